@@ -1,0 +1,1 @@
+"""What each coding agent is started with, and what it records."""

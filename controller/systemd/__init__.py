@@ -1,0 +1,1 @@
+"""The edge towards systemd: the bus, the journal and unit files."""

@@ -1,0 +1,1 @@
+"""The short programs that systemd runs inside a harness unit."""

@@ -1,0 +1,1 @@
+"""Units that are the same for every user."""
