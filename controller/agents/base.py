@@ -1,0 +1,84 @@
+"""What the controller asks of an agent program."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules.turns import Turn, Unattributed
+
+SessionStatus = Literal["free", "missing", "in-use"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """What decides where an agent keeps its records."""
+
+    workdir: Path
+    home: Path
+    env: Mapping[str, str] = field(default_factory=dict)  # only Agent.location_variables: this is saved to disk
+    args: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One start of a harness."""
+
+    pid: int  # the unit's main process, which may be a wrapper around the agent
+    started_at: datetime
+    place: Place
+    rivals: bool = False  # another running harness has the same adapter and workdir
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    turn: Turn | Unattributed
+    session: str | None = None  # set only once the conversation can be reopened
+    problem: str | None = None  # a record had a shape that we do not know
+    at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
+
+
+class Agent(ABC):
+    program: str
+    location_variables: tuple[str, ...] = ()
+    clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
+    can_resume: bool = True
+
+    @abstractmethod
+    def unsupported(self, harness: Harness) -> dict[str, str]:
+        """Each key that the harness sets and this agent cannot honour, with the reason."""
+
+    @abstractmethod
+    def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
+        """Everything after the program, for a terminal agent that opens `session` and is sent `prompt`."""
+
+    @abstractmethod
+    def chooses_session(self, args: Sequence[str]) -> bool:
+        """Whether the user's own args say which conversation to open."""
+
+    @abstractmethod
+    def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
+        """Everything after the program, for a run that answers one prompt and exits."""
+
+    @abstractmethod
+    def session_status(self, session: str, place: Place) -> SessionStatus:
+        """Whether a saved conversation can be reopened now."""
+
+    @abstractmethod
+    def session(self, run: Run) -> str | None:
+        """The same as `observe(run).session`, for less work."""
+
+    @abstractmethod
+    def observe(self, run: Run) -> Observation:
+        """What the run is doing. Never raises or blocks, and reads a bounded amount."""
+
+    @abstractmethod
+    def shows_dialog(self, screen_text: str) -> bool:
+        """Whether a captured terminal screen is a first-run dialog."""
+
+    @abstractmethod
+    def narrate(self, line: str) -> list[str]:
+        """One line of a one-shot's output, as lines for a person to read."""
