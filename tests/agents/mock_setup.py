@@ -1,0 +1,81 @@
+"""The files and variables that point each real agent at mock_model_api.py, with no first-run dialog."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+PROGRAMS = Path("/var/cache/harnessgen-tests/agents/bin")  # filled by install-agents
+TOKEN = "made-up-token"
+
+
+@dataclass(frozen=True)
+class Setup:
+    files: dict[Path, str]
+    env: dict[str, str]
+
+    def write(self) -> None:
+        for path, text in self.files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+
+
+def mock_setup(adapter: str, *, url: str, home: Path, workdirs: list[Path]) -> Setup:
+    """The agent shows its first-run dialog in any folder that is not among `workdirs`."""
+    return {"claude-code": _claude, "codex": _codex, "crush": _crush}[adapter](url, home, workdirs)
+
+
+def script(*steps: dict) -> str:
+    """A prompt that makes the mock answer with these steps."""
+    return "MOCK" + json.dumps(steps)
+
+
+def shell_step(adapter: str, command: str) -> dict:
+    """A step that runs a command in the foreground with the agent's own shell tool."""
+    return {
+        "claude-code": {"tool": "Bash", "input": {"command": command}},
+        "codex": {"tool": "exec_command", "input": {"cmd": command, "yield_time_ms": 30000}},
+        "crush": {"tool": "bash", "input": {"command": command, "description": "test"}},
+    }[adapter]
+
+
+def _claude(url: str, home: Path, workdirs: list[Path]) -> Setup:
+    projects = {str(workdir): {"hasTrustDialogAccepted": True} for workdir in workdirs}
+    return Setup(
+        files={
+            home / ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": projects}),
+            home / ".claude/settings.json": json.dumps({"skipDangerousModePermissionPrompt": True}),
+        },
+        env={
+            "ANTHROPIC_BASE_URL": url,
+            "CLAUDE_CODE_OAUTH_TOKEN": TOKEN,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_TMPDIR": str(home),
+        },
+    )
+
+
+def _codex(url: str, home: Path, workdirs: list[Path]) -> Setup:
+    config = f"""\
+model_provider = "mock"
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "MOCK_API_KEY"
+"""
+    trust = "".join(f'\n[projects.{json.dumps(str(workdir))}]\ntrust_level = "trusted"\n' for workdir in workdirs)
+    return Setup(files={home / ".codex/config.toml": config + trust}, env={"MOCK_API_KEY": TOKEN})
+
+
+def _crush(url: str, home: Path, workdirs: list[Path]) -> Setup:
+    model = {"id": "m", "name": "m", "context_window": 200000, "default_max_tokens": 4096}
+    config = {
+        "providers": {"mock": {"type": "anthropic", "base_url": url, "api_key": TOKEN, "models": [model]}},
+        "models": {size: {"provider": "mock", "model": "m"} for size in ("large", "small")},
+        "options": {"disable_provider_auto_update": True, "disable_metrics": True},
+    }
+    initialized = {workdir / ".crush/init": "" for workdir in workdirs}
+    return Setup(files={home / ".config/crush/crush.json": json.dumps(config), **initialized}, env={})
