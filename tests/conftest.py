@@ -1,0 +1,27 @@
+import os
+
+import pytest
+
+pytest_plugins = ["host_fixtures"]
+
+
+def _fail_a_skip_under_ci(report):
+    # A machine that cannot run a test must not pass for one that did.
+    if (
+        report.skipped
+        and not hasattr(report, "wasxfail")
+        and os.environ.get("CI", "").lower() not in ("", "0", "false")
+    ):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure under CI. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_under_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_under_ci((yield))

@@ -1,0 +1,22 @@
+"""Config tables for system tests."""
+
+import json
+
+OFFICE = "Mon-Fri 09:00-13:00"
+FOREVER = "exec sleep infinity"
+
+
+def table(header, **keys):
+    """A TOML table; a key set to None is left out. JSON's strings, numbers and lists are TOML too."""
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value is not None]
+    return f"[{header}]\n{''.join(lines)}"
+
+
+def harness(name, script=FOREVER, **keys):
+    """An enabled generic harness that runs a shell script."""
+    return table(f"harness.{name}", **{"harness": "generic", "args": ["-c", script], "enabled": True, **keys})
+
+
+def agent(name, cmd, **keys):
+    """An enabled resident agent, on a terminal, with a stand-in for the real program."""
+    return table(f"harness.{name}", **{"harness": "claude-code", "cmd": cmd, "resume": False, "enabled": True, **keys})
