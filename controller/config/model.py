@@ -1,6 +1,6 @@
 """A validated config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Literal
@@ -41,3 +41,19 @@ class Harness:
     @property
     def one_shot(self) -> bool:
         return self.prompt is not None or self.prompt_file is not None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str = ""
+    description: str = ""
+    harnesses: tuple[str, ...] = ()
+    autostart: bool = False
+
+
+@dataclass(frozen=True)
+class Config:
+    harnesses: dict[str, Harness] = field(default_factory=dict)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    watch_config: bool = True
+    resident: bool = True

@@ -1,0 +1,166 @@
+"""One TOML file and its tables, with a way to report a problem at the right line."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from harnessgen.controller.config.inactive_keys import inactive_names, why_ignored, why_refused
+from harnessgen.controller.config.key_lines import KeyPath, key_lines
+from harnessgen.controller.config.keys import Key
+from harnessgen.controller.config.kinds import wrong_type
+from harnessgen.controller.config.problems import Problem
+from harnessgen.controller.config.quoting import shortened
+from harnessgen.controller.config.text_file import Missing, Unreadable, read_text
+from harnessgen.controller.errors import Refusal
+
+# Looking for a near match is slow, and nobody reads this far.
+_MOST_ERRORS_WITH_GUESSES = 200
+_SYNTAX_HINTS = {
+    "Invalid value": 'text needs straight quotes, as in "text", and true and false are lower case',
+    "Cannot overwrite": "a key is set twice",
+    "Cannot declare": "a table appears twice",
+    "Unescaped": "write \\\\ for a backslash, or use 'single quotes'",
+    "Illegal character '\\n'": "the closing quote is missing",
+    "Expected '='": "write key = value, or start a comment with #",
+    "Expected newline": "text needs quotes, and a comment starts with #",
+    "Expected ']'": 'a name with spaces or symbols needs quotes, as in [harness."my app"]',
+}
+
+
+class Document:
+    """A file that cannot be read or parsed has one error and no values."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        # The first error about a key is the one to fix; later ones mostly follow from it.
+        self.errors: dict[KeyPath, Problem] = {}
+        self.warnings: list[Problem] = []
+        self._text = ""
+        try:
+            self._text = read_text(file, limit_mib=4)
+            values = _parse(self._text)
+        except Unreadable as error:
+            hint = "create it, or check the path" if isinstance(error, Missing) else error.hint
+            self.errors[()] = Problem(file, error.line, None, None, error.problem, hint)
+            values = {}
+        self.root = Table(self, (), values)
+
+    @cached_property
+    def lines(self) -> dict[KeyPath, int]:
+        """Lazy, since a file with nothing to report needs no second pass."""
+        return key_lines(self._text)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        hint = next((hint for start, hint in _SYNTAX_HINTS.items() if error.msg.startswith(start)), "")
+        problem = f"not valid TOML at column {error.colno}: {shortened(error.msg, 200)}"
+        raise Unreadable(problem, hint=hint, line=error.lineno) from None
+    except RecursionError:
+        raise Unreadable("not valid TOML: it is nested too deeply") from None
+    except ValueError:
+        raise Unreadable("not valid TOML: a number has too many digits") from None
+
+
+@dataclass(frozen=True)
+class Table:
+    document: Document
+    path: KeyPath
+    values: Mapping[str, Any]
+    harness: str | None = None
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    @property
+    def line(self) -> int | None:
+        return self.document.lines.get(self.path)
+
+    def error(self, key: str | None, problem: str, hint: str = "") -> None:
+        """Report a key of this table, or with None the table itself."""
+        path = self.path if key is None else (*self.path, key)
+        self.document.errors.setdefault(path, self._problem(key, problem, hint))
+
+    def warn(self, key: str, problem: str, hint: str = "") -> None:
+        self.document.warnings.append(self._problem(key, problem, hint))
+
+    def guess(self, word: str, known: Collection[str], *, cutoff: float = 0.6) -> str:
+        """A hint that names the nearest known word, or nothing."""
+        if len(self.document.errors) > _MOST_ERRORS_WITH_GUESSES:
+            return ""
+        matches = get_close_matches(shortened(word).lower(), known, n=1, cutoff=cutoff)
+        return f"did you mean {matches[0]}?" if matches else ""
+
+    def child(self, key: str, *, is_harness: bool = False) -> "Table":
+        """The table under a key. It is empty if there is none, or something else is there, which is reported."""
+        value = self.values.get(key, {})
+        if not isinstance(value, dict):
+            header = shortened(".".join((*self.path, key)))
+            self.error(key, wrong_type(value, "a table").problem, f"start it with [{header}], in single brackets")
+            value = {}
+        return Table(self.document, (*self.path, key), value, key if is_harness else None)
+
+    def named_tables(self, key: str) -> Iterator["Table"]:
+        """Each [key.NAME]."""
+        hint = f"put each {key}'s keys under [{key}.NAME], in single brackets"
+        if not isinstance(self.values.get(key, {}), dict):
+            self.error(key, wrong_type(self.values[key], "a table").problem, hint)
+            return
+        group = self.child(key)
+        for name, value in group.values.items():
+            if isinstance(value, dict):
+                yield group.child(name, is_harness=key == "harness")
+            else:
+                group.error(name, wrong_type(value, "a table").problem, hint)
+
+    def read(self, section: str, keys: Mapping[str, Key]) -> dict[str, Any]:
+        """The model's fields for each key that is valid. Every other key is reported."""
+        fields = {}
+        for name, value in self.values.items():
+            if name not in keys:
+                self.report_inactive(section, name, keys)
+            elif self._free_of_nul(name):
+                try:
+                    fields[keys[name].field] = keys[name].kind.parse(value, self.document.file.absolute().parent)
+                except Refusal as refusal:
+                    self.error(name, refusal.problem, refusal.hint)
+        return fields
+
+    def report_inactive(self, section: str, name: str, active: Collection[str]) -> None:
+        if not self._free_of_nul(name):
+            return
+        if reason := why_refused(section, name):
+            self.error(name, reason, "remove it")
+        elif reason := why_ignored(section, name):
+            self.warn(name, reason, self.guess(name, active, cutoff=0.85))
+        elif self.harness is not None and isinstance(self.values[name], dict) and not self.guess(name, active):
+            self.error(name, "unknown table", 'if the dot is part of the name, use quotes: [harness."a.b"]')
+        else:
+            hint = self.guess(name, active, cutoff=0.8) or self.guess(name, [*active, *inactive_names(section)])
+            self.error(name, "unknown key", hint or "remove it, or check which table it is under")
+
+    def _free_of_nul(self, key: str) -> bool:
+        pending = [key, self.values[key]]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, dict):
+                pending += [*value, *value.values()]
+            elif isinstance(value, list):
+                pending += value
+            elif isinstance(value, str) and "\0" in value:
+                self.error(key, "has a NUL character", "remove the \\u0000")
+                return False
+        return True
+
+    def _problem(self, key: str | None, problem: str, hint: str) -> Problem:
+        path = self.path if key is None else (*self.path, key)
+        line = self.document.lines.get(path, self.line)
+        label = key if self.harness is not None else ".".join(path) or None
+        return Problem(self.document.file, line, self.harness, label, problem, hint)

@@ -1,0 +1,137 @@
+"""The kinds of value that a key can take: how each is checked, written back and described in JSON Schema."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
+from harnessgen.controller.config.env_file import EXEC_STRING_LIMIT
+from harnessgen.controller.config.hours_grammar import parse_hours
+from harnessgen.controller.config.quoting import quoted
+from harnessgen.controller.errors import Refusal
+
+
+@dataclass(frozen=True)
+class Kind:
+    # Takes the value as written and the folder at which relative paths start. Raises Refusal.
+    parse: Callable[[object, Path], object]
+    schema: Mapping[str, object]
+    # Gives JSON that parse turns back into an equal value.
+    dump: Callable[[Any], object] = lambda value: value
+
+
+_TYPE_NAMES = {
+    str: "a string",
+    bool: "a boolean",
+    int: "a whole number",
+    float: "a decimal number",
+    list: "a list",
+    dict: "a table",
+}
+
+
+def wrong_type(value: object, wanted: str, *, hint: str = "") -> Refusal:
+    """Names only the type, as a misplaced value may be a secret."""
+    return Refusal(f"must be {wanted}, not {_TYPE_NAMES.get(type(value), 'a date or time')}", hint=hint)
+
+
+def _string(value: object, example: str = "") -> str:
+    if not isinstance(value, str):
+        raise wrong_type(value, "a string", hint=f'write it like "{example}"' if example else "write one quoted string")
+    if len(value.encode(errors="replace")) >= EXEC_STRING_LIMIT:
+        raise Refusal("is too long to pass to a program", hint="keep it under 128 KiB")
+    return value
+
+
+def _text(value: object) -> str:
+    text = _string(value)
+    if not text.strip():
+        raise Refusal("is blank", hint="give it a value or leave it out")
+    return text
+
+
+def _list(value: object) -> list[str]:
+    if not isinstance(value, list):
+        raise wrong_type(value, "a list of strings", hint='write it like ["one", "two"]')
+    for position, item in enumerate(value, start=1):
+        if not isinstance(item, str):
+            raise Refusal(f"item {position} {wrong_type(item, 'a string').problem}", hint="put it in quotes")
+    return [_string(item) for item in value]
+
+
+def _boolean(value: object, _folder: Path) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_type(value, "true or false", hint="write it without quotes")
+    return value
+
+
+def _whole_number(value: object, least: int, most: int, wanted: str) -> int:
+    if type(value) is not int:
+        raise wrong_type(value, wanted, hint="write it like 30, without quotes")
+    if not least <= value <= most:
+        raise Refusal(f"must be from {least} to {most}")
+    return value
+
+
+def _expand_home(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except (RuntimeError, ValueError):
+        raise Refusal(f"no home folder is known for {quoted(text)}", hint="start it with ~/ for your own") from None
+
+
+def _path(value: object, folder: Path) -> Path:
+    return folder / _expand_home(_text(value))
+
+
+def _paths(value: object, folder: Path) -> tuple[Path, ...]:
+    return tuple(_path(item, folder) for item in ([value] if isinstance(value, str) else _list(value)))
+
+
+def _program(value: object, _folder: Path) -> str:
+    program = _text(value)
+    return str(_expand_home(program)) if program.startswith("~") else program
+
+
+def choice(*options: str, aliases: Mapping[str, str] | None = None) -> Kind:
+    meanings = {option: option for option in options} | dict(aliases or {})
+
+    def parse(value: object, _folder: Path) -> str:
+        word = _string(value, options[0])
+        if word not in meanings:
+            raise Refusal(f"unknown value {quoted(word)}", hint=f"use one of {', '.join(meanings)}")
+        return meanings[word]
+
+    return Kind(parse, {"enum": list(meanings)})
+
+
+_MOST_SECONDS = int(LONGEST.total_seconds())
+_MOST_COUNT = 1_000_000
+_TEXT_SCHEMA = {"type": "string", "pattern": r"\S"}
+_TEXTS_SCHEMA = {"type": "array", "items": _TEXT_SCHEMA}
+
+BOOLEAN = Kind(_boolean, {"type": "boolean"})
+STRING = Kind(lambda value, _: _string(value), {"type": "string"})
+STRINGS = Kind(lambda value, _: tuple(_list(value)), {"type": "array", "items": {"type": "string"}}, list)
+TEXT = Kind(lambda value, _: _text(value), _TEXT_SCHEMA)
+TEXTS = Kind(lambda value, _: tuple(dict.fromkeys(map(_text, _list(value)))), _TEXTS_SCHEMA, list)
+PROGRAM = Kind(_program, _TEXT_SCHEMA)
+PATH = Kind(_path, _TEXT_SCHEMA, str)
+PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
+DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
+HOURS = Kind(
+    lambda value, _: parse_hours(_string(value, "Mon-Fri 09:00-13:00")),
+    _TEXT_SCHEMA,
+    lambda hours: hours.expression,
+)
+COUNT = Kind(
+    lambda value, _: _whole_number(value, 1, _MOST_COUNT, "a whole number"),
+    {"type": "integer", "minimum": 1, "maximum": _MOST_COUNT},
+)
+SECONDS = Kind(
+    lambda value, _: timedelta(seconds=_whole_number(value, 0, _MOST_SECONDS, "a whole number of seconds")),
+    {"type": "integer", "minimum": 0, "maximum": _MOST_SECONDS},
+    lambda duration: int(duration.total_seconds()),
+)

@@ -1,0 +1,25 @@
+"""What is wrong with a config, and where."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harnessgen.controller.config.quoting import printable, shortened
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: Path
+    line: int | None
+    harness: str | None
+    key: str | None
+    problem: str
+    hint: str = ""
+
+    def __str__(self) -> str:
+        parts = [f"{self.file}:{self.line}" if self.line else str(self.file)]
+        if self.harness is not None:
+            parts.append(f"harness {shortened(self.harness, 250)}")
+        if self.key is not None:
+            parts.append(shortened(self.key))
+        parts.append(f"{self.problem}; {self.hint}" if self.hint else self.problem)
+        return printable(": ".join(parts))

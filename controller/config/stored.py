@@ -1,0 +1,74 @@
+"""A validated config as JSON, in the config's own spelling. Unit hooks import this at every start: keep it light."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, PROFILE_KEYS, Key
+from harnessgen.controller.config.model import Config, Harness, Profile
+from harnessgen.controller.config.quoting import quoted
+from harnessgen.controller.errors import Refusal
+
+_DEFAULT_HARNESS = Harness(name="")
+
+
+def to_json(config: Config) -> dict[str, Any]:
+    """The order of the harnesses is their list order, so do not sort the keys when saving this."""
+    stored = _dump(config, Config(), DAEMON_KEYS)
+    stored["harnesses"] = {name: harness_to_json(harness) for name, harness in config.harnesses.items()}
+    if config.profiles:
+        stored["profiles"] = {name: _dump(each, Profile(), PROFILE_KEYS) for name, each in config.profiles.items()}
+    return stored
+
+
+def config_from_json(stored: Mapping[str, Any]) -> Config:
+    """Raises Refusal if the data is not what to_json writes."""
+    settings = dict(_table(stored))
+    harnesses, profiles = _table(settings.pop("harnesses", {})), _table(settings.pop("profiles", {}))
+    return Config(
+        harnesses={name: harness_from_json(name, each) for name, each in harnesses.items()},
+        profiles={name: Profile(name, **_restore(each, PROFILE_KEYS)) for name, each in profiles.items()},
+        **_restore(settings, DAEMON_KEYS),
+    )
+
+
+def harness_to_json(harness: Harness) -> dict[str, Any]:
+    return _dump(harness, _DEFAULT_HARNESS, HARNESS_KEYS)
+
+
+def harness_from_json(name: str, stored: Mapping[str, Any]) -> Harness:
+    """Raises Refusal if the data is not what harness_to_json writes."""
+    return Harness(name=name, **_restore(stored, HARNESS_KEYS))
+
+
+def launch_fingerprint(harness: Harness) -> str:
+    """Changes when what is run changes. Defaults are left out, so a new key in a new release changes nothing."""
+    launched = sorted(item for item in harness_to_json(harness).items() if HARNESS_KEYS[item[0]].launch)
+    return f"{zlib.crc32(ascii(launched).encode()):08x}"
+
+
+def _dump(model: object, default: object, keys: Mapping[str, Key]) -> dict[str, Any]:
+    return {
+        key.name: key.kind.dump(value)
+        for key in keys.values()
+        if (value := getattr(model, key.field)) != getattr(default, key.field)
+    }
+
+
+def _restore(stored: object, keys: Mapping[str, Key]) -> dict[str, Any]:
+    fields = {}
+    for name, value in _table(stored).items():
+        if name not in keys:
+            raise Refusal(f"the stored config has the unknown key {quoted(name)}")
+        try:
+            fields[keys[name].field] = keys[name].kind.parse(value, Path())
+        except Refusal as refusal:
+            raise Refusal(f"the stored config has a bad {name}: {refusal.problem}") from None
+    return fields
+
+
+def _table(stored: object) -> Mapping[str, Any]:
+    if not isinstance(stored, Mapping):
+        raise Refusal("the stored config has something else where an object belongs")
+    return stored
