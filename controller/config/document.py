@@ -60,13 +60,19 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         return tomli.loads(text)
     except tomli.TOMLDecodeError as error:
-        hint = next((hint for start, hint in _SYNTAX_HINTS.items() if error.msg.startswith(start)), "")
         problem = f"not valid TOML at column {error.colno}: {shortened(error.msg, 200)}"
-        raise Unreadable(problem, hint=hint, line=error.lineno) from None
+        raise Unreadable(problem, hint=_syntax_hint(error), line=error.lineno) from None
     except RecursionError:
         raise Unreadable("not valid TOML: it is nested too deeply") from None
     except ValueError:
         raise Unreadable("not valid TOML: a number has too many digits") from None
+
+
+def _syntax_hint(error: tomli.TOMLDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 1]
+    if found not in "\t\n" and not found.isprintable():
+        return f"retype the invisible character there, U+{ord(found):04X}"
+    return next((hint for start, hint in _SYNTAX_HINTS.items() if error.msg.startswith(start)), "")
 
 
 @dataclass(frozen=True)
