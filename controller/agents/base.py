@@ -46,6 +46,7 @@ class Agent(ABC):
     location_variables: tuple[str, ...] = ()
     clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
     can_resume: bool = True
+    dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
 
     @abstractmethod
     def unsupported(self, harness: Harness) -> dict[str, str]:
@@ -75,9 +76,10 @@ class Agent(ABC):
     def observe(self, run: Run) -> Observation:
         """What the run is doing. Never raises or blocks, and reads a bounded amount."""
 
-    @abstractmethod
     def shows_dialog(self, screen_text: str) -> bool:
         """Whether a captured terminal screen is a first-run dialog."""
+        unwrapped = " ".join(screen_text.split())
+        return any(all(phrase in unwrapped for phrase in dialog) for dialog in self.dialogs)
 
     @abstractmethod
     def narrate(self, line: str) -> list[str]:

@@ -1,39 +1,111 @@
-"""Claude Code."""
+"""Claude Code: its command lines and its output."""
 
+import re
 from collections.abc import Sequence
 
+from harnessgen.controller.agents import claude_sessions
+from harnessgen.controller.agents.arguments import options_of, valued, with_prompt
 from harnessgen.controller.agents.base import Agent, Observation, Place, Run, SessionStatus
+from harnessgen.controller.agents.narration import narrate_json, short, tool_call
+from harnessgen.controller.agents.records import Record, field, items, number, text
 from harnessgen.controller.config.model import Harness
-from harnessgen.controller.rules.turns import Unattributed
+
+_SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud)(=.*)?"
 
 
 class ClaudeCode(Agent):
     program = "claude"
+    location_variables = ("CLAUDE_CONFIG_DIR",)
     clean_exit_codes = (143, 129)
+    dialogs = (
+        ("Trust this folder?", "No, exit"),
+        ("Bypass Permissions mode", "No, exit"),
+        ("Detected a custom API key", "Do you want to use this API key?"),
+        ("Welcome to Claude Code", "Choose the text style"),
+        ("Welcome to Claude Code", "Select login method"),
+    )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
         return {}
 
     def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
-        return list(args)
+        if prompt is not None and re.fullmatch(r"[a-z-]+", prompt):
+            prompt += " "  # even after `--`, a subcommand's name runs that subcommand
+        return with_prompt(["--resume", session, *args] if session else args, prompt)
 
     def chooses_session(self, args: Sequence[str]) -> bool:
-        return False
+        return any(re.fullmatch(_SESSION_OPTION, word) for word in options_of(args))
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
-        return ["-p", "--", prompt]
+        args = ["-p", "--verbose", "--output-format", "stream-json"]
+        if harness.auto_accept:
+            args.append("--dangerously-skip-permissions")
+        args += valued(
+            {
+                "--resume": session,
+                "--model": harness.model,
+                "--max-turns": harness.max_turns,
+                "--append-system-prompt-file": harness.system_prompt_file,
+                "--mcp-config": harness.mcp_config,
+            }
+        )
+        if harness.mcp_config:
+            args.append("--strict-mcp-config")
+        args += [f"--allowedTools={tool}" for tool in harness.allowed_tools]
+        return with_prompt(args, prompt)
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
-        return "missing"
+        return claude_sessions.session_status(session, place)
 
     def session(self, run: Run) -> str | None:
-        return None
+        return claude_sessions.current_session(run)
 
     def observe(self, run: Run) -> Observation:
-        return Observation(turn=Unattributed("its records are not read yet"))
-
-    def shows_dialog(self, screen_text: str) -> bool:
-        return False
+        return claude_sessions.observe(run)
 
     def narrate(self, line: str) -> list[str]:
-        return [line]
+        return narrate_json(line, _tell)
+
+
+def _tell(record: Record) -> list[str]:
+    match text(record, "type"):
+        case "system" if text(record, "subtype") == "init":
+            return [f"session {text(record, 'session_id')}, model {text(record, 'model')}"]
+        case "system" if text(record, "subtype") == "api_retry":
+            return [short(f"retrying after an API error: {text(record, 'error')}")]
+        case "assistant" | "user":
+            indent = "  " if field(record, "parent_tool_use_id") else ""  # a subagent
+            blocks = items(record, "message", "content")
+            return [indent + line for block in blocks for line in _tell_block(block, record)]
+        case "result":
+            return _tell_result(record)
+    return []
+
+
+def _tell_block(block: object, record: Record) -> list[str]:
+    match text(block, "type"):
+        case "text" if field(record, "is_api_error_message"):
+            return [short(f"error: {text(block, 'text')}")]
+        case "text" if text(record, "type") == "assistant":
+            return text(block, "text").splitlines()
+        case "tool_use":
+            return [tool_call(text(block, "name"), field(block, "input"))]
+        case "tool_result" if field(block, "is_error"):
+            detail = text(block, "content") or " ".join(text(part, "text") for part in items(block, "content"))
+            return [short(f"tool error: {detail}")]
+    return []
+
+
+def _tell_result(record: Record) -> list[str]:
+    # The subtype is "success" even at a usage limit; only is_error tells.
+    failed = bool(field(record, "is_error"))
+    figures = []
+    if (turns := number(record, "num_turns")) is not None:
+        figures.append(f"{turns:.0f} turn{'' if turns == 1 else 's'}")
+    if (milliseconds := number(record, "duration_ms")) is not None:
+        figures.append(f"{milliseconds / 1000:.1f} s")
+    if (cost := number(record, "total_cost_usd")) is not None:
+        figures.append(f"${cost:.4f}")
+    summary = ", ".join(["failed" if failed else "finished", *figures])
+    reason = "; ".join(map(text, items(record, "errors"))) or text(record, "result")
+    return [short(f"{summary}: {reason}") if failed and reason else summary]
