@@ -1,4 +1,4 @@
-"""The one error that is the user's to fix; anything else is our bug."""
+"""Errors that are the user's to fix; anything else is our bug."""
 
 
 class Refusal(Exception):
@@ -7,3 +7,14 @@ class Refusal(Exception):
     def __init__(self, problem: str, *, hint: str = "") -> None:
         super().__init__(f"{problem}; {hint}" if hint else problem)
         self.problem, self.hint = problem, hint
+
+
+class NoUserManager(Refusal):
+    def __init__(self) -> None:
+        hint = "on a machine that runs systemd, log in (not by su or sudo) or run `sudo loginctl enable-linger $USER`"
+        super().__init__("no systemd user manager answers here", hint=hint)
+
+
+class NotInstalled(Refusal):
+    def __init__(self) -> None:
+        super().__init__("harnessgen is not set up for this user", hint="run `harnessgen install`")

@@ -1,0 +1,48 @@
+"""Names, durations and times as users type them."""
+
+from collections.abc import Collection
+from datetime import datetime, time, timedelta, tzinfo
+
+import click
+
+from harnessgen.controller.config.durations import parse_duration
+from harnessgen.controller.errors import Refusal
+
+YEARS = range(1970, 3000)
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "duration"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
+        try:
+            return parse_duration(value)
+        except Refusal as refusal:
+            self.fail(str(refusal), param, ctx)
+
+
+def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str) -> datetime:
+    """RFC 3339; without an offset it is read in `zone`, and a time of day alone is today's."""
+    text = text.strip().upper()
+    try:
+        if len(text.partition(":")[0]) <= 2 and ":" in text:
+            moment = datetime.combine(now.astimezone(zone), time.fromisoformat(text.zfill(5)))
+        else:
+            moment = datetime.fromisoformat(text)
+        if moment.year not in YEARS:
+            raise ValueError(text)
+    except ValueError:
+        forms = f"2027-01-04T09:00:00Z, '2027-01-04 09:00' or 09:00, in the years {YEARS[0]} to {YEARS[-1]}"
+        raise click.BadParameter(f"{text!r} is not a time; write it like {forms}", param_hint=option) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def known(name: str, names: Collection[str], what: str = "harness") -> str:
+    if name in names:
+        return name
+    from difflib import get_close_matches
+
+    listing = "list" if what == "harness" else f"{what}s"
+    nearest = get_close_matches(name[:300], list(names), n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"`harnessgen {listing}` shows them all"
+    raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)

@@ -1,0 +1,133 @@
+"""Commands that change what runs."""
+
+import os
+import shlex
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessgen.cli.arguments import Duration, known
+from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
+from harnessgen.cli.reports import sentence
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.health import controller_health
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.surveying import row_of, survey
+from harnessgen.controller.terminal import SESSION, Terminal, has_terminal
+
+if TYPE_CHECKING:
+    from harnessgen.controller.operating import Operator
+    from harnessgen.controller.tick import Outcome
+
+names_argument = click.argument("names", nargs=-1, metavar="NAME...")
+all_option = click.option("--all", "everything", is_flag=True, help="Every harness.")
+
+
+def run_as_operator(command: Callable[["Operator"], Awaitable[None]]) -> None:
+    import asyncio
+
+    from harnessgen.controller.operating import operator
+
+    async def run() -> None:
+        async with operator(Paths.from_environment()) as acting:
+            await command(acting)
+
+    asyncio.run(run())
+
+
+def _operate(
+    names: Sequence[str], everything: bool, act: Callable[["Operator", list[str]], Awaitable["Outcome"]]
+) -> None:
+    if bool(names) == everything:
+        raise click.UsageError("give one or more names, or --all")
+
+    async def command(operator: "Operator") -> None:
+        applied = (await operator.facts()).applied
+        choices = [*applied.config.harnesses, *applied.retired]
+        chosen = list(dict.fromkeys(known(name, choices) for name in names)) or choices
+        _report(operator, chosen, await act(operator, chosen))
+
+    run_as_operator(command)
+
+
+def _report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> None:
+    decisions = outcome.plan.decisions
+    rows = [row_of(operator.ticker.paths, decisions[name]) for name in names if name in decisions]
+    if wants_json():
+        print_json([row.as_json() for row in rows])
+    else:
+        for row in rows:
+            if row.decision.case.name not in operator.problems:
+                say(sentence(row))
+    if any(row.pid for row in rows) and not controller_health().ticking:
+        warn("the controller is not ticking, so nothing will stop it on time; run `harnessgen doctor`")
+    for problem in operator.problems.values():
+        complain(problem)
+    if operator.problems:
+        raise click.exceptions.Exit(1)
+
+
+@click.command(epilog="Example: harnessgen start claude-src --for 2h")
+@names_argument
+@all_option
+@click.option("--for", "length", type=Duration(), help="The length of the lease, out of hours.  [default: 1h]")
+@json_option
+def start(names: Sequence[str], everything: bool, length: timedelta | None) -> None:
+    """Enable and start; out of hours, under a lease."""
+    _operate(names, everything, lambda operator, chosen: operator.start(chosen, length))
+
+
+@click.command(epilog="Example: harnessgen stop claude-src")
+@names_argument
+@all_option
+@json_option
+def stop(names: Sequence[str], everything: bool) -> None:
+    """Stop at once, and stay down until `start`."""
+    _operate(names, everything, lambda operator, chosen: operator.stop(chosen))
+
+
+@click.command(epilog="Example: harnessgen restart claude-src")
+@names_argument
+@all_option
+@json_option
+def restart(names: Sequence[str], everything: bool) -> None:
+    """Stop and start again, under the same lease or deadline."""
+    _operate(names, everything, lambda operator, chosen: operator.restart(chosen))
+
+
+@click.command("use-profile", epilog="Example: harnessgen use-profile work")
+@click.argument("profile")
+@json_option
+def use_profile(profile: str) -> None:
+    """Enable a profile's members; their hours still apply."""
+
+    async def command(operator: "Operator") -> None:
+        profiles = (await operator.facts()).applied.config.profiles
+        members = profiles[known(profile, profiles, "profile")].harnesses
+        _report(operator, members, await operator.use_profile(profile, members))
+
+    run_as_operator(command)
+
+
+@click.command(epilog="Example: harnessgen attach claude-src")
+@click.argument("name")
+@click.option("--ro", "read_only", is_flag=True, help="Watch without sending keys.")
+def attach(name: str, read_only: bool) -> None:
+    """Join a harness's terminal; Ctrl-b d leaves it running."""
+    paths = Paths.from_environment()
+    rows = survey(paths).rows
+    row, terminal = rows[known(name, rows)], Terminal(paths, name)
+    if not terminal.is_open():
+        if has_terminal(row.decision.case.harness) and not row.pid:
+            raise Refusal(sentence(row).removesuffix("."))
+        hint = f'follow it with `harnessgen logs {shlex.quote(name)} -f`, or set backend = "tmux" and restart it'
+        raise Refusal(f"{name} has no terminal", hint=hint)
+    if not sys.stdin.isatty():
+        raise Refusal("attach needs a terminal", hint=f"`harnessgen logs {shlex.quote(name)}` prints the screen")
+    # -E: tmux would otherwise copy variables of this shell into the session.
+    command = terminal.command("attach-session", "-E", *["-r"] * read_only, "-t", SESSION)
+    # With TMUX set, tmux refuses to nest, although this is another server.
+    os.execve(command[0], command, {variable: value for variable, value in os.environ.items() if variable != "TMUX"})

@@ -1,0 +1,22 @@
+"""The executable. What systemd runs goes straight to the controller, without the cost of importing click."""
+
+import sys
+from importlib import import_module
+
+from harnessgen.controller.paths import Paths
+
+HOOKS = {"gate": "gate", "launch": "launcher", "stopped": "stopped"}
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["unit", hook, name] if hook in HOOKS:
+            sys.exit(import_module(f"harnessgen.controller.unit.{HOOKS[hook]}").main(Paths.from_environment(), name))
+        case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
+            from harnessgen.controller import service
+
+            sys.exit(service.main(Paths.from_environment(), sys.argv[2] if sys.argv[2:] else None))
+        case _:
+            from harnessgen.cli.main import harnessgen
+
+            harnessgen(prog_name="harnessgen")

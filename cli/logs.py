@@ -1,0 +1,94 @@
+"""Commands that read the journal."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain
+
+import click
+
+from harnessgen.cli.arguments import known
+from harnessgen.cli.output import json_option, print_json, wants_json
+from harnessgen.controller import machine, screens
+from harnessgen.controller.agents.base import Agent
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.gathering import Gatherer
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.moments import rfc3339
+from harnessgen.controller.systemd import journal
+from harnessgen.controller.systemd.journalctl import Entry, entries
+from harnessgen.controller.systemd.units import require_installed, unit_of
+from harnessgen.controller.text import plain
+
+EVENT_FIELDS = {"harness": "", "event": "_EVENT", "reason": "_REASON", "next": "_NEXT", "close": "_CLOSE"}
+SCREEN_LINES = 50
+
+lines_option = click.option(
+    "--lines", "-n", type=click.IntRange(0, 1_000_000), default=200, show_default=True, help="Journal entries to read."
+)
+follow_option = click.option("--follow", "-f", is_flag=True, help="Keep printing; with --json, one object a line.")
+
+Line = tuple[datetime, str, dict[str, object]]
+
+
+@click.command(epilog="Example: harnessgen logs claude-src --follow")
+@click.argument("name")
+@lines_option
+@follow_option
+@json_option
+def logs(name: str, lines: int, follow: bool) -> None:
+    """Show a harness's journal, and the screen of its terminal."""
+    paths = Paths.from_environment()
+    require_installed(paths)
+    facts = Gatherer(paths).gather({}).facts
+    # One that has left the config still has its past.
+    harness = facts.applied.find(known(name, {*facts.applied.config.harnesses, *facts.state.harnesses}))
+    narrator = AGENTS.get(harness.adapter) if harness and harness.one_shot else None
+    found = _readable(entries(f"--unit={unit_of(name)}", lines=lines, follow=follow), narrator)
+    screen = "" if follow else screens.capture(paths, name, SCREEN_LINES)
+    now: list[Line] = [(machine.now(), f"Its screen now:\n{screen}", {})] if screen else []
+    _print(chain(found, now), follow=follow)
+
+
+@click.command(epilog="Example: harnessgen events --follow")
+@lines_option
+@follow_option
+@json_option
+def events(lines: int, follow: bool) -> None:
+    """Show what harnessgen did to every harness, and why."""
+    require_installed(Paths.from_environment())
+    found = entries(f"SYSLOG_IDENTIFIER={journal.IDENTIFIER}", "_TRANSPORT=journal", lines=lines, follow=follow)
+    ours = (entry for entry in found if entry.fields.get("HARNESS_EVENT") not in (None, journal.LAST_SCREEN))
+    _print(((entry.time, entry.fields["MESSAGE"], _event(entry)) for entry in ours), follow=follow, named=True)
+
+
+def _event(entry: Entry) -> dict[str, object]:
+    found: dict[str, object] = {
+        key: value for key, suffix in EVENT_FIELDS.items() if (value := entry.fields.get(f"HARNESS{suffix}"))
+    }
+    if in_hours := entry.fields.get("HARNESS_IN_HOURS"):
+        found |= {"name": found["harness"], "in_hours": in_hours == "true", "hours_next": found.get("next")}
+    return found
+
+
+def _readable(found: Iterable[Entry], narrator: Agent | None) -> Iterator[Line]:
+    for entry in found:
+        message = entry.fields.get("MESSAGE", "")
+        is_output = entry.fields.get("_TRANSPORT") == "stdout"
+        for line in narrator.narrate(message) if narrator and is_output else [message]:
+            yield entry.time, line, _event(entry)
+
+
+def _print(found: Iterable[Line], *, follow: bool, named: bool = False) -> None:
+    zone = machine.local_zone(Paths.from_environment())
+    objects = ({"time": rfc3339(time, zone), **fields, "message": plain(text)} for time, text, fields in found)
+    if wants_json() and not follow:
+        print_json(list(objects))
+        return
+    for item in objects:
+        if wants_json():
+            print_json(item, indent=None)
+            continue
+        stamp = str(item["time"])[:19].replace("T", " ")
+        about = f"{item.get('harness', 'harnessgen')}: " if named else "harnessgen: " if "event" in item else ""
+        # Indented, so that a line of an agent's cannot pass for an entry of its own.
+        click.echo(f"{stamp} {plain(about)}{item['message']}".replace("\n", "\n" + " " * (len(stamp) + 3)))

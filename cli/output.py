@@ -1,0 +1,64 @@
+"""Everything that the commands print goes through here, so that foreign text stays text."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import click
+
+from harnessgen.controller.text import one_line
+
+_JSON = "harnessgen.json"
+
+
+def _remember_json(context: click.Context, _: click.Parameter, given: bool) -> None:
+    if given:
+        context.meta[_JSON] = True
+
+
+json_option = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON.")
+
+
+def wants_json() -> bool:
+    return _JSON in click.get_current_context().meta
+
+
+def print_json(value: object, *, indent: int | None = 2) -> None:
+    click.echo(json.dumps(value, indent=indent))
+
+
+def say(line: str = "") -> None:
+    click.echo(one_line(line))
+
+
+def complain(problem: str) -> None:
+    click.echo(f"harnessgen: {one_line(problem)}", err=True)
+
+
+def warn(problem: str) -> None:
+    complain(f"warning: {problem}")
+
+
+class Coloured(NamedTuple):
+    text: str
+    colour: str | None
+
+
+def paint(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour and not os.environ.get("NO_COLOR") else text
+
+
+def print_table(rows: Sequence[Sequence[str | Coloured]]) -> None:
+    cells = [[Coloured(one_line(c), None) if isinstance(c, str) else c for c in row] for row in rows]
+    widths = [max(_width(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (paint(*cell) + " " * (width - _width(cell.text)) for cell, width in zip(row, widths, strict=True))
+        click.echo("  ".join(padded).rstrip())
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,0 +1,165 @@
+"""Commands that show how things stand."""
+
+import shlex
+
+import click
+
+from harnessgen.cli.arguments import known
+from harnessgen.cli.output import Coloured, json_option, paint, print_json, print_table, say, wants_json, warn
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.status import status_of
+from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.surveying import Row, Survey, survey
+from harnessgen.controller.systemd.units import unit_of
+from harnessgen.controller.text import one_line
+
+# Being held is as it should be, so only a failure is red.
+COLOURS = {
+    "running": "green",
+    "off-hours": "cyan",
+    "closing": "cyan",
+    "degraded": "yellow",
+    "restarting": "yellow",
+    "failed": "red",
+    "error": "red",
+    "warning": "yellow",
+}
+
+
+def activity(row: Row) -> str:
+    if row.at_dialog:
+        return f"may need input (harnessgen attach {shlex.quote(row.decision.case.name)})"
+    return "waiting for input" if row.activity == "waiting" else row.activity or ""
+
+
+def upcoming(row: Row) -> str:
+    next = status_of(row.decision).next
+    return f"{next.verb} {row.decision.case.say(next.at)}" if next else "-"
+
+
+def sentence(row: Row) -> str:
+    status = status_of(row.decision)
+    doing = f" ({activity(row)})" if row.at_dialog or row.activity not in (None, "unknown") else ""
+    if row.activity == "unknown" and not doing:
+        doing = " (activity unknown)"
+    return f"{row.decision.case.name} is {status.state}{doing}: {status.why}."
+
+
+def _survey() -> Survey:
+    paths = Paths.from_environment()
+    seen = survey(paths)
+    if seen.gathered.unreadable:
+        raise seen.gathered.unreadable
+    reading = seen.gathered.reading
+    troubles = {
+        "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
+        "the timer is not running, so nothing restarts the controller": seen.health.ticking
+        and not seen.health.timer_running,
+        "the config was refused, and the last good one is in force": seen.config_errors,
+        "the state file was damaged": reading.damage or StateFile(paths).damaged_copies(),
+        "the state cannot be saved, so nothing starts": reading.unsaved,
+    }
+    for trouble, present in troubles.items():
+        if present:
+            warn(f"{trouble}; run `harnessgen doctor`")
+    return seen
+
+
+def _row(name: str) -> Row:
+    rows = _survey().rows
+    return rows[known(name, rows)]
+
+
+@click.command("list", epilog="Example: harnessgen list --json")
+@json_option
+def list_harnesses() -> None:
+    """Show every harness, and what happens to it next."""
+    rows = list(_survey().rows.values())
+    if wants_json():
+        print_json([row.as_json() for row in rows])
+        return
+    if not rows:
+        say(f"There are no harnesses yet. Add one to {Paths.from_environment().config}.")
+        return
+    table: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"]]
+    for row in rows:
+        case, state = row.decision.case, status_of(row.decision).state
+        notes = ", ".join(filter(None, [activity(row), "config changed" * row.config_changed])) or "-"
+        colour = "yellow" if row.at_dialog else COLOURS.get(state)
+        table.append([case.name, Coloured(state, colour), upcoming(row), str(case.record.restart_count), notes])
+    print_table(table)
+
+
+@click.command(epilog="Example: harnessgen describe claude-src --json")
+@click.argument("name")
+@json_option
+def describe(name: str) -> None:
+    """Show all that is known of one harness."""
+    row = _row(name)
+    if wants_json():
+        print_json(row.as_json())
+        return
+    details = row.as_json() | {
+        "holds": ", ".join(hold.reason for hold in row.decision.holds),
+        "activity": activity(row),
+        "next": upcoming(row),
+        "why": status_of(row.decision).why,
+        "unit": unit_of(name),
+    }
+    words = {key: ("yes" if value else "no") if isinstance(value, bool) else value for key, value in details.items()}
+    print_table([[key, str(value)] for key, value in words.items() if value not in (None, "")])
+
+
+@click.command(epilog="Example: harnessgen why claude-src")
+@click.argument("name")
+@json_option
+def why(name: str) -> None:
+    """Say in one sentence why a harness is as it is."""
+    row = _row(name)
+    if wants_json():
+        print_json(row.as_json() | {"why": sentence(row)})
+    else:
+        say(sentence(row))
+
+
+@click.command(epilog="Example: harnessgen profiles")
+@json_option
+def profiles() -> None:
+    """List the profiles; * marks the one last used."""
+    facts = _survey().gathered.facts
+    found, active = facts.applied.config.profiles.values(), facts.state.profile
+    if wants_json():
+        print_json([vars(profile) | {"active": profile.name == active} for profile in found])
+    elif not found:
+        say("There are no profiles. Add a [profile.NAME] table to the config.")
+    else:
+        rows = [
+            [
+                one.name + " *" * (one.name == active),
+                "yes" if one.autostart else "no",
+                ", ".join(one.harnesses),
+                one.description,
+            ]
+            for one in found
+        ]
+        print_table([["NAME", "AUTOSTART", "HARNESSES", "DESCRIPTION"], *rows])
+
+
+@click.command(epilog="Example: harnessgen doctor")
+@json_option
+def doctor() -> None:
+    """Look for trouble, and say how to fix it."""
+    from harnessgen.controller.doctor import examine
+
+    findings = examine(Paths.from_environment())
+    if wants_json():
+        print_json({"findings": [finding._asdict() for finding in findings]})
+    elif not findings:
+        say("Nothing is wrong.")
+    else:
+        for id, severity, harness, detail, hint in findings:
+            about = f"{harness}: " if harness and not id.startswith("config-") else ""
+            click.echo(f"{paint(severity, COLOURS.get(severity))} [{id}] {one_line(about + detail)}")
+            say(f"  fix: {hint}")
+    if any(finding.severity == "error" for finding in findings):
+        raise click.exceptions.Exit(1)

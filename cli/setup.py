@@ -1,0 +1,87 @@
+"""Commands that install, remove and prod the controller."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessgen.cli.control import run_as_operator
+from harnessgen.cli.offline import accept, verdict
+from harnessgen.cli.output import json_option, print_json, say, wants_json, warn
+from harnessgen.controller import machine
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.health import controller_health
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.systemd.units import CONTROLLER, TIMER
+
+if TYPE_CHECKING:
+    from harnessgen.controller.operating import Operator
+
+
+@click.command(epilog="Example: harnessgen install")
+def install() -> None:
+    """Set up the units for this user, and start the timer."""
+    import asyncio
+
+    from harnessgen.controller import doctor, installing
+
+    paths = Paths.from_environment()
+    loaded = asyncio.run(installing.install(paths))
+    if not all(controller_health()):
+        raise Refusal("the controller did not start", hint=f"see `journalctl --user -u {CONTROLLER}`")
+    say(f"{TIMER} is running.")
+    for finding in doctor.lingering():
+        warn(f"{finding.detail}; {finding.hint}")
+    if loaded and accept(loaded).harnesses:
+        say("Next: `harnessgen list` shows your harnesses, and `harnessgen doctor` checks them.")
+    else:
+        say(f"Next: add a harness to {paths.config}, then run `harnessgen list`.")
+
+
+@click.command(epilog="Example: harnessgen uninstall")
+def uninstall() -> None:
+    """Stop every harness and remove the units; config and state stay."""
+    import asyncio
+
+    from harnessgen.controller import installing
+
+    if machine.inside_a_harness():
+        raise Refusal("a harness may not uninstall harnessgen", hint="ask the operator")
+    for name in asyncio.run(installing.uninstall(Paths.from_environment())):
+        say(f"Stopped {name}.")
+    say("The units are removed. `harnessgen install` brings every harness back as it was.")
+
+
+@click.command(epilog="Example: harnessgen reload")
+@json_option
+def reload() -> None:
+    """Apply the config now. No running harness is restarted."""
+    from harnessgen.controller.applying import apply_config
+
+    async def apply(operator: "Operator") -> None:
+        loaded = await apply_config(operator.ticker.paths, operator.ticker.manager, asked=True)
+        await operator.ticker.tick()
+        if loaded:
+            verdict(loaded, "is in force")
+
+    run_as_operator(apply)
+
+
+@click.command(epilog="Example: harnessgen tick")
+@json_option
+def tick() -> None:
+    """Run one tick, as the controller does each second."""
+
+    async def once(operator: "Operator") -> None:
+        await operator.facts()
+        outcome = await operator.ticker.tick()
+        starts, stops = [] if outcome.blocked else outcome.plan.to("start"), outcome.plan.to("stop")
+        if wants_json():
+            print_json({"start": starts, "stop": stops})
+        else:
+            for verb, names in (("Starting", starts), ("Stopping", stops)):
+                for name in names:
+                    say(f"{verb} {name}.")
+        if outcome.blocked:
+            raise Refusal(outcome.blocked)
+
+    run_as_operator(once)

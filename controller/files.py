@@ -1,0 +1,62 @@
+"""Files that are never seen half-written, and locks that are never waited on for long."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harnessgen.controller.errors import Refusal
+
+Stamp = tuple[int, int, int] | None
+
+
+class Busy(Refusal):
+    """Another process has held a lock for too long."""
+
+
+def replace_file(path: Path, text: str, *, durable: bool, mode: int = 0o600) -> None:
+    """`durable` makes it survive a power cut, at the price of two syncs."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        draft.touch(mode)
+        with draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def stamp(path: Path) -> Stamp:
+    """Differs whenever the file, or what a symlink points to, has changed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@contextmanager
+def locked(path: Path, patience: float) -> Iterator[None]:
+    give_up = time.monotonic() + patience
+    with path.open("a") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= give_up:
+                    hint = "try again; if it persists, look for a suspended harnessgen command with `lslocks`"
+                    raise Busy(f"another process holds {path}", hint=hint) from None
+                time.sleep(0.01)
+        yield

@@ -1,0 +1,68 @@
+"""One harness at one instant: what every rule starts from."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Self
+
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules.events import Event, Priority
+from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.moments import spoken, zone_of
+from harnessgen.controller.rules.records import Record
+
+
+@dataclass(frozen=True)
+class Case:
+    """Rules take a case and return it with a changed record, and with the events that say why."""
+
+    harness: Harness
+    record: Record
+    facts: Facts
+    now: datetime
+    events: tuple[Event, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.harness.name
+
+    @property
+    def phase(self) -> Phase:
+        return self.facts.phase(self.name)
+
+    @property
+    def in_hours(self) -> bool:
+        """True for a harness that has no hours."""
+        hours = self.harness.operating_hours
+        return hours is None or hours.contains(self.now, self.facts.zone)
+
+    @property
+    def hours_next(self) -> datetime | None:
+        hours = self.harness.operating_hours
+        return hours.next_change(self.now, self.facts.zone) if hours else None
+
+    @property
+    def lease_until(self) -> datetime | None:
+        """The end of a lease that is valid now."""
+        until = self.record.lease_until
+        return until if until and self.now < until and not self.in_hours else None
+
+    def say(self, moment: datetime) -> str:
+        return spoken(moment, zone_of(self.harness, self.facts.zone))
+
+    def change(self, **changes: Any) -> Self:
+        if all(getattr(self.record, name) == value for name, value in changes.items()):
+            return self
+        return replace(self, record=replace(self.record, **changes))
+
+    def tell(
+        self,
+        kind: str,
+        message: str,
+        *,
+        reason: str,
+        next: datetime | None = None,
+        priority: Priority = Priority.NOTICE,
+        **fields: str,
+    ) -> Self:
+        next = next and next.astimezone(zone_of(self.harness, self.facts.zone))
+        return replace(self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields)))

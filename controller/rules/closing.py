@@ -1,0 +1,93 @@
+"""When a running agent that is held gets stopped."""
+
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from harnessgen.controller.rules import restarts
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.events import Priority
+from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.holds import Hold, reasons, returns_at
+from harnessgen.controller.rules.turns import Turn, Unattributed
+
+SETTLE = timedelta(seconds=10)  # a stop hook or a queued prompt may still follow a turn's end
+QUIET = timedelta(minutes=2)
+
+
+class Ending(NamedTuple):
+    how: Literal["turn-end", "quiet", "cap", "unavailable", "immediate", "exited"]
+    detail: str
+    cuts_turn: bool = False
+
+
+EXITED = Ending("exited", "it exited by itself")
+
+
+def began(case: Case, holds: tuple[Hold, ...]) -> datetime:
+    """A close keeps its first start, so editing the hours or restarting the agent buys no time."""
+    return min(case.record.closing_since or case.now, case.now, *(hold.since for hold in holds))
+
+
+def deadline(case: Case, holds: tuple[Hold, ...]) -> datetime:
+    return began(case, holds) + case.harness.hours_shutdown_timeout
+
+
+def ending(case: Case, holds: tuple[Hold, ...]) -> Ending | None:
+    """Why the harness stops now, or None to go on waiting."""
+    if case.harness.hours_shutdown == "immediate":
+        return Ending("immediate", 'hours_shutdown is "immediate"')
+    restarted_in_close = case.record.closing_since is not None
+    if case.phase is Phase.LAUNCHING and not restarted_in_close:
+        return Ending("immediate", "it was waiting to start, with no turn to finish")
+    if restarts.is_flapping(case):
+        return Ending("immediate", "it was crash-looping, with no turn to finish")
+    turn = case.facts.turns.get(case.name)
+    if isinstance(turn, Unattributed):
+        return Ending("unavailable", f"graceful shutdown was unavailable: {turn.reason}")
+    if turn and (natural := _natural_ending(turn, case.now)):
+        return natural
+    if case.now >= deadline(case, holds):
+        cuts_turn = turn is not None and turn.activity != "idle"
+        return Ending("cap", f"forced stop at the cap, {case.say(deadline(case, holds))}", cuts_turn)
+    return None
+
+
+def _natural_ending(turn: Turn, now: datetime) -> Ending | None:
+    if turn.activity == "working":
+        return None
+    if turn.last_event is None:
+        return Ending("quiet", "the agent was quiet: it had done nothing in this run")
+    silence = now - turn.last_event
+    if turn.activity == "idle" and not turn.background_shell:
+        return Ending("turn-end", "its turn had ended") if silence >= SETTLE else None
+    return Ending("quiet", "the agent was quiet for 2 minutes") if silence >= QUIET else None
+
+
+def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
+    if case.record.closing_since is None:
+        until = deadline(case, holds)
+        message = f"Closing: {reasons(holds)}. It stops when its turn ends, and by {case.say(until)} at the latest."
+        case = case.tell("close-start", message, reason=reasons(holds), next=until)
+    return case.change(closing_since=began(case, holds))
+
+
+def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) -> Case:
+    """Record the harness as held; `end` is how its run ended, if it had one."""
+    back = returns_at(holds)
+    outlook = f"It returns {case.say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
+    case = restarts.forget_crashes(case).change(closing_since=None, held_by=signature(holds))
+    if end is None:
+        return case.tell("hold", f"Held: {reasons(holds)}. {outlook}", reason=reasons(holds), next=back)
+    return case.change(turn_cut=case.record.turn_cut or end.cuts_turn).tell(
+        "hold",
+        f"Stopped: {reasons(holds)} ({end.detail}). {outlook}",
+        reason=reasons(holds),
+        next=back,
+        priority=Priority.WARNING if end.how == "cap" else Priority.NOTICE,
+        HARNESS_CLOSE=end.how,
+    )
+
+
+def signature(holds: tuple[Hold, ...]) -> str:
+    """Changes whenever the journal's last word on the holds has gone out of date."""
+    return ", ".join(f"{hold.kind} until {hold.until.isoformat()}" if hold.until else hold.kind for hold in holds)

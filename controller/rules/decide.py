@@ -1,0 +1,139 @@
+"""One tick's decision: facts and the time in, a plan out."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules import closing
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.events import HOURS_CHANGED, Event
+from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.holds import Hold, holds_on
+from harnessgen.controller.rules.intent import open_case
+from harnessgen.controller.rules.records import State
+
+Action = Literal["start", "stop", "leave"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    case: Case
+    holds: tuple[Hold, ...]
+    action: Action
+
+
+@dataclass(frozen=True)
+class Plan:
+    state: State
+    decisions: dict[str, Decision]
+
+    @property
+    def events(self) -> list[Event]:
+        return [event for decision in self.decisions.values() for event in decision.case.events]
+
+    def to(self, action: Action) -> list[str]:
+        return [name for name, decision in self.decisions.items() if decision.action == action]
+
+
+def decide(facts: Facts, now: datetime) -> Plan:
+    decisions = {harness.name: _decide(open_case(harness, facts, now)) for harness in _harnesses(facts)}
+    records = facts.state.harnesses | {name: decision.case.record for name, decision in decisions.items()}
+    still_rebuilding = facts.state.rebuilding and not decisions  # there is no config to rebuild from yet
+    return Plan(replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding), decisions)
+
+
+def steady_until(plan: Plan, now: datetime) -> datetime | None:
+    """The first instant at which the same facts could give another plan; None if they never will."""
+    changes = []
+    for decision in plan.decisions.values():
+        case = decision.case
+        if decision.action != "leave" or case.record.closing_since or case.phase not in (Phase.DOWN, Phase.RUNNING):
+            return now
+        changes += [case.hours_next, case.lease_until, *(hold.until for hold in decision.holds)]
+    return min(filter(None, changes), default=None)
+
+
+def _harnesses(facts: Facts) -> list[Harness]:
+    """The configured ones, the retired ones, and any of ours that is up although its definition is lost."""
+    applied = facts.applied
+    lost = [
+        Harness(name=name, enabled=bool(facts.state.harnesses[name].configured_enabled))
+        for name, phase in facts.phases.items()
+        if phase is not Phase.DOWN and name in facts.state.harnesses and applied.find(name) is None
+    ]
+    return [*applied.config.harnesses.values(), *(retired.harness for retired in applied.retired.values()), *lost]
+
+
+def _decide(case: Case) -> Decision:
+    case = _end_lease(_note_hours(case))
+    if conversation := case.facts.conversations.get(case.name):
+        case = case.change(conversation=conversation)
+    holds = holds_on(case)
+    if case.phase in (Phase.QUEUED, Phase.STOPPING, Phase.CLEANING_UP):
+        # The unit's hook is about to report who is behind this, and asks these same rules.
+        return Decision(case, holds, "leave")
+    if not case.record.enabled or (case.record.failed and case.phase is not Phase.RUNNING):
+        return Decision(case, holds, "stop" if case.phase is not Phase.DOWN and not case.record.enabled else "leave")
+    return _enforce(case, holds) if holds else _release(case)
+
+
+def _note_hours(case: Case) -> Case:
+    in_hours = case.in_hours if case.harness.operating_hours else None
+    if in_hours is not None and case.record.in_hours not in (None, in_hours):
+        change = case.hours_next
+        now, then = ("open", "close") if in_hours else ("closed", "open")
+        case = case.tell(
+            HOURS_CHANGED,
+            f"Operating hours are {now}." + (f" They {then} {case.say(change)}." if change else ""),
+            reason=f"hours {now}",
+            next=change,
+            HARNESS_IN_HOURS=str(in_hours).lower(),
+        )
+    return case.change(in_hours=in_hours)
+
+
+def _end_lease(case: Case) -> Case:
+    until = case.record.lease_until
+    if until is None or case.lease_until:
+        return case
+    change = case.hours_next
+    if case.harness.operating_hours is None:
+        reason, outlook = "its operating hours were removed", ""
+    elif case.in_hours:
+        reason, outlook = "its hours opened", f" They close {case.say(change)}." if change else ""
+    else:
+        reason, outlook = "it ran out", f" Its hours open {case.say(change)}." if change else ""
+        case = case.change(excused_until=until)
+    return case.change(lease_until=None).tell(
+        "lease-end", f"Lease ended: {reason}.{outlook}", reason=reason, next=change
+    )
+
+
+def _enforce(case: Case, holds: tuple[Hold, ...]) -> Decision:
+    if case.phase is Phase.DOWN:
+        # `systemctl status` shows only this boot's lines, so each boot needs its own.
+        if case.record.held_by != closing.signature(holds) or case.facts.state.boot != case.facts.boot:
+            case = closing.hold_down(case, holds)
+        return Decision(case, holds, "leave")
+    if case.record.held_by:
+        return Decision(case, holds, "stop")
+    if end := closing.ending(case, holds):
+        return Decision(closing.hold_down(case, holds, end), holds, "stop")
+    return Decision(closing.wait(case, holds), holds, "leave")
+
+
+def _release(case: Case) -> Decision:
+    record = case.record
+    if record.held_by or record.closing_since:
+        until = case.lease_until or case.hours_next
+        outlook = f" It runs until {case.say(until)}." if until else ""
+        if case.lease_until:
+            reason = "it has a lease"
+        else:
+            reason = "its operating hours are open" if case.harness.operating_hours else "nothing holds it any more"
+        kind, verb = ("open", "Starting") if record.held_by else ("close-cancelled", "Close cancelled")
+        case = case.change(held_by="", closing_since=None)
+        case = case.tell(kind, f"{verb}: {reason}.{outlook}", reason=reason, next=until)
+    startable = case.phase is Phase.DOWN and case.name not in case.facts.masked
+    return Decision(case, (), "start" if startable else "leave")

@@ -1,0 +1,27 @@
+"""A line for the journal, as a value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+HOURS_CHANGED = "harness_hours_changed"
+
+
+class Priority(IntEnum):
+    """syslog's numbers."""
+
+    ERROR = 3
+    WARNING = 4
+    NOTICE = 5
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    harness: str | None  # None: about harnessgen itself
+    message: str
+    reason: str = ""
+    next: datetime | None = None
+    priority: Priority = Priority.NOTICE
+    fields: Mapping[str, str] = field(default_factory=dict)

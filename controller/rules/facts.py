@@ -1,0 +1,59 @@
+"""What a decision may know."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from enum import Enum, auto
+from typing import NamedTuple
+
+from harnessgen.controller.config.model import Config, Harness
+from harnessgen.controller.rules.records import Conversation, State
+from harnessgen.controller.rules.turns import Turn, Unattributed
+
+LONG_AGO = datetime.fromtimestamp(0, UTC)
+
+
+class Phase(Enum):
+    """Where systemd has a unit."""
+
+    DOWN = auto()
+    QUEUED = auto()  # a start that the unit's gate has yet to rule on
+    LAUNCHING = auto()  # admitted; the launcher may be waiting out a restart delay
+    RUNNING = auto()
+    STOPPING = auto()
+    CLEANING_UP = auto()  # the stop hook is running
+
+
+class Retired(NamedTuple):
+    """A harness that left the config while its unit was up."""
+
+    harness: Harness
+    since: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applied:
+    """The last good config."""
+
+    config: Config = field(default_factory=Config)
+    at: datetime = LONG_AGO
+    retired: Mapping[str, Retired] = field(default_factory=dict)
+
+    def find(self, name: str) -> Harness | None:
+        retired = self.retired.get(name)
+        return retired.harness if retired else self.config.harnesses.get(name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    applied: Applied = field(default_factory=Applied)
+    state: State = field(default_factory=State)
+    zone: tzinfo = UTC  # of hours that name none
+    boot: str = ""
+    phases: Mapping[str, Phase] = field(default_factory=dict)  # absent means down
+    masked: frozenset[str] = frozenset()
+    turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)  # read only during a close
+    conversations: Mapping[str, Conversation] = field(default_factory=dict)
+
+    def phase(self, name: str) -> Phase:
+        return self.phases.get(name, Phase.DOWN)

@@ -1,0 +1,103 @@
+"""A decision as people and programs see it. Every listing shows this, and works nothing out again."""
+
+import shlex
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from harnessgen.controller.rules import closing, restarts
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.decide import Decision
+from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.holds import reasons, returns_at
+from harnessgen.controller.rules.moments import rfc3339, zone_of
+
+
+class Next(NamedTuple):
+    verb: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    why: str  # completes "NAME is STATE: "
+    next: Next | None = None
+
+
+def status_of(decision: Decision) -> Status:
+    case, holds = decision.case, decision.holds
+    record, start = case.record, f"`harnessgen start {shlex.quote(case.name)}`"
+    if case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or decision.action == "stop":
+        return Status("stopping", f"it is {reasons(holds)}" if holds and record.enabled else "it is on its way down")
+    if record.failed and case.phase is not Phase.RUNNING:
+        cause = record.start_problem or f"it exited with status {record.last_exit_code}"
+        return Status("failed", f"{cause}; {start} tries again")
+    if case.name in case.facts.masked and case.phase is Phase.DOWN:
+        return Status("stopped", "its unit is masked; `systemctl --user unmask` undoes that")
+    if not record.enabled and case.phase is Phase.DOWN:
+        return Status("stopped", f"it is not enabled, and stays down until {start}")
+    if holds and record.closing_since:
+        until = closing.deadline(case, holds)
+        why = f"it is {reasons(holds)}, and stops when its turn ends, by {case.say(until)} at the latest"
+        return Status("closing", why, Next("stops by", until))
+    if holds and case.phase is Phase.DOWN:
+        if back := returns_at(holds):
+            verb = "opens" if holds[0].kind == "hours" else "returns"
+            return Status(holds[0].state, f"it is {reasons(holds)}, and returns {case.say(back)}", Next(verb, back))
+        return Status(holds[0].state, f"it is {reasons(holds)}; {holds[0].way_out}")
+    return _running(case) if case.phase is Phase.RUNNING else _on_its_way_up(case)
+
+
+def _running(case: Case) -> Status:
+    state, note = ("degraded", "it keeps exiting; ") if restarts.is_flapping(case) else ("running", "")
+    if until := case.lease_until:
+        return Status(state, f"{note}it has a lease until {case.say(until)}", Next("lease ends", until))
+    if closes := case.hours_next:
+        return Status(state, f"{note}its hours are open until {case.say(closes)}", Next("closes", closes))
+    return Status(state, f"{note}it is enabled, and nothing holds it")
+
+
+def _on_its_way_up(case: Case) -> Status:
+    due = restarts.retry_at(case)
+    if due is None or case.now > due + restarts.FLAP_WINDOW:
+        return Status("starting", "it is enabled, and its unit is not up yet")
+    cause = case.record.start_problem or f"it exited with status {case.record.last_exit_code}"
+    state = "degraded" if restarts.is_flapping(case) else "restarting"
+    return Status(state, f"{cause}; it starts again {case.say(due)}", Next("restarts", due))
+
+
+def projection(decision: Decision) -> dict[str, object]:
+    """The JSON of `list` and `describe`."""
+    case, status = decision.case, status_of(decision)
+    harness, record = case.harness, case.record
+
+    def time(moment: datetime | None) -> str | None:
+        return rfc3339(moment, zone_of(harness, case.facts.zone)) if moment else None
+
+    always: dict[str, object] = {
+        "name": case.name,
+        "adapter": harness.adapter,
+        "state": status.state,
+        "enabled": record.enabled,
+        "restart_count": record.restart_count,
+        "last_exit_code": record.last_exit_code,
+        "flapping": restarts.is_flapping(case),
+        "holds": [{"kind": hold.kind, "reason": hold.reason, "until": time(hold.until)} for hold in decision.holds],
+    }
+    optional: dict[str, object] = {
+        "description": harness.description or None,
+        "workdir": str(harness.workdir) if harness.workdir else None,
+        "closing_until": time(status.next.at) if status.state == "closing" and status.next else None,
+        "session": record.conversation.session if record.conversation else None,
+    }
+    if harness.operating_hours:
+        optional |= {
+            "operating_hours": harness.operating_hours.expression,
+            "in_hours": case.in_hours,
+            "hours_next": time(case.hours_next),
+            "held": record.enabled and not record.failed and bool(record.held_by),
+            "hours_shutdown": harness.hours_shutdown,
+            "lease_until": time(case.lease_until),
+        }
+    return always | {key: value for key, value in optional.items() if value is not None}

@@ -1,0 +1,44 @@
+"""The journal's and sd_notify's datagrams: through pystemd, or by hand where pip could not build it."""
+
+import os
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+
+JOURNAL_SOCKET = "/run/systemd/journal/socket"
+
+
+@cache
+def _has_pystemd() -> bool:
+    return find_spec("pystemd") is not None
+
+
+def to_journal(fields: Mapping[str, str]) -> None:
+    if _has_pystemd():
+        from pystemd import journal
+
+        journal.sendv(**{name: value.encode() for name, value in fields.items()})
+        return
+    # With its length in front, no value can end early and forge a field.
+    encoded = ((name.encode(), value.encode()) for name, value in fields.items())
+    _send(JOURNAL_SOCKET, b"".join(b"%s\n%s%s\n" % (name, len(v).to_bytes(8, "little"), v) for name, v in encoded))
+
+
+def to_manager(state: str) -> None:
+    """`state` is one assignment, such as READY=1."""
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address and _has_pystemd():
+        from pystemd import daemon
+
+        daemon.notify(False, state)
+    elif address:
+        _send("\0" + address[1:] if address.startswith("@") else address, state.encode())
+
+
+def _send(address: str, data: bytes) -> None:
+    # A journal that is stuck or gone must not keep an agent from being stopped.
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
+        connection.settimeout(1)
+        connection.sendto(data, address)

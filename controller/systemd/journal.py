@@ -1,0 +1,36 @@
+"""Events into the journal, where `systemctl status` and `journalctl -u` show them with their unit."""
+
+import zlib
+
+from harnessgen.controller.rules.events import Event
+from harnessgen.controller.rules.moments import rfc3339
+from harnessgen.controller.systemd.datagrams import to_journal
+from harnessgen.controller.systemd.units import CONTROLLER, unit_of
+from harnessgen.controller.text import one_line, plain
+
+IDENTIFIER = "harnessgen"
+LAST_SCREEN = "last-screen"
+_ID_PREFIX = "7c1e5a90d4b2486f93ae02c6"
+MAX_MESSAGE = 32_000  # characters; at four bytes each they still fit one datagram
+
+
+def message_id(kind: str) -> str:
+    return f"{_ID_PREFIX}{zlib.crc32(kind.encode()):08x}"
+
+
+def send(*events: Event) -> None:
+    for event in events:
+        message = plain(event.message) if event.kind == LAST_SCREEN else one_line(event.message)
+        fields = {
+            "MESSAGE": message[:MAX_MESSAGE],
+            "MESSAGE_ID": message_id(event.kind),
+            "PRIORITY": f"{event.priority:d}",
+            "SYSLOG_IDENTIFIER": IDENTIFIER,
+            "USER_UNIT": unit_of(event.harness) if event.harness else CONTROLLER,
+            "HARNESS": event.harness,
+            "HARNESS_EVENT": event.kind,
+            "HARNESS_REASON": one_line(event.reason)[:1000],
+            "HARNESS_NEXT": event.next and rfc3339(event.next),
+            **event.fields,
+        }
+        to_journal({name: value for name, value in fields.items() if value})

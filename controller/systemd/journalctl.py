@@ -1,0 +1,41 @@
+"""Read the journal back."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from harnessgen.controller.errors import NoUserManager, Refusal
+
+
+class Entry(NamedTuple):
+    time: datetime
+    fields: dict[str, str]
+
+
+def entries(*selection: str, lines: int, follow: bool) -> Iterator[Entry]:
+    command = ["journalctl", "--user", "--quiet", "--all", "--output=json", f"--lines={lines}", *["--follow"] * follow]
+    try:
+        process = subprocess.Popen([*command, *selection], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    except OSError as error:
+        raise NoUserManager from error
+    with process:
+        try:
+            for line in process.stdout or ():
+                fields = {name: _text(value) for name, value in json.loads(line).items()}
+                yield Entry(datetime.fromtimestamp(int(fields["__REALTIME_TIMESTAMP"]) / 1e6, UTC), fields)
+            complaint = process.communicate()[1].decode(errors="replace").strip()
+        finally:
+            process.terminate()
+    if process.returncode:
+        hint = "a journal that is kept only in memory can be read by members of the systemd-journal group alone"
+        raise Refusal(f"journalctl failed: {complaint}", hint=hint)
+
+
+def _text(value: object) -> str:
+    """journalctl gives a list of bytes for text with control characters, and a list of values for a repeated field."""
+    if isinstance(value, list):
+        is_bytes = all(isinstance(item, int) for item in value)
+        return bytes(value).decode(errors="replace") if is_bytes else _text(value[0])
+    return str(value or "")

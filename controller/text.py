@@ -1,0 +1,33 @@
+"""Text from users and agents, made safe to show."""
+
+import re
+from collections.abc import Iterable
+
+_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+# Controls, the marks that reorder a line, and bytes that were not UTF-8.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+MASK = "***"
+# Shorter values, such as `1` or `on`, are no secrets, and masking them would shred the text.
+MIN_SECRET = 4
+
+
+def plain(text: str) -> str:
+    """What a terminal would be left showing, without its escape sequences: a redrawn line keeps its last form."""
+    lines = _SEQUENCE.sub("", text).split("\n")
+    last_forms = (next((form for form in reversed(line.split("\r")) if form.strip()), "") for line in lines)
+    return _CONTROL.sub("", "\n".join(last_forms))
+
+
+def one_line(text: str) -> str:
+    """Nothing is dropped, so the reader can see what odd character a name or a path holds."""
+    visible = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return visible.replace("\n", "\\n").replace("\t", "\\t")
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(set(secrets), key=len, reverse=True):
+        if len(secret.strip()) >= MIN_SECRET:
+            # A full-screen program breaks a long value over lines, with its own borders in between.
+            text = re.sub(r"(?:[ │|]*\n[ │|]*)?".join(map(re.escape, secret.strip())), MASK, text)
+    return text

@@ -1,0 +1,70 @@
+"""Which conversation an agent opens, and what it is told on the way in."""
+
+from harnessgen.controller.agents.base import Agent, Place
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.events import Event, Priority
+from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.systemd import journal
+from harnessgen.controller.unit.context import Context, state_after
+
+# Linux takes at most 128 KiB in one argument.
+MAX_PROMPT_BYTES = 120_000
+
+
+def agent_args(context: Context, case: Case, agent: Agent, place: Place) -> list[str]:
+    harness, cut = case.harness, case.record.turn_cut
+    chosen_by_user = agent.chooses_session(place.args)
+    # A one-shot starts afresh, unless its last run was cut short.
+    wants_back = harness.resume and agent.can_resume and not chosen_by_user and (cut or not harness.one_shot)
+    session = _reopenable(case, agent, place) if wants_back else None
+    if session or chosen_by_user:
+        prompt = harness.resume_prompt if cut and harness.resume else None
+    else:
+        prompt = _task(harness) if harness.one_shot else harness.first_prompt
+
+    if cut or (case.record.conversation and not session):
+        # Saved before the agent runs: a prompt may be lost to a crash, but is never paid for twice.
+        file = StateFile(context.paths)
+        with file.changing() as reading:
+            conversation = case.record.conversation if session else None
+            file.save(state_after(context.case(reading.state).change(turn_cut=False, conversation=conversation)))
+    if session:
+        told = " Its last turn was cut, so it gets the resume prompt." if prompt else ""
+        journal.send(Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))
+    if harness.one_shot:
+        return agent.one_shot_args(harness, prompt or "", session=session)
+    return agent.resident_args(place.args, session=session, prompt=prompt)
+
+
+def _reopenable(case: Case, agent: Agent, place: Place) -> str | None:
+    last = case.record.conversation
+    if last is None:
+        return None
+    if (last.adapter, last.workdir) != (case.harness.adapter, str(place.workdir)):
+        reason = "belongs to another agent or workdir"
+    elif (status := agent.session_status(last.session, place)) == "free":
+        return last.session
+    else:
+        reason = "is open in another process" if status == "in-use" else "no longer has a transcript"
+    message = f"Starting a new conversation: the last one, {last.session}, {reason}."
+    journal.send(Event("fresh-start", case.name, message, f"the conversation {reason}", priority=Priority.WARNING))
+    return None
+
+
+def _task(harness: Harness) -> str:
+    file = harness.prompt_file
+    if file is None:
+        return harness.prompt or ""
+    if not file.is_file():
+        raise Refusal(f"the prompt_file {file} is not a file", hint="create it, or correct the config")
+    if file.stat().st_size > MAX_PROMPT_BYTES:
+        raise Refusal(f"the prompt_file {file} is over {MAX_PROMPT_BYTES:,} bytes", hint="have the agent read the rest")
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Refusal(f"the prompt_file {file} is not UTF-8", hint="save it as UTF-8") from error
+    if "\0" in text or not text.strip():
+        raise Refusal(f"the prompt_file {file} holds no text", hint="write the task in it, and save it as UTF-8")
+    return text

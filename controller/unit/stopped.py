@@ -1,0 +1,106 @@
+"""ExecStopPost=: report who ended the run, which only now can be known."""
+
+import os
+import signal
+from contextlib import suppress
+from datetime import timedelta
+
+from harnessgen.controller import claims, machine, runs, screens
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import hooks
+from harnessgen.controller.rules.events import Event, Priority
+from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.restarts import Exit
+from harnessgen.controller.runs import RunNote
+from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.systemd import journal, systemctl
+from harnessgen.controller.systemd.systemctl import Job
+from harnessgen.controller.systemd.units import unit_of
+from harnessgen.controller.terminal import Terminal
+from harnessgen.controller.unit.context import Context, state_after
+
+# The deaths that systemd's Restart=on-failure counts as clean.
+CLEAN_SIGNALS = ("HUP", "INT", "TERM", "PIPE")
+SCREEN_LINES = 50
+
+
+def main(paths: Paths, name: str) -> int:
+    job = systemctl.job_of(unit_of(name))
+    cause = _who_stops(paths, name, job)
+    note = runs.read(paths, name)
+    if note and note.invocation != os.environ.get("INVOCATION_ID"):
+        note = None
+    ran = "EXIT_CODE" in os.environ and not (note and note.stood_down) and not _was_skipped()
+    if job and cause is Cause.RESTART:
+        with claims.claiming(paths, "restart", name) as record_job:
+            record_job(job.id)
+    try:
+        if cause is None and ran:
+            exit = _exit(note)
+            _keep_screen(paths, name, exit)
+            _report(paths, name, exit)
+        elif cause in (Cause.OPERATOR, Cause.RESTART):
+            _report(paths, name, cause)
+    except Refusal as refusal:
+        if cause is Cause.OPERATOR:
+            StateFile(paths).note_stop(name)
+        message = f"Could not record the end of this run: {refusal}."
+        journal.send(Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
+    finally:
+        Terminal(paths, name).close()
+        runs.drop(paths, name)
+        claims.drop(paths, "stop", name)
+    claim = claims.read(paths, "start", name)
+    if ran and claim and claim.job is not None and claim.job != (job and job.id):
+        claims.drop(paths, "start", name)  # of a second tick that raced the first one's start
+    if cause is not None and os.environ.get("SERVICE_RESULT") != "success":
+        # A stop is no failure, even if it took SIGKILL or the agent answered it with status 1.
+        with suppress(Refusal):
+            systemctl.ask("reset-failed", unit_of(name))
+    return 0
+
+
+def _was_skipped() -> bool:
+    return os.environ.get("SERVICE_RESULT") == "exec-condition"
+
+
+def _who_stops(paths: Paths, name: str, job: Job | None) -> Cause | None:
+    """None if nobody asked for it."""
+    if job is None or job.type not in ("stop", "restart"):
+        return None
+    if job.type == "restart":
+        return Cause.RESTART
+    if claims.covers(paths, "stop", name, job.id):
+        return Cause.CONTROLLER
+    return Cause.SYSTEMD if systemctl.is_shutting_down() else Cause.OPERATOR
+
+
+def _exit(note: RunNote | None) -> Exit:
+    status = os.environ.get("EXIT_STATUS", "")
+    if os.environ["EXIT_CODE"] == "exited":
+        code = int(status)
+        agent = AGENTS.get(note.adapter) if note else None
+        clean = code == 0 or (agent is not None and code in agent.clean_exit_codes)
+    else:
+        code, clean = 128 + getattr(signal, f"SIG{status}", 0), status in CLEAN_SIGNALS
+    if note is None:
+        return Exit(code, False, timedelta(0), "the launcher ended before it reached the program")
+    return Exit(code, clean, machine.now() - note.started_at, note.problem)
+
+
+def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
+    if screen := screens.capture(paths, name, SCREEN_LINES):
+        priority = Priority.NOTICE if exit.clean else Priority.WARNING
+        journal.send(Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
+
+
+def _report(paths: Paths, name: str, end: Exit | Cause) -> None:
+    context, file = Context(paths, name), StateFile(paths)
+    with file.changing() as reading:
+        case = context.case(reading.state)
+        case = hooks.after_exit(case, end) if isinstance(end, Exit) else hooks.after_stop(case, end)
+        if state_after(case) != reading.state:
+            file.save_or_keep(state_after(case))
+    journal.send(*case.events)
