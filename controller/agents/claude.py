@@ -29,7 +29,7 @@ class ClaudeCode(Agent):
         return {}
 
     def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
-        if prompt is not None and re.fullmatch(r"[a-z-]+", prompt):
+        if prompt is not None and re.fullmatch(r"[a-z][a-z-]*", prompt):
             prompt += " "  # even after `--`, a subcommand's name runs that subcommand
         return with_prompt(["--resume", session, *args] if session else args, prompt)
 

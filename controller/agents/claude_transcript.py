@@ -51,7 +51,7 @@ def _read(transcript: Path, since: datetime) -> Reading:
     if records.outgrows_tail(transcript):
         newest = newest or records.modified(transcript)
         return Reading("unknown", newest) if newest and newest >= since else Reading()
-    if newest and newest >= since:
+    if newest and newest >= since and not holds_conversation(transcript):
         return unfamiliar("Claude Code's transcript has no message of a known form", newest)
     return Reading()
 

@@ -15,7 +15,7 @@ _CALLS = ("function_call", "custom_tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _TURN_WORK = (*_CALLS, *_OUTPUTS, "reasoning", "web_search_call", "assistant message", "compacted")
 # These also come between turns: a background command's end, a subagent's report.
-_SIDE_EVENTS = ("item_completed", "user message")
+_SIDE_EVENTS = ("item_completed", "user message", "agent_message")
 _BOOKKEEPING = (
     "session_meta",
     "thread_settings_applied",
@@ -24,6 +24,8 @@ _BOOKKEEPING = (
     "token_count",
     "token_usage_record",
     "developer message",
+    "additional_tools",
+    "inter_agent_communication_metadata",
 )
 # Each of these starts a process or returns within half a minute, unless it is asking for approval.
 _APPROVABLE = ("exec", "exec_command", "shell", "shell_command", "apply_patch")
