@@ -111,7 +111,7 @@ class Table:
             header = shortened(".".join((*self.path, key)))
             self.error(key, wrong_type(value, "a table").problem, f"start it with [{header}], in single brackets")
             value = {}
-        return Table(self.document, (*self.path, key), value, key if is_harness else None)
+        return Table(self.document, (*self.path, key), value, key if is_harness else self.harness)
 
     def named_tables(self, key: str) -> Iterator["Table"]:
         """Each [key.NAME]."""
@@ -126,12 +126,14 @@ class Table:
             else:
                 group.error(name, wrong_type(value, "a table").problem, hint)
 
-    def read(self, section: str, keys: Mapping[str, Key]) -> dict[str, Any]:
-        """The model's fields for each key that is valid. Every other key is reported."""
+    def read(self, section: str, keys: Mapping[str, Key], *, tables: Collection[str] = ()) -> dict[str, Any]:
+        """The model's fields for each key that is valid. Every other key is reported, but for the caller's tables."""
         fields = {}
         for name, value in self.values.items():
+            if name in tables:
+                continue
             if name not in keys:
-                self.report_inactive(section, name, keys)
+                self.report_inactive(section, name, [*keys, *tables])
             elif self._free_of_nul(name):
                 try:
                     fields[keys[name].field] = keys[name].kind.parse(value, self.document.file.absolute().parent)
@@ -168,5 +170,7 @@ class Table:
     def _problem(self, key: str | None, problem: str, hint: str) -> Problem:
         path = self.path if key is None else (*self.path, key)
         line = self.document.lines.get(path, self.line)
-        label = key if self.harness is not None else ".".join(path) or None
+        # Under a harness the label leaves out the harness's own header, which is one word in a bare table.
+        skipped = 0 if self.harness is None else 2 if path[0] == "harness" else 1
+        label = ".".join(path[skipped:]) or None
         return Problem(self.document.file, line, self.harness, label, problem, hint)

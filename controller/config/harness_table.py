@@ -1,13 +1,16 @@
 """Turns one harness's table into a Harness, checking how its keys go together."""
 
 import os
+from collections.abc import Mapping
 from pathlib import PurePath
+from typing import Any
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.keys import HARNESS_KEYS, Applies
+from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES, Applies
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.names import check_name
+from harnessgen.controller.config.policy_tables import read_policies, warn_of_unreadable_usage
 from harnessgen.controller.config.quoting import quoted
 from harnessgen.controller.errors import Refusal
 
@@ -16,7 +19,7 @@ ADAPTERS = (*AGENTS, "generic", "command")
 _PROMPT_KEYS = ("prompt", "prompt_file")
 
 
-def read_harness(table: Table) -> Harness:
+def read_harness(table: Table, policies: Mapping[str, Any]) -> Harness:
     """The result is of use only if no error was reported.
 
     The checks ask which keys are written, not which are valid, so one bad value does not cause a second error.
@@ -26,7 +29,7 @@ def read_harness(table: Table) -> Harness:
         check_name(name)
     except Refusal as refusal:
         table.error(None, refusal.problem, refusal.hint)
-    fields = table.read("harness", HARNESS_KEYS)
+    fields = table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES) | read_policies(table, policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"))
     if _has_prompt(table):
         fields.setdefault("restart", "no")
@@ -38,6 +41,7 @@ def read_harness(table: Table) -> Harness:
     if adapter is not None:
         _check_program(table, harness)
         _check_agent_keys(table, harness)
+        warn_of_unreadable_usage(table, harness)
     _warn_of_missing_files(table, harness)
     return harness
 

@@ -1,11 +1,9 @@
 """Tables and keys that are known but not acted on. Each is named by its kind of table ("" is the top level)."""
 
 _NOT_YET = {
-    "": "path project defaults limits unattended",
-    "harness": "schedule triggers timeout on_overlap catch_up keep_runs closed_on daily_tokens max_runs_per_day "
-    "limits unattended",
+    "": "path project defaults",
+    "harness": "schedule triggers timeout on_overlap catch_up keep_runs closed_on daily_tokens max_runs_per_day",
     "profile": "operating_hours hours_shutdown hours_shutdown_timeout closed_on",
-    "daemon": "notify_command",
 }
 _NEVER = {"": "webhook channel"}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from harnessgen.controller.config import kinds
-from harnessgen.controller.config.kinds import Kind, choice
+from harnessgen.controller.config.kinds import Kind, choice, number
 
 
 class Applies(Enum):
@@ -86,7 +86,26 @@ PROFILE_KEYS = _by_name(
 DAEMON_KEYS = _by_name(
     Key("watch_config", kinds.BOOLEAN, "Reload when a config file changes."),
     Key("resident", kinds.BOOLEAN, "Keep the controller running between ticks."),
+    Key("notify_command", kinds.COMMAND, "A program and its arguments, given each notification as JSON on stdin."),
 )
+
+LIMITS_KEYS = _by_name(
+    Key("mode", choice("off", "warn", "pause"), "What to do as the account nears its usage limit."),
+    Key("pause_at_percent", number(50, 100), "The share of the five-hour window at which to act."),
+    Key("weekly_pause_at_percent", number(50, 100), "The share of the weekly window at which to act."),
+    Key("wait_max_hours", number(0, 366 * 24), "A reset further off than this is a long wait."),
+    Key("long_wait", choice("hold", "resume"), "Whether a long wait needs you to end it, or ends by itself."),
+    Key("resume_margin_minutes", number(0, 7 * 24 * 60), "How long after the reset to resume."),
+    Key("keep_awake", kinds.BOOLEAN, "Keep the machine from sleeping through the wait and the resumed work."),
+)
+
+UNATTENDED_KEYS = _by_name(
+    Key("mode", kinds.SWITCH, "Settle an agent's routine questions at once."),
+    Key("answer", choice("recommendation", "default"), "Which of a question's suggested answers to prefer."),
+)
+
+# Tables that stand at the top level, and under a harness to override it key by key.
+POLICY_TABLES = {"limits": LIMITS_KEYS, "unattended": UNATTENDED_KEYS}
 
 SERVER_KEYS = _by_name(
     Key("harness_d", kinds.PATH, "A folder of *.toml files with more harnesses."),

@@ -95,6 +95,36 @@ def _program(value: object, _folder: Path) -> str:
     return str(_expand_home(program)) if program.startswith("~") else program
 
 
+def _command(value: object, folder: Path) -> tuple[str, ...]:
+    argv = _list(value)
+    if not argv:
+        return ()
+    if not argv[0].strip():
+        raise Refusal("names no program", hint='write it like ["notify-me", "--urgent"]')
+    program = _program(argv[0], folder)
+    return (str(folder / program) if "/" in program else program, *argv[1:])
+
+
+def _switch(value: object, _folder: Path) -> bool:
+    if isinstance(value, bool):
+        return value
+    word = _string(value, "on")
+    if word not in ("on", "off"):
+        raise Refusal(f"unknown value {quoted(word)}", hint='use "on" or "off"')
+    return word == "on"
+
+
+def number(least: int, most: int) -> Kind:
+    def parse(value: object, _folder: Path) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise wrong_type(value, "a number", hint="write it without quotes or a unit")
+        if not least <= value <= most:  # True of nan too.
+            raise Refusal(f"must be from {least} to {most}")
+        return float(value)
+
+    return Kind(parse, {"type": "number", "minimum": least, "maximum": most})
+
+
 def choice(*options: str, aliases: Mapping[str, str] | None = None) -> Kind:
     meanings = {option: option for option in options} | dict(aliases or {})
 
@@ -113,10 +143,12 @@ _TEXT_SCHEMA = {"type": "string", "pattern": r"\S"}
 _TEXTS_SCHEMA = {"type": "array", "items": _TEXT_SCHEMA}
 
 BOOLEAN = Kind(_boolean, {"type": "boolean"})
+SWITCH = Kind(_switch, {"enum": ["off", "on", False, True]})
 STRING = Kind(lambda value, _: _string(value), {"type": "string"})
 STRINGS = Kind(lambda value, _: tuple(_list(value)), {"type": "array", "items": {"type": "string"}}, list)
 TEXT = Kind(lambda value, _: _text(value), _TEXT_SCHEMA)
 TEXTS = Kind(lambda value, _: tuple(dict.fromkeys(map(_text, _list(value)))), _TEXTS_SCHEMA, list)
+COMMAND = Kind(_command, STRINGS.schema, list)
 PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])

@@ -2,16 +2,18 @@
 
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from harnessgen.controller.config.document import Document, Table
 from harnessgen.controller.config.harness_table import read_harness
 from harnessgen.controller.config.inactive_keys import inactive_names
-from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, PROFILE_KEYS, SERVER_KEYS
+from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, SERVER_KEYS
 from harnessgen.controller.config.model import Config, Harness, Profile
 from harnessgen.controller.config.names import check_typable, escape_name
+from harnessgen.controller.config.policy_tables import policies_of, read_policies
 from harnessgen.controller.config.problems import Problem
 from harnessgen.controller.config.quoting import quoted
 from harnessgen.controller.errors import Refusal
@@ -20,7 +22,7 @@ __all__ = ["Loaded", "Problem", "load_config"]
 
 MOST_HARNESSES = 2000
 
-_SECTIONS = ("harness", "profile", "daemon", "server")
+_SECTIONS = ("harness", "profile", "daemon", "server", *POLICY_TABLES)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def load_config(path: Path) -> Loaded:
         problem = Problem(path, None, None, None, f"there are over {MOST_HARNESSES} harnesses", "remove some")
         return Loaded(None, [problem], [], sources)
 
-    harnesses = _read_harnesses(tables)
+    policies = read_policies(main.root, policies_of(Config()))
+    harnesses = _read_harnesses(tables, policies)
     # With a file unread, a member that is nowhere to be seen may well be in it.
     all_read = (*server.path, "harness_d") not in main.errors and not any(() in each.errors for each in documents)
     profiles = {
@@ -59,7 +62,7 @@ def load_config(path: Path) -> Loaded:
 
     errors = [error for each in documents for error in sorted(each.errors.values(), key=_line)]
     warnings = [warning for each in documents for warning in sorted(each.warnings, key=_line)]
-    config = None if errors else Config(_with_autostart(harnesses, profiles), profiles, **settings)
+    config = None if errors else Config(_with_autostart(harnesses, profiles), profiles, **settings, **policies)
     return Loaded(config, errors, warnings, sources)
 
 
@@ -106,11 +109,11 @@ def _drop_in_harness_tables(root: Table) -> list[Table]:
     return list(root.named_tables("harness"))
 
 
-def _read_harnesses(tables: list[Table]) -> dict[str, Harness]:
+def _read_harnesses(tables: list[Table], policies: Mapping[str, Any]) -> dict[str, Harness]:
     harnesses = {}
     first_with: dict[str, Table] = {}
     for table in tables:
-        harness = read_harness(table)
+        harness = read_harness(table, policies)
         # Composed and decomposed accents look the same in every listing.
         first = first_with.setdefault(escape_name(unicodedata.normalize("NFC", harness.name)), table)
         if first is not table:

@@ -6,6 +6,31 @@ from pathlib import Path
 from typing import Literal
 
 from harnessgen.controller.rules.hours import Hours
+from harnessgen.controller.rules.schedule import Schedule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    mode: Literal["off", "warn", "pause"] = "off"
+    pause_at_percent: float = 97.0
+    weekly_pause_at_percent: float = 97.0
+    wait_max_hours: float = 5.0
+    long_wait: Literal["hold", "resume"] = "hold"
+    resume_margin_minutes: float = 5.0
+    keep_awake: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unattended:
+    mode: bool = False
+    answer: Literal["recommendation", "default"] = "recommendation"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    # The NAME of [path.NAME].
+    name: str
+    watch: Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +62,24 @@ class Harness:
     first_prompt: str | None = None
     resume: bool = True
     resume_prompt: str = "You were stopped in the middle of a turn. Check what you had finished, then carry on."
+    schedule: Schedule | None = None
+    triggers: tuple[Trigger, ...] = ()
+    timeout: timedelta = timedelta(hours=1)
+    on_overlap: Literal["skip", "queue", "replace"] = "skip"
+    catch_up: bool = False
+    keep_runs: int = 20
+    daily_tokens: int | None = None
+    max_runs_per_day: int | None = None
+    limits: Limits = Limits()
+    unattended: Unattended = Unattended()
 
     @property
     def one_shot(self) -> bool:
         return self.prompt is not None or self.prompt_file is not None
+
+    @property
+    def fired(self) -> bool:
+        return self.schedule is not None or bool(self.triggers)
 
 
 @dataclass(frozen=True)
@@ -57,3 +96,7 @@ class Config:
     profiles: dict[str, Profile] = field(default_factory=dict)
     watch_config: bool = True
     resident: bool = True
+    notify_command: tuple[str, ...] = ()
+    # The top-level tables. Each harness has them merged in already; a project's harnesses start from them.
+    limits: Limits = Limits()
+    unattended: Unattended = Unattended()

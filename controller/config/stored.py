@@ -2,20 +2,22 @@
 
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, PROFILE_KEYS, Key
+from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, Key
 from harnessgen.controller.config.model import Config, Harness, Profile
 from harnessgen.controller.config.quoting import quoted
 from harnessgen.controller.errors import Refusal
 
 _DEFAULT_HARNESS = Harness(name="")
+_LAUNCH_KEYS = {name: key for name, key in HARNESS_KEYS.items() if key.launch}
 
 
 def to_json(config: Config) -> dict[str, Any]:
     """The order of the harnesses is their list order, so do not sort the keys when saving this."""
-    stored = _dump(config, Config(), DAEMON_KEYS)
+    stored = _dump(config, Config(), DAEMON_KEYS) | _dump_policies(config)
     stored["harnesses"] = {name: harness_to_json(harness) for name, harness in config.harnesses.items()}
     if config.profiles:
         stored["profiles"] = {name: _dump(each, Profile(), PROFILE_KEYS) for name, each in config.profiles.items()}
@@ -26,25 +28,29 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
     """Raises Refusal if the data is not what to_json writes."""
     settings = dict(_table(stored))
     harnesses, profiles = _table(settings.pop("harnesses", {})), _table(settings.pop("profiles", {}))
+    policies = _take_policies(settings)
     return Config(
         harnesses={name: harness_from_json(name, each) for name, each in harnesses.items()},
         profiles={name: Profile(name, **_restore(each, PROFILE_KEYS)) for name, each in profiles.items()},
         **_restore(settings, DAEMON_KEYS),
+        **policies,
     )
 
 
 def harness_to_json(harness: Harness) -> dict[str, Any]:
-    return _dump(harness, _DEFAULT_HARNESS, HARNESS_KEYS)
+    return _dump(harness, _DEFAULT_HARNESS, HARNESS_KEYS) | _dump_policies(harness)
 
 
 def harness_from_json(name: str, stored: Mapping[str, Any]) -> Harness:
     """Raises Refusal if the data is not what harness_to_json writes."""
-    return Harness(name=name, **_restore(stored, HARNESS_KEYS))
+    values = dict(_table(stored))
+    policies = _take_policies(values)
+    return Harness(name=name, **_restore(values, HARNESS_KEYS), **policies)
 
 
 def launch_fingerprint(harness: Harness) -> str:
     """Changes when what is run changes. Defaults are left out, so a new key in a new release changes nothing."""
-    launched = sorted(item for item in harness_to_json(harness).items() if HARNESS_KEYS[item[0]].launch)
+    launched = sorted(_dump(harness, _DEFAULT_HARNESS, _LAUNCH_KEYS).items())
     return f"{zlib.crc32(ascii(launched).encode()):08x}"
 
 
@@ -53,6 +59,22 @@ def _dump(model: object, default: object, keys: Mapping[str, Key]) -> dict[str, 
         key.name: key.kind.dump(value)
         for key in keys.values()
         if (value := getattr(model, key.field)) != getattr(default, key.field)
+    }
+
+
+def _dump_policies(owner: Config | Harness) -> dict[str, Any]:
+    return {
+        name: values
+        for name, keys in POLICY_TABLES.items()
+        if (values := _dump(getattr(owner, name), getattr(_DEFAULT_HARNESS, name), keys))
+    }
+
+
+def _take_policies(stored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: replace(getattr(_DEFAULT_HARNESS, name), **_restore(stored.pop(name), keys))
+        for name, keys in POLICY_TABLES.items()
+        if name in stored
     }
 
 
