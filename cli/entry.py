@@ -12,6 +12,9 @@ def main() -> None:
     match sys.argv[1:]:
         case ["unit", hook, name] if hook in HOOKS:
             sys.exit(import_module(f"harnessgen.controller.unit.{HOOKS[hook]}").main(Paths.from_environment(), name))
+        case ["unit", "awake" | "notify" as job]:
+            module = {"awake": "awake_holder", "notify": "notifying"}[job]
+            sys.exit(import_module(f"harnessgen.controller.{module}").main(Paths.from_environment()))
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
             from harnessgen.controller import service
 

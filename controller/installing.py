@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import shutil
 import time
 from contextlib import suppress
 from importlib.resources import files
 
+from harnessgen.controller import awake, spool
 from harnessgen.controller.applying import PATIENCE, apply_config
 from harnessgen.controller.config.load import Loaded
 from harnessgen.controller.errors import Refusal
@@ -16,6 +18,7 @@ from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import unit_files
 from harnessgen.controller.systemd.bus import CallFailed, Manager, connect
+from harnessgen.controller.systemd.services import STOP_ORDER
 from harnessgen.controller.systemd.units import CONTROLLER, TIMER, unit_of
 from harnessgen.controller.tick import MAX_JOBS, Ticker
 
@@ -47,7 +50,7 @@ async def uninstall(paths: Paths) -> list[str]:
     """The harnesses that were stopped. Their intent stays, as do the config and the state."""
     async with connect(paths) as manager:
         paths.runtime.mkdir(mode=0o700, exist_ok=True)
-        for unit in (TIMER, CONTROLLER):
+        for unit in STOP_ORDER:
             with suppress(CallFailed):  # not installed
                 await _finish(manager, await manager.queue("StopUnit", unit))
         with locked(paths.runtime / "reload-lock", PATIENCE):
@@ -55,6 +58,8 @@ async def uninstall(paths: Paths) -> list[str]:
             with suppress(CallFailed):
                 await manager.call("DisableUnitFiles", "asb", [TIMER], False)
             await unit_files.remove_all(paths, manager)
+        awake.forget(paths)
+        shutil.rmtree(spool.folder(paths), ignore_errors=True)
         return stopped
 
 

@@ -25,3 +25,4 @@ class Event:
     next: datetime | None = None
     priority: Priority = Priority.NOTICE
     fields: Mapping[str, str] = field(default_factory=dict)
+    notify: bool = False  # the user is told on the desktop and through notify_command too

@@ -1,15 +1,16 @@
-"""The user manager over D-Bus. No other module knows the D-Bus library."""
+"""D-Bus: the user manager, and a way to call anyone else. No other module knows the D-Bus library."""
 
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from typing import Any, NamedTuple
 
 from dbus_next.aio.message_bus import MessageBus
-from dbus_next.constants import MessageType
+from dbus_next.constants import BusType, MessageType
 from dbus_next.errors import AuthError, DBusError, InvalidAddressError
 from dbus_next.message import Message
+from dbus_next.signature import Variant
 
 from harnessgen.controller.errors import NoUserManager, Refusal
 from harnessgen.controller.paths import Paths
@@ -17,8 +18,16 @@ from harnessgen.controller.rules.events import HOURS_CHANGED
 from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.systemd.units import HARNESSES, phases_of
 
-SYSTEMD = "org.freedesktop.systemd1"
-MANAGER = ("/org/freedesktop/systemd1", f"{SYSTEMD}.Manager")
+
+class Peer(NamedTuple):
+    title: str  # for messages
+    name: str
+    path: str
+    interface: str
+
+
+SYSTEMD = Peer("systemd", "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
+DAEMON = Peer("the bus", "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
 OURS = ("/org/harnessgen/Controller", "org.harnessgen.Controller1")
 PATIENCE = 20.0
 # dbus-next drops the connection when a burst of calls fills its socket.
@@ -26,20 +35,63 @@ MAX_IN_FLIGHT = 32
 
 
 class CallFailed(Refusal):
-    def __init__(self, member: str, name: str, detail: str) -> None:
-        super().__init__(f"systemd did not take {member}: {detail}")
+    def __init__(self, member: str, name: str, detail: str, peer: Peer = SYSTEMD) -> None:
+        super().__init__(f"{peer.title} did not take {member}: {detail}")
         self.name = name.rpartition(".")[2]
 
 
-class Manager:
-    def __init__(self, bus: MessageBus) -> None:
-        self._bus = bus
+class Connection:
+    """To one peer. No call allows interactive authorization, so none can raise a password prompt."""
+
+    def __init__(self, bus: MessageBus, peer: Peer, patience: float) -> None:
+        self._bus, self._peer, self._patience = bus, peer, patience
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
 
     @property
     def connected(self) -> bool:
         return bool(self._bus.connected)
 
+    async def call(self, member: str, signature: str = "", *body: object) -> list[Any]:
+        return list((await self._ask(self._peer, member, signature, *body)).body)
+
+    async def call_for_descriptor(self, member: str, signature: str, *body: object) -> int:
+        reply = await self._ask(self._peer, member, signature, *body)
+        descriptor: int = reply.unix_fds[reply.body[0]]
+        os.set_inheritable(descriptor, False)
+        return descriptor
+
+    async def follow(self, member: str, on_signal: Callable[..., None]) -> None:
+        """Call back with the arguments of each such signal. Returns when the bus goes away."""
+
+        def on_message(message: Message) -> None:
+            # A signal with a destination has passed no match rule, so anyone may have sent it.
+            if message.message_type is MessageType.SIGNAL and message.member == member and not message.destination:
+                on_signal(*message.body)
+
+        self._bus.add_message_handler(on_message)
+        await self._match(member)
+        with suppress(OSError, EOFError):
+            await self._bus.wait_for_disconnect()  # type: ignore[no-untyped-call]
+
+    async def _match(self, member: str) -> None:
+        rule = f"type='signal',sender='{self._peer.name}',interface='{self._peer.interface}',member='{member}'"
+        await self._ask(DAEMON, "AddMatch", "s", rule)
+
+    async def _ask(self, peer: Peer, member: str, signature: str, *body: object) -> Message:
+        message = Message(peer.name, peer.path, peer.interface, member, signature=signature, body=list(body))
+        try:
+            async with self._in_flight, asyncio.timeout(self._patience):
+                reply = await self._bus.call(message)
+        except (TimeoutError, OSError, EOFError) as error:
+            raise CallFailed(member, "NoReply", "no reply", peer) from error
+        if reply is None:
+            raise CallFailed(member, "NoReply", "the bus went away", peer)
+        if reply.message_type is MessageType.ERROR:
+            raise CallFailed(member, reply.error_name, reply.body[0] if reply.body else reply.error_name, peer)
+        return reply
+
+
+class Manager(Connection):
     async def phases(self) -> dict[str, Phase]:
         (rows,) = await self.call("ListUnitsByPatterns", "asas", [], [HARNESSES])
         return phases_of((row[0], row[3], row[4], row[8]) for row in rows)
@@ -50,10 +102,8 @@ class Manager:
         return int(job.rpartition("/")[2])
 
     async def unit_path(self) -> list[str]:
-        properties = "org.freedesktop.DBus.Properties"
-        (variant,) = await self._send(
-            Message(SYSTEMD, MANAGER[0], properties, "Get", **_body("ss", MANAGER[1], "UnitPath"))
-        )
+        properties = SYSTEMD._replace(interface="org.freedesktop.DBus.Properties")
+        (variant,) = (await self._ask(properties, "Get", "ss", SYSTEMD.interface, "UnitPath")).body
         return list(variant.value)
 
     async def watch(self, look_again: Callable[[], None]) -> None:
@@ -65,48 +115,59 @@ class Manager:
                 look_again()
 
         self._bus.add_message_handler(on_message)
-        daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
         for member in ("JobRemoved", "Reloading"):
-            rule = f"type='signal',sender='{SYSTEMD}',interface='{MANAGER[1]}',member='{member}'"
-            await self._send(Message(*daemon, "AddMatch", **_body("s", rule)))
+            await self._match(member)
         await self.call("Subscribe")
 
     async def announce_hours(self, name: str, in_hours: bool, hours_next: str) -> None:
         await self._bus.send(Message.new_signal(*OURS, HOURS_CHANGED, "sbs", [name, in_hours, hours_next]))
 
-    async def call(self, member: str, signature: str = "", *body: object) -> list[Any]:
-        return await self._send(Message(SYSTEMD, *MANAGER, member, **_body(signature, *body)))
 
-    async def _send(self, message: Message) -> list[Any]:
-        try:
-            async with self._in_flight, asyncio.timeout(PATIENCE):
-                reply = await self._bus.call(message)
-        except (TimeoutError, OSError, EOFError) as error:
-            raise CallFailed(message.member, "NoReply", "no reply") from error
-        if reply is None:
-            raise CallFailed(message.member, "NoReply", "the bus went away")
-        if reply.message_type is MessageType.ERROR:
-            raise CallFailed(message.member, reply.error_name, reply.body[0] if reply.body else reply.error_name)
-        return list(reply.body)
-
-
-def _body(signature: str, *body: object) -> dict[str, Any]:
-    return {"signature": signature, "body": list(body)}
+def byte_variant(value: int) -> object:
+    return Variant("y", value)
 
 
 @asynccontextmanager
 async def connect(paths: Paths) -> AsyncIterator[Manager]:
-    # systemd is on this bus, even where a desktop or dbus-run-session has put another in the environment.
-    socket = paths.runtime.parent / "bus"
-    address = f"unix:path={socket}" if socket.exists() else os.environ.get("DBUS_SESSION_BUS_ADDRESS")
+    address = _user_bus_address(paths)
     if not address or not (paths.runtime.parent / "systemd").is_dir():
         raise NoUserManager
+    async with AsyncExitStack() as stack:
+        try:
+            bus = await stack.enter_async_context(_open(SYSTEMD, PATIENCE, bus_address=address))
+        except CallFailed as error:
+            raise NoUserManager from error
+        yield Manager(bus, SYSTEMD, PATIENCE)
+
+
+def session_bus(paths: Paths, peer: Peer, patience: float) -> AbstractAsyncContextManager[Connection]:
+    return _connection(peer, patience, bus_address=_user_bus_address(paths))
+
+
+def system_bus(peer: Peer, patience: float) -> AbstractAsyncContextManager[Connection]:
+    return _connection(peer, patience, bus_type=BusType.SYSTEM, negotiate_unix_fd=True)
+
+
+def _user_bus_address(paths: Paths) -> str | None:
+    # systemd is on this bus, even where a desktop or dbus-run-session has put another in the environment.
+    socket = paths.runtime.parent / "bus"
+    return f"unix:path={socket}" if socket.exists() else os.environ.get("DBUS_SESSION_BUS_ADDRESS")
+
+
+@asynccontextmanager
+async def _connection(peer: Peer, patience: float, **options: Any) -> AsyncIterator[Connection]:
+    async with _open(peer, patience, **options) as bus:
+        yield Connection(bus, peer, patience)
+
+
+@asynccontextmanager
+async def _open(peer: Peer, patience: float, **options: Any) -> AsyncIterator[MessageBus]:
     try:
-        async with asyncio.timeout(PATIENCE):
-            bus = await MessageBus(address).connect()
+        async with asyncio.timeout(patience):
+            bus = await MessageBus(**options).connect()
     except (TimeoutError, OSError, EOFError, AuthError, DBusError, InvalidAddressError) as error:
-        raise NoUserManager from error
+        raise CallFailed("a connection", "NoBus", "its bus does not answer", peer) from error
     try:
-        yield Manager(bus)
+        yield bus
     finally:
         bus.disconnect()  # type: ignore[no-untyped-call]

@@ -2,6 +2,8 @@
 
 import zlib
 
+from harnessgen.controller import spool
+from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.events import Event
 from harnessgen.controller.rules.moments import rfc3339
 from harnessgen.controller.systemd.datagrams import to_journal
@@ -34,3 +36,5 @@ def send(*events: Event) -> None:
             **event.fields,
         }
         to_journal({name: value for name, value in fields.items() if value})
+        if event.notify:
+            spool.add(Paths.from_environment(), event)

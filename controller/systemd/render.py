@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.systemd import quoting, units
+from harnessgen.controller.systemd import quoting, services, units
 from harnessgen.controller.terminal import has_terminal
 
 # The first line of each file that we may replace or delete.
@@ -34,7 +34,10 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str) ->
         )
         for harness in harnesses
     }
-    return rendered | {units.CONTROLLER_DROP_IN: jinja.get_template("installation.conf.j2").render()}
+    drop_in = jinja.get_template("installation.conf.j2")
+    return rendered | {
+        services.DROP_INS[unit]: drop_in.render(arguments=arguments) for unit, arguments in services.ARGUMENTS.items()
+    }
 
 
 def static_units() -> dict[str, str]:

@@ -8,7 +8,8 @@ from harnessgen.controller.files import replace_file
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.systemd.bus import CallFailed, Manager
 from harnessgen.controller.systemd.render import HEADER, static_units
-from harnessgen.controller.systemd.units import CONTROLLER_DROP_IN, HARNESSES, name_of
+from harnessgen.controller.systemd.services import DROP_INS
+from harnessgen.controller.systemd.units import HARNESSES, name_of
 
 PACKAGED = Path("/usr/lib/systemd/user")
 
@@ -35,8 +36,9 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
 
 async def remove_all(paths: Paths, manager: Manager) -> None:
     await _remove(manager, list(_ours(paths).values()))
-    with suppress(OSError):
-        (paths.units / CONTROLLER_DROP_IN).parent.rmdir()
+    for drop_in in DROP_INS.values():
+        with suppress(OSError):
+            (paths.units / drop_in).parent.rmdir()
     await manager.call("Reload")
 
 
@@ -48,7 +50,7 @@ async def _remove(manager: Manager, files: list[Path]) -> None:
 
 
 def _ours(paths: Paths) -> dict[str, Path]:
-    names = [*static_units(), CONTROLLER_DROP_IN, *(file.name for file in paths.units.glob(HARNESSES))]
+    names = [*static_units(), *DROP_INS.values(), *(file.name for file in paths.units.glob(HARNESSES))]
     return {name: paths.units / name for name in names if _text(paths.units / name).startswith(HEADER)}
 
 

@@ -1,0 +1,65 @@
+"""Notifications that wait to be delivered, one file each. Hooks import this: keep it light."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from harnessgen.controller import machine
+from harnessgen.controller.files import replace_file
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.events import Event
+from harnessgen.controller.rules.moments import rfc3339
+from harnessgen.controller.text import one_line
+
+# Past this the oldest gives way; the journal has them all.
+MAX_WAITING = 256
+MAX_TEXT = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notification:
+    """Its JSON is what notify_command reads."""
+
+    event: str
+    harness: str | None
+    message: str
+    reason: str
+    next: str | None
+    time: str
+    priority: str
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self)) + "\n"
+
+
+def folder(paths: Paths) -> Path:
+    """harnessgen-notify.path watches it."""
+    return paths.runtime / "notifications"
+
+
+def waiting(paths: Paths) -> list[Path]:
+    """Oldest first. Like systemd, this passes over hidden files, which are drafts."""
+    return sorted(folder(paths).glob("[!.]*"))
+
+
+def add(paths: Paths, event: Event) -> None:
+    notification = Notification(
+        event=event.kind,
+        harness=event.harness,
+        message=one_line(event.message)[:MAX_TEXT],
+        reason=one_line(event.reason)[:MAX_TEXT],
+        next=rfc3339(event.next) if event.next else None,
+        time=rfc3339(machine.now()),
+        priority=event.priority.name.lower(),
+    )
+    # A full disk must not keep an agent from being stopped.
+    with suppress(OSError):
+        for each in (paths.runtime, folder(paths)):
+            each.mkdir(mode=0o700, exist_ok=True)
+        file = folder(paths) / f"{time.monotonic_ns():020d}-{os.getpid()}.json"
+        replace_file(file, notification.to_json(), durable=False)
+        for oldest in waiting(paths)[:-MAX_WAITING]:
+            oldest.unlink(missing_ok=True)
