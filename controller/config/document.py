@@ -1,6 +1,7 @@
 """One TOML file and its tables, with a way to report a problem at the right line."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 import tomli
 
-from harnessgen.controller.config.inactive_keys import inactive_names, why_ignored, why_refused
+from harnessgen.controller.config.inactive_keys import find_inactive, inactive_names
 from harnessgen.controller.config.key_lines import KeyPath, key_lines
 from harnessgen.controller.config.keys import Key
 from harnessgen.controller.config.kinds import wrong_type
@@ -94,6 +95,14 @@ class Table:
         path = self.path if key is None else (*self.path, key)
         self.document.errors.setdefault(path, self._problem(key, problem, hint))
 
+    @contextmanager
+    def reporting(self, key: str | None) -> Iterator[None]:
+        """Turns a Refusal into an error about the key."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.error(key, refusal.problem, refusal.hint)
+
     def warn(self, key: str, problem: str, hint: str = "") -> None:
         self.document.warnings.append(self._problem(key, problem, hint))
 
@@ -135,19 +144,18 @@ class Table:
             if name not in keys:
                 self.report_inactive(section, name, [*keys, *tables])
             elif self._free_of_nul(name):
-                try:
+                with self.reporting(name):
                     fields[keys[name].field] = keys[name].kind.parse(value, self.document.file.absolute().parent)
-                except Refusal as refusal:
-                    self.error(name, refusal.problem, refusal.hint)
         return fields
 
     def report_inactive(self, section: str, name: str, active: Collection[str]) -> None:
         if not self._free_of_nul(name):
             return
-        if reason := why_refused(section, name):
-            self.error(name, reason, "remove it")
-        elif reason := why_ignored(section, name):
-            self.warn(name, reason, self.guess(name, active, cutoff=0.85))
+        inactive = find_inactive(section, name)
+        if inactive and inactive.refused:
+            self.error(name, inactive.problem, inactive.hint)
+        elif inactive:
+            self.warn(name, inactive.problem, inactive.hint or self.guess(name, active, cutoff=0.85))
         elif self.harness is not None and isinstance(self.values[name], dict) and not self.guess(name, active):
             self.error(name, "unknown table", 'if the dot is part of the name, use quotes: [harness."a.b"]')
         else:

@@ -1,48 +1,74 @@
 """Turns one harness's table into a Harness, checking how its keys go together."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES, Applies
+from harnessgen.controller.config.firing_keys import Sources, check_firing, fired_by, settle_firing
+from harnessgen.controller.config.hours_layers import Layer, settle_hours, take_layer
+from harnessgen.controller.config.inactive_keys import UNSUPPORTED_AGENTS
+from harnessgen.controller.config.keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.names import check_name
 from harnessgen.controller.config.policy_tables import read_policies, warn_of_unreadable_usage
 from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
 
 ADAPTERS = (*AGENTS, "generic", "command")
 
 _PROMPT_KEYS = ("prompt", "prompt_file")
+# The Harness project's. Each is refused, and should not also cause an error about what it would have supplied.
+_FOREIGN_PROMPT_KEYS = ("prompt_template", "prompt_template_file", "source")
+_FOREIGN_KIND_KEYS = ("agent", "source")
+_FOREIGN_PLACEHOLDER = r"\{\{ *(?:(?:run|harness|event)\.[\w.]+|prompt|prompt_file|model)\?? *\}\}"
 
 
-def read_harness(table: Table, policies: Mapping[str, Any]) -> Harness:
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What the rest of the config says that bears on a harness."""
+
+    policies: Mapping[str, Any]
+    defaults: Sequence[Layer] = ()
+    # By the name of a member.
+    profiles: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
+    sources: Sources = field(default_factory=dict)
+    in_project: bool = False
+    # Fields whose defaults differ from the model's.
+    presets: Mapping[str, Any] = field(default_factory=dict)
+
+
+def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     """The result is of use only if no error was reported.
 
     The checks ask which keys are written, not which are valid, so one bad value does not cause a second error.
     """
     name = table.path[-1]
-    try:
+    with table.reporting(None):
         check_name(name)
-    except Refusal as refusal:
-        table.error(None, refusal.problem, refusal.hint)
-    fields = table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES) | read_policies(table, policies)
+    if surroundings.in_project:
+        table = _without_main_only_keys(table)
+    fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
+    fields |= read_policies(table, surroundings.policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"))
     if _has_prompt(table):
         fields.setdefault("restart", "no")
     fields["adapter"] = adapter or "generic"
-    harness = Harness(name=name, **fields)
+    settle_firing(table, fields, surroundings.sources)
+    own_hours = take_layer(table, fields)
+    check_firing(table, Harness(name=name, **fields), has_task=_has_task(table) or adapter in (None, "command"))
+    harness = Harness(name=name, **fields, **settle_hours(own_hours, _inherited_hours(table, surroundings)))
 
-    _check_hours(table)
     _check_prompt(table, harness)
     if adapter is not None:
         _check_program(table, harness)
         _check_agent_keys(table, harness)
         warn_of_unreadable_usage(table, harness)
     _warn_of_missing_files(table, harness)
+    _warn_of_placeholders(table, harness)
     return harness
 
 
@@ -51,12 +77,14 @@ def _adapter(table: Table, written: str | None, cmd: str | None) -> str | None:
         return written
     by_program = {agent.program: adapter for adapter, agent in AGENTS.items()}
     choices = f"one of {', '.join(ADAPTERS)}"
-    if written is not None:
+    if written in UNSUPPORTED_AGENTS:
+        table.error("harness", f"the agent {written} is not supported", 'run it with harness = "command" and argv')
+    elif written is not None:
         hint = table.guess(by_program.get(written, written), ADAPTERS) or f"use {choices}; any other program is a cmd"
         table.error("harness", f"unknown kind {quoted(written)}", hint)
     elif "harness" not in table and cmd is not None:
         return by_program.get(PurePath(cmd).name, "generic")
-    elif "cmd" not in table:
+    elif not any(key in table for key in ("cmd", *_FOREIGN_KIND_KEYS)):
         hint = 'add harness = "command"' if "argv" in table else f"set it to {choices}, or set cmd"
         table.error("harness", "is required", hint)
     return None
@@ -66,36 +94,49 @@ def _has_prompt(table: Table) -> bool:
     return any(key in table for key in _PROMPT_KEYS)
 
 
-def _written(table: Table, applies: Applies) -> list[str]:
-    return [name for name in table.values if name in HARNESS_KEYS and HARNESS_KEYS[name].applies is applies]
+def _has_task(table: Table) -> bool:
+    return any(key in table for key in (*_PROMPT_KEYS, *_FOREIGN_PROMPT_KEYS))
 
 
-def _check_hours(table: Table) -> None:
-    if "operating_hours" in table and "schedule" in table:
-        table.error("operating_hours", "cannot be used with schedule", "the schedule already says when it runs")
-    if "operating_hours" in table and "project" in table.document.root:
-        table.error("operating_hours", "cannot be used in a project file", "move the harness to your main config")
-    for key in _written(table, Applies.WITH_HOURS):
-        if "triggers" in table:
-            table.error(key, "cannot be used with triggers", "a triggered run ends at its timeout, not at a close")
-        elif "operating_hours" not in table:
-            table.error(key, "needs operating_hours", "add hours, or remove this key")
+def _without_main_only_keys(table: Table) -> Table:
+    main_only = [*HOURS_KEYS, *written_keys(table.values, Applies.FIRED), "schedule", "triggers"]
+    for key in main_only:
+        if table.values.get(key, []) != []:
+            table.error(key, "cannot be used in a project file", "move the harness to your main config")
+    return replace(table, values={key: value for key, value in table.values.items() if key not in main_only})
+
+
+def _inherited_hours(table: Table, surroundings: Surroundings) -> list[Sequence[Layer]]:
+    name, cause = table.path[-1], fired_by(table)
+    profiles = surroundings.profiles.get(name, ())
+    if not cause and not _has_prompt(table):
+        return [profiles, surroundings.defaults]
+    for profile in profiles:
+        if cause:
+            problem = f"cannot be used on a member of the profile {quoted(profile.table.path[-1])}"
+            table.error(cause, problem, "take the harness off that list")
+        elif "operating_hours" not in table and any(map(profile.values.get, ("operating_hours", "closed_on"))):
+            problem = f"is not inherited from the profile {quoted(profile.table.path[-1])}, as this is a one-shot"
+            table.warn("operating_hours", problem, "set it on the harness, to false if it needs none")
+    return []
 
 
 def _check_prompt(table: Table, harness: Harness) -> None:
-    if not _has_prompt(table):
-        for key in _written(table, Applies.ONE_SHOT):
+    if not _has_task(table):
+        for key in written_keys(table.values, Applies.ONE_SHOT):
             table.error(key, "needs prompt or prompt_file", "a resident agent takes its options in args")
+    if not _has_prompt(table):
         return
     if all(key in table for key in _PROMPT_KEYS):
         table.error("prompt_file", "cannot be used with prompt", "keep one of the two")
     if harness.args:
         table.error("args", "cannot be used with a prompt", "give a resident agent its task in first_prompt")
-    for key in _written(table, Applies.RESIDENT_AGENT):
+    for key in written_keys(table.values, Applies.RESIDENT_AGENT):
         table.error(key, "is for a resident agent, and a prompt makes this a one-shot", "remove one of the two")
-    bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.whole_week
-    if harness.restart == "always" and not harness.restart_delay and not bounded_by_hours:
-        hint = 'bound it with restart_delay or operating_hours, or set restart = "no"'
+    bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.every_minute
+    bounded = harness.restart_delay or bounded_by_hours or harness.has_budget
+    if harness.restart == "always" and not bounded and not fired_by(table):
+        hint = 'bound it with restart_delay, operating_hours or max_runs_per_day, or set restart = "no"'
         table.warn("restart", "runs the prompt again as soon as it ends, and every run is paid for", hint)
 
 
@@ -114,7 +155,7 @@ def _check_program(table: Table, harness: Harness) -> None:
 
 def _check_agent_keys(table: Table, harness: Harness) -> None:
     if harness.adapter not in AGENTS:
-        for key in (*_PROMPT_KEYS, *_written(table, Applies.RESIDENT_AGENT)):
+        for key in (*_PROMPT_KEYS, *written_keys(table.values, Applies.RESIDENT_AGENT)):
             if key in table:
                 hint = f"set harness to one of {', '.join(AGENTS)}"
                 table.error(key, f"needs an agent, and this is a {harness.adapter} harness", hint)
@@ -126,6 +167,12 @@ def _check_agent_keys(table: Table, harness: Harness) -> None:
             table.error(key, reason, "remove it to run without this restriction, or use another agent")
         else:
             table.warn(key, reason)
+
+
+def _warn_of_placeholders(table: Table, harness: Harness) -> None:
+    for key, words in (("argv", harness.argv), ("workdir", [str(harness.workdir)])):
+        if found := re.search(_FOREIGN_PLACEHOLDER, "\n".join(words)):
+            table.warn(key, f"{quoted(found[0])} stays as written, as harnessgen has no templates")
 
 
 def _warn_of_missing_files(table: Table, harness: Harness) -> None:

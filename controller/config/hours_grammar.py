@@ -32,13 +32,23 @@ _HALF_A_DAY = MINUTES_A_DAY // 2
 def parse_hours(text: str) -> Hours:
     if len(text) > _LONGEST_EXPRESSION:
         raise Refusal(f"the expression is over {_LONGEST_EXPRESSION} characters long", hint="list fewer windows")
-    plain = " ".join(text.translate(_DASHES).split())
+    plain = plainly(text)
     try:
         return _parse(text, plain)
     except Refusal as refusal:
         if refusal.hint:
             raise
         raise Refusal(refusal.problem, hint=_correction(plain) or _EXAMPLE) from None
+
+
+def plainly(text: str) -> str:
+    """With single spaces, and hyphens for every kind of dash."""
+    return " ".join(text.translate(_DASHES).split())
+
+
+def split_zone(plain: str) -> tuple[tzinfo | None, str]:
+    prefix = re.match(r"(?:CRON_)?TZ=([^ ;]*)", plain)
+    return (_zone(prefix[1]), plain[prefix.end() :]) if prefix else (None, plain)
 
 
 def _correction(plain: str) -> str | None:
@@ -49,9 +59,7 @@ def _correction(plain: str) -> str | None:
 
 
 def _parse(expression: str, plain: str) -> Hours:
-    zone = None
-    if prefix := re.match(r"(?:CRON_)?TZ=([^ ;]*)", plain):
-        zone, plain = _zone(prefix[1]), plain[prefix.end() :]
+    zone, plain = split_zone(plain)
     windows = [window for part in plain.split(";") if part.strip() for window in _windows(part.strip())]
     if not windows:
         raise Refusal("no window is given")

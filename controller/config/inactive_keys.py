@@ -1,37 +1,70 @@
-"""Tables and keys that are known but not acted on. Each is named by its kind of table ("" is the top level)."""
+"""The Harness project's tables and keys that are not acted on, by kind of table ("" is the top level).
 
-_NOT_YET = {
-    "": "path project defaults",
-    "harness": "schedule triggers timeout on_overlap catch_up keep_runs closed_on daily_tokens max_runs_per_day",
-    "profile": "operating_hours hours_shutdown hours_shutdown_timeout closed_on",
-}
-_NEVER = {"": "webhook channel"}
+One is ignored, with a warning, if the harness still does its job without it. It is refused if something else would run.
+"""
 
-# The Harness project's own. They only warn, so that its files load as they are.
-_IGNORED = {
-    "": "telemetry",
-    "harness": "harvest_trajectory mcp_allow export_telemetry tmux_socket transcripts",
-    "daemon": "otel_endpoint compress_logs log_level log_file scrollback",
-}
-_IGNORED_SPENDING = {"": "budget", "harness": "max_tokens max_cost_usd daily_cost_usd"}
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Inactive(NamedTuple):
+    section: str
+    # Separated by spaces. A * stands for any text.
+    names: str
+    problem: str
+    hint: str = ""
+    refused: bool = False
+
+
+def _ignored(section: str, names: str, reason: str, hint: str = "") -> Inactive:
+    return Inactive(section, names, f"ignored, {reason}", hint)
+
+
+def _refused(section: str, names: str, feature: str, hint: str) -> Inactive:
+    return Inactive(section, names, f"not supported, as harnessgen has no {feature}", hint, refused=True)
+
+
+_UNENFORCED = "so this spending limit is not enforced"
+_BUDGETS = "daily_tokens, max_runs_per_day and [limits] are"
+
+INACTIVE = (
+    _ignored("", "budget", _UNENFORCED, _BUDGETS),
+    _ignored("", "telemetry", "as harnessgen exports no telemetry"),
+    _ignored("", "notify", "so this hook is not called", "use notify_command under [daemon]"),
+    _ignored("", "ledger", "as harnessgen has no run ledger", "keep_runs bounds a harness's history"),
+    _ignored("", "mergetrain", "as harnessgen merges nothing"),
+    _ignored("", "model_api", "as harnessgen calls no model itself"),
+    _ignored("", "skills skill_repo", "as harnessgen serves no skills"),
+    _ignored("", "stable", "as harnessgen has no agent packages"),
+    _refused("", "webhook channel", "network triggers", "have the sender write to a folder that a [path.NAME] watches"),
+    _ignored("server", "*", "as harnessgen listens on no port"),
+    _ignored("daemon", "otel_endpoint", "as harnessgen exports no telemetry"),
+    _ignored("daemon", "compress_logs log_level log_file scrollback scrollback_bytes", "as logs go to the journal"),
+    _ignored("daemon", "socket memory_limit pprof_addr", "as harnessgen has no such daemon"),
+    _ignored("harness", "max_tokens max_cost_usd daily_cost_usd quota_*", _UNENFORCED, _BUDGETS),
+    _ignored("harness", "harvest_trajectory mcp_allow", "as harnessgen has no MCP server"),
+    _ignored("harness", "export_telemetry", "as harnessgen exports no telemetry"),
+    _ignored("harness", "tmux_socket", "as harnessgen runs tmux on a socket of its own"),
+    _ignored("harness", "transcripts", "so a command's turns and tokens are not read"),
+    _ignored("harness", "health_cmd health_interval health_failures health_action", "so health is not probed"),
+    _ignored("harness", "stall_timeout stall_action", "so a stalled agent is not noticed"),
+    _ignored("harness", "skill_paths use_default_skill_paths", "so the agent finds only its own skills"),
+    _ignored("harness", "workdir_retain", "as harnessgen makes no folder for each run"),
+    _refused("harness", "prompt_template prompt_template_file", "templates", "use prompt or prompt_file"),
+    _refused("harness", "prompt_delivery", "prompts for a command", "put the prompt in argv"),
+    _refused("harness", "pre_run post_run", "run hooks", "add ExecStartPre= or ExecStopPost= with `systemctl edit`"),
+    _refused("harness", "model_pin", "way to attest a model", "use model, which only asks for one"),
+    _refused("harness", "source", "agent packages", "write the package's keys in this table"),
+    _refused("harness", "agent", "key of this name", "rename it to harness"),
+)
+
+UNSUPPORTED_AGENTS = ("opencode", "pi", "omp")
 
 
 def inactive_names(section: str) -> list[str]:
-    tables = (_NOT_YET, _NEVER, _IGNORED, _IGNORED_SPENDING)
-    return [name for table in tables for name in table.get(section, "").split()]
+    return [name for row in INACTIVE if row.section == section for name in row.names.split() if "*" not in name]
 
 
-def why_refused(section: str, name: str) -> str | None:
-    if name in _NOT_YET.get(section, "").split():
-        return "not supported yet"
-    if name in _NEVER.get(section, "").split():
-        return "not supported"
-    return None
-
-
-def why_ignored(section: str, name: str) -> str | None:
-    if name in _IGNORED_SPENDING.get(section, "").split() or (section == "harness" and name.startswith("quota_")):
-        return "ignored, so this spending limit is not enforced"
-    if name in _IGNORED.get(section, "").split() or section == "server":
-        return "ignored, as harnessgen has no such feature"
-    return None
+def find_inactive(section: str, name: str) -> Inactive | None:
+    rows = (row for row in INACTIVE if row.section == section)
+    return next((row for row in rows if any(fnmatchcase(name, each) for each in row.names.split())), None)

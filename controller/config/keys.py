@@ -1,10 +1,12 @@
 """Every key that the config acts on. To add one, add a row here and a field, with its default, to the model."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from harnessgen.controller.config import kinds
-from harnessgen.controller.config.kinds import Kind, choice, number
+from harnessgen.controller.config.kinds import Kind, choice, count, number
+from harnessgen.controller.config.model import Config, Harness, Limits, Profile, Unattended
 
 
 class Applies(Enum):
@@ -14,6 +16,7 @@ class Applies(Enum):
     WITH_HOURS = auto()
     ONE_SHOT = auto()
     RESIDENT_AGENT = auto()
+    FIRED = auto()
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Key:
     restricts: bool = False
     # The model's name for it, where that differs.
     stored_in: str = ""
+    # The default in words, where it depends on other keys and the model's value would mislead.
+    default_text: str = ""
 
     @property
     def field(self) -> str:
@@ -38,24 +43,10 @@ def _by_name(*keys: Key) -> dict[str, Key]:
     return {key.name: key for key in keys}
 
 
-HARNESS_KEYS = _by_name(
-    # Any text here: the loader checks it against the agents, which unit hooks should not have to import.
-    Key("harness", kinds.TEXT, "The kind of program: an agent, generic or command.", launch=True, stored_in="adapter"),
-    Key("cmd", kinds.PROGRAM, "The program to run, in place of the agent's own.", launch=True),
-    Key("args", kinds.STRINGS, "Arguments, given at every start. {workdir} is replaced.", launch=True),
-    Key("argv", kinds.STRINGS, "The program and arguments of a command harness.", launch=True),
-    Key("workdir", kinds.PATH, "The folder to run in.", launch=True),
-    Key("env_file", kinds.PATHS, "Files of NAME=value lines, read at each start.", launch=True),
-    Key("description", kinds.STRING, "A note for people."),
-    Key("enabled", kinds.BOOLEAN, "Whether it should run, when first seen and whenever this is edited."),
-    Key(
-        "restart",
-        choice("no", "always", "on-failure", aliases={"unless-stopped": "always"}),
-        "Which exits are followed by a new start.",
-    ),
-    Key("restart_delay", kinds.SECONDS, "Seconds to wait before a restart."),
-    Key("backend", choice("native", "tmux"), "tmux gives any harness a terminal.", launch=True),
-    Key("operating_hours", kinds.HOURS, "The weekly windows in which it may run."),
+# A harness may have these from a profile or from [defaults].
+HOURS_KEYS = _by_name(
+    Key("operating_hours", kinds.HOURS, "The weekly windows in which it may run, or false to inherit none."),
+    Key("closed_on", kinds.DAYS_OFF, "Days off: dates, and ranges written FIRST..LAST."),
     Key(
         "hours_shutdown",
         choice("graceful", "immediate"),
@@ -63,11 +54,44 @@ HARNESS_KEYS = _by_name(
         Applies.WITH_HOURS,
     ),
     Key("hours_shutdown_timeout", kinds.DURATION, "The longest that a graceful close waits.", Applies.WITH_HOURS),
+)
+
+HARNESS_KEYS = _by_name(
+    # Any text here: the loader checks it against the agents, which unit hooks should not have to import.
+    Key(
+        "harness",
+        kinds.TEXT,
+        "The kind of program: an agent, generic or command.",
+        launch=True,
+        stored_in="adapter",
+        default_text="from cmd",
+    ),
+    Key("cmd", kinds.PROGRAM, "The program to run, in place of the agent's own.", launch=True),
+    Key("args", kinds.STRINGS, "Arguments, given at every start. {workdir} is replaced.", launch=True),
+    Key("argv", kinds.STRINGS, "The program and arguments of a command harness.", launch=True),
+    Key("workdir", kinds.PATH, "The folder to run in.", launch=True, default_text="home, or the project's folder"),
+    Key("env_file", kinds.PATHS, "Files of NAME=value lines, read at each start.", launch=True),
+    Key("description", kinds.STRING, "A note for people."),
+    Key(
+        "enabled",
+        kinds.BOOLEAN,
+        "Whether it should run, when first seen and whenever this is edited.",
+        default_text="false; true in a project",
+    ),
+    Key(
+        "restart",
+        choice("no", "always", "on-failure", aliases={"unless-stopped": "always"}),
+        "Which exits are followed by a new start.",
+        default_text="always; no with a prompt, schedule or triggers",
+    ),
+    Key("restart_delay", kinds.SECONDS, "Seconds to wait before a restart."),
+    Key("backend", choice("native", "tmux"), "tmux gives any harness a terminal.", launch=True),
+    *HOURS_KEYS.values(),
     Key("prompt", kinds.TEXT, "A task to run once, with no terminal.", launch=True),
     Key("prompt_file", kinds.PATH, "A file that holds the prompt.", launch=True),
     Key("model", kinds.TEXT, "The model to ask for.", Applies.ONE_SHOT, launch=True),
     Key("auto_accept", kinds.BOOLEAN, "Use tools without asking.", Applies.ONE_SHOT, launch=True, restricts=True),
-    Key("max_turns", kinds.COUNT, "Stop after this many turns.", Applies.ONE_SHOT, launch=True, restricts=True),
+    Key("max_turns", count(0), "The most turns, or 0 for no limit.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("quiet", kinds.BOOLEAN, "Leave out the agent's progress output.", Applies.ONE_SHOT, launch=True),
     Key("system_prompt_file", kinds.PATH, "A file of standing instructions.", Applies.ONE_SHOT, launch=True),
     Key("mcp_config", kinds.PATH, "A file of MCP servers to use.", Applies.ONE_SHOT, launch=True, restricts=True),
@@ -75,6 +99,20 @@ HARNESS_KEYS = _by_name(
     Key("first_prompt", kinds.TEXT, "Sent when a new conversation starts.", Applies.RESIDENT_AGENT, launch=True),
     Key("resume", kinds.BOOLEAN, "Return to the last conversation.", Applies.RESIDENT_AGENT, launch=True),
     Key("resume_prompt", kinds.TEXT, "Sent once after a turn was cut short.", Applies.RESIDENT_AGENT, launch=True),
+    Key("schedule", kinds.SCHEDULE, "When to run: cron's five fields, a shorthand such as @daily, or @every 90m."),
+    Key("triggers", kinds.TRIGGERS, "The sources that fire it, each written path.NAME."),
+    Key("timeout", kinds.TIMEOUT, "The longest that a fired run may take.", Applies.FIRED),
+    Key(
+        "on_overlap",
+        choice("skip", "queue", "replace"),
+        "What a firing does while a run is in flight.",
+        Applies.FIRED,
+        default_text="skip; queue with triggers",
+    ),
+    Key("catch_up", kinds.BOOLEAN, "Make up for missed firings with one run.", Applies.FIRED),
+    Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
+    Key("daily_tokens", count(1, 10**12), "Hold it until midnight once it has used this many tokens."),
+    Key("max_runs_per_day", count(1), "Hold it until midnight once it has run this many times."),
 )
 
 PROFILE_KEYS = _by_name(
@@ -110,3 +148,50 @@ POLICY_TABLES = {"limits": LIMITS_KEYS, "unattended": UNATTENDED_KEYS}
 SERVER_KEYS = _by_name(
     Key("harness_d", kinds.PATH, "A folder of *.toml files with more harnesses."),
 )
+
+PATH_KEYS = _by_name(
+    Key("watch", kinds.PATH, "The file or folder whose change is a firing."),
+)
+
+PROJECT_KEYS = _by_name(
+    Key("name", kinds.TEXT, "What its harnesses' names start with.", default_text="the folder's name"),
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A kind of table, as the schema and the manual describe it."""
+
+    name: str
+    help: str
+    keys: Mapping[str, Key]
+    # A value of the model that has its defaults.
+    blank: object = None
+    # Written [name.NAME], any number of times.
+    named: bool = False
+
+    @property
+    def header(self) -> str:
+        return f"[{self.name}.NAME]" if self.named else f"[{self.name}]"
+
+    def default_of(self, key: Key) -> object:
+        """As JSON. None if the key is unset by default, or if its default_text tells instead."""
+        value = getattr(self.blank, key.field, None)
+        return None if key.default_text or value in (None, (), "") else key.kind.dump(value)
+
+
+SECTIONS = (
+    Section("harness", "One supervised program.", HARNESS_KEYS, Harness(name=""), named=True),
+    Section("profile", "Harnesses that are enabled together.", PROFILE_KEYS | HOURS_KEYS, Profile(), named=True),
+    Section("defaults", "Hours for resident harnesses that set none.", HOURS_KEYS),
+    Section("limits", "What happens near a usage limit. A harness may have its own.", LIMITS_KEYS, Limits()),
+    Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
+    Section("path", "A source that triggers can name.", PATH_KEYS, named=True),
+    Section("daemon", "The controller's settings.", DAEMON_KEYS, Config()),
+    Section("server", "Where more config is.", SERVER_KEYS),
+    Section("project", "Only in a project's file.", PROJECT_KEYS),
+)
+
+
+def written_keys(names: Iterable[str], applies: Applies) -> list[str]:
+    return [name for name in names if name in HARNESS_KEYS and HARNESS_KEYS[name].applies is applies]

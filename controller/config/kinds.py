@@ -1,16 +1,21 @@
 """The kinds of value that a key can take: how each is checked, written back and described in JSON Schema."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
+from harnessgen.controller.config import days_off
 from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
 from harnessgen.controller.config.env_file import EXEC_STRING_LIMIT
 from harnessgen.controller.config.hours_grammar import parse_hours
+from harnessgen.controller.config.model import Trigger
 from harnessgen.controller.config.quoting import quoted
+from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules.hours import DaysOff, Hours, spell_days_off
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Kind:
     schema: Mapping[str, object]
     # Gives JSON that parse turns back into an equal value.
     dump: Callable[[Any], object] = lambda value: value
+    # Takes the place of parse for what dump gives, where that says more than the config does.
+    restore: Callable[[object, Path], object] | None = None
 
 
 _TYPE_NAMES = {
@@ -114,6 +121,39 @@ def _switch(value: object, _folder: Path) -> bool:
     return word == "on"
 
 
+def _hours(value: object, _folder: Path) -> Hours | None:
+    return None if value is False else parse_hours(_string(value, "Mon-Fri 09:00-13:00"))
+
+
+def _days_off(value: object, _folder: Path) -> DaysOff:
+    if not isinstance(value, list):
+        raise wrong_type(value, "a list of dates", hint=days_off.EXAMPLE)
+    for position, item in enumerate(value, start=1):
+        if type(item) not in (str, date):
+            raise Refusal(f"item {position} must be a date, with no time of day", hint=days_off.EXAMPLE)
+    return days_off.parse_days_off(map(str, value))
+
+
+def _timeout(value: object, _folder: Path) -> timedelta:
+    """Zero is the Harness project's way to say that there is no limit."""
+    text = _string(value, "45m")
+    return LONGEST if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
+
+
+def _stored_triggers(value: object, folder: Path) -> tuple[Trigger, ...]:
+    if not isinstance(value, dict):
+        raise wrong_type(value, "a table")
+    return tuple(Trigger(name, _path(watch, folder)) for name, watch in value.items())
+
+
+def count(least: int, most: int = 1_000_000) -> Kind:
+    """Where zero is allowed it stands for no limit, and is read as None."""
+    return Kind(
+        lambda value, _: _whole_number(value, least, most, "a whole number") or None,
+        {"type": "integer", "minimum": least, "maximum": most},
+    )
+
+
 def number(least: int, most: int) -> Kind:
     def parse(value: object, _folder: Path) -> float:
         if isinstance(value, bool) or not isinstance(value, int | float):
@@ -138,7 +178,6 @@ def choice(*options: str, aliases: Mapping[str, str] | None = None) -> Kind:
 
 
 _MOST_SECONDS = int(LONGEST.total_seconds())
-_MOST_COUNT = 1_000_000
 _TEXT_SCHEMA = {"type": "string", "pattern": r"\S"}
 _TEXTS_SCHEMA = {"type": "array", "items": _TEXT_SCHEMA}
 
@@ -153,14 +192,24 @@ PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
-HOURS = Kind(
-    lambda value, _: parse_hours(_string(value, "Mon-Fri 09:00-13:00")),
-    _TEXT_SCHEMA,
-    lambda hours: hours.expression,
+TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
+HOURS = Kind(_hours, {"anyOf": [_TEXT_SCHEMA, {"const": False}]}, lambda hours: hours.expression)
+DAYS_OFF = Kind(
+    _days_off,
+    {"type": "array", "items": {"type": "string", "pattern": days_off.DAYS_PATTERN}},
+    spell_days_off,
 )
-COUNT = Kind(
-    lambda value, _: _whole_number(value, 1, _MOST_COUNT, "a whole number"),
-    {"type": "integer", "minimum": 1, "maximum": _MOST_COUNT},
+SCHEDULE = Kind(
+    lambda value, _: parse_schedule(_string(value, "30 2 * * *")),
+    _TEXT_SCHEMA,
+    lambda schedule: schedule.expression,
+)
+# Read as the sources' names, which the loader then looks up.
+TRIGGERS = Kind(
+    TEXTS.parse,
+    {"type": "array", "items": {"type": "string", "pattern": r"^path\."}},
+    lambda triggers: {trigger.name: str(trigger.watch) for trigger in triggers},
+    _stored_triggers,
 )
 SECONDS = Kind(
     lambda value, _: timedelta(seconds=_whole_number(value, 0, _MOST_SECONDS, "a whole number of seconds")),

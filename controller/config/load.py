@@ -2,27 +2,27 @@
 
 import os
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from harnessgen.controller.config.document import Document, Table
-from harnessgen.controller.config.harness_table import read_harness
+from harnessgen.controller.config.firing_keys import read_sources
+from harnessgen.controller.config.harness_table import Surroundings, read_harness
+from harnessgen.controller.config.hours_layers import Layer, take_layer
 from harnessgen.controller.config.inactive_keys import inactive_names
-from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, SERVER_KEYS
+from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
 from harnessgen.controller.config.model import Config, Harness, Profile
 from harnessgen.controller.config.names import check_typable, escape_name
 from harnessgen.controller.config.policy_tables import policies_of, read_policies
 from harnessgen.controller.config.problems import Problem
 from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
 
-__all__ = ["Loaded", "Problem", "load_config"]
+__all__ = ["Loaded", "Problem", "harness_tables", "load_config", "read_harnesses", "report", "too_many"]
 
 MOST_HARNESSES = 2000
 
-_SECTIONS = ("harness", "profile", "daemon", "server", *POLICY_TABLES)
+_SECTIONS = [section.name for section in SECTIONS]
 
 
 @dataclass(frozen=True)
@@ -41,29 +41,43 @@ def load_config(path: Path) -> Loaded:
     files = _drop_in_files(server, folder) if folder else []
     sources = (path, folder, *files) if folder else (path,)
 
-    documents, tables = [main], _main_harness_tables(main.root)
+    documents, tables = [main], harness_tables(main.root, _SECTIONS)
     for file in files:
         if len(tables) <= MOST_HARNESSES:
             documents.append(Document(file))
             tables += _drop_in_harness_tables(documents[-1].root)
-    if len(tables) > MOST_HARNESSES:
-        problem = Problem(path, None, None, None, f"there are over {MOST_HARNESSES} harnesses", "remove some")
-        return Loaded(None, [problem], [], sources)
+    if refused := too_many(tables, sources):
+        return refused
 
-    policies = read_policies(main.root, policies_of(Config()))
-    harnesses = _read_harnesses(tables, policies)
     # With a file unread, a member that is nowhere to be seen may well be in it.
     all_read = (*server.path, "harness_d") not in main.errors and not any(() in each.errors for each in documents)
-    profiles = {
-        table.path[-1]: _read_profile(table, harnesses if all_read else None)
-        for table in main.root.named_tables("profile")
-    }
+    profiles, profile_hours = _read_profiles(main.root, {table.path[-1] for table in tables} if all_read else None)
+    defaults = main.root.child("defaults")
+    surroundings = Surroundings(
+        policies=read_policies(main.root, policies_of(Config())),
+        defaults=[Layer(defaults, defaults.read("defaults", HOURS_KEYS))],
+        profiles=profile_hours,
+        sources=read_sources(main.root),
+        in_project="project" in main.root,
+    )
+    if surroundings.in_project:
+        main.root.error("project", "makes this a project file, not a main config", "run `harnessgen up` in its folder")
+    harnesses = _with_autostart(read_harnesses(tables, surroundings), profiles)
     settings = main.root.child("daemon").read("daemon", DAEMON_KEYS)
+    return report(Config(harnesses, profiles, **settings, **surroundings.policies), documents, sources)
 
+
+def too_many(tables: list[Table], sources: tuple[Path, ...]) -> Loaded | None:
+    if len(tables) <= MOST_HARNESSES:
+        return None
+    problem = Problem(sources[0], None, None, None, f"there are over {MOST_HARNESSES} harnesses", "remove some")
+    return Loaded(None, [problem], [], sources)
+
+
+def report(config: Config, documents: list[Document], sources: tuple[Path, ...]) -> Loaded:
     errors = [error for each in documents for error in sorted(each.errors.values(), key=_line)]
     warnings = [warning for each in documents for warning in sorted(each.warnings, key=_line)]
-    config = None if errors else Config(_with_autostart(harnesses, profiles), profiles, **settings, **policies)
-    return Loaded(config, errors, warnings, sources)
+    return Loaded(None if errors else config, errors, warnings, sources)
 
 
 def _line(found: Problem | Table) -> int:
@@ -82,24 +96,30 @@ def _drop_in_files(server: Table, folder: Path) -> list[Path]:
     return [file for file in files if not file.name.startswith(".") and os.path.realpath(file) != main]
 
 
-def _main_harness_tables(root: Table) -> list[Table]:
+def harness_tables(root: Table, sections: Collection[str]) -> list[Table]:
     """Each [harness.NAME] and bare [NAME], in file order. Other top-level names are reported."""
     tables, bare = list(root.named_tables("harness")), []
     inactive = inactive_names("")
     for name, value in root.values.items():
-        if name in _SECTIONS:
+        if name != "harness" and name in (*sections, *inactive) and _names_a_program(value):
+            root.error(name, "is the name of a table of settings", f"write [harness.{name}] for a harness")
+        elif name in sections:
             continue
-        if name in inactive:
-            root.report_inactive("", name, _SECTIONS)
+        elif name in inactive:
+            root.report_inactive("", name, sections)
         elif not isinstance(value, dict):
             header = "[daemon]" if name in DAEMON_KEYS else "[server]" if name in SERVER_KEYS else "[harness.NAME]"
             root.error(name, "is not under any table", f"put it under {header}")
-        elif any(key in HARNESS_KEYS and not isinstance(value[key], dict) for key in value):
+        elif any(key in (*HARNESS_KEYS, "source") and not isinstance(value[key], dict) for key in value):
             bare.append(root.child(name, is_harness=True))
         else:
-            hint = root.guess(name, [*_SECTIONS, *inactive]) or "a harness needs the key harness or cmd"
+            hint = root.guess(name, [*sections, *inactive]) or "a harness needs the key harness or cmd"
             root.error(name, "unknown table", hint)
     return sorted(tables + bare, key=_line) if tables and bare else tables + bare
+
+
+def _names_a_program(table: object) -> bool:
+    return isinstance(table, dict) and any(isinstance(table.get(key), str) for key in ("harness", "cmd"))
 
 
 def _drop_in_harness_tables(root: Table) -> list[Table]:
@@ -109,11 +129,11 @@ def _drop_in_harness_tables(root: Table) -> list[Table]:
     return list(root.named_tables("harness"))
 
 
-def _read_harnesses(tables: list[Table], policies: Mapping[str, Any]) -> dict[str, Harness]:
+def read_harnesses(tables: list[Table], surroundings: Surroundings) -> dict[str, Harness]:
     harnesses = {}
     first_with: dict[str, Table] = {}
     for table in tables:
-        harness = read_harness(table, policies)
+        harness = read_harness(table, surroundings)
         # Composed and decomposed accents look the same in every listing.
         first = first_with.setdefault(escape_name(unicodedata.normalize("NFC", harness.name)), table)
         if first is not table:
@@ -122,17 +142,23 @@ def _read_harnesses(tables: list[Table], policies: Mapping[str, Any]) -> dict[st
     return harnesses
 
 
-def _read_profile(table: Table, known: Collection[str] | None) -> Profile:
-    name = table.path[-1]
-    try:
-        check_typable(name)
-    except Refusal as refusal:
-        table.error(None, refusal.problem, refusal.hint)
-    profile = Profile(name, **table.read("profile", PROFILE_KEYS))
-    if known is not None and (unknown := [member for member in profile.harnesses if member not in known]):
-        hint = table.guess(unknown[0], known) or "define it, or take it off the list"
-        table.error("harnesses", f"no harness is named {' or '.join(map(quoted, unknown))}", hint)
-    return profile
+def _read_profiles(root: Table, known: Collection[str] | None) -> tuple[dict[str, Profile], dict[str, list[Layer]]]:
+    """The profiles by name, and what they say of hours by member."""
+    profiles: dict[str, Profile] = {}
+    hours: dict[str, list[Layer]] = {}
+    for table in root.named_tables("profile"):
+        name = table.path[-1]
+        with table.reporting(None):
+            check_typable(name)
+        fields = table.read("profile", PROFILE_KEYS | HOURS_KEYS)
+        layer = take_layer(table, fields)
+        profiles[name] = profile = Profile(name, **fields)
+        for member in profile.harnesses:
+            hours.setdefault(member, []).append(layer)
+        if known is not None and (unknown := [member for member in profile.harnesses if member not in known]):
+            hint = table.guess(unknown[0], known) or "define it, or take it off the list"
+            table.error("harnesses", f"no harness is named {' or '.join(map(quoted, unknown))}", hint)
+    return profiles, hours
 
 
 def _with_autostart(harnesses: dict[str, Harness], profiles: dict[str, Profile]) -> dict[str, Harness]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
-from harnessgen.controller.rules.hours import Hours
+from harnessgen.controller.rules.hours import DaysOff, Hours
 from harnessgen.controller.rules.schedule import Schedule
 
 
@@ -80,6 +80,14 @@ class Harness:
     @property
     def fired(self) -> bool:
         return self.schedule is not None or bool(self.triggers)
+
+    @property
+    def closed_on(self) -> DaysOff:
+        return self.operating_hours.closed_on if self.operating_hours else ()
+
+    @property
+    def has_budget(self) -> bool:
+        return self.daily_tokens is not None or self.max_runs_per_day is not None
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,10 @@ def check_name(name: str) -> None:
         raise Refusal(f"systemctl would take a name with {glob[0]} for a pattern", hint="leave that character out")
     if suffix := re.search(_UNIT_SUFFIX, name):
         raise Refusal(f"systemctl would take {suffix[0]} for the unit's type", hint=f"end it in -{suffix[1]} instead")
+    check_length(name)
+
+
+def check_length(name: str) -> None:
     if len(escape_name(name)) > LONGEST_ESCAPED_NAME:
         hint = f"keep it to {LONGEST_ESCAPED_NAME} characters, counting four for each byte that systemd needs escaped"
         raise Refusal("the name is too long for a unit", hint=hint)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harnessgen.controller.config.days_off import with_days_off
 from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, Key
 from harnessgen.controller.config.model import Config, Harness, Profile
 from harnessgen.controller.config.quoting import quoted
@@ -45,7 +46,9 @@ def harness_from_json(name: str, stored: Mapping[str, Any]) -> Harness:
     """Raises Refusal if the data is not what harness_to_json writes."""
     values = dict(_table(stored))
     policies = _take_policies(values)
-    return Harness(name=name, **_restore(values, HARNESS_KEYS), **policies)
+    fields = _restore(values, HARNESS_KEYS)
+    hours = with_days_off(fields.pop("operating_hours", None), fields.pop("closed_on", ()))
+    return Harness(name=name, operating_hours=hours, **fields, **policies)
 
 
 def launch_fingerprint(harness: Harness) -> str:
@@ -83,8 +86,9 @@ def _restore(stored: object, keys: Mapping[str, Key]) -> dict[str, Any]:
     for name, value in _table(stored).items():
         if name not in keys:
             raise Refusal(f"the stored config has the unknown key {quoted(name)}")
+        kind = keys[name].kind
         try:
-            fields[keys[name].field] = keys[name].kind.parse(value, Path())
+            fields[keys[name].field] = (kind.restore or kind.parse)(value, Path())
         except Refusal as refusal:
             raise Refusal(f"the stored config has a bad {name}: {refusal.problem}") from None
     return fields

@@ -1,0 +1,66 @@
+"""A project's own harness.toml, whose harnesses are named project/name."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from harnessgen.controller.config.document import Document, Table
+from harnessgen.controller.config.harness_table import Surroundings
+from harnessgen.controller.config.keys import POLICY_TABLES, PROJECT_KEYS
+from harnessgen.controller.config.load import Loaded, harness_tables, read_harnesses, report, too_many
+from harnessgen.controller.config.model import Config
+from harnessgen.controller.config.names import check_length, check_name
+from harnessgen.controller.config.policy_tables import policies_of, read_policies
+from harnessgen.controller.config.quoting import printable
+from harnessgen.controller.errors import Refusal
+
+_FILE_NAME = "harness.toml"
+_SECTIONS = ("harness", "project", *POLICY_TABLES)
+_MAIN_ONLY = ("profile", "server", "daemon", "defaults", "path")
+
+
+def find_project_file(start: Path, own_config: Path) -> Path:
+    """The nearest harness.toml in this folder or above it, other than the main config."""
+    start, main = Path(os.path.realpath(start)), os.path.realpath(own_config)
+    for folder in (start, *start.parents):
+        # Even a broken link counts: passing over it would bring up some other project.
+        if os.path.lexists(file := folder / _FILE_NAME) and os.path.realpath(file) != main:
+            return file
+    problem = f"there is no project {_FILE_NAME} in {printable(str(start))} or above it"
+    raise Refusal(problem, hint="go to the project's folder, or create the file there")
+
+
+def load_project(path: Path, main: Config | None = None) -> tuple[str, Loaded]:
+    """The project's name, and its harnesses. Their limits and unattended keys start from those of the main config."""
+    document = Document(path)
+    root, folder = document.root, path.absolute().parent
+    project = _read_name(root.child("project"), Path(os.path.realpath(folder)).name)
+    for name in _MAIN_ONLY:
+        if name in root:
+            root.error(name, "cannot be used in a project file", "move it to your main config")
+    tables = harness_tables(root, (*_SECTIONS, *_MAIN_ONLY))
+    if refused := too_many(tables, (path,)):
+        return project, refused
+
+    for table in tables:
+        with table.reporting(None):
+            check_length(f"{project}/{table.path[-1]}")
+    surroundings = Surroundings(
+        policies=read_policies(root, policies_of(main or Config())),
+        in_project=True,
+        presets={"enabled": True, "workdir": folder},
+    )
+    harnesses = [replace(each, name=f"{project}/{name}") for name, each in read_harnesses(tables, surroundings).items()]
+    return project, report(Config({harness.name: harness for harness in harnesses}), [document], (path,))
+
+
+def _read_name(table: Table, folder_name: str) -> str:
+    name: str = table.read("project", PROJECT_KEYS).get("name", folder_name)
+    try:
+        check_name(name)
+    except Refusal as refusal:
+        if "name" in table:
+            table.error("name", refusal.problem, refusal.hint)
+        else:
+            table.error("name", f"the folder's name will not do: {refusal.problem}", "set name under [project]")
+    return name

@@ -1,0 +1,64 @@
+"""The config as JSON Schema, for editors. It knows each key and its kind; `check` also knows how keys go together."""
+
+import json
+from typing import Any
+
+from harnessgen.controller.config.harness_table import ADAPTERS
+from harnessgen.controller.config.inactive_keys import INACTIVE
+from harnessgen.controller.config.keys import POLICY_TABLES, SECTIONS, Key, Section
+
+
+def json_schema() -> dict[str, Any]:
+    tables = {section.name: _table(section) for section in SECTIONS}
+    harness = tables["harness"]
+    harness["properties"]["harness"]["enum"] = list(ADAPTERS)
+    harness["properties"] |= {name: _reference(name) for name in POLICY_TABLES}
+    harness["anyOf"] = [{"required": ["harness"]}, {"required": ["cmd"]}]
+    tables["path"]["required"] = ["watch"]
+    top_level = {
+        section.name: {"type": "object", "additionalProperties": _reference(section.name)}
+        if section.named
+        else _reference(section.name)
+        for section in SECTIONS
+    }
+    return {
+        # The newest draft that the common TOML editors read.
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "harness.toml",
+        **_object("", top_level),
+        # Any other table is a harness in the bare form.
+        "additionalProperties": _reference("harness"),
+        "definitions": tables,
+    }
+
+
+def _reference(name: str) -> dict[str, str]:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _table(section: Section) -> dict[str, Any]:
+    properties = {name: _property(section, key) for name, key in section.keys.items()}
+    return {"description": section.help, **_object(section.name, properties)}
+
+
+def _property(section: Section, key: Key) -> dict[str, Any]:
+    default = section.default_of(key)
+    return {"description": key.help, **key.kind.schema, **({} if default is None else {"default": default})}
+
+
+def _object(section: str, properties: dict[str, Any]) -> dict[str, Any]:
+    """A table of these properties and the ones that load with a warning."""
+    ignored = {
+        name: {"description": f"It is {row.problem}."}
+        for row in INACTIVE
+        if row.section == section and not row.refused
+        for name in row.names.split()
+    }
+    exact = {name: each for name, each in ignored.items() if "*" not in name}
+    patterns = {f"^{name.replace('*', '.*')}$": each for name, each in ignored.items() if "*" in name}
+    schema = {"type": "object", "properties": properties | exact, "additionalProperties": False}
+    return schema | ({"patternProperties": patterns} if patterns else {})
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))
