@@ -15,6 +15,8 @@ def main() -> None:
         case ["unit", "awake" | "notify" as job]:
             module = {"awake": "awake_holder", "notify": "notifying"}[job]
             sys.exit(import_module(f"harnessgen.controller.{module}").main(Paths.from_environment()))
+        case ["hook", event, name]:
+            sys.exit(import_module("harnessgen.controller.inside.hooks").main(Paths.from_environment(), event, name))
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
             from harnessgen.controller import service
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules.readings import Report, Usage
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 SessionStatus = Literal["free", "missing", "in-use"]
@@ -46,6 +47,7 @@ class Agent(ABC):
     location_variables: tuple[str, ...] = ()
     clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
     can_resume: bool = True
+    counts_tokens: bool = False
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
 
     @abstractmethod
@@ -84,3 +86,26 @@ class Agent(ABC):
     @abstractmethod
     def narrate(self, line: str) -> list[str]:
         """One line of a one-shot's output, as lines for a person to read."""
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        """The session id or the usage readings in one line of a one-shot's output."""
+        return Report()
+
+    def account(self, place: Place) -> Path | None:
+        """The resolved config folder, which stands for the subscription. None if the agent reports no limits."""
+        return None
+
+    def account_usage(self, place: Place) -> Usage:
+        """What the account's recently written files say, whoever's sessions they are. Nothing has expired yet."""
+        return Usage()
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        """What one conversation and its subagents recorded, running or not."""
+        return Usage()
+
+    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
+        """All that a conversation and its subagents have used from `since` on, and a cursor for the next call.
+
+        A cursor that is empty, damaged, or from another session or `since`, starts afresh. None if nothing is recorded.
+        """
+        return None

@@ -1,14 +1,18 @@
 """Claude Code: its command lines and its output."""
 
+import os
 import re
 from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
 
-from harnessgen.controller.agents import claude_sessions
+from harnessgen.controller.agents import claude_sessions, claude_usage
 from harnessgen.controller.agents.arguments import options_of, valued, with_prompt
 from harnessgen.controller.agents.base import Agent, Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.narration import narrate_json, short, tool_call
-from harnessgen.controller.agents.records import Record, field, items, number, text
+from harnessgen.controller.agents.records import Record, field, items, number, parse, text
 from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules.readings import Report, Usage
 
 _SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud)(=.*)?"
 
@@ -17,6 +21,7 @@ class ClaudeCode(Agent):
     program = "claude"
     location_variables = ("CLAUDE_CONFIG_DIR",)
     clean_exit_codes = (143, 129)
+    counts_tokens = True
     dialogs = (
         ("Trust this folder?", "No, exit"),
         ("Bypass Permissions mode", "No, exit"),
@@ -65,6 +70,21 @@ class ClaudeCode(Agent):
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        return claude_usage.report_in(parse(line) or {}, now)
+
+    def account(self, place: Place) -> Path:
+        return Path(os.path.realpath(claude_sessions.config_folder(place)))
+
+    def account_usage(self, place: Place) -> Usage:
+        return claude_usage.account_usage(place)
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        return claude_usage.session_usage(place, session)
+
+    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
+        return claude_usage.tokens(place, session, since, cursor)
 
 
 def _tell(record: Record) -> list[str]:

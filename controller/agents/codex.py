@@ -1,13 +1,17 @@
 """Codex: its command lines and its output."""
 
+import os
 from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
 
-from harnessgen.controller.agents import codex_sessions
+from harnessgen.controller.agents import codex_sessions, codex_usage
 from harnessgen.controller.agents.arguments import keys_set, options_of, valued, with_prompt
 from harnessgen.controller.agents.base import Agent, Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.narration import narrate_json, short, tool_call
-from harnessgen.controller.agents.records import Record, field, items, number, text
+from harnessgen.controller.agents.records import Record, field, items, number, parse, text
 from harnessgen.controller.config.model import Harness
+from harnessgen.controller.rules.readings import Report, Usage
 from harnessgen.controller.rules.turns import Unattributed
 
 _UNSUPPORTED = {
@@ -29,6 +33,7 @@ _OPEN_A_SESSION = {"resume", "fork"}
 class Codex(Agent):
     program = "codex"
     location_variables = ("CODEX_HOME",)
+    counts_tokens = True
     dialogs = (
         ("Welcome to Codex", "Sign in with ChatGPT"),
         ("Trust this folder?", "Trust and continue"),
@@ -67,6 +72,22 @@ class Codex(Agent):
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        record = parse(line)
+        return Report(session=text(record, "thread_id")) if text(record, "type") == "thread.started" else Report()
+
+    def account(self, place: Place) -> Path:
+        return Path(os.path.realpath(codex_sessions.config_folder(place)))
+
+    def account_usage(self, place: Place) -> Usage:
+        return codex_usage.account_usage(place)
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        return codex_usage.session_usage(place, session)
+
+    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
+        return codex_usage.tokens(place, session, since, cursor)
 
 
 def _runs_elsewhere(args: Sequence[str]) -> bool:

@@ -26,6 +26,7 @@ _UNSUPPORTED = {
 class Crush(Agent):
     program = "crush"
     can_resume = False
+    counts_tokens = False  # its database keeps only the last request's figures
     dialogs = (
         ("To start, let's choose a provider and model", "enter confirm"),
         ("Would you like to initialize this project?", "Yep!"),

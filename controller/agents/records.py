@@ -21,21 +21,25 @@ UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 def records_backwards(path: Path) -> Iterator[Record]:
     """The whole records in the last MOST_BYTES of a JSON Lines file, newest first."""
-    with suppress(OSError), _regular_file(path) as (descriptor, end):
+    return filter(None, map(parse, lines_backwards(path)))
+
+
+def lines_backwards(path: Path) -> Iterator[bytes]:
+    with suppress(OSError), regular_file(path) as (descriptor, end):
         floor = max(0, end - MOST_BYTES)
         unfinished = b""
         while end > floor:
             start = max(floor, end - BLOCK)
             unfinished, *lines = (os.pread(descriptor, end - start, start) + unfinished).split(b"\n")
-            yield from filter(None, map(parse, reversed(lines)))
+            yield from reversed(lines)
             end = start
-        if floor == 0 and (first := parse(unfinished)):
-            yield first
+        if floor == 0:
+            yield unfinished
 
 
 def head(path: Path, length: int = BLOCK) -> bytes:
-    with suppress(OSError), _regular_file(path) as (descriptor, _):
-        return os.pread(descriptor, length, 0)
+    with suppress(OSError), regular_file(path) as (descriptor, size):
+        return os.pread(descriptor, min(length, size), 0)
     return b""
 
 
@@ -119,7 +123,7 @@ def is_session_id(value: str) -> bool:
 
 
 @contextmanager
-def _regular_file(path: Path) -> Iterator[tuple[int, int]]:
+def regular_file(path: Path) -> Iterator[tuple[int, int]]:
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)  # or a FIFO would block the open
     try:
         status = os.fstat(descriptor)

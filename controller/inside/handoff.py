@@ -1,0 +1,10 @@
+"""The one folder that an agent may write to while it winds down."""
+
+from pathlib import Path
+
+from harnessgen.controller.paths import Paths
+
+
+def handoff_folder(paths: Paths, name: str) -> Path:
+    # As in a unit's name, so that no harness's folder lies inside another's.
+    return paths.state / "handoff" / name.replace("/", "-")

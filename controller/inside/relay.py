@@ -1,0 +1,67 @@
+"""A process between a one-shot's output and the journal, which words it for people and reports the figures in it."""
+
+import os
+import signal
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from harnessgen.controller import machine
+from harnessgen.controller.agents.base import Agent
+from harnessgen.controller.inside import reports
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.readings import Report
+from harnessgen.controller.text import masked, plain
+
+LONGEST_LINE = 1024 * 1024
+LONG_SECRET = 16  # longer than any key or keyword that an agent's records are recognised by
+STDOUT = 1
+
+
+def start(paths: Paths, name: str, agent: Agent, secrets: Collection[str] = ()) -> None:
+    """From here on, this process's standard output goes through the relay."""
+    source, sink = os.pipe()
+    # Forked twice, so that the agent has no child that it did not start.
+    if between := os.fork():
+        failed = os.waitpid(between, 0)[1]
+        if not failed:
+            os.dup2(sink, STDOUT)
+        os.close(source)
+        os.close(sink)
+        return
+    status = 1
+    try:
+        # A stop signals the whole unit, and the agent's last lines come after it.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_IGN)
+        if not os.fork():
+            os.dup2(source, 0)
+            os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+            for line in _lines(os.fdopen(0, "rb")):
+                _pass_on(paths, name, agent, line, secrets)
+        status = 0
+    finally:
+        os._exit(status)
+
+
+def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collection[str]) -> None:
+    # If the relay died, so would the agent, at its next write.
+    with suppress(Exception):
+        if (news := agent.report_in(line, machine.now())) != Report():
+            reports.add(paths, name, news)
+    with suppress(Exception):
+        # Narration shortens, and half a secret would no longer be recognised.
+        hidden = masked(line, (secret for secret in secrets if len(secret) >= LONG_SECRET))
+        data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()
+        while data:
+            data = data[os.write(STDOUT, data) :]
+
+
+def _lines(stream: BinaryIO) -> Iterator[str]:
+    while line := stream.readline(LONGEST_LINE):
+        if len(line) < LONGEST_LINE or line.endswith(b"\n"):
+            yield line.removesuffix(b"\n").decode(errors="replace")
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(LONGEST_LINE)
+        yield "(a line too long for the journal)"

@@ -1,0 +1,45 @@
+"""The words of a shell command, where that is all there is to it."""
+
+import re
+
+_PIECE = re.compile(
+    r"""
+      (?P<gap>(?:[ \t]|(?<=[ \t])\\\n)+)
+    | (?P<bare>[\w@%+=:,./~^-]+)
+    | '(?P<single>[^']*)'
+    | \\(?P<escaped>[^\n])
+    | "\$\(cat[ ]<<[ ]?'(?P<end>[A-Za-z_]+)'\n(?P<document>.*?)\n(?P=end)\n[ \t]*\)"
+    | "(?P<double>(?:[^"\\$`]|\\[^\n])*)"
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def literal_words(command: str) -> list[str] | None:
+    """None if the shell would do more than run one program: chain, redirect, substitute or match file names.
+
+    One substitution counts as a literal, since it is how Claude Code quotes a commit message: `cat` of a quoted
+    here-document, which expands nothing.
+    """
+    command, position = command.strip(" \t\n"), 0
+    if _CONTROL.search(command):
+        return None
+    words = [""]
+    while position < len(command):
+        piece = _PIECE.match(command, position)
+        if piece is None or (piece["end"] and _may_end_early(piece["document"], piece["end"])):
+            return None
+        if piece["gap"]:
+            words.append("")
+        elif piece["double"]:
+            words[-1] += re.sub(r'\\([$`"\\])', r"\1", piece["double"])
+        else:
+            words[-1] += piece["bare"] or piece["single"] or piece["escaped"] or piece["document"] or ""
+        position = piece.end()
+    return words
+
+
+def _may_end_early(document: str, end: str) -> bool:
+    """Inside `$(`, bash also ends at `EOF)`, and some versions join lines at a backslash first."""
+    return any(line.startswith(end) or line.endswith("\\") for line in document.split("\n"))
