@@ -201,6 +201,14 @@ class Host:
         """doctor's findings, keyed by id and harness (None for the whole host)."""
         return {(found["id"], found["harness"]): found for found in self.json("doctor", status=None)["findings"]}
 
+    def starts(self, name):
+        """How often a harness from `tables.harness` has begun its script."""
+        return len(self.read(f"{name}.starts").splitlines())
+
+    def stop_controller(self):
+        self.systemctl("stop", TIMER)
+        self.systemctl("stop", CONTROLLER)
+
     # systemd's own view; `name` is a harness or a unit
 
     def properties(self, name, *keys):
@@ -275,6 +283,21 @@ class Host:
         """Wait for the `count`th such lifecycle line, and return it."""
         found = self.wait_for(lambda: self.events(name, event, **fields)[count - 1 :], f"{event} {fields} of {name}")
         return found[0]
+
+    def wait_starts(self, name, count):
+        self.wait_for(lambda: self.starts(name) >= count, f"start {count} of {name}")
+
+    def wait_ticks(self, count=2):
+        """Wait until the controller has ticked this often by itself."""
+        key = "WatchdogTimestampMonotonic" if self.resident else "ExecMainStartTimestampMonotonic"
+        seen = set()
+
+        def enough():
+            seen.add(self.property(CONTROLLER, key))
+            # One value is the old one, and the newest tick may not be over.
+            return len(seen - {"0"}) >= count + 2
+
+        self.wait_for(enough, f"{count} ticks")
 
     # After a test
 

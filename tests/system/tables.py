@@ -3,6 +3,7 @@
 import json
 
 OFFICE = "Mon-Fri 09:00-13:00"
+EVENING = "18:00-22:00"
 FOREVER = "exec sleep infinity"
 
 
@@ -13,10 +14,16 @@ def table(header, **keys):
 
 
 def harness(name, script=FOREVER, **keys):
-    """An enabled generic harness that runs a shell script."""
+    """An enabled generic harness that notes each start, for `Host.starts`, and then runs a shell script."""
+    script = f"echo $$ >>~/{name}.starts; {script}"
     return table(f"harness.{name}", **{"harness": "generic", "args": ["-c", script], "enabled": True, **keys})
 
 
 def agent(name, cmd, **keys):
     """An enabled resident agent, on a terminal, with a stand-in for the real program."""
     return table(f"harness.{name}", **{"harness": "claude-code", "cmd": cmd, "resume": False, "enabled": True, **keys})
+
+
+def after(file):
+    """Shell that waits until the test creates a file."""
+    return f"until [ -e ~/{file} ]; do sleep 0.2; done"

@@ -1,0 +1,78 @@
+"""doctor names each fault with its fix, and nothing on a healthy host."""
+
+import pytest
+from host import CONTROLLER, TIMER
+from tables import OFFICE, agent, harness
+
+
+def healthy():
+    return harness("fine", operating_hours=OFFICE, hours_shutdown="immediate")
+
+
+@pytest.mark.both_modes
+def test_a_healthy_host_has_no_findings(host):
+    assert ("not-installed", None) in host.findings()
+    host.install(healthy())
+    host.wait_up("fine")
+    assert host.json("doctor") == {"findings": []}
+
+
+def test_hours_that_cannot_do_their_job_are_warnings(host):
+    host.install(
+        healthy(),
+        harness("off", operating_hours=OFFICE, hours_shutdown="immediate", enabled=False),
+        harness("always", operating_hours="00:00-24:00", hours_shutdown="immediate"),
+        harness("generic", operating_hours=OFFICE),
+        agent("homeless", "cat", operating_hours=OFFICE),
+        harness("thrifty", max_cost_usd=5),
+    )
+    findings = host.findings()
+    assert {key for key in findings if key[0] != "config-warning"} == {
+        ("hours-never-start", "off"),
+        ("hours-whole-week", "always"),
+        ("graceful-unavailable", "generic"),
+        ("graceful-unavailable", "homeless"),
+    }
+    assert any(id == "config-warning" and "max_cost_usd" in found["detail"] for (id, _), found in findings.items())
+    shown = host.cli("doctor", status=0).stdout
+    for found in findings.values():
+        assert found["severity"] == "warning" and found["hint"]
+        assert found["id"] in shown
+
+
+def test_what_a_start_would_miss_is_an_error(host):
+    host.root("mv", "/usr/bin/tmux", "/usr/bin/tmux.away")
+    host.install(harness("homeless", workdir="~/gone"), agent("absent", "no-such-program"))
+    findings = host.findings()
+    assert "/gone" in findings["workdir-missing", "homeless"]["detail"]
+    assert "no-such-program" in findings["program-missing", "absent"]["detail"]
+    assert any(id == "tmux-missing" and "tmux" in found["hint"] for (id, _), found in findings.items())
+    host.cli("doctor", status=1)
+
+
+@pytest.mark.both_suites
+@pytest.mark.both_modes
+def test_a_stopped_timer_and_a_controller_that_cannot_start_are_found(host):
+    host.install(healthy())
+    host.stop_controller()
+    assert ("timer-not-running", None) in host.findings()
+    host.cli("doctor", status=1)
+
+    drop_in = f".config/systemd/user/{CONTROLLER}.d/broken.conf"
+    host.write(drop_in, "[Service]\nExecStart=\nExecStart=/bin/false\n")
+    host.systemctl("daemon-reload")
+    host.systemctl("start", TIMER)
+    host.wait_for(lambda: list(host.findings()) == [("tick-stale", None)])
+    assert "controller" in host.cli("list").stderr.lower()
+
+    host.run("rm", drop_in)
+    host.systemctl("daemon-reload")
+    host.wait_for(lambda: not host.findings())
+
+
+@pytest.mark.both_suites
+def test_install_and_doctor_give_the_command_that_turns_lingering_on(host):
+    # `loginctl disable-linger` would also end the manager, since no one is logged in.
+    host.root("rm", "/var/lib/systemd/linger/dev")
+    assert "loginctl enable-linger" in host.install(healthy()).output
+    assert "loginctl enable-linger" in host.findings()["lingering-off", None]["hint"]

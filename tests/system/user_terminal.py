@@ -1,0 +1,33 @@
+"""A terminal on a host that a test can type into and read, standing where the user's own would."""
+
+import secrets
+
+
+class Terminal:
+    def __init__(self, host, command, *, columns=100, rows=30):
+        self.host = host
+        self.socket = f"user-{secrets.token_hex(3)}"
+        # The trap keeps the shell alive when Ctrl-C ends the command.
+        script = f'trap : INT; {command}; echo "[exit $?]"; sleep infinity'
+        self._tmux("new-session", "-d", "-x", columns, "-y", rows, script)
+
+    def _tmux(self, *arguments):
+        return self.host.run("tmux", "-L", self.socket, *arguments).stdout
+
+    def screen(self):
+        return self._tmux("capture-pane", "-p", "-J")
+
+    def wait_text(self, text):
+        try:
+            self.host.wait_for(lambda: text in self.screen(), f"{text!r} on the terminal")
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.screen()}") from None
+
+    def press(self, *keys):
+        self._tmux("send-keys", *keys)
+
+    def resize(self, *, columns, rows):
+        self._tmux("resize-window", "-x", columns, "-y", rows)
+
+    def close(self):
+        self._tmux("kill-server")
