@@ -21,7 +21,7 @@ need_packages() {
     # One unreachable source fails the update, yet the others may hold all that is needed.
     as_root apt-get update -qq || true
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -o Dpkg::Use-Pty=0 --no-install-recommends "${missing[@]}"
+        apt-get install -qq -o Dpkg::Use-Pty=0 -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}"
 }
 
 # pip builds inside the folder it is given: a checkout may be read-only, or hold an old build/.

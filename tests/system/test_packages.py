@@ -1,0 +1,142 @@
+"""A package's whole life on a host: install, the main job, an upgrade under a lease, and removal."""
+
+import json
+
+import pytest
+from host import CONFIG, CONTROLLER, STATE, TIMER, Host
+from host_fixtures import free_of_tracebacks
+from packages import NEW_CODE_MARK, dependencies, next_release, this_release
+from tables import EVENING, FOREVER, OFFICE, agent, harness
+
+APT = "DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
+COMMANDS = {
+    "deb": {
+        "install": f"{APT} install /mnt/this/*.deb /mnt/needs/*.deb",
+        "upgrade": f"{APT} install /mnt/next/*.deb",
+        "remove": f"{APT} purge harnessgen",
+    },
+    # On Debian rpm's database is empty, so it cannot check the requirements.
+    "rpm": {
+        "install": f"{APT} install /mnt/needs/*.deb && rpm --install --nodeps /mnt/this/*.rpm",
+        "upgrade": "rpm --upgrade --nodeps /mnt/next/*.rpm",
+        "remove": "rpm --erase harnessgen",
+    },
+}
+# Only this user's shell knows of these folders; root and the user manager do not.
+ODD_FOLDER = '/home/second/it\'s "$HOME" `here` é'
+OTHER_USERS = """
+    useradd --create-home --uid 1001 second
+    loginctl enable-linger second
+    systemctl start user@1001.service
+    useradd --create-home --uid 1002 bystander
+    loginctl enable-linger bystander
+    systemctl start user@1002.service
+"""
+
+
+@pytest.fixture
+def host(kind, suite, run_folder, source):
+    this, following = this_release(run_folder, source), next_release(run_folder, source)
+    needs = dependencies(suite, this.deb, *["rpm"] * (kind == "rpm"))
+    binds = [f"{this.deb.parent}:/mnt/this", f"{following.deb.parent}:/mnt/next", f"{needs}:/mnt/needs"]
+    with free_of_tracebacks(Host(suite, binds=binds)) as host:
+        yield host
+
+
+@pytest.mark.parametrize(("kind", "suite"), [("deb", "bookworm"), ("deb", "trixie"), ("rpm", "trixie")])
+def test_a_package_installs_keeps_hours_upgrades_and_goes(host, kind):
+    def manage(action):
+        done = host.root("bash", "-euc", COMMANDS[kind][action], env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+        assert "harnessgen:" not in done.stderr and "warning" not in done.stderr, done.stderr
+
+    manage("install")
+    check_that_nothing_is_enabled(host)
+    check_the_main_job(host)
+    check_an_upgrade(host, lambda: manage("upgrade"))
+    check_a_removal(host, lambda: manage("remove"))
+
+
+def check_that_nothing_is_enabled(host):
+    assert host.systemctl("is-enabled", TIMER, status=1).stdout == "disabled\n"
+    assert host.systemctl("list-units", "--no-legend", "harness*").stdout == ""
+    host.run("getent", "group", "harnessgen")
+    host.run("sh", "-c", "ls /usr/share/harnessgen/harnessgen/cli/__pycache__/main.*.pyc")
+
+
+def check_the_main_job(host):
+    host.write("claude", f"#!/bin/sh\n{FOREVER}\n", executable=True)
+    host.install(
+        agent("office", "~/claude", operating_hours=OFFICE, hours_shutdown="immediate"),
+        harness("leased", operating_hours=EVENING),
+        harness("running", backend="tmux"),
+        harness("stopped", enabled=False),
+    )
+    assert host.property(TIMER, "FragmentPath") == f"/usr/lib/systemd/user/{TIMER}"
+    host.wait_up("office")
+    host.set_clock("13:00")
+    host.wait_down("office")
+    host.set_clock("Tue 09:00")
+    host.wait_up("office")
+
+
+def check_an_upgrade(host, upgrade):
+    def essentials():
+        keys = ("state", "pid", "enabled", "lease_until", "restart_count")
+        return {name: [row.get(key) for key in keys] for name, row in host.listing().items()}
+
+    host.cli("start", "leased", "--for", "2h")
+    assert host.wait_state("leased", "running")["lease_until"]
+    for name in ("office", "running"):
+        host.wait_state(name, "running")
+    before, old_controller = essentials(), host.pid(CONTROLLER)
+
+    upgrade()
+    host.wait_up(CONTROLLER, other_than=old_controller)
+    assert host.exists(NEW_CODE_MARK)
+    assert host.property(CONTROLLER, "Description").startswith("New ")
+    assert "version 99" in host.cli("--version").stdout
+    host.wait_ticks(1)
+    assert essentials() == before
+
+    host.set_clock("Tue 11:05")
+    host.wait_down("leased")
+
+
+def as_user(host, uid, *command, **options):
+    identity = ["setpriv", "--reuid", uid, "--regid", uid, "--clear-groups", "--reset-env"]
+    return host.root(*identity, "env", "--chdir=/", f"XDG_RUNTIME_DIR=/run/user/{uid}", *command, **options)
+
+
+def check_a_removal(host, remove):
+    host.root("bash", "-euc", OTHER_USERS)
+    odd = [f"XDG_CONFIG_HOME={ODD_FOLDER}", f"XDG_STATE_HOME={ODD_FOLDER}"]
+    as_user(host, 1001, "install", "-D", "/dev/stdin", f"{ODD_FOLDER}/harness/harness.toml", input=harness("theirs"))
+    as_user(host, 1001, *odd, "harnessgen", "install")
+    host.wait_for(lambda: host.root("pgrep", "-xu", "second", "sleep", status=None).stdout)
+    config = host.read(CONFIG)
+
+    remove()
+    # Nothing is left that could fire, from the moment that the package manager returns.
+    for uid in (1000, 1001):
+        units = ["systemctl", "--user", "list-units", "--no-legend", "harness*"]
+        assert as_user(host, uid, *units).stdout == ""
+        assert as_user(host, uid, "find", "/home", "-path", "*/systemd/user/*harness*", status=None).stdout == ""
+    host.root("pgrep", "--list-full", "sleep|tmux|harnessgen", status=1)
+    assert host.root("find", "/usr", "/etc", "-name", "*harnessgen*").stdout == ""
+    assert host.root("find", "/home/bystander", "/run/user/1002", "-name", "*harness*").stdout == ""
+    assert host.read(CONFIG) == config
+    assert enabled_in(host, STATE) == {"office", "leased", "running"}
+    assert enabled_in(host, f"{ODD_FOLDER}/harnessgen/state.json") == {"theirs"}
+
+    # By the time that a timer of our own has waited three seconds, one of theirs would have fired.
+    logged = host.journal()
+    host.run(
+        "systemd-run", "--user", "--unit=later", "--on-active=3", "--timer-property=AccuracySec=10ms", "touch", "later"
+    )
+    host.wait_for(lambda: host.exists("later"))
+    assert [entry for entry in host.journal()[len(logged) :] if "harness" in str(entry).lower()] == []
+
+
+def enabled_in(host, state_file):
+    state = json.loads(host.root("cat", state_file).stdout)
+    return {name for name, record in state["harnesses"].items() if record.get("enabled")}
