@@ -139,8 +139,8 @@ class Operator:
         """None while a start is under way; then what went wrong, if anything."""
         case, record = decision.case, decision.case.record
         phase, unanswered_job = sighting
-        if record.start_problem and phase is not Phase.RUNNING:
-            return f"{case.name} could not start: {record.start_problem}"
+        if record.problem and phase is not Phase.RUNNING:
+            return f"{case.name} could not start: {record.problem}"
         if record.failed or record.restart_count > self._restart_counts.get(case.name, record.restart_count):
             return f"{case.name} exited at once with status {record.last_exit_code}" if record.last_exit_code else ""
         if phase is Phase.RUNNING:

@@ -8,7 +8,7 @@ from harnessgen.controller.config.model import Harness
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.rules.facts import Facts, Phase
 from harnessgen.controller.rules.moments import spoken, zone_of
-from harnessgen.controller.rules.records import Record
+from harnessgen.controller.rules.records import Record, State
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Case:
         until = self.record.lease_until
         return until if until and self.now < until and not self.in_hours else None
 
+    @property
+    def state(self) -> State:
+        """What to save."""
+        return replace(self.facts.state, harnesses=self.facts.state.harnesses | {self.name: self.record})
+
     def say(self, moment: datetime) -> str:
         return spoken(moment, zone_of(self.harness, self.facts.zone))
 
@@ -62,7 +67,8 @@ class Case:
         reason: str,
         next: datetime | None = None,
         priority: Priority = Priority.NOTICE,
+        notify: bool = False,
         **fields: str,
     ) -> Self:
         next = next and next.astimezone(zone_of(self.harness, self.facts.zone))
-        return replace(self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields)))
+        return replace(self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields, notify)))

@@ -32,9 +32,21 @@ def deadline(case: Case, holds: tuple[Hold, ...]) -> datetime:
     return began(case, holds) + case.harness.hours_shutdown_timeout
 
 
+def is_open(case: Case, holds: tuple[Hold, ...]) -> bool:
+    """Whether a close for these holds would still be waiting."""
+    return not case.facts.braked and not _is_immediate(case, holds) and case.now < deadline(case, holds)
+
+
+def _is_immediate(case: Case, holds: tuple[Hold, ...]) -> bool:
+    # A pause alone always waits: the agent is being told to save its work.
+    return case.harness.hours_shutdown == "immediate" and any(hold.kind != "usage" for hold in holds)
+
+
 def ending(case: Case, holds: tuple[Hold, ...]) -> Ending | None:
     """Why the harness stops now, or None to go on waiting."""
-    if case.harness.hours_shutdown == "immediate":
+    if case.facts.braked:
+        return Ending("immediate", "the brake does not wait")
+    if _is_immediate(case, holds):
         return Ending("immediate", 'hours_shutdown is "immediate"')
     restarted_in_close = case.record.closing_since is not None
     if case.phase is Phase.LAUNCHING and not restarted_in_close:
@@ -73,17 +85,19 @@ def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
 
 def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) -> Case:
     """Record the harness as held; `end` is how its run ended, if it had one."""
-    back = returns_at(holds)
+    back = returns_at(case, holds)
     outlook = f"It returns {case.say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
     case = restarts.forget_crashes(case).change(closing_since=None, held_by=signature(holds))
     if end is None:
-        return case.tell("hold", f"Held: {reasons(holds)}. {outlook}", reason=reasons(holds), next=back)
+        return case.tell("hold", f"Held: {reasons(holds)}. {outlook}", reason=reasons(holds), next=back, HARNESS_HOLD=holds[0].kind)
     return case.change(turn_cut=case.record.turn_cut or end.cuts_turn).tell(
         "hold",
         f"Stopped: {reasons(holds)} ({end.detail}). {outlook}",
         reason=reasons(holds),
         next=back,
         priority=Priority.WARNING if end.how == "cap" else Priority.NOTICE,
+        notify=end.how == "cap",
+        HARNESS_HOLD=holds[0].kind,
         HARNESS_CLOSE=end.how,
     )
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from harnessgen.controller.config.model import Harness
-from harnessgen.controller.rules import closing
+from harnessgen.controller.rules import accounts, closing, firings, pauses, resumes
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import HOURS_CHANGED, Event
 from harnessgen.controller.rules.facts import Facts, Phase
@@ -32,11 +32,19 @@ class Plan:
     def events(self) -> list[Event]:
         return [event for decision in self.decisions.values() for event in decision.case.events]
 
+    def watchers_to(self, action: Action) -> list[str]:
+        """Timers and path units run while their harness is armed."""
+        cases = [decision.case for decision in self.decisions.values() if decision.case.harness.fired]
+        if action == "start":
+            return [case.name for case in cases if case.record.enabled and not case.record.watchers_started]
+        return [case.name for case in cases if not case.record.enabled and case.name in case.facts.watched]
+
     def to(self, action: Action) -> list[str]:
         return [name for name, decision in self.decisions.items() if decision.action == action]
 
 
 def decide(facts: Facts, now: datetime) -> Plan:
+    facts = accounts.with_new_readings(facts, now)
     decisions = {harness.name: _decide(open_case(harness, facts, now)) for harness in _harnesses(facts)}
     records = facts.state.harnesses | {name: decision.case.record for name, decision in decisions.items()}
     still_rebuilding = facts.state.rebuilding and not decisions  # there is no config to rebuild from yet
@@ -48,9 +56,11 @@ def steady_until(plan: Plan, now: datetime) -> datetime | None:
     changes = []
     for decision in plan.decisions.values():
         case = decision.case
-        if decision.action != "leave" or case.record.closing_since or case.phase not in (Phase.DOWN, Phase.RUNNING):
+        record = case.record
+        in_doubt = record.resume if case.phase is Phase.RUNNING else record.run and record.run.started_at
+        if decision.action != "leave" or record.closing_since or in_doubt or case.phase not in (Phase.DOWN, Phase.RUNNING):
             return now
-        changes += [case.hours_next, case.lease_until, *(hold.until for hold in decision.holds)]
+        changes += [case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in decision.holds)]
     return min(filter(None, changes), default=None)
 
 
@@ -66,16 +76,37 @@ def _harnesses(facts: Facts) -> list[Harness]:
 
 
 def _decide(case: Case) -> Decision:
-    case = _end_lease(_note_hours(case))
-    if conversation := case.facts.conversations.get(case.name):
-        case = case.change(conversation=conversation)
+    case = resumes.review(pauses.review(_end_lease(_note_hours(case))))
+    if case.record.closure and case.now >= case.record.closure.until:
+        case = case.change(closure=None)
+    if case.harness.fired:
+        case = _keep_watchers(firings.fire_schedule(case))
     holds = holds_on(case)
     if case.phase in (Phase.QUEUED, Phase.STOPPING, Phase.CLEANING_UP):
         # The unit's hook is about to report who is behind this, and asks these same rules.
         return Decision(case, holds, "leave")
-    if not case.record.enabled or (case.record.failed and case.phase is not Phase.RUNNING):
-        return Decision(case, holds, "stop" if case.phase is not Phase.DOWN and not case.record.enabled else "leave")
+    if case.record.failed:
+        return Decision(case, holds, "stop" if case.phase is Phase.RUNNING else "leave")
+    if case.harness.fired:
+        return _decide_fired(case, holds)
+    if not case.record.enabled:
+        return Decision(case, holds, "leave" if case.phase is Phase.DOWN else "stop")
     return _enforce(case, holds) if holds else _release(case)
+
+
+def _keep_watchers(case: Case) -> Case:
+    return case.change(watchers_started=True) if case.record.enabled and case.name in case.facts.watched else case
+
+
+def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
+    run = case.record.run
+    if case.phase is Phase.DOWN:
+        case = firings.line_up(case).change(held_by="", closing_since=None)
+        startable = firings.may_start(case) and case.name not in case.facts.masked
+        return Decision(case, holds, "start" if startable else "leave")
+    if run is None or run.outcome:
+        return Decision(case, holds, "stop")
+    return _enforce(case, holds) if holds else Decision(case.change(held_by="", closing_since=None), (), "leave")
 
 
 def _note_hours(case: Case) -> Case:

@@ -7,7 +7,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from harnessgen.controller.config.model import Config, Harness
-from harnessgen.controller.rules.records import Conversation, State
+from harnessgen.controller.rules.readings import Report, Usage
+from harnessgen.controller.rules.records import Conversation, State, Tally
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -38,10 +39,21 @@ class Applied:
     config: Config = field(default_factory=Config)
     at: datetime = LONG_AGO
     retired: Mapping[str, Retired] = field(default_factory=dict)
+    projects: Mapping[str, str] = field(default_factory=dict)  # the file of each project that is up
 
     def find(self, name: str) -> Harness | None:
         retired = self.retired.get(name)
         return retired.harness if retired else self.config.harnesses.get(name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heard:
+    """What an agent's current run has reported or recorded."""
+
+    conversation: Conversation | None = None
+    report: Report = Report()
+    session: Usage = Usage()
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +64,13 @@ class Facts:
     boot: str = ""
     phases: Mapping[str, Phase] = field(default_factory=dict)  # absent means down
     masked: frozenset[str] = frozenset()
-    turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)  # read only during a close
-    conversations: Mapping[str, Conversation] = field(default_factory=dict)
+    watched: frozenset[str] = frozenset()  # its timer or path unit is active
+    braked: bool = False
+    heard: Mapping[str, Heard] = field(default_factory=dict)
+    accounts: Mapping[str, Usage] = field(default_factory=dict)
+    # These cost more, so they are read only for a harness whose decision turns on them.
+    turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
+    attached: frozenset[str] = frozenset()
 
     def phase(self, name: str) -> Phase:
         return self.phases.get(name, Phase.DOWN)

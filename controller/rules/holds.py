@@ -4,33 +4,59 @@ import shlex
 from dataclasses import dataclass
 from datetime import datetime
 
+from harnessgen.controller.rules import budgets, pauses
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import LONG_AGO
+from harnessgen.controller.rules.facts import LONG_AGO, Phase
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hold:
     kind: str
     state: str  # what a harness that is down under this hold is shown as
-    reason: str
+    reason: str  # completes "it is "
     since: datetime  # a close's deadline counts from here, not from when we noticed
     until: datetime | None
     way_out: str  # how the operator gets it running all the same
+    spares_run: bool = False  # it only prevents the next start
 
 
 def holds_on(case: Case) -> tuple[Hold, ...]:
-    """Every hold in force, the one to show first."""
-    return tuple(hold for rule in (_removal, _hours) if (hold := rule(case)))
+    """Every hold that bears on the harness as it is now, the one to show first."""
+    holds = all_holds(case)
+    return holds if case.phase in (Phase.DOWN, Phase.QUEUED) else tuple(hold for hold in holds if not hold.spares_run)
 
 
-def returns_at(holds: tuple[Hold, ...]) -> datetime | None:
-    """When the last hold ends; None if one has no end."""
-    ends = [hold.until for hold in holds if hold.until]
-    return max(ends) if ends and len(ends) == len(holds) else None
+def all_holds(case: Case) -> tuple[Hold, ...]:
+    """Every hold that bears on a start."""
+    rules = (_brake, _removal, _usage, _tokens, _runs, _closure, _hours)
+    return tuple(hold for rule in rules if (hold := rule(case)))
+
+
+def returns_at(case: Case, holds: tuple[Hold, ...]) -> datetime | None:
+    """When the last hold is over and the hours are open; None if one has no end."""
+    ends = [hold.until for hold in holds if hold.kind != "hours"]
+    if not holds or None in ends:
+        return None
+    return first_allowed(case, max(filter(None, ends), default=case.now))
+
+
+def first_allowed(case: Case, moment: datetime) -> datetime | None:
+    """The first instant from `moment` on that is in hours, or under the lease that there is now."""
+    hours, lease = case.harness.operating_hours, case.lease_until
+    if hours is None or hours.contains(moment, case.facts.zone) or (lease and moment < lease):
+        return moment
+    return hours.next_change(moment, case.facts.zone)
 
 
 def reasons(holds: tuple[Hold, ...]) -> str:
     return " and ".join(hold.reason for hold in holds)
+
+
+def _brake(case: Case) -> Hold | None:
+    if not case.facts.braked:
+        return None
+    way_out = "`harnessgen brake off` releases it"
+    return Hold(kind="brake", state="braked", reason="under the brake", since=LONG_AGO, until=None, way_out=way_out)
 
 
 def _removal(case: Case) -> Hold | None:
@@ -47,18 +73,80 @@ def _removal(case: Case) -> Hold | None:
     )
 
 
+def _usage(case: Case) -> Hold | None:
+    pause = case.record.pause
+    if pause is None:
+        return None
+    return Hold(
+        kind="usage",
+        state="paused",
+        reason=pauses.reason(pause),
+        since=pause.since,
+        until=pauses.resume_at(case, pause),
+        way_out=f"{pauses.RESUME} runs it now",
+    )
+
+
+def _tokens(case: Case) -> Hold | None:
+    budget, spending = case.harness.daily_tokens, case.record.spending
+    if budget is None or spending.tokens_spent_at is None:
+        return None
+    return _budget(case, "daily_tokens", budget, spending.tokens_spent_at, spares_run=_is_job(case))
+
+
+def _runs(case: Case) -> Hold | None:
+    budget = case.harness.max_runs_per_day
+    if budget is None or case.record.spending.runs < budget:
+        return None
+    return _budget(case, "max_runs_per_day", budget, case.now, spares_run=True)
+
+
+def _budget(case: Case, key: str, budget: int, since: datetime, *, spares_run: bool) -> Hold:
+    return Hold(
+        kind="budget",
+        state="over-budget",
+        reason=f"over its budget of {key} = {budget}",
+        since=since,
+        until=budgets.midnight(case.now, case.facts.zone, 1),
+        way_out=f"raising {key} runs it now",
+        spares_run=spares_run,
+    )
+
+
+def _closure(case: Case) -> Hold | None:
+    closure = case.record.closure
+    if closure is None or case.now >= closure.until:
+        return None
+    return Hold(
+        kind="closure",
+        state="off-hours",
+        reason="on hold by the operator",
+        since=closure.since,
+        until=closure.until,
+        way_out=f"`harnessgen start {shlex.quote(case.name)}` ends that now",
+        spares_run=_is_job(case),
+    )
+
+
 def _hours(case: Case) -> Hold | None:
     hours = case.harness.operating_hours
     if hours is None or case.in_hours or case.lease_until:
         return None
     allowed_until = (hours.last_close(case.now, case.facts.zone), case.record.excused_until, case.record.lease_until)
     name = shlex.quote(case.name)
+    run_now = f"trigger {name}" if case.harness.fired else f"start {name} --for 1h"
     return Hold(
         kind="hours",
         state="off-hours",
-        reason="outside operating hours",
+        reason="outside operating hours" + " on a day off" * hours.is_day_off(case.now, case.facts.zone),
         # An instant in the future is left over from before the clock was set back.
         since=max((moment for moment in allowed_until if moment and moment <= case.now), default=LONG_AGO),
         until=case.hours_next,
-        way_out=f"`harnessgen start {name} --for 1h` runs it now, and `harnessgen stop {name}` keeps it down",
+        way_out=f"`harnessgen {run_now}` runs it now, and `harnessgen stop {name}` keeps it down",
+        spares_run=case.harness.fired,
     )
+
+
+def _is_job(case: Case) -> bool:
+    """It ends by itself, and stopping it half-way would waste what it has spent."""
+    return case.harness.one_shot or case.harness.fired

@@ -20,10 +20,11 @@ class Exit(NamedTuple):
     code: int  # 128 + the number, for a signal
     clean: bool
     ran_for: timedelta
-    start_problem: str = ""  # why the program was never reached
+    problem: str = ""  # why the program was never reached
+    timed_out: bool = False
 
     def __str__(self) -> str:
-        return f"Could not start: {self.start_problem}" if self.start_problem else f"Exited with status {self.code}"
+        return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
 
 
 def delay(case: Case) -> timedelta:
@@ -52,6 +53,14 @@ def restarts_after(case: Case, exit: Exit) -> bool:
     return case.harness.restart == "always" or (case.harness.restart == "on-failure" and not exit.clean)
 
 
+def gives_up(case: Case, exit: Exit) -> bool:
+    return not restarts_after(case, exit) or _failures_with(case, exit) >= MAX_FAILURES
+
+
+def _failures_with(case: Case, exit: Exit) -> int:
+    return 0 if exit.clean else 1 if exit.ran_for >= HEALTHY_RUN else case.record.failures + 1
+
+
 def after_exit(case: Case, exit: Exit) -> Case:
     record = case.record
     start = f"`harnessgen start {shlex.quote(case.name)}`"
@@ -62,13 +71,14 @@ def after_exit(case: Case, exit: Exit) -> Case:
             f'{exit}. With restart = "{case.harness.restart}" it stays down until {start}.',
             reason=str(exit),
             priority=Priority.NOTICE if exit.clean else Priority.ERROR,
+            notify=not exit.clean,
         )
 
-    failures = 0 if exit.clean else 1 if exit.ran_for >= HEALTHY_RUN else record.failures + 1
+    failures = _failures_with(case, exit)
     if failures >= MAX_FAILURES:
         message = f"{exit}. Failed {failures} times in a row, so it stays down until {start}."
         case = forget_crashes(case).change(failed=True)
-        return case.tell("failed", message, reason=str(exit), priority=Priority.ERROR)
+        return case.tell("failed", message, reason=str(exit), priority=Priority.ERROR, notify=True)
 
     exits = (*record.recent_exits, case.now)[-FLAP_EXITS:]
     begins_flapping = len(exits) == FLAP_EXITS and abs(case.now - exits[0]) <= FLAP_WINDOW

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from harnessgen.controller.rules import closing, restarts
+from harnessgen.controller.rules import accounts, closing, firings, pauses, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
 from harnessgen.controller.rules.facts import Phase
-from harnessgen.controller.rules.holds import reasons, returns_at
+from harnessgen.controller.rules.holds import first_allowed, reasons, returns_at
 from harnessgen.controller.rules.moments import rfc3339, zone_of
+from harnessgen.controller.rules.readings import Reading
 
 
 class Next(NamedTuple):
@@ -31,10 +32,12 @@ def status_of(decision: Decision) -> Status:
     if case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or decision.action == "stop":
         return Status("stopping", f"it is {reasons(holds)}" if holds and record.enabled else "it is on its way down")
     if record.failed and case.phase is not Phase.RUNNING:
-        cause = record.start_problem or f"it exited with status {record.last_exit_code}"
+        cause = record.problem or f"it exited with status {record.last_exit_code}"
         return Status("failed", f"{cause}; {start} tries again")
     if case.name in case.facts.masked and case.phase is Phase.DOWN:
         return Status("stopped", "its unit is masked; `systemctl --user unmask` undoes that")
+    if case.harness.fired and record.run and not record.run.resumes and case.phase is not Phase.RUNNING:
+        return _on_its_way_up(case)
     if not record.enabled and case.phase is Phase.DOWN:
         return Status("stopped", f"it is not enabled, and stays down until {start}")
     if holds and record.closing_since:
@@ -42,15 +45,29 @@ def status_of(decision: Decision) -> Status:
         why = f"it is {reasons(holds)}, and stops when its turn ends, by {case.say(until)} at the latest"
         return Status("closing", why, Next("stops by", until))
     if holds and case.phase is Phase.DOWN:
-        if back := returns_at(holds):
-            verb = "opens" if holds[0].kind == "hours" else "returns"
+        if back := returns_at(case, holds):
+            verb = {"hours": "opens", "usage": "resumes"}.get(holds[0].kind, "returns")
             return Status(holds[0].state, f"it is {reasons(holds)}, and returns {case.say(back)}", Next(verb, back))
         return Status(holds[0].state, f"it is {reasons(holds)}; {holds[0].way_out}")
+    if case.harness.fired and case.phase is Phase.DOWN and not record.run:
+        return _armed(case)
     return _running(case) if case.phase is Phase.RUNNING else _on_its_way_up(case)
+
+
+def _armed(case: Case) -> Status:
+    if case.record.watchers_started and case.name not in case.facts.watched:
+        return Status("stopped", f"its timer or path unit is stopped; `harnessgen start {shlex.quote(case.name)}` arms it")
+    if due := firings.next_firing(case):
+        return Status("armed", f"its next run is due {case.say(due)}", Next("runs", due))
+    watched = ", ".join(str(trigger.watch) for trigger in case.harness.triggers)
+    return Status("armed", f"it runs when {watched} changes")
 
 
 def _running(case: Case) -> Status:
     state, note = ("degraded", "it keeps exiting; ") if restarts.is_flapping(case) else ("running", "")
+    if run := case.record.run:
+        due = firings.next_firing(case)
+        return Status(state, f"run {run.id} is in flight", Next("runs again", due) if due else None)
     if until := case.lease_until:
         return Status(state, f"{note}it has a lease until {case.say(until)}", Next("lease ends", until))
     if closes := case.hours_next:
@@ -62,9 +79,27 @@ def _on_its_way_up(case: Case) -> Status:
     due = restarts.retry_at(case)
     if due is None or case.now > due + restarts.FLAP_WINDOW:
         return Status("starting", "it is enabled, and its unit is not up yet")
-    cause = case.record.start_problem or f"it exited with status {case.record.last_exit_code}"
+    cause = case.record.problem or f"it exited with status {case.record.last_exit_code}"
     state = "degraded" if restarts.is_flapping(case) else "restarting"
     return Status(state, f"{cause}; it starts again {case.say(due)}", Next("restarts", due))
+
+
+def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
+    """Whether the gate is open, and when that changes."""
+    closure = case.record.closure
+    if closure and case.now < closure.until:
+        return False, first_allowed(case, closure.until)
+    return case.in_hours, case.hours_next
+
+
+def _figure(reading: Reading, resets_at: str | None) -> dict[str, object]:
+    return {
+        "window": reading.window,
+        "percent": reading.percent,
+        "lower_bound": reading.lower_bound,
+        "rejected": reading.rejected,
+        "resets_at": resets_at,
+    }
 
 
 def projection(decision: Decision) -> dict[str, object]:
@@ -90,12 +125,40 @@ def projection(decision: Decision) -> dict[str, object]:
         "workdir": str(harness.workdir) if harness.workdir else None,
         "closing_until": time(status.next.at) if status.state == "closing" and status.next else None,
         "session": record.conversation.session if record.conversation else None,
+        "schedule": harness.schedule.expression if harness.schedule else None,
+        "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
+        "next_run": time(firings.next_firing(case)),
+        "last_outcome": record.history[-1].outcome if record.history else None,
+        "tokens_today": record.spending.tokens if harness.daily_tokens else None,
+        "runs_today": record.spending.runs if harness.max_runs_per_day else None,
     }
+    if harness.limits.mode != "off":
+        optional |= {
+            "account": record.account,
+            "supervised": pauses.is_supervised(case),
+            "limit_near": pauses.tripping(case) is not None,
+            "usage": [_figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))],
+        }
+    if pause := record.pause:
+        optional |= {
+            "paused_until": time(pauses.resume_at(case, pause)),
+            "pause": ({} if pause.retry else _figure(pause.reading, time(pause.reading.resets_at)))
+            | {
+                "since": time(pause.since),
+                "resume_at": time(pauses.resume_at(case, pause)),
+                "long_wait": pauses.is_long(case, pause),
+                "cancelled": pause.cancelled,
+                "retry": pause.retry,
+            },
+        }
+    in_hours, hours_next = hours_with_closure(case)
+    if record.closure:
+        optional |= {"hours_next": time(hours_next), "held": record.enabled and bool(record.held_by)}
     if harness.operating_hours:
         optional |= {
             "operating_hours": harness.operating_hours.expression,
-            "in_hours": case.in_hours,
-            "hours_next": time(case.hours_next),
+            "in_hours": in_hours,
+            "hours_next": time(hours_next),
             "held": record.enabled and not record.failed and bool(record.held_by),
             "hours_shutdown": harness.hours_shutdown,
             "lease_until": time(case.lease_until),

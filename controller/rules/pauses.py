@@ -1,0 +1,191 @@
+"""When a harness pauses for its account's usage limit, and when that pause is over."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from harnessgen.controller.rules import accounts
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.events import Priority
+from harnessgen.controller.rules.facts import LONG_AGO, Phase
+from harnessgen.controller.rules.readings import SEVEN_DAY, Reading, Trip, is_prompting
+from harnessgen.controller.rules.records import Account, Pause, Resume
+
+RESUME = "`harnessgen overnight resume`"
+
+
+def account_of(case: Case) -> Account:
+    return case.facts.state.accounts.get(case.record.account or "", Account())
+
+
+def tripping(case: Case) -> Reading | None:
+    limits = case.harness.limits
+    if limits.mode == "off":
+        return None
+    return next(iter(accounts.tripped(account_of(case), limits, case.now)), None)
+
+
+def is_supervised(case: Case) -> bool:
+    """Someone is there to be asked, so the work is theirs to stop."""
+    if case.harness.one_shot:
+        return False
+    if case.harness.adapter == "claude-code":
+        return is_prompting(case.record.permission_mode)
+    return case.name in case.facts.attached
+
+
+def is_long(case: Case, pause: Pause) -> bool:
+    reset = pause.reading.resets_at
+    return reset is not None and reset - pause.since > timedelta(hours=case.harness.limits.wait_max_hours)
+
+
+def resume_at(case: Case, pause: Pause) -> datetime | None:
+    """None: it waits for the operator."""
+    limits = case.harness.limits
+    if pause.cancelled:
+        return None
+    if pause.due:
+        return pause.due
+    if is_long(case, pause) and limits.long_wait == "hold":
+        return None
+    margin = timedelta(minutes=limits.resume_margin_minutes if pause.reading.resets_at else 0)
+    return accounts.ends_at(pause.reading, limits) + margin
+
+
+def reason(pause: Pause) -> str:
+    return "waiting to try its resume again" if pause.retry else f"paused because {accounts.describe(pause.reading)}"
+
+
+def outlook(case: Case, pause: Pause) -> str:
+    if due := resume_at(case, pause):
+        return f"It resumes {case.say(due)}, if its hours are open then."
+    reset = pause.reading.resets_at
+    return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {RESUME}."
+
+
+def was_interrupted(case: Case) -> bool:
+    """Whether the limit kept this run from finishing what it was doing."""
+    pause, heard = case.record.pause, case.facts.heard.get(case.name)
+    if pause is None or heard is None:
+        return False
+    rejections = [r.observed_at or LONG_AGO for r in (*heard.session.readings, *heard.report.readings) if r.rejected]
+    at_the_wall = bool(rejections) and max(rejections) >= (heard.session.last_answer or LONG_AGO)
+    return pause.retry or heard.report.refusals > 0 or at_the_wall
+
+
+def trip_for_gate(case: Case) -> Trip | None:
+    """Also for a supervised harness, whose next tool call may show that it no longer is."""
+    pause, limits = case.record.pause, case.harness.limits
+    reading = pause.reading if pause and not pause.retry and not _is_over(case, pause) else tripping(case)
+    if reading is None or limits.mode != "pause":
+        return None
+    pause = pause or Pause(reading=reading, since=case.now)
+    until = accounts.ends_at(reading, limits)
+    return Trip(window=reading.window, percent=reading.percent, until=until, outlook=outlook(case, pause))
+
+
+def review(case: Case) -> Case:
+    heard = case.facts.heard.get(case.name)
+    if heard and heard.report.permission_mode:
+        case = case.change(permission_mode=heard.report.permission_mode)
+    pause, trip, mode = case.record.pause, tripping(case), case.harness.limits.mode
+    if mode != "pause" or is_supervised(case):
+        case = _warn(case, trip) if trip else case
+        return _end(case, "it is supervised" if mode == "pause" else f'limits are "{mode}"') if pause else case
+
+    if trip and (pause is None or pause.retry or _is_over(case, pause) or _outranks(trip, pause.reading)):
+        case = _begin(case, trip)
+    elif pause and _is_over(case, pause) and not _must_go_down_first(case):
+        return _end(case, "the operator ended it" if pause.due and not pause.retry else "its wait is over")
+    if case.record.pause and heard and not case.record.held_by:
+        # Saved as soon as it is known, as a power cut takes the run's report with it.
+        case = case.change(turn_cut=was_interrupted(case))
+    return case
+
+
+def _outranks(trip: Reading, current: Reading) -> bool:
+    if trip.window != current.window:
+        return trip.window == SEVEN_DAY
+    return current.resets_at is None and trip.resets_at is not None
+
+
+def _is_over(case: Case, pause: Pause) -> bool:
+    reading, limits, due = pause.reading, case.harness.limits, resume_at(case, pause)
+    if due and case.now >= due:
+        return True
+    if pause.retry:
+        return False
+    if not case.record.enabled and case.now >= accounts.ends_at(reading, limits):
+        return True  # there is nothing for the operator to resume
+    raised_threshold = reading.percent < accounts.threshold(limits, reading.window)
+    return raised_threshold or (not pause.cancelled and accounts.is_set_aside(account_of(case), reading))
+
+
+def _must_go_down_first(case: Case) -> bool:
+    """A resume prompt is an argument, so only a new process can be given one."""
+    return case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or (case.phase is Phase.RUNNING and was_interrupted(case))
+
+
+def _begin(case: Case, reading: Reading) -> Case:
+    before = case.record.pause
+    pause = Pause(reading=reading, since=case.now, cancelled=bool(before and before.cancelled))
+    case = case.change(pause=pause, resume=None)
+    if not case.record.enabled:
+        return case
+    return case.tell(
+        "long-wait" if is_long(case, pause) else "paused",
+        f"Paused: {accounts.describe(reading)}. {outlook(case, pause)}",
+        reason=accounts.describe(reading),
+        next=resume_at(case, pause),
+        priority=Priority.WARNING if is_long(case, pause) else Priority.NOTICE,
+        notify=True,
+        HARNESS_WINDOW=reading.window,
+        HARNESS_PERCENT=f"{reading.percent:g}",
+    )
+
+
+def _end(case: Case, why: str) -> Case:
+    never_stopped = case.phase is Phase.RUNNING and not case.record.held_by
+    case = case.change(pause=None, turn_cut=case.record.turn_cut and not never_stopped)
+    if not case.record.enabled:
+        return case
+    case = case.change(resume=None if never_stopped else case.record.resume or Resume())
+    return case.tell("pause-end", f"The pause is over: {why}.", reason=why)
+
+
+def _warn(case: Case, reading: Reading) -> Case:
+    until = accounts.ends_at(reading, case.harness.limits)
+    # Two channels may put one reset a little apart.
+    if not case.record.enabled or until <= (case.record.warned_until or LONG_AGO) + timedelta(hours=1):
+        return case
+    why = "It is supervised" if case.harness.limits.mode == "pause" else 'Limits are "warn"'
+    message = f"Near the limit: {accounts.describe(reading)}. {why}, so it is not paused."
+    return case.change(warned_until=until).tell(
+        "limit-near", message, reason=accounts.describe(reading), next=until, priority=Priority.WARNING, notify=True
+    )
+
+
+def cancel(case: Case) -> Case:
+    if case.record.pause is None:
+        return case
+    message = f"The operator cancelled the scheduled resume. It stays paused until {RESUME}."
+    case = case.change(pause=replace(case.record.pause, cancelled=True))
+    return case.tell("resume-cancelled", message, reason="operator")
+
+
+def lift(case: Case, *, with_prompt: bool) -> Case:
+    """The operator's word: the windows that are past their threshold no longer pause this account."""
+    pause, limits, state = case.record.pause, case.harness.limits, case.facts.state
+    if pause is None:
+        return case
+    account = account_of(case)
+    spent = [*accounts.tripped(account, limits, case.now), *[pause.reading] * (not pause.retry)]
+    waived = state.accounts | {case.record.account or "": accounts.waive(account, spent, limits)}
+    case = replace(case, facts=replace(case.facts, state=replace(state, accounts=waived)))
+    if with_prompt:
+        return case.change(pause=replace(pause, cancelled=False, due=case.now))
+    case = case.change(pause=None, resume=None, turn_cut=False)
+    if case.record.run and case.record.run.resumes:
+        case = case.change(run=None)
+    if case.harness.one_shot and not case.harness.fired and case.phase is Phase.DOWN:
+        case = case.change(enabled=False)  # it would otherwise do its whole task again
+    return case.tell("pause-end", "The pause is over: the operator took over, so no prompt is sent.", reason="operator")

@@ -1,0 +1,61 @@
+"""Whether a resume worked. Only a real answer in the transcript says so; an exit code says nothing."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.events import Priority
+from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.readings import FIVE_HOUR, Reading
+from harnessgen.controller.rules.records import Pause, Resume
+from harnessgen.controller.rules.turns import Turn
+
+RETRY_AFTER = (timedelta(minutes=1), timedelta(minutes=5), timedelta(minutes=15))
+# How long an answer may take: from an agent that is doing nothing, and from one that is busy.
+IDLE_PATIENCE = timedelta(minutes=2)
+BUSY_PATIENCE = timedelta(minutes=20)
+
+
+def prompted(case: Case, answer_before: datetime | None) -> Case:
+    """The launcher is about to send the agent a prompt."""
+    if case.record.resume is None:
+        return case
+    return case.change(resume=replace(case.record.resume, prompted_at=case.now, answer_before=answer_before))
+
+
+def review(case: Case, *, run_over: bool = False) -> Case:
+    resume = case.record.resume
+    if resume is None or case.record.pause or not (run_over or case.phase is Phase.RUNNING):
+        return case
+    if resume.prompted_at is None:
+        return case if run_over else _resumed(case, "it had no turn to finish").change(resume=None)
+
+    heard, turn = case.facts.heard.get(case.name), case.facts.turns.get(case.name)
+    working = isinstance(turn, Turn) and turn.activity == "working"
+    if not resume.answered and heard and heard.session.last_answer not in (None, resume.answer_before):
+        resume = replace(resume, answered=True)
+        case = _resumed(case, "the model has answered").change(resume=resume)
+    if resume.answered:
+        # Kept while the work goes on, for the sake of keep_awake.
+        return case.change(resume=None) if run_over or (turn and not working) else case
+    if run_over or abs(case.now - resume.prompted_at) >= (BUSY_PATIENCE if working else IDLE_PATIENCE):
+        return _try_again(case, resume.tries)
+    return case
+
+
+def _resumed(case: Case, how: str) -> Case:
+    return case.tell("resumed", f"Resumed after the usage pause: {how}.", reason=how, notify=True)
+
+
+def _try_again(case: Case, tries: int) -> Case:
+    case = case.change(turn_cut=True)
+    if tries >= len(RETRY_AFTER):
+        problem = f"the resume got no answer from the model in {tries + 1} tries"
+        message = f"Resume failed: {problem}. It stays down until `harnessgen start`."
+        case = case.change(resume=None, failed=True, problem=problem)
+        return case.tell("resume-failed", message, reason=problem, priority=Priority.ERROR, notify=True)
+    due = case.now + RETRY_AFTER[tries]
+    pause = Pause(reading=Reading(window=FIVE_HOUR, percent=0), since=case.now, due=due, retry=True)
+    message = f"The resume got no answer from the model. It is tried again {case.say(due)}."
+    case = case.change(pause=pause, resume=Resume(tries=tries + 1))
+    return case.tell("resume-retry", message, reason="no answer", next=due, priority=Priority.WARNING)
