@@ -21,12 +21,17 @@ class Duration(click.ParamType):  # type: ignore[type-arg,unused-ignore]
             self.fail(str(refusal), param, ctx)
 
 
-def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str) -> datetime:
-    """RFC 3339; without an offset it is read in `zone`, and a time of day alone is today's."""
+def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str, lean: int = 0) -> datetime:
+    """RFC 3339; without an offset it is read in `zone`.
+
+    A time of day alone is today's, or with a `lean` of +1 or -1 the next or the last one.
+    """
     text = text.strip().upper()
     try:
         if len(text.partition(":")[0]) <= 2 and ":" in text:
             moment = datetime.combine(now.astimezone(zone), time.fromisoformat(text.zfill(5)))
+            if ((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - now) * lean < timedelta(0):
+                moment += timedelta(days=lean)
         else:
             moment = datetime.fromisoformat(text)
         if moment.year not in YEARS:
@@ -42,7 +47,7 @@ def known(name: str, names: Collection[str], what: str = "harness") -> str:
         return name
     from difflib import get_close_matches
 
-    listing = "list" if what == "harness" else f"{what}s"
+    listing = {"harness": "list", "project": "ps"}.get(what, f"{what}s")
     nearest = get_close_matches(name[:300], list(names), n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"`harnessgen {listing}` shows them all"
     raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)

@@ -4,17 +4,22 @@ import os
 import shlex
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.arguments import Duration, known
+from harnessgen.cli.arguments import Duration, known, parse_time
 from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
+from harnessgen.cli.progress import Progress
 from harnessgen.cli.reports import sentence
+from harnessgen.controller import machine
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.health import controller_health
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import intent
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.moments import zone_of
 from harnessgen.controller.surveying import row_of, survey
 from harnessgen.controller.terminal import SESSION, Terminal, has_terminal
 
@@ -32,13 +37,17 @@ def run_as_operator(command: Callable[["Operator"], Awaitable[None]]) -> None:
     from harnessgen.controller.operating import operator
 
     async def run() -> None:
-        async with operator(Paths.from_environment()) as acting:
+        async with operator(Paths.from_environment(), progress.show) as acting:
             await command(acting)
 
-    asyncio.run(run())
+    progress = Progress()
+    try:
+        asyncio.run(run())
+    finally:
+        progress.show(())
 
 
-def _operate(
+def operate(
     names: Sequence[str], everything: bool, act: Callable[["Operator", list[str]], Awaitable["Outcome"]]
 ) -> None:
     if bool(names) == everything:
@@ -48,12 +57,12 @@ def _operate(
         applied = (await operator.facts()).applied
         choices = [*applied.config.harnesses, *applied.retired]
         chosen = list(dict.fromkeys(known(name, choices) for name in names)) or choices
-        _report(operator, chosen, await act(operator, chosen))
+        report(operator, chosen, await act(operator, chosen))
 
     run_as_operator(command)
 
 
-def _report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> None:
+def report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> None:
     decisions = outcome.plan.decisions
     rows = [row_of(operator.ticker.paths, decisions[name]) for name in names if name in decisions]
     if wants_json():
@@ -77,7 +86,7 @@ def _report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> N
 @json_option
 def start(names: Sequence[str], everything: bool, length: timedelta | None) -> None:
     """Enable and start; out of hours, under a lease."""
-    _operate(names, everything, lambda operator, chosen: operator.start(chosen, length))
+    operate(names, everything, lambda operator, chosen: operator.start(chosen, length))
 
 
 @click.command(epilog="Example: harnessgen stop claude-src")
@@ -86,7 +95,7 @@ def start(names: Sequence[str], everything: bool, length: timedelta | None) -> N
 @json_option
 def stop(names: Sequence[str], everything: bool) -> None:
     """Stop at once, and stay down until `start`."""
-    _operate(names, everything, lambda operator, chosen: operator.stop(chosen))
+    operate(names, everything, lambda operator, chosen: operator.stop(chosen))
 
 
 @click.command(epilog="Example: harnessgen restart claude-src")
@@ -95,7 +104,33 @@ def stop(names: Sequence[str], everything: bool) -> None:
 @json_option
 def restart(names: Sequence[str], everything: bool) -> None:
     """Stop and start again, under the same lease or deadline."""
-    _operate(names, everything, lambda operator, chosen: operator.restart(chosen))
+    operate(names, everything, lambda operator, chosen: operator.restart(chosen))
+
+
+@click.command(epilog="Example: harnessgen hold claude-src --until '2027-01-11 09:00'")
+@names_argument
+@all_option
+@click.option("--for", "length", type=Duration(), help="Hold for this long.")
+@click.option("--until", metavar="TIME", help="Hold until then; a time of day alone is the next one.")
+@json_option
+def hold(names: Sequence[str], everything: bool, length: timedelta | None, until: str | None) -> None:
+    """Close for a while; it returns by itself, or at `start`."""
+    if (length is None) == (until is None):
+        raise click.UsageError("give either --for or --until")
+
+    def rule(case: Case) -> Case:
+        if length is not None:
+            end = intent.after(case.now, length)
+        else:
+            zone = zone_of(case.harness, case.facts.zone)
+            end = parse_time(until or "", zone, case.now, option="--until", lean=+1).astimezone(UTC)
+        return intent.hold(case, end, may_loosen=not machine.inside_a_harness())
+
+    async def act(operator: "Operator", chosen: list[str]) -> "Outcome":
+        await operator.change(chosen, rule)
+        return await operator.come_to_rest(chosen)
+
+    operate(names, everything, act)
 
 
 @click.command("use-profile", epilog="Example: harnessgen use-profile work")
@@ -107,7 +142,7 @@ def use_profile(profile: str) -> None:
     async def command(operator: "Operator") -> None:
         profiles = (await operator.facts()).applied.config.profiles
         members = profiles[known(profile, profiles, "profile")].harnesses
-        _report(operator, members, await operator.use_profile(profile, members))
+        report(operator, members, await operator.use_profile(profile, members))
 
     run_as_operator(command)
 

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from harnessgen.controller.paths import Paths
 
-HOOKS = {"gate": "gate", "launch": "launcher", "stopped": "stopped"}
+HOOKS = {"gate": "gate", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Commands that read the journal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import chain
 
@@ -9,8 +9,6 @@ import click
 from harnessgen.cli.arguments import known
 from harnessgen.cli.output import json_option, print_json, wants_json
 from harnessgen.controller import machine, screens
-from harnessgen.controller.agents.base import Agent
-from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.moments import rfc3339
@@ -39,11 +37,11 @@ def logs(name: str, lines: int, follow: bool) -> None:
     """Show a harness's journal, and the screen of its terminal."""
     paths = Paths.from_environment()
     require_installed(paths)
-    facts = Gatherer(paths).gather({}).facts
+    facts = Gatherer(paths).gather().facts
     # One that has left the config still has its past.
-    harness = facts.applied.find(known(name, {*facts.applied.config.harnesses, *facts.state.harnesses}))
-    narrator = AGENTS.get(harness.adapter) if harness and harness.one_shot else None
-    found = _readable(entries(f"--unit={unit_of(name)}", lines=lines, follow=follow), narrator)
+    known(name, {*facts.applied.config.harnesses, *facts.state.harnesses})
+    journalled = entries(f"--unit={unit_of(name)}", lines=lines, follow=follow)
+    found = ((entry.time, entry.fields.get("MESSAGE", ""), _event(entry)) for entry in journalled)
     screen = "" if follow else screens.capture(paths, name, SCREEN_LINES)
     now: list[Line] = [(machine.now(), f"Its screen now:\n{screen}", {})] if screen else []
     _print(chain(found, now), follow=follow)
@@ -68,14 +66,6 @@ def _event(entry: Entry) -> dict[str, object]:
     if in_hours := entry.fields.get("HARNESS_IN_HOURS"):
         found |= {"name": found["harness"], "in_hours": in_hours == "true", "hours_next": found.get("next")}
     return found
-
-
-def _readable(found: Iterable[Entry], narrator: Agent | None) -> Iterator[Line]:
-    for entry in found:
-        message = entry.fields.get("MESSAGE", "")
-        is_output = entry.fields.get("_TRANSPORT") == "stdout"
-        for line in narrator.narrate(message) if narrator and is_output else [message]:
-            yield entry.time, line, _event(entry)
 
 
 def _print(found: Iterable[Line], *, follow: bool, named: bool = False) -> None:

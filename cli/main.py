@@ -1,16 +1,58 @@
-"""The command group. Each command imports what only it needs, which keeps `list` quick."""
+"""The command group. A command's module is imported only when it is run, which keeps `list` quick."""
 
 import errno
+from importlib import import_module
 from typing import Any
 
 import click
 
-from harnessgen.cli import control, logs, offline, reports, setup
 from harnessgen.cli.output import complain, json_option
 from harnessgen.controller.errors import Refusal
 
+# The sections of --help, and each command's module under harnessgen.cli.
+SECTIONS = {
+    "See": {
+        "reports": "list describe why doctor profiles",
+        "logs": "logs events",
+        "hours": "hours",
+    },
+    "Steer": {
+        "control": "start stop restart hold attach use-profile",
+        "firings": "trigger runs",
+        "projects": "up down ps",
+    },
+    "Overnight": {"overnight": "overnight brake"},
+    "Set up": {"setup": "install uninstall reload tick", "offline": "check render schema"},
+}
+MODULES = {name: module for part in SECTIONS.values() for module, names in part.items() for name in names.split()}
+
 
 class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        found = vars(import_module(f"harnessgen.cli.{MODULES[cmd_name]}")).values()
+        return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            nearest = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0][:50], MODULES, n=1))
+            ctx.fail(f"No such command {args[0]!r}.{nearest}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, part in SECTIONS.items():
+            commands = [self.get_command(ctx, name) for names in part.values() for name in names.split()]
+            with formatter.section(title):
+                formatter.write_dl([(each.name or "", each.get_short_help_str(80)) for each in commands if each])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -23,14 +65,12 @@ class Commands(click.Group):
         raise click.exceptions.Exit(1)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Example: harnessgen start claude-src --for 2h",
+)
 @click.version_option(package_name="harnessgen")
 @json_option
 def harnessgen() -> None:
     """Run coding agents as systemd user units, only inside their operating hours or under a lease."""
-
-
-for module in (setup, offline, control, reports, logs):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            harnessgen.add_command(command)

@@ -7,6 +7,7 @@ import click
 from harnessgen.cli.arguments import known
 from harnessgen.cli.output import Coloured, json_option, paint, print_json, print_table, say, wants_json, warn
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import accounts, pauses
 from harnessgen.controller.rules.status import status_of
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.surveying import Row, Survey, survey
@@ -18,6 +19,10 @@ COLOURS = {
     "running": "green",
     "off-hours": "cyan",
     "closing": "cyan",
+    "paused": "cyan",
+    "armed": "cyan",
+    "over-budget": "cyan",
+    "braked": "cyan",
     "degraded": "yellow",
     "restarting": "yellow",
     "failed": "red",
@@ -30,6 +35,14 @@ def activity(row: Row) -> str:
     if row.at_dialog:
         return f"may need input (harnessgen attach {shlex.quote(row.decision.case.name)})"
     return "waiting for input" if row.activity == "waiting" else row.activity or ""
+
+
+def usage_note(row: Row) -> str:
+    case = row.decision.case
+    pause = case.record.pause
+    if pause and not pause.retry:
+        return accounts.brief(pause.reading)
+    return f"near limit: {accounts.brief(reading)}" if (reading := pauses.tripping(case)) else ""
 
 
 def upcoming(row: Row) -> str:
@@ -45,7 +58,7 @@ def sentence(row: Row) -> str:
     return f"{row.decision.case.name} is {status.state}{doing}: {status.why}."
 
 
-def _survey() -> Survey:
+def warned_survey() -> Survey:
     paths = Paths.from_environment()
     seen = survey(paths)
     if seen.gathered.unreadable:
@@ -65,8 +78,8 @@ def _survey() -> Survey:
     return seen
 
 
-def _row(name: str) -> Row:
-    rows = _survey().rows
+def row_named(name: str) -> Row:
+    rows = warned_survey().rows
     return rows[known(name, rows)]
 
 
@@ -74,17 +87,21 @@ def _row(name: str) -> Row:
 @json_option
 def list_harnesses() -> None:
     """Show every harness, and what happens to it next."""
-    rows = list(_survey().rows.values())
+    rows = list(warned_survey().rows.values())
+    print_rows(rows, f"There are no harnesses yet. Add one to {Paths.from_environment().config}.")
+
+
+def print_rows(rows: list[Row], if_none: str) -> None:
     if wants_json():
         print_json([row.as_json() for row in rows])
         return
     if not rows:
-        say(f"There are no harnesses yet. Add one to {Paths.from_environment().config}.")
+        say(if_none)
         return
     table: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"]]
     for row in rows:
         case, state = row.decision.case, status_of(row.decision).state
-        notes = ", ".join(filter(None, [activity(row), "config changed" * row.config_changed])) or "-"
+        notes = ", ".join(filter(None, [activity(row), usage_note(row), "config changed" * row.config_changed])) or "-"
         colour = "yellow" if row.at_dialog else COLOURS.get(state)
         table.append([case.name, Coloured(state, colour), upcoming(row), str(case.record.restart_count), notes])
     print_table(table)
@@ -95,13 +112,17 @@ def list_harnesses() -> None:
 @json_option
 def describe(name: str) -> None:
     """Show all that is known of one harness."""
-    row = _row(name)
+    row = row_named(name)
     if wants_json():
         print_json(row.as_json())
         return
+    case = row.decision.case
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
         "activity": activity(row),
+        "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
+        "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),
+        "pause": pauses.outlook(case, case.record.pause) if case.record.pause else "",
         "next": upcoming(row),
         "why": status_of(row.decision).why,
         "unit": unit_of(name),
@@ -115,7 +136,7 @@ def describe(name: str) -> None:
 @json_option
 def why(name: str) -> None:
     """Say in one sentence why a harness is as it is."""
-    row = _row(name)
+    row = row_named(name)
     if wants_json():
         print_json(row.as_json() | {"why": sentence(row)})
     else:
@@ -126,7 +147,7 @@ def why(name: str) -> None:
 @json_option
 def profiles() -> None:
     """List the profiles; * marks the one last used."""
-    facts = _survey().gathered.facts
+    facts = warned_survey().gathered.facts
     found, active = facts.applied.config.profiles.values(), facts.state.profile
     if wants_json():
         print_json([vars(profile) | {"active": profile.name == active} for profile in found])
@@ -149,7 +170,7 @@ def profiles() -> None:
 @json_option
 def doctor() -> None:
     """Look for trouble, and say how to fix it."""
-    from harnessgen.controller.doctor import examine
+    from harnessgen.controller.doctor.examining import examine
 
     findings = examine(Paths.from_environment())
     if wants_json():

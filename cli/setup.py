@@ -22,14 +22,15 @@ def install() -> None:
     """Set up the units for this user, and start the timer."""
     import asyncio
 
-    from harnessgen.controller import doctor, installing
+    from harnessgen.controller import installing
+    from harnessgen.controller.doctor.installation import lingering
 
     paths = Paths.from_environment()
     loaded = asyncio.run(installing.install(paths))
     if not all(controller_health()):
         raise Refusal("the controller did not start", hint=f"see `journalctl --user -u {CONTROLLER}`")
     say(f"{TIMER} is running.")
-    for finding in doctor.lingering():
+    for finding in lingering():
         warn(f"{finding.detail}; {finding.hint}")
     if loaded and accept(loaded).harnesses:
         say("Next: `harnessgen list` shows your harnesses, and `harnessgen doctor` checks them.")
@@ -44,8 +45,7 @@ def uninstall() -> None:
 
     from harnessgen.controller import installing
 
-    if machine.inside_a_harness():
-        raise Refusal("a harness may not uninstall harnessgen", hint="ask the operator")
+    machine.require_operator("uninstall harnessgen")
     for name in asyncio.run(installing.uninstall(Paths.from_environment())):
         say(f"Stopped {name}.")
     say("The units are removed. `harnessgen install` brings every harness back as it was.")

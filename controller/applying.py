@@ -2,33 +2,46 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
 from harnessgen.controller import edits, last_good, machine, programs
 from harnessgen.controller.config.load import Loaded, load_config
-from harnessgen.controller.config.model import Config
 from harnessgen.controller.config.stored import to_json
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.files import locked
+from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import projects
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.rules.facts import Applied, Phase, Retired
-from harnessgen.controller.systemd import journal, unit_files
+from harnessgen.controller.systemd import journal, timetables, unit_files
 from harnessgen.controller.systemd.bus import Manager
 from harnessgen.controller.systemd.render import render_units
+from harnessgen.controller.systemd.units import unit_of
 from harnessgen.controller.trouble import report_trouble
 
 PATIENCE = 60.0
 RETRY_AFTER = 10.0
 MOST_LINES = 20
 
+Change = Callable[[Applied], Applied]
+
+
+class InForce(NamedTuple):
+    changed: bool
+    renew_at: datetime | None
+
 
 async def apply_config(paths: Paths, manager: Manager, *, reread: bool = True, asked: bool = False) -> Loaded | None:
     """A config that is refused changes nothing. `asked` logs its errors even if they are not news."""
     with locked(paths.runtime / "reload-lock", PATIENCE):
         previous = edits.last_attempt(paths)
-        attempt, loaded = replace(previous, code=edits.code_stamp(), retry_at=None), None
+        attempt = replace(previous, code=edits.code_stamp(), zone=machine.zone_stamp(paths), retry_at=None)
+        loaded = None
         if reread:
             # Stamped before the read, so that an edit during it counts as another edit.
             before = edits.stamps_of(previous.sources)
@@ -37,46 +50,50 @@ async def apply_config(paths: Paths, manager: Manager, *, reread: bool = True, a
             attempt = replace(attempt, sources=sources, errors=tuple(map(str, loaded.errors)))
             if attempt.errors and (asked or attempt.errors != previous.errors):
                 _tell("config-refused", "Config refused; the last good one stays: ", attempt.errors, Priority.ERROR)
+        main = loaded.config if loaded else None
         try:
-            if await _put_in_force(paths, manager, loaded.config if loaded else None) and loaded:
-                journal.send(Event("config-applied", None, f"Applied {paths.config}.", "reload"))
-                _tell("config-warning", "", tuple(map(str, loaded.warnings)), Priority.WARNING)
+            in_force = await _put_in_force(paths, manager, lambda old: projects.with_main(old, main) if main else old)
         except (OSError, Refusal) as error:
             why = f"{error.strerror} ({error.filename or paths.state})" if isinstance(error, OSError) else str(error)
             report_trouble(paths, "config-unapplied", f"Cannot apply the config: {why}.")
             with suppress(OSError):
                 edits.note_attempt(paths, replace(attempt, retry_at=time.monotonic() + RETRY_AFTER))
             raise Refusal(f"cannot apply the config: {why}") from error
+        if in_force.changed and loaded:
+            journal.send(Event("config-applied", None, f"Applied {paths.config}.", "reload"))
+            _tell("config-warning", "", tuple(map(str, loaded.warnings)), Priority.WARNING)
         report_trouble(paths, "config-unapplied", "")
-        edits.note_attempt(paths, attempt)
+        edits.note_attempt(paths, replace(attempt, renew_at=in_force.renew_at))
         return loaded
 
 
-async def _put_in_force(paths: Paths, manager: Manager, config: Config | None) -> bool:
-    """Whether the config is a different one."""
+async def change_projects(paths: Paths, manager: Manager, change: Change) -> None:
+    with locked(paths.runtime / "reload-lock", PATIENCE):
+        await _put_in_force(paths, manager, change)
+
+
+async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InForce:
     stored = last_good.read(paths)
     old = stored or Applied()
-    config = config or old.config
-    now, phases = machine.now(), await manager.phases()
+    new = change(old)
+    now, facts = machine.now(), Gatherer(paths).gather(await manager.listing()).facts
+    up = {name for name, phase in facts.phases.items() if phase is not Phase.DOWN}
     known = {name: Retired(harness, now) for name, harness in old.config.harnesses.items()} | dict(old.retired)
-    retired = {
-        name: entry
-        for name, entry in known.items()
-        if name not in config.harnesses and phases.get(name, Phase.DOWN) is not Phase.DOWN
-    }
+    retired = {name: entry for name, entry in known.items() if name not in new.config.harnesses and name in up}
     # As text, so that a change of order counts.
-    changed = json.dumps(to_json(config)) != json.dumps(to_json(old.config))
+    changed = json.dumps(to_json(new.config)) != json.dumps(to_json(old.config))
+    new = replace(new, at=now if changed else old.at, retired=retired)
+    projects.check_units_differ(new)
 
-    harnesses = [*config.harnesses.values(), *(entry.harness for entry in retired.values())]
-    units = render_units(harnesses, paths, programs.executable_for_units(paths))
+    harnesses = [*new.config.harnesses.values(), *(entry.harness for entry in retired.values())]
+    tables = timetables.timetables(replace(facts, applied=new), now)
+    units = render_units(harnesses, paths, programs.executable_for_units(paths), tables)
     # A unit that is up keeps its file, or its stop would run no hook.
-    await unit_files.replace_all(
-        paths, manager, units, keep={name for name, phase in phases.items() if phase is not Phase.DOWN}
-    )
-    if stored is None or changed or retired.keys() != old.retired.keys():
+    await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
+    if stored is None or changed or retired.keys() != old.retired.keys() or new.projects != old.projects:
         paths.make_private_folders()
-        last_good.write(paths, Applied(config=config, at=now if changed else old.at, retired=retired))
-    return changed
+        last_good.write(paths, new)
+    return InForce(changed, timetables.renew_at(tables))
 
 
 def _tell(kind: str, preface: str, lines: tuple[str, ...], priority: Priority) -> None:

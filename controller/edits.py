@@ -6,6 +6,7 @@ import os
 import signal
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from harnessgen.controller import codec
@@ -23,6 +24,8 @@ class Attempt:
     errors: tuple[str, ...] = ()
     code: str = ""  # the stamp of the code that rendered the units
     retry_at: float | None = None  # monotonic; set if it failed for a reason that may pass
+    renew_at: datetime | None = None  # when a timer needs more firings
+    zone: str = ""  # the local zone that they were worked out in
 
 
 def code_stamp() -> str:

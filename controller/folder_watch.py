@@ -1,4 +1,4 @@
-"""inotify on the folders that hold the config: editors replace a file by renaming another onto it."""
+"""inotify on the folders that hold some files, as editors replace a file by renaming another onto it."""
 
 import asyncio
 import os
@@ -12,10 +12,10 @@ FINISHED_CHANGES = flags.CLOSE_WRITE | flags.MOVED_TO | flags.MOVED_FROM | flags
 
 
 class FolderWatch:
-    """Only makes an edit apply sooner: where inotify is refused or blind, the files' stamps still show it."""
+    """Only makes a change count sooner: where inotify is refused or blind, the files' stamps still show it."""
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self._on_change = on_change
+    def __init__(self, on_change: Callable[[], None], suffix: str) -> None:
+        self._on_change, self._suffix = on_change, suffix
         self._names: set[str] = set()
         self._inotify = None
         with suppress(OSError):
@@ -31,5 +31,5 @@ class FolderWatch:
                     self._inotify.add_watch(folder, FINISHED_CHANGES)
 
     def _drain(self, inotify: INotify) -> None:
-        if any(event.name in self._names or event.name.endswith(".toml") for event in inotify.read(timeout=0)):
+        if any(event.name in self._names or event.name.endswith(self._suffix) for event in inotify.read(timeout=0)):
             self._on_change()

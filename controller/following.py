@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Literal
 
-from harnessgen.controller import edits
+from harnessgen.controller import edits, machine
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.facts import Facts, Phase
 
@@ -22,7 +22,8 @@ async def chore_due(paths: Paths, facts: Facts, *, has_last_good: bool) -> Chore
     if not has_last_good:
         return "reload"
     gone = any(facts.phase(name) is Phase.DOWN for name in facts.applied.retired)
-    return "refresh" if gone or attempt.code != edits.code_stamp() else None
+    timers_due = attempt.renew_at and (attempt.renew_at <= machine.now() or attempt.zone != machine.zone_stamp(paths))
+    return "refresh" if gone or timers_due or attempt.code != edits.code_stamp() else None
 
 
 async def _writer_is_done(attempt: edits.Attempt) -> bool:

@@ -1,13 +1,13 @@
 """Collect the facts for a decision."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harnessgen.controller import last_good, machine
+from harnessgen.controller import brake, last_good, machine
 from harnessgen.controller.files import Stamp, stamp
+from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.facts import Applied, Facts, Phase
+from harnessgen.controller.rules.facts import Applied, Facts
 from harnessgen.controller.rules.records import State
 from harnessgen.controller.state_file import Reading, StateFile, Unreadable
 from harnessgen.controller.systemd import units
@@ -25,26 +25,35 @@ class Gatherer:
         self._paths = paths
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
+        self._others = (self._config_file, machine.LOCALTIME, brake.file_of(paths), reports.folder(paths))
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
     def stamps(self) -> tuple[Stamp, ...]:
         """Unchanged for as long as the facts that come from files are."""
-        return *self.state_file.stamps(), stamp(self._config_file), stamp(machine.LOCALTIME)
+        return *self.state_file.stamps(), *map(stamp, self._others)
 
-    def gather(self, phases: Mapping[str, Phase]) -> Gathered:
-        """`phases` must be read first: a hook saves what it learnt before its unit moves on."""
-        applied, unreadable = self._read_last_good(), None
+    def gather(self, listing: units.Listing = units.NOTHING_LISTED) -> Gathered:
+        """`listing` must be read first: a hook saves what it learnt before its unit moves on."""
+        applied, unreadable = self._read_last_good() or self._read_config_file(), None
         try:
             reading = self.state_file.read()
         except Unreadable as error:
             reading, unreadable = Reading(State(rebuilding=True)), error
+        harnesses = applied.config.harnesses
+        names = [*reading.state.harnesses, *applied.retired, *harnesses]
         facts = Facts(
-            applied=applied or self._read_config_file(),
+            applied=applied,
             state=reading.state,
             zone=machine.local_zone(self._paths),
             boot=machine.boot_id(),
-            phases=phases,
-            masked=frozenset(units.masks(self._paths)),
+            phases=units.respell(listing.phases, names),
+            masked=frozenset(units.respell(units.masks(self._paths), names)),
+            watched=frozenset(
+                name
+                for name, each in harnesses.items()
+                if each.fired and listing.watchers >= {*units.watchers_of(each)}
+            ),
+            braked=brake.is_on(self._paths),
         )
         return Gathered(facts, reading, unreadable)
 

@@ -67,7 +67,7 @@ async def _stop_harnesses(ticker: Ticker) -> list[str]:
     stopped: dict[str, None] = {}
     give_up = time.monotonic() + PATIENCE
     while True:
-        phases = await ticker.manager.phases()
+        phases = (await ticker.gather()).facts.phases
         up = [
             name for name in phases if phases[name] is not Phase.DOWN and (ticker.paths.units / unit_of(name)).exists()
         ]

@@ -32,7 +32,8 @@ def read(paths: Paths, *, only: str | None = None) -> Applied | None:
             name: Retired(harness_from_json(name, entry["harness"]), datetime.fromisoformat(entry["since"]))
             for name, entry in document["retired"].items()
         }
-        return Applied(config=config_from_json(config), at=datetime.fromisoformat(document["at"]), retired=retired)
+        at, projects = datetime.fromisoformat(document["at"]), dict(document["projects"])
+        return Applied(config=config_from_json(config), at=at, retired=retired, projects=projects)
     except Unreadable:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, Refusal):
@@ -44,5 +45,11 @@ def write(paths: Paths, applied: Applied) -> None:
         name: {"harness": harness_to_json(harness), "since": since.isoformat()}
         for name, (harness, since) in applied.retired.items()
     }
-    document = {"version": VERSION, "at": applied.at.isoformat(), "config": to_json(applied.config), "retired": retired}
+    document = {
+        "version": VERSION,
+        "at": applied.at.isoformat(),
+        "config": to_json(applied.config),
+        "retired": retired,
+        "projects": dict(applied.projects),
+    }
     replace_file(path_of(paths), json.dumps(document) + "\n", durable=True)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from harnessgen.controller.errors import Refusal
 from harnessgen.controller.files import Stamp, replace_file, stamp
 from harnessgen.controller.paths import Paths
 
@@ -25,6 +26,12 @@ def inside_a_harness() -> bool:
     return any(line.startswith("0::") and "/harness@" in line for line in Path("/proc/self/cgroup").read_text().split())
 
 
+def require_operator(deed: str) -> None:
+    """Prevents accidents; it is no sandbox."""
+    if inside_a_harness():
+        raise Refusal(f"a harness may not {deed}", hint="ask the operator")
+
+
 def share_zone(paths: Paths) -> None:
     """Make this process's TZ the local zone of every command, so that a shell's own TZ cannot move the hours."""
     name = os.environ.get("TZ", "")
@@ -40,6 +47,11 @@ def local_zone(paths: Paths) -> tzinfo:
         with suppress(ZoneInfoNotFoundError, ValueError, OSError):
             return ZoneInfo(name)
     return _machine_zone(stamp(LOCALTIME))
+
+
+def zone_stamp(paths: Paths) -> str:
+    """Changes when the local zone may have."""
+    return f"{_shared_zone(paths)} {stamp(LOCALTIME)}"
 
 
 def _shared_zone(paths: Paths) -> str | None:

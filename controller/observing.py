@@ -1,17 +1,14 @@
 """Ask the agent modules about the runs that are up."""
 
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from harnessgen.controller import runs
-from harnessgen.controller.agents.base import Agent, Observation, Place, Run
+from harnessgen.controller.agents.base import Agent, Observation, Run
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.facts import Facts, Phase
-from harnessgen.controller.rules.records import Conversation
-from harnessgen.controller.rules.turns import Unattributed
+from harnessgen.controller.rules.turns import Turn, Unattributed
 
 
 class RunningAgent(NamedTuple):
@@ -36,7 +33,7 @@ def running_agents(paths: Paths, facts: Facts) -> Agents:
             Run(
                 pid=note.pid,
                 started_at=note.started_at,
-                place=Place(workdir=Path(note.workdir), home=Path.home(), env=note.locations, args=note.args),
+                place=note.place(),
                 rivals=sharing[note.adapter, note.workdir] > 1,
             ),
             note.adapter,
@@ -45,15 +42,10 @@ def running_agents(paths: Paths, facts: Facts) -> Agents:
     }
 
 
-def observe(agents: Agents, facts: Facts, names: Iterable[str]) -> dict[str, Observation]:
-    """Those of `names` that are running."""
-    wanted = [name for name in names if facts.phase(name) is Phase.RUNNING]
-    return {name: agents[name].agent.observe(agents[name].run) if name in agents else NOT_AN_AGENT for name in wanted}
+def observe(agents: Agents, facts: Facts) -> dict[str, Observation]:
+    running = (name for name, phase in facts.phases.items() if phase is Phase.RUNNING)
+    return {name: agents[name].agent.observe(agents[name].run) if name in agents else NOT_AN_AGENT for name in running}
 
 
-def conversations(agents: Agents) -> dict[str, Conversation]:
-    return {
-        name: Conversation(session=session, adapter=adapter, workdir=str(run.place.workdir))
-        for name, (agent, run, adapter) in agents.items()
-        if (session := agent.session(run))
-    }
+def waits_for_a_person(seen: Observation) -> bool:
+    return seen.at_dialog or (isinstance(seen.turn, Turn) and seen.turn.activity == "waiting")

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
+from itertools import count
+from typing import Any
 
 from harnessgen.controller import claims, machine
 from harnessgen.controller.errors import Refusal
@@ -14,6 +16,7 @@ from harnessgen.controller.rules import intent
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
 from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.records import Firing, Record
 from harnessgen.controller.service import catch_up
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.systemd.bus import connect
@@ -24,18 +27,20 @@ POLL = 0.1
 # With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
 PATIENCE = 30.0
 
+OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
+
 
 @asynccontextmanager
-async def operator(paths: Paths) -> AsyncIterator["Operator"]:
+async def operator(paths: Paths, on_wait: OnWait) -> AsyncIterator["Operator"]:
     require_installed(paths)
     paths.runtime.mkdir(mode=0o700, exist_ok=True)
     async with connect(paths) as manager:
-        yield Operator(Ticker(paths, manager))
+        yield Operator(Ticker(paths, manager), on_wait)
 
 
 class Operator:
-    def __init__(self, ticker: Ticker) -> None:
-        self.ticker, self._paths = ticker, ticker.paths
+    def __init__(self, ticker: Ticker, on_wait: OnWait) -> None:
+        self.ticker, self._paths, self._on_wait = ticker, ticker.paths, on_wait
         self.problems: dict[str, str] = {}  # by harness: why it is not as the operator asked
 
     async def facts(self) -> Facts:
@@ -44,14 +49,14 @@ class Operator:
         return await self._facts()
 
     async def start(self, names: Collection[str], length: timedelta | None = None) -> Outcome:
-        await self._change(names, lambda case: self._start(case, length))
+        await self.change(names, lambda case: self._start(case, length))
         return await self._settle(names, up=True)
 
     async def restart(self, names: Collection[str]) -> Outcome:
         facts = await self._facts()
         running = {name for name in names if facts.phase(name) in (Phase.LAUNCHING, Phase.RUNNING)}
         # Also shows that the state can be saved: the gate would otherwise leave the agent down.
-        await self._change(names, lambda case: case if case.name in running else self._start(case, None))
+        await self.change(names, lambda case: case if case.name in running else self._start(case, None))
         for name in running:
             if name in facts.masked:
                 self.problems[name] = f"the unit of {name} is masked; `harnessgen doctor` prints how to unmask it"
@@ -61,7 +66,7 @@ class Operator:
 
     async def stop(self, names: Collection[str]) -> Outcome:
         try:
-            await self._change(names, intent.stop)
+            await self.change(names, intent.stop)
         except Refusal as refusal:
             for name in names:
                 self.ticker.gatherer.state_file.note_stop(name)
@@ -72,21 +77,26 @@ class Operator:
         return await self._settle(names, up=False)
 
     async def use_profile(self, profile: str, members: Collection[str]) -> Outcome:
-        await self._change(members, lambda case: intent.enable(case, profile), profile=profile)
+        await self.change(members, lambda case: intent.enable(case, f"profile {profile}"), profile=profile)
         return await self._settle(members, up=True, may_stay_down=True)
 
+    async def bring_up(self, names: Collection[str]) -> Outcome:
+        """Like a profile, a project sets the intent and leaves the rest to the holds."""
+        await self.change(names, lambda case: intent.enable(case.change(failed=False, problem=""), "its project"))
+        return await self._settle(names, up=True)
+
     async def _facts(self) -> Facts:
-        return self.ticker.gatherer.gather(await self.ticker.manager.phases()).facts
+        return (await self.ticker.gather()).facts
 
     def _start(self, case: Case, length: timedelta | None) -> Case:
-        case = intent.start(case, length, may_lease=not machine.inside_a_harness())
+        case = intent.start(case, length, may_loosen=not machine.inside_a_harness())
         claim = claims.read(self._paths, "start", case.name)
         if claim and claim.job is not None and case.phase is Phase.DOWN:
             claims.drop(self._paths, "start", case.name)  # an operator need not wait for the next try
         return case
 
-    async def _change(self, names: Collection[str], rule: Callable[[Case], Case], **changes: str) -> None:
-        """Saved durably before anything is started."""
+    async def change(self, names: Collection[str], rule: Callable[[Case], Case], **changes: Any) -> list[Case]:
+        """Saved durably before anything is started. A harness that the rule refuses goes into `problems`."""
         facts, file, cases = await self._facts(), self.ticker.gatherer.state_file, []
         with file.changing() as reading:
             facts, now = replace(facts, state=reading.state), machine.now()
@@ -94,15 +104,52 @@ class Operator:
                 if harness := facts.applied.find(name):
                     try:
                         cases.append(rule(intent.open_case(harness, facts, now)))
+                        facts = replace(facts, state=cases[-1].state)
                     except Refusal as refusal:
                         self.problems[name] = str(refusal)
-            records = reading.state.harnesses | {case.name: case.record for case in cases}
             if cases or changes:
-                file.save(
-                    replace(reading.state, harnesses=records, profile=changes.get("profile", facts.state.profile))
-                )
+                file.save(replace(facts.state, **changes))
         journal.send(*(event for case in cases for event in case.events))
         self._restart_counts = {case.name: case.record.restart_count for case in cases}
+        return cases
+
+    async def come_to_rest(self, names: Collection[str]) -> Outcome:
+        """Tick until none of them is on its way up or down. One that is closing may go on."""
+        give_up, moving_before = time.monotonic() + PATIENCE, len(names)
+        while True:
+            outcome = await self.ticker.tick()
+            decisions = [decision for name in names if (decision := outcome.plan.decisions.get(name))]
+            moving = [each.case.name for each in decisions if _is_moving(each, may_start=not outcome.blocked)]
+            if len(moving) < moving_before:
+                give_up, moving_before = time.monotonic() + PATIENCE, len(moving)
+            if not moving or time.monotonic() > give_up:
+                self.problems |= {name: f"systemd is still busy with {name}; see `harnessgen logs`" for name in moving}
+                self._on_wait(())
+                return outcome
+            self._on_wait(moving)
+            await asyncio.sleep(POLL)
+
+    async def wait_for_run(self, name: str, after: int) -> Firing | None:
+        """Until the first run numbered above `after` is over. None if it is stopped or removed before it runs."""
+        for turn in count():
+            # The controller does the work; these ticks only stand in for it, should it be down.
+            facts = (await self.ticker.tick()).facts if turn % 20 == 0 else self.ticker.gatherer.gather().facts
+            record = facts.state.harnesses.get(name, Record())
+            pending = {firing.id for firing in (record.run, record.queued) if firing}
+            run = min((each for each in record.history if each.id > after), key=lambda each: each.id, default=None)
+            gave_up = (
+                not pending
+                and not record.enabled
+                and facts.applied.find(name)
+                and turn % 20 == 0
+                and facts.phase(name) is Phase.DOWN
+            )
+            if (run and after + 1 not in pending) or gave_up or facts.applied.find(name) is None:
+                break
+            self._on_wait([name])
+            await asyncio.sleep(POLL)
+        self._on_wait(())
+        return run
 
     async def _settle(self, names: Collection[str], *, up: bool, may_stay_down: bool = False) -> Outcome:
         waiting = {name for name in names if name not in self.problems}
@@ -129,6 +176,7 @@ class Operator:
                     waiting.remove(name)
                     if problem and not may_stay_down:
                         self.problems[name] = problem
+            self._on_wait(waiting)
             if not waiting:
                 return outcome
             await asyncio.sleep(POLL)
@@ -139,6 +187,8 @@ class Operator:
         """None while a start is under way; then what went wrong, if anything."""
         case, record = decision.case, decision.case.record
         phase, unanswered_job = sighting
+        if case.harness.fired and not record.run:
+            return "" if case.name in case.facts.watched or not record.enabled else None
         if record.problem and phase is not Phase.RUNNING:
             return f"{case.name} could not start: {record.problem}"
         if record.failed or record.restart_count > self._restart_counts.get(case.name, record.restart_count):
@@ -152,3 +202,14 @@ class Operator:
         if phase is Phase.DOWN and unanswered_job is not None and again:
             return f"systemd did not start {case.name}; see `harnessgen logs`"
         return None
+
+
+def _is_moving(decision: Decision, *, may_start: bool) -> bool:
+    case = decision.case
+    if case.phase is Phase.LAUNCHING:
+        return decision.action == "stop" or not case.record.recent_exits  # a restart delay may be long
+    return (
+        decision.action == "stop"
+        or (decision.action == "start" and may_start)
+        or case.phase not in (Phase.DOWN, Phase.RUNNING)
+    )

@@ -3,8 +3,10 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from harnessgen.controller import codec
+from harnessgen.controller.agents.base import Place
 from harnessgen.controller.files import replace_file
 from harnessgen.controller.paths import Paths
 
@@ -22,6 +24,9 @@ class RunNote:
     args: tuple[str, ...] = ()
     locations: dict[str, str] = field(default_factory=dict)  # the variables that move an agent's records
     env_files: dict[str, str] = field(default_factory=dict)  # each file's stamp when it was read
+
+    def place(self) -> Place:
+        return Place(workdir=Path(self.workdir), home=Path.home(), env=self.locations, args=self.args)
 
 
 def read(paths: Paths, name: str) -> RunNote | None:

@@ -8,9 +8,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from harnessgen.controller import edits, machine, observing
+from harnessgen.controller import edits, listening, machine
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.folder_watch import FolderWatch
 from harnessgen.controller.following import Chore, chore_due
+from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.decide import steady_until
 from harnessgen.controller.systemd.bus import CallFailed, Manager, connect
@@ -20,6 +22,7 @@ from harnessgen.controller.trouble import report_trouble
 
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(seconds=30)
+WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
 LOOK_AROUND_EVERY = 3.0
 # Lets a burst of signals become one tick.
 GATHER_SIGNALS = 0.05
@@ -38,7 +41,7 @@ def main(paths: Paths, chore: str | None) -> int:
 
 async def catch_up(ticker: Ticker) -> None:
     """Apply an edit that nobody has applied yet, in this process."""
-    gathered = ticker.gatherer.gather(await ticker.manager.phases())
+    gathered = await ticker.gather()
     if chore := await chore_due(ticker.paths, gathered.facts, has_last_good=ticker.gatherer.has_last_good()):
         with suppress(Refusal):  # it is in the journal, and the tick matters more
             await _apply(ticker.paths, ticker.manager, chore)
@@ -61,7 +64,7 @@ async def _serve(paths: Paths) -> None:
         ticker = Ticker(paths, manager)
         resident = Resident(ticker)
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, resident.hang_up)
-        if not ticker.gatherer.gather({}).facts.applied.config.resident:
+        if not ticker.gatherer.gather().facts.applied.config.resident:
             await catch_up(ticker)
         outcome = await ticker.tick()
         report_trouble(paths, "controller-failed", "")
@@ -86,6 +89,9 @@ class Resident:
     async def run(self, first: Outcome) -> None:
         self._outcome = first
         await self._ticker.manager.watch(self._units_changed.set)
+        # Each second between a reading and the gate is another tool call.
+        reports.folder(self._paths).mkdir(mode=0o700, exist_ok=True)
+        FolderWatch(self._units_changed.set, ".json").follow([reports.folder(self._paths)])
         tasks = [asyncio.create_task(job()) for job in (self._keep_ticking, self._follow_config, self._look_around)]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
@@ -109,13 +115,13 @@ class Resident:
                 await asyncio.sleep(GATHER_SIGNALS)
 
     def _steady_until(self, now: datetime) -> datetime:
-        latest = now if self._outcome.blocked else now + DECIDE_AT_LEAST_EVERY
+        if self._outcome.blocked:
+            return now
+        latest = now + (WITH_AGENTS_EVERY if self._outcome.agents else DECIDE_AT_LEAST_EVERY)
         return min(latest, steady_until(self._outcome.plan, now) or latest)
 
     async def _follow_config(self) -> None:
-        from harnessgen.controller.folder_watch import FolderWatch
-
-        watch = FolderWatch(self._files_changed.set)
+        watch = FolderWatch(self._files_changed.set, ".toml")
         while True:
             self._files_changed.clear()
             asked, self._reload_asked = self._reload_asked, False
@@ -136,11 +142,12 @@ class Resident:
         self._units_changed.set()
 
     async def _look_around(self) -> None:
-        """Notices an agent's new conversation. Returns once an upgrade has replaced our code."""
+        """Notices what agents have written down. Returns once an upgrade has replaced our code."""
         started_as = previous = edits.code_stamp()
         while True:
             await asyncio.sleep(LOOK_AROUND_EVERY)
-            if observing.conversations(self._outcome.agents) != self._outcome.facts.conversations:
+            facts = self._outcome.facts
+            if facts.attached or listening.listen(self._paths, facts, self._outcome.agents, machine.now()) != facts:
                 self._units_changed.set()
             code = edits.code_stamp()
             if code != started_as and code == previous:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from harnessgen.controller import edits, machine, observing, runs
+from harnessgen.controller import edits, listening, machine, observing, runs
 from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.config.stored import launch_fingerprint
 from harnessgen.controller.gathering import Gathered, Gatherer
 from harnessgen.controller.health import Health, controller_health
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.decide import Decision, decide
+from harnessgen.controller.rules.decide import Decision, Plan
 from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.status import projection
 from harnessgen.controller.rules.turns import Turn
@@ -48,6 +48,7 @@ class Row:
 @dataclass(frozen=True)
 class Survey:
     rows: dict[str, Row]
+    plan: Plan
     gathered: Gathered
     health: Health
     config_errors: tuple[str, ...]
@@ -55,10 +56,10 @@ class Survey:
 
 def survey(paths: Paths) -> Survey:
     require_installed(paths)
-    gathered = Gatherer(paths).gather(systemctl.phases())
+    gathered = Gatherer(paths).gather(systemctl.listing())
     facts = gathered.facts
     agents = observing.running_agents(paths, facts)
-    observations = observing.observe(agents, facts, agents)
+    observations = {name: seen for name, seen in observing.observe(agents, facts).items() if name in agents}
     for name, seen in observations.items():
         if (
             seen.session is None
@@ -66,9 +67,9 @@ def survey(paths: Paths) -> Survey:
             and agents[name].agent.shows_dialog(Terminal(paths, name).screen())
         ):
             observations[name] = replace(seen, at_dialog=True)
-    decisions = decide(facts, machine.now()).decisions
-    rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in decisions.items()}
-    return Survey(rows, gathered, controller_health(), edits.last_attempt(paths).errors)
+    _, plan = listening.listen_and_decide(paths, facts, agents, observations, machine.now())
+    rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in plan.decisions.items()}
+    return Survey(rows, plan, gathered, controller_health(), edits.last_attempt(paths).errors)
 
 
 def row_of(paths: Paths, decision: Decision, observation: Observation | None = None) -> Row:

@@ -76,6 +76,9 @@ class Terminal:
     def is_open(self) -> bool:
         return self._ask("has-session", "-t", SESSION) is not None
 
+    def has_client(self) -> bool:
+        return bool(self._ask("list-clients"))
+
     def screen(self, history: int = 0) -> str:
         text = self._ask("capture-pane", "-p", "-J", "-S", f"-{history}", "-t", f"{SESSION}:^") or ""
         return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")

@@ -1,22 +1,24 @@
 """One tick: gather, decide, save, and only then act. The controller and every command run this same code."""
 
 import asyncio
+import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
-from harnessgen.controller import claims, machine, observing
+from harnessgen.controller import awake, claims, listening, machine, observing
 from harnessgen.controller.errors import Refusal
-from harnessgen.controller.gathering import Gatherer
+from harnessgen.controller.gathering import Gathered, Gatherer
+from harnessgen.controller.inside import trips
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import restarts
-from harnessgen.controller.rules.decide import Plan, decide
+from harnessgen.controller.rules import pauses, restarts, vigils
+from harnessgen.controller.rules.decide import Action, Plan, decide
 from harnessgen.controller.rules.events import HOURS_CHANGED, Event, Priority
 from harnessgen.controller.rules.facts import Facts, Phase
 from harnessgen.controller.rules.moments import rfc3339
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.systemd.bus import CallFailed, Manager
-from harnessgen.controller.systemd.units import unit_of
+from harnessgen.controller.systemd.units import unit_of, watchers_of
 from harnessgen.controller.trouble import report_trouble
 
 LOCK_PATIENCE = 1.0
@@ -38,12 +40,16 @@ class Ticker:
     def __init__(self, paths: Paths, manager: Manager) -> None:
         self.paths, self.manager = paths, manager
         self.gatherer = Gatherer(paths)
+        self._watchers_tried: dict[tuple[str, str], float] = {}
+
+    async def gather(self) -> Gathered:
+        return self.gatherer.gather(await self.manager.listing())
 
     async def tick(self) -> Outcome:
-        gathered = self.gatherer.gather(await self.manager.phases())
+        gathered = await self.gather()
         agents = observing.running_agents(self.paths, gathered.facts)
-        facts = self._with_agents(gathered.facts, agents)
-        plan = decide(facts, machine.now())
+        observations = observing.observe(agents, gathered.facts)
+        facts, plan = listening.listen_and_decide(self.paths, gathered.facts, agents, observations, machine.now())
         events, blocked = plan.events, ""
         reading, file = gathered.reading, self.gatherer.state_file
         try:
@@ -66,18 +72,14 @@ class Ticker:
             blocked = blocked or "the config has not been applied; run `harnessgen reload`"
 
         journal.send(*events)
+        self._arm_gates(plan)
         await self._act(plan, may_start=not blocked)
+        await self._turn_watchers(plan)
+        await awake.reconcile(self.paths, self.manager, vigils.waits_of(plan))
         for event in events:
             if event.kind == HOURS_CHANGED:
                 await self._announce(event)
         return Outcome(facts, plan, agents, blocked)
-
-    def _with_agents(self, facts: Facts, agents: observing.Agents) -> Facts:
-        """Transcripts are read here, outside the lock, and only for agents that a hold is waiting on."""
-        decisions = decide(facts, machine.now()).decisions
-        held = [name for name, decision in decisions.items() if decision.holds]
-        turns = {name: seen.turn for name, seen in observing.observe(agents, facts, held).items()}
-        return replace(facts, turns=turns, conversations=observing.conversations(agents))
 
     async def _act(self, plan: Plan, *, may_start: bool) -> None:
         cases = [decision.case for decision in plan.decisions.values()]
@@ -86,6 +88,22 @@ class Ticker:
         starts = [name for name in plan.to("start") if may_start and not self._just_tried(name)]
         starts = starts[: max(1, MAX_JOBS - busy[Phase.QUEUED] - busy[Phase.LAUNCHING] - len(stops))]
         await asyncio.gather(*map(self.stop, stops), *map(self._start, starts))
+
+    def _arm_gates(self, plan: Plan) -> None:
+        found = {name: trip for name, each in plan.decisions.items() if (trip := pauses.trip_for_gate(each.case))}
+        with suppress(OSError):  # the pause still closes the agent
+            trips.publish(self.paths, found)
+
+    async def _turn_watchers(self, plan: Plan) -> None:
+        members: dict[Action, str] = {"start": "StartUnit", "stop": "StopUnit"}
+        for action, member in members.items():
+            for name in plan.watchers_to(action):
+                # One that cannot start sends a signal each time, which would bring on the next tick.
+                if time.monotonic() >= self._watchers_tried.get((action, name), 0):
+                    self._watchers_tried[action, name] = time.monotonic() + START_AGAIN_AFTER
+                    for unit in watchers_of(plan.decisions[name].case.harness):
+                        with suppress(CallFailed):  # masked
+                            await self.manager.queue(member, unit)
 
     def _just_tried(self, name: str) -> bool:
         claim = claims.read(self.paths, "start", name)

@@ -116,3 +116,9 @@ def describe(reading: Reading) -> str:
     if reading.rejected:
         return f"the {window} usage limit is reached"
     return f"the {window} usage limit is {'at least ' * reading.lower_bound}{round(reading.percent, 1):g}% used"
+
+
+def brief(reading: Reading) -> str:
+    return (
+        f"{WINDOW_NAMES.get(reading.window, reading.window)} {'≥' * reading.lower_bound}{round(reading.percent, 1):g}%"
+    )

@@ -71,4 +71,6 @@ class Case:
         **fields: str,
     ) -> Self:
         next = next and next.astimezone(zone_of(self.harness, self.facts.zone))
-        return replace(self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields, notify)))
+        return replace(
+            self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields, notify))
+        )

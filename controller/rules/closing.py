@@ -89,7 +89,9 @@ def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) ->
     outlook = f"It returns {case.say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
     case = restarts.forget_crashes(case).change(closing_since=None, held_by=signature(holds))
     if end is None:
-        return case.tell("hold", f"Held: {reasons(holds)}. {outlook}", reason=reasons(holds), next=back, HARNESS_HOLD=holds[0].kind)
+        return case.tell(
+            "hold", f"Held: {reasons(holds)}. {outlook}", reason=reasons(holds), next=back, HARNESS_HOLD=holds[0].kind
+        )
     return case.change(turn_cut=case.record.turn_cut or end.cuts_turn).tell(
         "hold",
         f"Stopped: {reasons(holds)} ({end.detail}). {outlook}",

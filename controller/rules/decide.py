@@ -1,5 +1,6 @@
 """One tick's decision: facts and the time in, a plan out."""
 
+import shlex
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -58,9 +59,19 @@ def steady_until(plan: Plan, now: datetime) -> datetime | None:
         case = decision.case
         record = case.record
         in_doubt = record.resume if case.phase is Phase.RUNNING else record.run and record.run.started_at
-        if decision.action != "leave" or record.closing_since or in_doubt or case.phase not in (Phase.DOWN, Phase.RUNNING):
+        if (
+            decision.action != "leave"
+            or record.closing_since
+            or in_doubt
+            or case.phase not in (Phase.DOWN, Phase.RUNNING)
+        ):
             return now
-        changes += [case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in decision.holds)]
+        changes += [
+            case.hours_next,
+            case.lease_until,
+            firings.next_firing(case),
+            *(hold.until for hold in decision.holds),
+        ]
     return min(filter(None, changes), default=None)
 
 
@@ -76,7 +87,7 @@ def _harnesses(facts: Facts) -> list[Harness]:
 
 
 def _decide(case: Case) -> Decision:
-    case = resumes.review(pauses.review(_end_lease(_note_hours(case))))
+    case = resumes.review(pauses.review(_end_lease(_note_hours(_note_waiting(case)))))
     if case.record.closure and case.now >= case.record.closure.until:
         case = case.change(closure=None)
     if case.harness.fired:
@@ -107,6 +118,16 @@ def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
     if run is None or run.outcome:
         return Decision(case, holds, "stop")
     return _enforce(case, holds) if holds else Decision(case.change(held_by="", closing_since=None), (), "leave")
+
+
+def _note_waiting(case: Case) -> Case:
+    waiting = case.name in case.facts.waiting
+    if waiting and not case.record.waiting_told:
+        message = f"It is waiting for input; `harnessgen attach {shlex.quote(case.name)}` joins its terminal."
+        case = case.tell(
+            "needs-input", message, reason="waiting for input", notify=case.name not in case.facts.attached
+        )
+    return case.change(waiting_told=waiting)
 
 
 def _note_hours(case: Case) -> Case:

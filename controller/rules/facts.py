@@ -68,9 +68,9 @@ class Facts:
     braked: bool = False
     heard: Mapping[str, Heard] = field(default_factory=dict)
     accounts: Mapping[str, Usage] = field(default_factory=dict)
-    # These cost more, so they are read only for a harness whose decision turns on them.
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
-    attached: frozenset[str] = frozenset()
+    attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
+    waiting: frozenset[str] = frozenset()  # for a person: at a prompt, a question or a first-run dialog
 
     def phase(self, name: str) -> Phase:
         return self.phases.get(name, Phase.DOWN)

@@ -38,7 +38,9 @@ def adopt(case: Case) -> Case:
 
 def arm(case: Case) -> Case:
     """Firings while it was stopped are not missed ones."""
-    return case.change(watchers_started=False, fired_through=case.record.fired_through if case.record.enabled else case.now)
+    return case.change(
+        watchers_started=False, fired_through=case.record.fired_through if case.record.enabled else case.now
+    )
 
 
 def next_firing(case: Case) -> datetime | None:
@@ -77,7 +79,9 @@ def fire(case: Case, source: str, at: datetime | None = None) -> Case:
     if record.run is None:
         return case.change(run=firing)
     if policy == "skip" or (policy == "queue" and record.queued):
-        return _close(case, firing, "skipped", f"run {record.run.id} is not over" + " and another is queued" * bool(record.queued))
+        return _close(
+            case, firing, "skipped", f"run {record.run.id} is not over" + " and another is queued" * bool(record.queued)
+        )
     if policy == "replace":
         if record.queued:
             case = _close(case, record.queued, "replaced", f"by run {firing.id}")
@@ -116,7 +120,11 @@ def begin(case: Case) -> Case:
     run = case.record.run
     if run is None:
         return case
-    why = f"to finish run {run.resumes}" if run.resumes else f"fired by {'the operator' if run.source == MANUAL else run.source}"
+    why = (
+        f"to finish run {run.resumes}"
+        if run.resumes
+        else f"fired by {'the operator' if run.source == MANUAL else run.source}"
+    )
     case = case.change(run=replace(run, started_at=case.now), problem="", held_by="")
     if not run.resumes:
         case = case.change(turn_cut=False, resume=None)
@@ -145,16 +153,33 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
     return _close(case, replace(record.run, exit_code=exit_code, session=session), outcome, detail or record.run.detail)
 
 
+def note_run(
+    case: Case, outcome: str, started_at: datetime | None, exit_code: int | None = None, detail: str = ""
+) -> Case:
+    """A one-shot with no schedule or trigger is started like any harness, and only keeps a history."""
+    if not case.harness.one_shot or case.harness.fired:
+        return case
+    case, firing = _new(case, MANUAL, started_at or case.now)
+    session = case.record.conversation.session if case.record.conversation and started_at else None
+    return _remember(
+        case, replace(firing, started_at=started_at, exit_code=exit_code, session=session), outcome, detail
+    )
+
+
+def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
+    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now))
+    return case.change(history=history[-max(1, case.harness.keep_runs) :])
+
+
 def _new(case: Case, source: str, at: datetime) -> tuple[Case, Firing]:
     number = case.record.firings + 1
     return case.change(firings=number), Firing(id=number, source=source, fired_at=at)
 
 
 def _close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
-    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now))
     upcoming = next_firing(case)
     message = f"Run {firing.id}: {outcome.replace('_', ' ')}{f' ({detail})' if detail else ''}."
-    return case.change(history=history[-max(1, case.harness.keep_runs) :]).tell(
+    return _remember(case, firing, outcome, detail).tell(
         "run-end",
         message + (f" The next is due {case.say(upcoming)}." if upcoming else ""),
         reason=detail or outcome,

@@ -1,6 +1,7 @@
 """What a start or a stop that systemd reports means for the harness."""
 
 from dataclasses import replace
+from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -79,8 +80,11 @@ def after_stand_down(case: Case) -> Case:
     return case.change(run=replace(run, started_at=None)) if run else case
 
 
-def after_stop(case: Case, cause: Cause) -> Case:
-    case = pauses.review(case)
+def after_stop(case: Case, cause: Cause, started_at: datetime | None = None) -> Case:
+    case = resumes.after_stop(pauses.review(case))
+    if started_at:
+        wound_down = cause is Cause.CONTROLLER and case.record.pause and not case.facts.braked
+        case = firings.note_run(case, "paused" if wound_down else "cancelled", started_at)
     if cause is Cause.OPERATOR:
         case = intent.stop(case)
     elif cause is Cause.RESTART:
@@ -106,6 +110,8 @@ def after_exit(case: Case, exit: Exit) -> Case:
     interrupted = case.record.pause is not None and case.record.turn_cut
     if case.harness.fired:
         return _after_run(case, exit, interrupted=interrupted)
+    outcome = "paused" if interrupted else "success" if exit.code == 0 else "failed"
+    case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, exit.problem)
     if not case.record.enabled or case.record.failed:
         return case
     holds = holds_on(case)

@@ -8,7 +8,7 @@ from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import budgets, firings, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.facts import Facts, Phase
-from harnessgen.controller.rules.holds import all_holds
+from harnessgen.controller.rules.holds import all_holds, reasons
 from harnessgen.controller.rules.records import Closure, Record
 
 DEFAULT_LEASE = timedelta(hours=1)
@@ -49,7 +49,9 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
         why = "is inside its operating hours" if case.harness.operating_hours else "has no operating hours"
         raise Refusal(f"no lease applies: {case.name} {why}", hint="start it without --for")
     if (holds or not case.in_hours) and not may_loosen:
-        raise Refusal(f"a harness may not grant a lease or end a hold, as starting {case.name} would", hint="ask the operator")
+        raise Refusal(
+            f"a harness may not grant a lease or end a hold, as starting {case.name} would", hint="ask the operator"
+        )
 
     already_running = case.record.enabled and case.phase is Phase.RUNNING
     if case.harness.fired:
@@ -62,7 +64,9 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     if already_running:
         return case
     closes = case.hours_next
-    message = f"{'Armed' if case.harness.fired else 'Started'} by the operator." + (f" Its hours close {case.say(closes)}." if closes else "")
+    message = f"{'Armed' if case.harness.fired else 'Started'} by the operator." + (
+        f" Its hours close {case.say(closes)}." if closes else ""
+    )
     return case.tell("start", message, reason="operator", next=closes)
 
 
@@ -83,21 +87,42 @@ def stop(case: Case, *, by: str = "the operator") -> Case:
     if case.record.enabled:
         message = f"Stopped by {by}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = case.tell("stop", message, reason=by.removeprefix("the "))
-    case = restarts.forget_crashes(case).change(enabled=False, lease_until=None, closing_since=None, held_by="", resume=None)
+    case = restarts.forget_crashes(case).change(
+        enabled=False, lease_until=None, closing_since=None, held_by="", resume=None
+    )
     return firings.cancel(case, f"stopped by {by}")
 
 
-def hold(case: Case, until: datetime) -> Case:
+def hold(case: Case, until: datetime, *, may_loosen: bool = True) -> Case:
     """A one-off closure. It keeps `enabled`, and ends by itself."""
     if until <= case.now:
         raise Refusal(f"{case.say(until)} is already past", hint="give a time in the future")
+    if case.record.closure and until < case.record.closure.until and not may_loosen:
+        raise Refusal(f"a harness may not shorten the hold on {case.name}", hint="ask the operator")
     message = f"The operator put it on hold until {case.say(until)}."
     case = case.change(closure=Closure(since=case.now, until=until))
     return case.tell("closure", message, reason="operator", next=until)
 
 
-def enable(case: Case, profile: str) -> Case:
+def trigger(case: Case, *, may_loosen: bool = True) -> Case:
+    """An operator's firing, which hours do not gate."""
+    if not case.harness.fired and not case.harness.one_shot:
+        hint = f"`harnessgen start {shlex.quote(case.name)}` runs it"
+        raise Refusal(f"{case.name} has no prompt, schedule or triggers, so it cannot be fired", hint=hint)
+    if not may_loosen and not (case.in_hours or case.lease_until):
+        raise Refusal(f"a harness may not fire {case.name} outside its hours", hint="ask the operator")
+    if case.name in case.facts.masked:
+        raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
+    if case.harness.fired:
+        return firings.fire(case, firings.MANUAL)
+    holds = tuple(hold for hold in all_holds(case) if hold.kind != "hours")
+    if holds or case.phase is not Phase.DOWN:
+        return firings.note_run(case, "skipped", None, detail=f"it is {reasons(holds) or 'still running'}")
+    return start(case)
+
+
+def enable(case: Case, by: str) -> Case:
     """A profile sets the intent, and leaves it to the holds whether the harness runs."""
     if case.record.enabled:
         return case
-    return case.change(enabled=True).tell("start", f"Enabled by profile {profile}.", reason="profile")
+    return case.change(enabled=True).tell("start", f"Enabled by {by}.", reason=by)

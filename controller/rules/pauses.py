@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from harnessgen.controller.rules import accounts
+from harnessgen.controller.rules import accounts, wind_down
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
 from harnessgen.controller.rules.facts import LONG_AGO, Phase
-from harnessgen.controller.rules.readings import SEVEN_DAY, Reading, Trip, is_prompting
+from harnessgen.controller.rules.readings import SEVEN_DAY, Reading, Trip
 from harnessgen.controller.rules.records import Account, Pause, Resume
 
 RESUME = "`harnessgen overnight resume`"
@@ -29,8 +29,14 @@ def is_supervised(case: Case) -> bool:
     if case.harness.one_shot:
         return False
     if case.harness.adapter == "claude-code":
-        return is_prompting(case.record.permission_mode)
+        return wind_down.is_supervised(case.record.permission_mode)
     return case.name in case.facts.attached
+
+
+def turns_on_a_client(case: Case) -> bool:
+    """Whether a pause hangs on someone being attached: the agent reports no permission mode to go by."""
+    harness = case.harness
+    return harness.adapter != "claude-code" and not harness.one_shot and bool(case.record.pause or tripping(case))
 
 
 def is_long(case: Case, pause: Pause) -> bool:

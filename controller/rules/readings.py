@@ -46,8 +46,3 @@ class Trip:
     percent: float
     until: datetime  # the gate stands down then, whatever has become of the controller
     outlook: str  # one sentence on when the harness resumes
-
-
-def is_prompting(permission_mode: str | None) -> bool:
-    """Whether Claude Code asks a person before it acts, which is assumed of a mode that we do not know."""
-    return permission_mode not in ("auto", "acceptEdits", "bypassPermissions", "dontAsk")

@@ -105,6 +105,7 @@ class Record:
 
     conversation: Conversation | None = None
     turn_cut: bool = False
+    waiting_told: bool = False
 
     # The agent's config folder as of the last launch, and the variables that put it there.
     account: str | None = None

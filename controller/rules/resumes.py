@@ -27,20 +27,36 @@ def review(case: Case, *, run_over: bool = False) -> Case:
     resume = case.record.resume
     if resume is None or case.record.pause or not (run_over or case.phase is Phase.RUNNING):
         return case
-    if resume.prompted_at is None:
+    prompted_at = resume.prompted_at
+    if prompted_at is None:
         return case if run_over else _resumed(case, "it had no turn to finish").change(resume=None)
 
-    heard, turn = case.facts.heard.get(case.name), case.facts.turns.get(case.name)
+    turn = case.facts.turns.get(case.name)
     working = isinstance(turn, Turn) and turn.activity == "working"
-    if not resume.answered and heard and heard.session.last_answer not in (None, resume.answer_before):
+    if not resume.answered and _has_answer(case, resume):
         resume = replace(resume, answered=True)
         case = _resumed(case, "the model has answered").change(resume=resume)
     if resume.answered:
         # Kept while the work goes on, for the sake of keep_awake.
         return case.change(resume=None) if run_over or (turn and not working) else case
-    if run_over or abs(case.now - resume.prompted_at) >= (BUSY_PATIENCE if working else IDLE_PATIENCE):
+    if run_over or abs(case.now - prompted_at) >= (BUSY_PATIENCE if working else IDLE_PATIENCE):
         return _try_again(case, resume.tries)
     return case
+
+
+def after_stop(case: Case) -> Case:
+    """A stop is no failed try: a prompt that has had no answer yet is owed again."""
+    resume = case.record.resume
+    if resume is None or resume.prompted_at is None or case.record.pause:
+        return case
+    if resume.answered or _has_answer(case, resume):
+        return review(case, run_over=True)
+    return case.change(resume=Resume(tries=resume.tries), turn_cut=True)
+
+
+def _has_answer(case: Case, resume: Resume) -> bool:
+    heard = case.facts.heard.get(case.name)
+    return heard is not None and heard.session.last_answer not in (None, resume.answer_before)
 
 
 def _resumed(case: Case, how: str) -> Case:

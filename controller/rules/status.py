@@ -56,7 +56,9 @@ def status_of(decision: Decision) -> Status:
 
 def _armed(case: Case) -> Status:
     if case.record.watchers_started and case.name not in case.facts.watched:
-        return Status("stopped", f"its timer or path unit is stopped; `harnessgen start {shlex.quote(case.name)}` arms it")
+        return Status(
+            "stopped", f"its timer or path unit is stopped; `harnessgen start {shlex.quote(case.name)}` arms it"
+        )
     if due := firings.next_firing(case):
         return Status("armed", f"its next run is due {case.say(due)}", Next("runs", due))
     watched = ", ".join(str(trigger.watch) for trigger in case.harness.triggers)
@@ -87,7 +89,7 @@ def _on_its_way_up(case: Case) -> Status:
 def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
     """Whether the gate is open, and when that changes."""
     closure = case.record.closure
-    if closure and case.now < closure.until:
+    if closure and closure.since <= case.now < closure.until:
         return False, first_allowed(case, closure.until)
     return case.in_hours, case.hours_next
 
@@ -137,7 +139,9 @@ def projection(decision: Decision) -> dict[str, object]:
             "account": record.account,
             "supervised": pauses.is_supervised(case),
             "limit_near": pauses.tripping(case) is not None,
-            "usage": [_figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))],
+            "usage": [
+                _figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))
+            ],
         }
     if pause := record.pause:
         optional |= {

@@ -17,7 +17,9 @@ def _wait(decision: Decision) -> Wait | None:
         return None
     if record.pause and (due := pauses.resume_at(case, record.pause)):
         # If something else still holds it then, the machine may as well sleep.
-        return Wait(case.name, due, "waiting for the usage reset", keep_awake and returns_at(case, decision.holds) == due)
+        return Wait(
+            case.name, due, "waiting for the usage reset", keep_awake and returns_at(case, decision.holds) == due
+        )
     has_work = record.run is not None or not case.harness.fired
     if record.resume and has_work and (not decision.holds or record.closing_since) and not record.pause:
         return Wait(case.name, None, "working after the usage reset", keep_awake)

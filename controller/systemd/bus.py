@@ -15,8 +15,7 @@ from dbus_next.signature import Variant
 from harnessgen.controller.errors import NoUserManager, Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.events import HOURS_CHANGED
-from harnessgen.controller.rules.facts import Phase
-from harnessgen.controller.systemd.units import HARNESSES, phases_of
+from harnessgen.controller.systemd.units import HARNESS_UNITS, Listing, listing_of
 
 
 class Peer(NamedTuple):
@@ -92,9 +91,9 @@ class Connection:
 
 
 class Manager(Connection):
-    async def phases(self) -> dict[str, Phase]:
-        (rows,) = await self.call("ListUnitsByPatterns", "asas", [], [HARNESSES])
-        return phases_of((row[0], row[3], row[4], row[8]) for row in rows)
+    async def listing(self) -> Listing:
+        (rows,) = await self.call("ListUnitsByPatterns", "asas", [], [HARNESS_UNITS])
+        return listing_of((row[0], row[3], row[4], row[8]) for row in rows)
 
     async def queue(self, member: str, unit: str, mode: str = "replace") -> int:
         """Queue a job, such as StartUnit, and return its id without waiting for it."""
@@ -110,7 +109,9 @@ class Manager(Connection):
         """Call back when a harness's unit may have changed. An idle manager sends nothing."""
 
         def on_message(message: Message) -> None:
-            about_a_harness = any(isinstance(item, str) and item.startswith("harness@") for item in message.body)
+            about_a_harness = any(
+                isinstance(item, str) and item.startswith(("harness@", "harnessgen-fire@")) for item in message.body
+            )
             if message.message_type is MessageType.SIGNAL and (about_a_harness or message.member == "Reloading"):
                 look_again()
 

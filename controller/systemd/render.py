@@ -1,5 +1,6 @@
 """The text of every unit file. Equal input gives equal bytes."""
 
+import os
 from collections.abc import Iterable
 from importlib.resources import files
 
@@ -9,31 +10,42 @@ from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.systemd import quoting, services, units
+from harnessgen.controller.systemd.timetables import Timetables
 from harnessgen.controller.terminal import has_terminal
 
 # The first line of each file that we may replace or delete.
 HEADER = "# Written by harnessgen."
 
 
-def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str) -> dict[str, str]:
+def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables) -> dict[str, str]:
     """By path within the unit folder."""
     jinja = Environment(
         loader=PackageLoader("harnessgen.templates", ""),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
+        auto_reload=False,
     )
-    jinja.filters.update(prose=quoting.prose, word=quoting.word)
+    jinja.filters.update(prose=quoting.prose, word=quoting.word, normal_path=os.path.normpath)
     jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units)
-    service = jinja.get_template("harness.service.j2")
-    rendered = {
-        units.unit_of(harness.name): service.render(
-            harness=harness,
-            has_terminal=has_terminal(harness),
-            clean_exit_codes=AGENTS[harness.adapter].clean_exit_codes if harness.adapter in AGENTS else (),
-        )
-        for harness in harnesses
-    }
+    rendered, watchers = {}, []
+    for harness in harnesses:
+        name, agent = harness.name, AGENTS.get(harness.adapter)
+        templates = {units.unit_of(name): "harness.service.j2"}
+        if harness.schedule:
+            templates[units.timer_of(name)] = "harness.timer.j2"
+        if harness.triggers:
+            templates |= {units.path_unit_of(name): "harness.path.j2", units.fire_unit_of(name): "fire.service.j2"}
+        for unit, template in templates.items():
+            rendered[unit] = jinja.get_template(template).render(
+                harness=harness,
+                has_terminal=has_terminal(harness),
+                clean_exit_codes=agent.clean_exit_codes if agent else (),
+                firings=timetables.get(name, ()),
+            )
+        watchers += units.watchers_of(harness)
+    if watchers:
+        rendered[units.WATCHERS_DROP_IN] = jinja.get_template("watchers.conf.j2").render(watchers=watchers)
     drop_in = jinja.get_template("installation.conf.j2")
     return rendered | {
         services.DROP_INS[unit]: drop_in.render(arguments=arguments) for unit, arguments in services.ARGUMENTS.items()

@@ -9,8 +9,7 @@ import subprocess
 from typing import NamedTuple
 
 from harnessgen.controller.errors import NoUserManager
-from harnessgen.controller.rules.facts import Phase
-from harnessgen.controller.systemd.units import HARNESSES, phases_of
+from harnessgen.controller.systemd.units import HARNESS_UNITS, Listing, listing_of
 
 PATIENCE = 20
 
@@ -36,9 +35,9 @@ def properties(units: list[str], *names: str) -> list[dict[str, str]]:
     return [dict(line.partition("=")[::2] for line in block.splitlines()) for block in text.split("\n\n")]
 
 
-def phases() -> dict[str, Phase]:
-    rows = json.loads(ask("list-units", "--all", "--output=json", HARNESSES) or "[]")
-    return phases_of((row["unit"], row["active"], row["sub"], row.get("job") or "") for row in rows)
+def listing() -> Listing:
+    rows = json.loads(ask("list-units", "--all", "--output=json", HARNESS_UNITS) or "[]")
+    return listing_of((row["unit"], row["active"], row["sub"], row.get("job") or "") for row in rows)
 
 
 def job_of(unit: str) -> Job | None:

@@ -2,18 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.names import escape_name
 from harnessgen.controller.errors import NotInstalled, NoUserManager
 from harnessgen.controller.paths import Paths, short_key
 from harnessgen.controller.rules.facts import Phase
 
+T = TypeVar("T")
+
 CONTROLLER = "harnessgen.service"
 CONTROLLER_DROP_IN = f"{CONTROLLER}.d/installation.conf"
 TIMER = "harnessgen.timer"
+WATCHERS_DROP_IN = f"{TIMER}.d/watchers.conf"
+TICK = "harnessgen-tick.service"
 HARNESSES = "harness@*.service"
+HARNESS_UNITS = "harness@*"  # with their timers and path units
+FIRE_UNITS = "harnessgen-fire@*.service"
 
 # How the launcher leaves without starting the agent. Neither is restarted.
 EXIT_HELD = 249
@@ -28,8 +36,25 @@ def terminal_unit_of(name: str) -> str:
     return f"harnessgen-terminal@{short_key(name)}.service"
 
 
+def fire_unit_of(name: str) -> str:
+    return f"harnessgen-fire@{escape_name(name)}.service"
+
+
+def timer_of(name: str) -> str:
+    return f"harness@{escape_name(name)}.timer"
+
+
+def path_unit_of(name: str) -> str:
+    return f"harness@{escape_name(name)}.path"
+
+
+def watchers_of(harness: Harness) -> list[str]:
+    return [timer_of(harness.name)] * bool(harness.schedule) + [path_unit_of(harness.name)] * bool(harness.triggers)
+
+
 def name_of(unit: str) -> str:
-    instance = unit.removeprefix("harness@").removesuffix(".service").encode()
+    """A project's `p/n` comes back as `p-n`; `respell` knows which is meant."""
+    instance = unit.partition("@")[2].rpartition(".")[0].encode()
     return re.sub(rb"\\x([0-9a-f]{2})", lambda match: bytes.fromhex(match[1].decode()), instance).decode(
         errors="replace"
     )
@@ -47,9 +72,29 @@ def phase_of(active: str, sub: str, job: str) -> Phase:
     return Phase.RUNNING
 
 
-def phases_of(rows: Iterable[tuple[str, str, str, str]]) -> dict[str, Phase]:
+def respell(by_name: Mapping[str, T], known: Iterable[str]) -> dict[str, T]:
+    """Of two known names that share a unit, the later one counts."""
+    spellings = {name.replace("/", "-"): name for name in known}
+    return {spellings.get(name, name): value for name, value in by_name.items()}
+
+
+class Listing(NamedTuple):
+    phases: Mapping[str, Phase]
+    watchers: frozenset[str]  # the timers and path units that are active, or about to be
+
+
+NOTHING_LISTED = Listing({}, frozenset())
+
+
+def listing_of(rows: Iterable[tuple[str, str, str, str]]) -> Listing:
     """From rows of unit, active state, sub-state and job type."""
-    return {name_of(unit): phase_of(active, sub, job) for unit, active, sub, job in rows}
+    phases, watchers = {}, set()
+    for unit, active, sub, job in rows:
+        if unit.endswith(".service"):
+            phases[name_of(unit)] = phase_of(active, sub, job)
+        elif active == "active" or job in ("start", "restart"):
+            watchers.add(unit)
+    return Listing(phases, frozenset(watchers))
 
 
 def masks(paths: Paths) -> dict[str, Path]:

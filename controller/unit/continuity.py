@@ -3,11 +3,11 @@
 from harnessgen.controller.agents.base import Agent, Place
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules import resumes
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import journal
-from harnessgen.controller.unit.context import Context, state_after
+from harnessgen.controller.unit.context import Context
 
 # Linux takes at most 128 KiB in one argument.
 MAX_PROMPT_BYTES = 120_000
@@ -24,12 +24,16 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place) -> list
     else:
         prompt = _task(harness) if harness.one_shot else harness.first_prompt
 
-    if cut or (case.record.conversation and not session):
+    conversation, awaits_answer = case.record.conversation if session else None, case.record.resume and prompt
+    if cut or awaits_answer or conversation != case.record.conversation:
+        answer_before = agent.session_usage(place, session).last_answer if session and awaits_answer else None
+
+        def spend_prompt(case: Case) -> Case:
+            case = case.change(turn_cut=False, conversation=conversation)
+            return resumes.prompted(case, answer_before) if awaits_answer else case
+
         # Saved before the agent runs: a prompt may be lost to a crash, but is never paid for twice.
-        file = StateFile(context.paths)
-        with file.changing() as reading:
-            conversation = case.record.conversation if session else None
-            file.save(state_after(context.case(reading.state).change(turn_cut=False, conversation=conversation)))
+        context.change(spend_prompt)
     if session:
         told = " Its last turn was cut, so it gets the resume prompt." if prompt else ""
         journal.send(Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))

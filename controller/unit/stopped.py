@@ -8,9 +8,12 @@ from datetime import timedelta
 from harnessgen.controller import claims, machine, runs, screens
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.inside import injection
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import hooks
+from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
+from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.hooks import Cause
 from harnessgen.controller.rules.restarts import Exit
 from harnessgen.controller.runs import RunNote
@@ -19,7 +22,7 @@ from harnessgen.controller.systemd import journal, systemctl
 from harnessgen.controller.systemd.systemctl import Job
 from harnessgen.controller.systemd.units import unit_of
 from harnessgen.controller.terminal import Terminal
-from harnessgen.controller.unit.context import Context, state_after
+from harnessgen.controller.unit.context import Context
 
 # The deaths that systemd's Restart=on-failure counts as clean.
 CLEAN_SIGNALS = ("HUP", "INT", "TERM", "PIPE")
@@ -40,9 +43,9 @@ def main(paths: Paths, name: str) -> int:
         if cause is None and ran:
             exit = _exit(note)
             _keep_screen(paths, name, exit)
-            _report(paths, name, exit)
-        elif cause in (Cause.OPERATOR, Cause.RESTART):
-            _report(paths, name, cause)
+            _report(paths, name, note, exit)
+        elif cause or (note and note.stood_down):
+            _report(paths, name, note, cause)
     except Refusal as refusal:
         if cause is Cause.OPERATOR:
             StateFile(paths).note_stop(name)
@@ -50,6 +53,7 @@ def main(paths: Paths, name: str) -> int:
         journal.send(Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
     finally:
         Terminal(paths, name).close()
+        injection.clean_up(paths, name)
         runs.drop(paths, name)
         claims.drop(paths, "stop", name)
     claim = claims.read(paths, "start", name)
@@ -87,7 +91,8 @@ def _exit(note: RunNote | None) -> Exit:
         code, clean = 128 + getattr(signal, f"SIG{status}", 0), status in CLEAN_SIGNALS
     if note is None:
         return Exit(code, False, timedelta(0), "the launcher ended before it reached the program")
-    return Exit(code, clean, machine.now() - note.started_at, note.problem)
+    timed_out = os.environ.get("SERVICE_RESULT") == "timeout"
+    return Exit(code, clean, machine.now() - note.started_at, note.problem, timed_out)
 
 
 def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
@@ -96,11 +101,22 @@ def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
         journal.send(Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
 
 
-def _report(paths: Paths, name: str, end: Exit | Cause) -> None:
-    context, file = Context(paths, name), StateFile(paths)
-    with file.changing() as reading:
-        case = context.case(reading.state)
-        case = hooks.after_exit(case, end) if isinstance(end, Exit) else hooks.after_stop(case, end)
-        if state_after(case) != reading.state:
-            file.save_or_keep(state_after(case))
-    journal.send(*case.events)
+def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | None) -> None:
+    """With no `end`, the launcher stood down."""
+    context = Context(paths, name, Phase.CLEANING_UP)
+    harness = context.harness
+    if end in (Cause.CONTROLLER, Cause.SYSTEMD) and not harness.fired and harness.adapter not in AGENTS:
+        return  # there is nothing to learn, and hundreds may be stopping at once
+    if note and note.workdir:
+        context.hear_last_run(note)
+
+    def rule(case: Case) -> Case:
+        if isinstance(end, Exit):
+            return hooks.after_exit(case, end)
+        return (
+            hooks.after_stop(case, end, note.started_at if note and note.workdir else None)
+            if end
+            else hooks.after_stand_down(case)
+        )
+
+    context.change(rule, or_keep=True)

@@ -92,7 +92,7 @@ def test_no_lease_applies_without_hours_or_inside_them(hours):
 
 def test_a_harness_cannot_grant_a_lease():
     with pytest.raises(Refusal, match="may not grant a lease"):
-        evening().apply(lambda case: intent.start(case, may_lease=False))
+        evening().apply(lambda case: intent.start(case, may_loosen=False))
 
 
 def test_stopping_a_closing_harness_does_not_wait_and_outlasts_the_next_opening():

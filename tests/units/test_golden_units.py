@@ -1,6 +1,9 @@
 """Each folder of golden/ holds a config and its units. Run with UPDATE_GOLDEN=1 to write the units again."""
 
 import os
+import subprocess
+import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -8,9 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harnessgen.controller.config.load import load_config
-from harnessgen.controller.config.model import Harness
+from harnessgen.controller.config.model import Config, Harness
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.facts import Applied, Facts
 from harnessgen.controller.systemd.render import render_units
+from harnessgen.controller.systemd.timetables import timetables
 
 GOLDEN = sorted(Path(__file__).parent.glob("golden/*/harness.toml"))
 HOME = Path("/home/dev")
@@ -22,8 +27,13 @@ PATHS = Paths(
 )
 
 
+NOW = datetime(2027, 1, 4, 10, tzinfo=UTC)
+
+
 def harness_units(harnesses):
-    units = render_units(harnesses, PATHS, "/usr/local/bin/harnessgen")
+    applied = Applied(config=Config({harness.name: harness for harness in harnesses}), at=NOW)
+    tables = {name: firings[:3] for name, firings in timetables(Facts(applied=applied), NOW).items()}
+    units = render_units(harnesses, PATHS, "/usr/local/bin/harnessgen", tables)
     return {name: text for name, text in units.items() if "/" not in name}
 
 
@@ -35,6 +45,18 @@ def test_rendered_units(source):
         for name, text in units.items():
             (folder / name).write_text(text)
     assert units == {unit.name: unit.read_text() for unit in folder.iterdir()}
+
+
+@pytest.mark.parametrize("source", GOLDEN, ids=lambda source: source.parent.name)
+def test_systemd_finds_no_fault_in_what_is_rendered(source, tmp_path):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
+    out, program = tmp_path / "units", Path(sys.executable).with_name("harnessgen")
+    subprocess.run([program, "render", "--config", source, "--out", out], env=environment, check=True)
+    units = [unit for unit in out.iterdir() if unit.is_file() and "@." not in unit.name]
+    verify = ["systemd-analyze", "--user", "verify", "--man=no", *units]
+    done = subprocess.run(verify, env=environment, capture_output=True, text=True)
+    assert {unit.name for unit in units} >= {unit.name for unit in (source.parent / "units").iterdir()}
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

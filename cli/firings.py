@@ -1,0 +1,102 @@
+"""Commands for the runs of one-shots."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessgen.cli.arguments import known
+from harnessgen.cli.control import run_as_operator
+from harnessgen.cli.output import Coloured, complain, json_option, print_json, print_table, say, wants_json
+from harnessgen.cli.reports import row_named
+from harnessgen.controller import machine
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules import intent
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.firings import BAD_OUTCOMES
+from harnessgen.controller.rules.moments import rfc3339, zone_of
+from harnessgen.controller.rules.records import Firing
+
+if TYPE_CHECKING:
+    from harnessgen.controller.operating import Operator
+
+# As timeout(1) and sysexits.h's EX_TEMPFAIL have them.
+EXIT_CODES = {"success": 0, "timed_out": 124, "skipped": 75, "paused": 75}
+
+
+@click.command(epilog="Example: harnessgen trigger nightly --wait")
+@click.argument("name")
+@click.option("--wait", is_flag=True, help="Exit with the run's code: 124 on a timeout, 75 if skipped or paused.")
+@json_option
+def trigger(name: str, wait: bool) -> None:
+    """Fire a one-shot now, whatever its hours."""
+
+    async def command(operator: "Operator") -> None:
+        known(name, (await operator.facts()).applied.config.harnesses)
+        before = 0
+
+        def rule(case: Case) -> Case:
+            nonlocal before
+            before = case.record.firings
+            return intent.trigger(case, may_loosen=not machine.inside_a_harness())
+
+        cases = await operator.change([name], rule)
+        if not cases:
+            raise Refusal(operator.problems.get(name, f"{name} has left the config"))
+        await operator.come_to_rest([name])
+        if wait and await operator.wait_for_run(name, before) is None:
+            raise Refusal(f"{name} was stopped before it ran")
+        case = (await operator.ticker.tick()).plan.decisions[name].case
+        run = next((each for each in _runs_of(case) if each.id == before + 1), None)
+        _tell(case, run or Firing(id=before + 1, source="manual", fired_at=case.now, started_at=case.now), wait)
+
+    run_as_operator(command)
+
+
+def _tell(case: Case, run: Firing, waited: bool) -> None:
+    line = f"Run {run.id} of {case.name}: {_outcome(run).replace('_', ' ')}{f' ({run.detail})' * bool(run.detail)}."
+    code = EXIT_CODES.get(run.outcome, run.exit_code or 1) if waited else int(run.outcome == "skipped")
+    if wants_json():
+        print_json(_as_json(case, run))
+    else:
+        (complain if code else say)(line)
+    raise click.exceptions.Exit(code)
+
+
+@click.command(epilog="Example: harnessgen runs nightly")
+@click.argument("name")
+@json_option
+def runs(name: str) -> None:
+    """Show a one-shot's runs, oldest first."""
+    case = row_named(name).decision.case
+    found = _runs_of(case)
+    if wants_json():
+        print_json([_as_json(case, run) for run in found])
+    elif not found:
+        say(f"{name} has no runs on record.")
+    else:
+        print_table(
+            [["RUN", "FIRED", "BY", "OUTCOME", "TOOK", "EXIT", "DETAIL"], *(_cells(case, run) for run in found)]
+        )
+
+
+def _runs_of(case: Case) -> list[Firing]:
+    record = case.record
+    return sorted(filter(None, (*record.history, record.run, record.queued)), key=lambda run: run.id)
+
+
+def _outcome(run: Firing) -> str:
+    return run.outcome if run.ended_at else "running" if run.started_at else "queued"
+
+
+def _cells(case: Case, run: Firing) -> list[str | Coloured]:
+    took = f"{((run.ended_at or case.now) - run.started_at).total_seconds():.0f} s" if run.started_at else "-"
+    outcome = Coloured(_outcome(run), "red" if run.outcome in BAD_OUTCOMES else None)
+    code = "-" if run.exit_code is None else str(run.exit_code)
+    return [str(run.id), case.say(run.fired_at.replace(microsecond=0)), run.source, outcome, took, code, run.detail]
+
+
+def _as_json(case: Case, run: Firing) -> dict[str, object]:
+    zone = zone_of(case.harness, case.facts.zone)
+    fields = {key: rfc3339(value, zone) if isinstance(value, datetime) else value for key, value in vars(run).items()}
+    return {"harness": case.name, **fields, "outcome": _outcome(run)}

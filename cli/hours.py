@@ -1,0 +1,84 @@
+"""`harnessgen hours`, which needs no systemd."""
+
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+
+import click
+
+from harnessgen.cli.arguments import known, parse_time
+from harnessgen.cli.offline import accept, config_option, load
+from harnessgen.cli.output import json_option, print_json, say, wants_json
+from harnessgen.controller import machine
+from harnessgen.controller.config.hours_grammar import parse_hours
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.facts import Facts
+from harnessgen.controller.rules.moments import rfc3339, spoken, zone_of
+from harnessgen.controller.rules.records import Record
+from harnessgen.controller.rules.status import hours_with_closure
+from harnessgen.controller.state_file import StateFile
+
+MINUTES_PER_CELL = 30
+
+
+@click.command(epilog="Example: harnessgen hours 'Mon-Fri 09:00-13:00' --at '2027-01-04 12:30'")
+@click.argument("name_or_expression")
+@click.option("--at", metavar="TIME", help="Judge this time instead of now.")
+@config_option
+@json_option
+def hours(name_or_expression: str, at: str | None, config_file: Path | None) -> None:
+    """Draw a week of operating hours."""
+    paths = Paths.from_environment()
+    harness, local, now = _harness(name_or_expression, config_file), machine.local_zone(paths), machine.now()
+    zone, week = zone_of(harness, local), harness.operating_hours
+    if at is not None:
+        now = parse_time(at, zone, now, option="--at")
+    saved = StateFile(paths).read().state.harnesses if harness.name and config_file is None else {}
+    case = Case(harness, Record(closure=saved.get(harness.name, Record()).closure), Facts(zone=local), now)
+    if week is None and case.record.closure is None:
+        raise Refusal(f"{harness.name} has no operating hours", hint="it runs whenever it is enabled")
+    in_hours, change = hours_with_closure(case)
+    if wants_json():
+        expression = {"operating_hours": week.expression} if week else {}
+        print_json({**expression, "in_hours": in_hours, **({"hours_next": rfc3339(change, zone)} if change else {})})
+        return
+    for line in (week.identity if week else "always", *draw_week(case)):
+        say(line)
+    outlook = f"; {'closes' if in_hours else 'opens'} {spoken(change, zone)}" if change else ", as always"
+    say(f"{spoken(now, zone)}: {'in hours' if in_hours else 'out of hours'}{outlook}.")
+
+
+def draw_week(case: Case) -> list[str]:
+    """This week, with its days off and any hold."""
+    zone = zone_of(case.harness, case.facts.zone)
+    now = case.now.astimezone(zone)
+    monday = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=now.weekday())
+    lines = ["    " + "".join(f"{hour:02}    " for hour in range(0, 24, 3)) + "24"]
+    for day in (monday + timedelta(days=weekday) for weekday in range(7)):
+        cells = "".join(_cell(case, day, start, zone) for start in range(0, 24 * 60, MINUTES_PER_CELL))
+        lines.append(f"{day:%a} {cells}" + f"  ← {now:%H:%M}" * (day.date() == now.date()))
+    return lines
+
+
+def _cell(case: Case, day: datetime, start: int, zone: tzinfo) -> str:
+    week, closure = case.harness.operating_hours, case.record.closure
+    covered = [week is None or week.covers(day.weekday(), minute) for minute in range(start, start + MINUTES_PER_CELL)]
+    middle = day + timedelta(minutes=start + MINUTES_PER_CELL / 2)
+    if any(covered) and (
+        (week and week.is_day_off(middle, zone)) or (closure and closure.since <= middle < closure.until)
+    ):
+        return "x"
+    return "█" if all(covered) else "▒" if any(covered) else "·"
+
+
+def _harness(text: str, config_file: Path | None) -> Harness:
+    loaded = load(config_file)
+    harnesses = loaded.config.harnesses if loaded.config else {}
+    # A name may hold anything, so it is looked up first; an expression always has digits and a dash.
+    looks_like_hours = any(mark in text for mark in ": =") or text[:1].isdigit()
+    if text not in harnesses and looks_like_hours:
+        return Harness(name="", operating_hours=parse_hours(text))
+    harnesses = harnesses or accept(loaded).harnesses
+    return harnesses[known(text, harnesses)]

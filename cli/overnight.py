@@ -1,0 +1,137 @@
+"""Commands for usage pauses, and the brake."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessgen.cli.arguments import known
+from harnessgen.cli.control import names_argument, report, run_as_operator
+from harnessgen.cli.output import json_option, print_json, say, wants_json
+from harnessgen.cli.reports import sentence, warned_survey
+from harnessgen.controller import awake, machine
+from harnessgen.controller import brake as brake_file
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import accounts, pauses, vigils
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.surveying import Row
+
+if TYPE_CHECKING:
+    from harnessgen.controller.operating import Operator
+
+
+@click.group(epilog="Example: harnessgen overnight status")
+@json_option
+def overnight() -> None:
+    """See and steer pauses for the usage limit."""
+
+
+@overnight.command(epilog="Example: harnessgen overnight status --json")
+@json_option
+def status() -> None:
+    """Show each account's usage, every pause, and the keep-awake lock."""
+    seen, lock = warned_survey(), awake.lock_status()
+    rows = [row for row in seen.rows.values() if row.decision.case.harness.limits.mode != "off"]
+    braked, wanted = seen.gathered.facts.braked, any(wait.inhibit for wait in vigils.waits_of(seen.plan))
+    if wants_json():
+        keep_awake = {
+            "wanted": wanted,
+            "held": lock.blocks_sleep,
+            "locks": lock.held,
+            "why": lock.why,
+            "others": [{"who": each.who, "why": each.why} for each in lock.others],
+        }
+        paused = any(row.decision.case.record.pause and row.decision.case.record.enabled for row in rows)
+        harnesses = [row.as_json() for row in rows]
+        print_json({"brake": braked, "paused": paused, "harnesses": harnesses, "keep_awake": keep_awake})
+        return
+    if braked:
+        say("The brake is on.")
+    if not rows:
+        say('Limits are off for every harness; set mode = "pause" under [limits].')
+    for account in dict.fromkeys(row.decision.case.record.account for row in rows):
+        _show_account(account, [row for row in rows if row.decision.case.record.account == account])
+    if lock.blocks_sleep:
+        say(f"Keep-awake is held: {lock.why}.")
+    else:
+        only_idle = " (only the idle lock is)" if lock.held else ""
+        say(
+            f"Keep-awake is not held{only_idle}"
+            + (f"; {lock.problem or awake.FIX}." if wanted else ", nor wanted now.")
+        )
+    for other in lock.others:
+        say(f"Sleep is also blocked by {other.who}: {other.why}")
+
+
+def _show_account(account: str | None, rows: list[Row]) -> None:
+    case = rows[0].decision.case
+    figures = [
+        accounts.brief(reading) + (f", resets {case.say(reading.resets_at)}" if reading.resets_at else "")
+        for reading in accounts.highest(pauses.account_of(case))
+    ]
+    say(f"{account or 'No account known'}: {'; '.join(figures) or 'no reading'}")
+    for row in rows:
+        say(f"  {sentence(row)}")
+
+
+@overnight.command(epilog="Example: harnessgen overnight cancel --clear")
+@names_argument
+@click.option("--clear", is_flag=True, help="Take over: end the pause with no prompt, and waive the threshold.")
+@json_option
+def cancel(names: Sequence[str], clear: bool) -> None:
+    """Stop the scheduled resume, of every account or of those of these harnesses."""
+    if clear:
+        machine.require_operator("clear a pause")
+    _steer(names, (lambda case: pauses.lift(case, with_prompt=False)) if clear else pauses.cancel)
+
+
+@overnight.command(epilog="Example: harnessgen overnight resume")
+@names_argument
+@json_option
+def resume(names: Sequence[str]) -> None:
+    """Resume now, and waive the threshold until its window resets."""
+    machine.require_operator("end a pause")
+    if brake_file.is_on(Paths.from_environment()):
+        raise Refusal("the brake is on, and outranks a resume", hint="run `harnessgen brake off` first")
+    _steer(names, lambda case: pauses.lift(case, with_prompt=True))
+
+
+def _steer(names: Sequence[str], rule: Callable[[Case], Case]) -> None:
+    async def command(operator: "Operator") -> None:
+        await operator.facts()
+        outcome = await operator.ticker.tick()
+        records = {name: decision.case.record for name, decision in outcome.plan.decisions.items()}
+        chosen = {records[known(name, records)].account for name in names or records}
+        paused = [name for name, record in records.items() if record.pause and record.account in chosen]
+        if paused:
+            await operator.change(paused, rule)
+            outcome = await operator.come_to_rest(paused)
+        elif not wants_json():
+            say("Nothing is paused.")
+        report(operator, paused, outcome)
+
+    run_as_operator(command)
+
+
+@click.command(epilog="Example: harnessgen brake on")
+@click.argument("position", type=click.Choice(["on", "off"]))
+@json_option
+def brake(position: str) -> None:
+    """Stop every harness at once and hold it, or let go."""
+    paths = Paths.from_environment()
+    # First, so that the brake holds even if systemd cannot be reached.
+    if position == "on":
+        brake_file.pull(paths)
+    else:
+        machine.require_operator("release the brake")
+        brake_file.release(paths)
+    if not wants_json():
+        say(f"The brake is {position}.")
+
+    async def command(operator: "Operator") -> None:
+        before = (await operator.ticker.tick()).plan.decisions
+        moved = [name for name, each in before.items() if each.case.record.enabled or each.action == "stop"]
+        report(operator, moved, await operator.come_to_rest(list(before)))
+
+    run_as_operator(command)

@@ -1,0 +1,1 @@
+"""`harnessgen top`: every harness on one screen."""

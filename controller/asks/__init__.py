@@ -1,0 +1,1 @@
+"""Questions from agents, and their rulings."""

@@ -1,0 +1,1 @@
+"""Everything that may keep a harness from doing what its user expects, each with its fix."""

@@ -1,0 +1,26 @@
+"""Every check, in one pass."""
+
+from harnessgen.controller.doctor import harnesses, installation, spending
+from harnessgen.controller.doctor.finding import Finding
+from harnessgen.controller.errors import NotInstalled, NoUserManager
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.surveying import survey
+from harnessgen.controller.systemd import systemctl, units
+
+
+def examine(paths: Paths) -> list[Finding]:
+    findings = list(installation.config(paths))
+    try:
+        seen = survey(paths)
+    except (NoUserManager, NotInstalled) as refusal:
+        id = "not-installed" if isinstance(refusal, NotInstalled) else "no-user-manager"
+        return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
+    findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
+    findings += [*installation.brake(seen), *spending.keep_awake(seen)]
+    environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+    masks = units.respell(units.masks(paths), seen.rows)
+    for name, row in seen.rows.items():
+        findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
+        findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
+        findings += [*spending.pause(row, seen), *spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
+    return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))

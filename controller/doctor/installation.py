@@ -1,0 +1,65 @@
+"""Findings about harnessgen itself."""
+
+import getpass
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from harnessgen.controller import edits
+from harnessgen.controller.config.load import load_config
+from harnessgen.controller.doctor.finding import Finding
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.surveying import Survey
+from harnessgen.controller.systemd import units
+
+
+def lingering() -> Iterator[Finding]:
+    user = getpass.getuser()
+    if not Path("/var/lib/systemd/linger", user).exists():
+        detail = "lingering is off, so harnesses stop when you log out and do not start at boot"
+        yield Finding("lingering-off", "warning", None, detail, f"run `loginctl enable-linger {shlex.quote(user)}`")
+
+
+def config(paths: Paths) -> Iterator[Finding]:
+    loaded = load_config(paths.config)
+    for error in loaded.errors:
+        yield Finding(
+            "config-refused", "error", error.harness, str(error), "correct it; the last good config is in force"
+        )
+    for warning in loaded.warnings:
+        yield Finding("config-warning", "warning", warning.harness, str(warning), "edit the config")
+    if edits.last_attempt(paths).retry_at is not None:
+        detail = "the config is valid, but its units or its copy could not be written"
+        yield Finding("config-unapplied", "error", None, detail, "`harnessgen reload` shows why")
+
+
+def controller(seen: Survey) -> Iterator[Finding]:
+    if not seen.health.timer_running:
+        detail = f"{units.TIMER} is not running, so nothing brings the controller back"
+        yield Finding("timer-not-running", "error", None, detail, "run `harnessgen install`")
+    if not seen.health.ticking:
+        detail = "the controller is not ticking, so hours and leases are not being kept"
+        yield Finding("tick-stale", "error", None, detail, f"see `journalctl --user -u {units.CONTROLLER}`")
+
+
+def state(paths: Paths, seen: Survey) -> Iterator[Finding]:
+    file, reading = StateFile(paths), seen.gathered.reading
+    if error := seen.gathered.unreadable:
+        yield Finding("state-unreadable", "error", None, error.problem, error.hint)
+    if reading.unsaved:
+        yield Finding(
+            "state-unsaved", "error", None, f"{file.path} cannot be saved, so nothing starts", "free some space"
+        )
+    if reading.damage:
+        yield Finding(
+            "state-damaged", "error", None, f"{file.path} is damaged: {reading.damage}", "run `harnessgen tick`"
+        )
+    for copy in file.damaged_copies():
+        detail = "the state file was damaged, so leases were lost and harnesses that were down became stopped"
+        yield Finding("state-damaged", "error", None, detail, f"start those that you want, then delete {copy}")
+
+
+def brake(seen: Survey) -> Iterator[Finding]:
+    if seen.gathered.facts.braked:
+        yield Finding("brake-on", "warning", None, "the brake is on, so nothing runs", "run `harnessgen brake off`")

@@ -1,0 +1,91 @@
+"""What agents have reported and recorded, as facts. All of it is read outside the lock."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from harnessgen.controller import observing
+from harnessgen.controller.agents.base import Observation, Place
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.inside import reports
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import budgets, pauses
+from harnessgen.controller.rules.decide import Plan, decide
+from harnessgen.controller.rules.facts import Facts, Heard
+from harnessgen.controller.rules.readings import Usage
+from harnessgen.controller.rules.records import Conversation, Record, Tally
+from harnessgen.controller.terminal import Terminal
+
+
+def listen_and_decide(
+    paths: Paths, facts: Facts, agents: observing.Agents, observations: Mapping[str, Observation], now: datetime
+) -> tuple[Facts, Plan]:
+    """Asking tmux starts a process, so a first decision shows whether any attached client matters."""
+    facts = replace(
+        listen(paths, facts, agents, now),
+        turns={name: seen.turn for name, seen in observations.items()},
+        waiting=frozenset(name for name, seen in observations.items() if observing.waits_for_a_person(seen)),
+    )
+    plan = decide(facts, now)
+    about_to_be_told = {event.harness for event in plan.events if event.kind == "needs-input"}
+    attached = frozenset(
+        name
+        for name in agents.keys() & plan.decisions.keys()
+        if (name in about_to_be_told or pauses.turns_on_a_client(plan.decisions[name].case))
+        and Terminal(paths, name).has_client()
+    )
+    if not attached:
+        return facts, plan
+    facts = replace(facts, attached=attached)
+    return facts, decide(facts, now)
+
+
+def listen(paths: Paths, facts: Facts, agents: observing.Agents, now: datetime) -> Facts:
+    heard: dict[str, Heard] = {}
+    accounts: dict[str, Usage] = {}
+    for name, (agent, run, adapter) in agents.items():
+        if harness := facts.applied.find(name):
+            heard[name] = hear(paths, facts, harness, adapter, run.place, agent.session(run), now)
+    for name, record in facts.state.harnesses.items():
+        if record.account and record.account not in accounts and (harness := facts.applied.find(name)):
+            accounts |= account_usage(harness, record)
+    return replace(facts, heard=heard, accounts=accounts)
+
+
+def hear(
+    paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, session: str | None, now: datetime
+) -> Heard:
+    """One run, up or just over. `session` is the one that its process shows, if any."""
+    agent, report = AGENTS[adapter], reports.read(paths, harness.name)
+    record = facts.state.harnesses.get(harness.name, Record())
+    if session is None and report.session and agent.session_status(report.session, place) != "missing":
+        session = report.session
+    conversation = Conversation(session=session, adapter=adapter, workdir=str(place.workdir)) if session else None
+    current = conversation or record.conversation
+    if current is None or current.adapter != adapter:
+        return Heard(report=report)
+
+    usage = agent.session_usage(place, current.session) if harness.limits.mode != "off" else Usage()
+    tallies = {}
+    if harness.daily_tokens is not None:
+        # The one before as well, for what it spent between the last look and a /clear.
+        for each in {current.session, (record.conversation or current).session}:
+            cursor = known.cursor if (known := record.spending.tallies.get(each)) else ""
+            if counted := agent.tokens(place, each, budgets.midnight(now, facts.zone), cursor):
+                tallies[each] = Tally(day=budgets.day_of(now, facts.zone), tokens=counted[0], cursor=counted[1])
+    return Heard(conversation=conversation, report=report, session=usage, tallies=tallies)
+
+
+def account_usage(harness: Harness, record: Record) -> dict[str, Usage]:
+    agent = AGENTS.get(harness.adapter)
+    if agent is None or record.account is None or harness.limits.mode == "off":
+        return {}
+    return {record.account: agent.account_usage(last_place(harness, record))}
+
+
+def last_place(harness: Harness, record: Record) -> Place:
+    """Where its last launch kept its records."""
+    workdir = Path(record.conversation.workdir) if record.conversation else harness.workdir or Path.home()
+    return Place(workdir=workdir, home=Path.home(), env=record.locations)
