@@ -26,7 +26,7 @@ def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str, lean: int
 
     A time of day alone is today's, or with a `lean` of +1 or -1 the next or the last one.
     """
-    text = text.strip().upper()
+    typed, text = text, text.strip().upper()
     try:
         if len(text.partition(":")[0]) <= 2 and ":" in text:
             moment = datetime.combine(now.astimezone(zone), time.fromisoformat(text.zfill(5)))
@@ -38,7 +38,7 @@ def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str, lean: int
             raise ValueError(text)
     except ValueError:
         forms = f"2027-01-04T09:00:00Z, '2027-01-04 09:00' or 09:00, in the years {YEARS[0]} to {YEARS[-1]}"
-        raise click.BadParameter(f"{text!r} is not a time; write it like {forms}", param_hint=option) from None
+        raise click.BadParameter(f"{typed[:100]!r} is not a time; write it like {forms}", param_hint=option) from None
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 

@@ -157,7 +157,8 @@ def attach(name: str, read_only: bool) -> None:
     row, terminal = rows[known(name, rows)], Terminal(paths, name)
     if not terminal.is_open():
         if has_terminal(row.decision.case.harness) and not row.pid:
-            raise Refusal(sentence(row).removesuffix("."))
+            holds = row.decision.holds if row.decision.case.record.enabled else ()
+            raise Refusal(sentence(row).removesuffix("."), hint=holds[0].way_out if holds else "")
         hint = f'follow it with `harnessgen logs {shlex.quote(name)} -f`, or set backend = "tmux" and restart it'
         raise Refusal(f"{name} has no terminal", hint=hint)
     if not sys.stdin.isatty():

@@ -58,6 +58,7 @@ def reload() -> None:
     from harnessgen.controller.applying import apply_config
 
     async def apply(operator: "Operator") -> None:
+        operator.ticker.gatherer.state_file.read()  # a newer version's state is refused before anything is changed
         loaded = await apply_config(operator.ticker.paths, operator.ticker.manager, asked=True)
         await operator.ticker.tick()
         if loaded:

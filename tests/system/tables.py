@@ -19,6 +19,13 @@ def harness(name, script=FOREVER, **keys):
     return table(f"harness.{name}", **{"harness": "generic", "args": ["-c", script], "enabled": True, **keys})
 
 
+def job(name, script="true", **keys):
+    """A command for a schedule or a trigger to fire, which notes each start as `harness` does."""
+    return table(
+        f"harness.{name}", harness="command", argv=["sh", "-c", f"echo $$ >>~/{name}.starts; {script}"], **keys
+    )
+
+
 def agent(name, cmd, **keys):
     """An enabled resident agent, on a terminal, with a stand-in for the real program."""
     return table(f"harness.{name}", **{"harness": "claude-code", "cmd": cmd, "resume": False, "enabled": True, **keys})

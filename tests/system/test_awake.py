@@ -6,16 +6,11 @@ from pathlib import Path
 import pytest
 from artifacts import VENV
 from host import CONTROLLER, TIMER
-from tables import harness
+from tables import agent, table
 
 HOLDER = "harnessgen-awake.service"
 PYTHON = f"{VENV}/bin/python"
 RULE = Path(__file__).parents[2] / "packaging/polkit/50-harnessgen.rules"
-STATUS = """
-import dataclasses, json
-from harnessgen.controller import awake
-print(json.dumps(dataclasses.asdict(awake.lock_status())))
-"""
 # Says what logind says around a suspend, which a test cannot have for real.
 STAND_IN_LOGIND = """
 import asyncio
@@ -32,33 +27,18 @@ async def main():
 
 asyncio.run(main())
 """
-#DRIVER
-RECONCILE = """
-import asyncio, sys
-from datetime import datetime
-from harnessgen.controller import awake
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.systemd.bus import connect
-async def main():
-    paths = Paths.from_environment()
-    async with connect(paths) as manager:
-        await awake.reconcile(paths, manager, [awake.Wait("night", datetime.fromisoformat("2027-01-04T12:05Z"), "waiting", a == "True") for a in sys.argv[1:]])
-asyncio.run(main())
-"""
 
 
-def begin_wait(host, *, keep_awake=True):
-    host.install(harness("night"))
-    host.run(PYTHON, "-c", RECONCILE, keep_awake)
+def night(*, keep_awake):
+    limits = table("limits", mode="pause", keep_awake=keep_awake)
+    return agent("night", "/bin/true", prompt="work"), limits
 
 
-def set_keep_awake(host, keep_awake):
-    host.run(PYTHON, "-c", RECONCILE, keep_awake)
-
-
-def end_wait(host):
-    host.run(PYTHON, "-c", RECONCILE)
-#END
+def begin_wait(host):
+    """Claude Code's own cache says that the window is spent until noon, so the one-shot waits until 12:05."""
+    window = {"utilization": 98, "resets_at": "2027-01-04T12:00:00Z"}
+    host.write(".claude.json", json.dumps({"cachedUsageUtilization": {"utilization": {"five_hour": window}}}))
+    host.install(*night(keep_awake=True))
 
 
 def locks(host):
@@ -74,7 +54,7 @@ def wait_locks(host, *kinds):
 
 
 def status(host):
-    return json.loads(host.run(PYTHON, "-c", STATUS).stdout)
+    return host.json("overnight", "status")["keep_awake"]
 
 
 def install_rule(host):
@@ -97,20 +77,24 @@ def test_refused_the_sleep_lock_it_holds_the_other_warns_once_and_journals_suspe
     host.root("systemd-run", "systemd-inhibit", "--what=sleep", "--who=backup", "sleep", "infinity")
     host.wait_for(lambda: status(host)["others"])
     seen = status(host)
-    assert (seen["held"], [other[1] for other in seen["others"]]) == (["idle"], ["backup"])
+    assert (seen["held"], seen["locks"], [other["who"] for other in seen["others"]]) == (False, ["idle"], ["backup"])
+    assert "usermod" in host.findings()["keep-awake-refused", None]["hint"]
     kill_holder(host)
 
     host.suspend(until="11:00")
     assert "11:00" in host.wait_event("night", "wake", HARNESS_REASON="clock-jump")["MESSAGE"]
 
     host.root("systemctl", "mask", "--now", "systemd-logind")
-    assert "logind" in status(host)["problem"]
+    assert "logind" in host.cli("overnight", "status").stdout
     host.root(PYTHON, "-c", STAND_IN_LOGIND)
     host.wait_event("night", "wake", HARNESS_REASON="logind")
     assert [entry["HARNESS_REASON"] for entry in host.events("night", "suspend")] == ["clock-jump", "logind"]
     assert len(host.events("night", "keep-awake-refused")) == 1
 
-    end_wait(host)
+    host.set_clock("12:05")
+    host.wait_event("night", "pause-end")
+    host.wait_for(lambda: host.json("runs", "night"), "the resume, with no lock")
+    host.cli("stop", "night")
     host.wait_down(HOLDER)
 
 
@@ -123,13 +107,14 @@ def test_a_member_of_the_group_holds_both_locks_and_never_leaves_them_behind(hos
     wait_locks(host, "idle", "sleep")
     why, _ = locks(host)["sleep"]
     assert "night" in why and "12:05" in why
-    assert status(host) == {"held": ["idle", "sleep"], "why": why, "others": [], "problem": ""}
+    assert status(host) == {"wanted": True, "held": True, "locks": ["idle", "sleep"], "why": why, "others": []}
+    assert ("keep-awake-held", None) in host.findings()
     kill_holder(host)
 
-    set_keep_awake(host, False)
+    host.reload(*night(keep_awake=False))
     wait_locks(host)
     assert host.pid(HOLDER)  # it still watches for suspends
-    set_keep_awake(host, True)
+    host.reload(*night(keep_awake=True))
     wait_locks(host, "idle", "sleep")
 
     host.systemctl("stop", TIMER)
@@ -146,7 +131,7 @@ def test_a_member_of_the_group_holds_both_locks_and_never_leaves_them_behind(hos
     host.systemctl("start", TIMER)
     wait_locks(host, "idle", "sleep")
 
-    end_wait(host)
+    host.cli("stop", "night")
     wait_locks(host)
     host.wait_down(HOLDER)
     assert host.events("night", "keep-awake-refused") == []

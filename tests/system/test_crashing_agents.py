@@ -57,13 +57,13 @@ def test_each_policy_restarts_only_the_exits_that_it_covers(host):
     for name, (_, status) in restarted.items():
         host.wait_starts(name, 2)
         host.wait_state(name, "running", enabled=True, restart_count=1, last_exit_code=status)
-    for name in left:
-        host.wait_event(name, "exit")
+    for name, (_, status) in left.items():
+        host.wait_event(name, "failed" if status else "exit")
     host.cli("tick")
     rows = host.listing()
     for name, (_, status) in left.items():
         assert (rows[name]["enabled"], rows[name]["last_exit_code"], host.starts(name)) == (False, status, 1), name
-        assert rows[name]["state"] in (("stopped", "failed") if status else ("stopped",)), name
+        assert rows[name]["state"] == ("failed" if status else "stopped"), name
 
 
 def test_a_clean_exit_or_a_long_run_starts_the_count_of_failures_again(host):

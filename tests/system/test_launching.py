@@ -112,7 +112,7 @@ def test_a_key_is_never_taken_from_the_shell_and_never_copied_from_a_file(host):
         "command lines": host.run("ps", "-ww", "-eo", "args").stdout,
         "systemd": host.systemctl("show", "harness*").stdout + host.systemctl("show-environment").stdout,
         "journal": str(host.journal()),
-        "reports": str([host.describe("keyed"), host.findings()]),
+        "reports": host.cli("describe", "keyed").output + host.cli("doctor", status=None).output,
     }
     for place, text in places.items():
         assert "harness" in text, f"nothing was read from {place}"

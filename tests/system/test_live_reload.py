@@ -134,7 +134,7 @@ def test_a_typo_is_located_and_the_last_good_config_rules_even_after_a_reboot(ho
         assert "harness.toml:5" in error and "operating_hour" in error
     assert unit_files(host) == units
     assert host.pid("a") == pid
-    assert "operating_hour" in host.findings()["config-refused", None]["detail"]
+    assert "operating_hour" in host.findings()["config-refused", "a"]["detail"]
 
     host.reboot()
     host.wait_up("a")
@@ -142,7 +142,7 @@ def test_a_typo_is_located_and_the_last_good_config_rules_even_after_a_reboot(ho
     host.wait_down("a")
 
     host.reload(harness("a", operating_hours=EVENING))
-    assert ("config-refused", None) not in host.findings()
+    assert ("config-refused", "a") not in host.findings()
 
 
 def test_a_deleted_config_removes_nothing(host):

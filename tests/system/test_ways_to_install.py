@@ -13,9 +13,10 @@ CLONE = "cp -r /mnt/source checkout && cd checkout"
 COMMIT = "git init -q && git add . && git -c user.name=dev -c user.email=dev@localhost commit -qm all"
 THEN = "cd && rm -rf checkout && .local/bin/harnessgen install"
 
+# Debian 12's pipx takes no URL without a host.
 FIRST_INSTALL = {
     "pip": f"{VENV} && {CLONE} && ~/venv/bin/pip install . && {THEN}",
-    "pipx": f"{CLONE} && {COMMIT} && cd && pipx install git+file://$HOME/checkout && {THEN}",
+    "pipx": f"{CLONE} && {COMMIT} && cd && pipx install git+file://localhost$HOME/checkout && {THEN}",
     "wheel": f"{VENV} && venv/bin/pip install /mnt/dist/*.whl && {THEN}",
     "script": SCRIPT,
 }
