@@ -19,9 +19,12 @@ class Setup:
             path.write_text(text)
 
 
-def mock_setup(adapter: str, *, url: str, home: Path, workdirs: list[Path]) -> Setup:
-    """The agent shows its first-run dialog in any folder that is not among `workdirs`."""
-    return {"claude-code": _claude, "codex": _codex, "crush": _crush}[adapter](url, home, workdirs)
+def mock_setup(adapter: str, *, url: str, home: Path, workdirs: list[Path], config: Path | None = None) -> Setup:
+    """The agent shows its first-run dialog in any folder that is not among `workdirs`.
+
+    `config` takes the place of its usual config folder, which makes it another account.
+    """
+    return {"claude-code": _claude, "codex": _codex, "crush": _crush}[adapter](url, home, workdirs, config)
 
 
 def script(*steps: dict) -> str:
@@ -38,23 +41,24 @@ def shell_step(adapter: str, command: str) -> dict:
     }[adapter]
 
 
-def _claude(url: str, home: Path, workdirs: list[Path]) -> Setup:
+def _claude(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
     projects = {str(workdir): {"hasTrustDialogAccepted": True} for workdir in workdirs}
     return Setup(
         files={
-            home / ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": projects}),
-            home / ".claude/settings.json": json.dumps({"skipDangerousModePermissionPrompt": True}),
+            (folder or home) / ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": projects}),
+            (folder or home / ".claude") / "settings.json": json.dumps({"skipDangerousModePermissionPrompt": True}),
         },
         env={
             "ANTHROPIC_BASE_URL": url,
             "CLAUDE_CODE_OAUTH_TOKEN": TOKEN,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_TMPDIR": str(home),
+            **_moved("CLAUDE_CONFIG_DIR", folder),
         },
     )
 
 
-def _codex(url: str, home: Path, workdirs: list[Path]) -> Setup:
+def _codex(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
     config = f"""\
 model_provider = "mock"
 sandbox_mode = "danger-full-access"
@@ -67,10 +71,13 @@ wire_api = "responses"
 env_key = "MOCK_API_KEY"
 """
     trust = "".join(f'\n[projects.{json.dumps(str(workdir))}]\ntrust_level = "trusted"\n' for workdir in workdirs)
-    return Setup(files={home / ".codex/config.toml": config + trust}, env={"MOCK_API_KEY": TOKEN})
+    return Setup(
+        files={(folder or home / ".codex") / "config.toml": config + trust},
+        env={"MOCK_API_KEY": TOKEN, **_moved("CODEX_HOME", folder)},
+    )
 
 
-def _crush(url: str, home: Path, workdirs: list[Path]) -> Setup:
+def _crush(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
     model = {"id": "m", "name": "m", "context_window": 200000, "default_max_tokens": 4096}
     config = {
         "providers": {"mock": {"type": "anthropic", "base_url": url, "api_key": TOKEN, "models": [model]}},
@@ -78,4 +85,9 @@ def _crush(url: str, home: Path, workdirs: list[Path]) -> Setup:
         "options": {"disable_provider_auto_update": True, "disable_metrics": True},
     }
     initialized = {workdir / ".crush/init": "" for workdir in workdirs}
-    return Setup(files={home / ".config/crush/crush.json": json.dumps(config), **initialized}, env={})
+    files = {(folder or home / ".config/crush") / "crush.json": json.dumps(config), **initialized}
+    return Setup(files=files, env=_moved("CRUSH_GLOBAL_CONFIG", folder))
+
+
+def _moved(variable: str, folder: Path | None) -> dict[str, str]:
+    return {variable: str(folder)} if folder else {}
