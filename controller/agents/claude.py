@@ -31,7 +31,7 @@ class ClaudeCode(Agent):
     )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
-        return {}
+        return {"quiet": "Claude Code's progress is always logged"} if harness.quiet else {}
 
     def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
         if prompt is not None and re.fullmatch(r"[a-z][a-z-]*", prompt):

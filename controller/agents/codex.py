@@ -40,7 +40,8 @@ class Codex(Agent):
     )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
-        return keys_set(harness, _UNSUPPORTED)
+        quiet = {"quiet": "Codex's progress is always logged"} if harness.quiet else {}
+        return keys_set(harness, _UNSUPPORTED) | quiet
 
     def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
         words, command = list(args), _subcommand(args)

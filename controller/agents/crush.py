@@ -33,7 +33,10 @@ class Crush(Agent):
     )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
-        return keys_set(harness, _UNSUPPORTED)
+        reasons = keys_set(harness, _UNSUPPORTED)
+        if harness.one_shot and not harness.auto_accept:
+            reasons["auto_accept"] = "a Crush one-shot approves every tool, whatever this says"
+        return reasons
 
     def resident_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
         return list(args)

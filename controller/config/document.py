@@ -1,12 +1,13 @@
 """One TOML file and its tables, with a way to report a problem at the right line."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomli
 
@@ -19,10 +20,15 @@ from harnessgen.controller.config.quoting import shortened
 from harnessgen.controller.config.text_file import Missing, Unreadable, read_text
 from harnessgen.controller.errors import Refusal
 
-# Looking for a near match is slow, and nobody reads this far.
-_MOST_ERRORS_WITH_GUESSES = 200
+T = TypeVar("T")
+
+# Of one file. Each error costs a search for a hint, and nobody reads this far.
+MOST_ERRORS = 200
+MOST_LINES = MOST_VALUES = 100_000
+_MOST_WORDS_TO_GUESS_FROM = 2000
 _SYNTAX_HINTS = {
     "Invalid value": 'text needs straight quotes, as in "text", and true and false are lower case',
+    "Invalid statement": "each line is a [table], a key = value or a # comment",
     "Cannot overwrite": "a key is set twice",
     "Cannot declare": "a table appears twice",
     "Unescaped": "write \\\\ for a backslash, or use 'single quotes'",
@@ -44,7 +50,7 @@ class Document:
         self._text = ""
         try:
             self._text = read_text(file, limit_mib=4)
-            values = _parse(self._text)
+            values = _parse_within_limits(self._text)
         except Unreadable as error:
             hint = "create it, or check the path" if isinstance(error, Missing) else error.hint
             self.errors[()] = Problem(file, error.line, None, None, error.problem, hint)
@@ -55,6 +61,31 @@ class Document:
     def lines(self) -> dict[KeyPath, int]:
         """Lazy, since a file with nothing to report needs no second pass."""
         return key_lines(self._text)
+
+    @property
+    def full(self) -> bool:
+        return len(self.errors) > MOST_ERRORS
+
+    def until_full(self, items: Iterable[T]) -> Iterator[T]:
+        return takewhile(lambda _: not self.full, items)
+
+
+def _values_in(outermost: object) -> Iterator[object]:
+    """The value, and everything inside it."""
+    pending = [outermost]
+    while pending:
+        yield (value := pending.pop())
+        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+
+
+def _parse_within_limits(text: str) -> dict[str, Any]:
+    hint = "check that it is the file you meant"
+    if text.count("\n") > MOST_LINES:
+        raise Unreadable(f"the file has over {MOST_LINES} lines", hint=hint)
+    values = _parse(text)
+    if any(True for _ in islice(_values_in(values), MOST_VALUES + 1, None)):
+        raise Unreadable(f"the file has over {MOST_VALUES} keys and list items", hint=hint)
+    return values
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -71,6 +102,8 @@ def _parse(text: str) -> dict[str, Any]:
 
 def _syntax_hint(error: tomli.TOMLDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 1]
+    if found == "\r":
+        return "save the file with LF or CRLF line ends"
     if found not in "\t\n" and not found.isprintable():
         return f"retype the invisible character there, U+{ord(found):04X}"
     return next((hint for start, hint in _SYNTAX_HINTS.items() if error.msg.startswith(start)), "")
@@ -93,7 +126,14 @@ class Table:
     def error(self, key: str | None, problem: str, hint: str = "") -> None:
         """Report a key of this table, or with None the table itself."""
         path = self.path if key is None else (*self.path, key)
-        self.document.errors.setdefault(path, self._problem(key, problem, hint))
+        errors = self.document.errors
+        if path in errors or self.document.full:
+            return
+        if len(errors) < MOST_ERRORS:
+            errors[path] = self._problem(key, problem, hint)
+        else:
+            problem = f"only the first {MOST_ERRORS} errors are listed"
+            errors[path] = Problem(self.document.file, None, None, None, problem, "fix them and check again")
 
     @contextmanager
     def reporting(self, key: str | None) -> Iterator[None]:
@@ -108,7 +148,7 @@ class Table:
 
     def guess(self, word: str, known: Collection[str], *, cutoff: float = 0.6) -> str:
         """A hint that names the nearest known word, or nothing."""
-        if len(self.document.errors) > _MOST_ERRORS_WITH_GUESSES:
+        if len(self.document.warnings) > MOST_ERRORS or len(known) > _MOST_WORDS_TO_GUESS_FROM:
             return ""
         matches = get_close_matches(shortened(word).lower(), known, n=1, cutoff=cutoff)
         return f"did you mean {matches[0]}?" if matches else ""
@@ -129,7 +169,7 @@ class Table:
             self.error(key, wrong_type(self.values[key], "a table").problem, hint)
             return
         group = self.child(key)
-        for name, value in group.values.items():
+        for name, value in self.document.until_full(group.values.items()):
             if isinstance(value, dict):
                 yield group.child(name, is_harness=key == "harness")
             else:
@@ -138,7 +178,7 @@ class Table:
     def read(self, section: str, keys: Mapping[str, Key], *, tables: Collection[str] = ()) -> dict[str, Any]:
         """The model's fields for each key that is valid. Every other key is reported, but for the caller's tables."""
         fields = {}
-        for name, value in self.values.items():
+        for name, value in self.document.until_full(self.values.items()):
             if name in tables:
                 continue
             if name not in keys:
@@ -163,14 +203,9 @@ class Table:
             self.error(name, "unknown key", hint or "remove it, or check which table it is under")
 
     def _free_of_nul(self, key: str) -> bool:
-        pending = [key, self.values[key]]
-        while pending:
-            value = pending.pop()
-            if isinstance(value, dict):
-                pending += [*value, *value.values()]
-            elif isinstance(value, list):
-                pending += value
-            elif isinstance(value, str) and "\0" in value:
+        for value in _values_in({key: self.values[key]}):
+            texts = value if isinstance(value, dict) else [value] if isinstance(value, str) else ()
+            if any("\0" in text for text in texts):
                 self.error(key, "has a NUL character", "remove the \\u0000")
                 return False
         return True

@@ -10,7 +10,7 @@ from harnessgen.controller.config.keys import PATH_KEYS, Applies, written_keys
 from harnessgen.controller.config.model import Harness, Trigger
 from harnessgen.controller.config.names import check_typable
 from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.config.schedule_grammar import check_fires, needs_both_days
+from harnessgen.controller.config.schedule_grammar import check_fires, differs_from_crontab
 from harnessgen.controller.errors import Refusal
 
 # By name. A source that has an error is None.
@@ -88,9 +88,9 @@ def _check_schedule(table: Table, harness: Harness) -> None:
         return
     with table.reporting("schedule"):
         check_fires(harness.schedule)
-        if needs_both_days(harness.schedule):
-            problem = "fires only on days that match both day fields, as cron does when one starts with *"
-            table.warn("schedule", problem, "for days that match either, write a range in place of the *")
+        if differs_from_crontab(harness.schedule):
+            problem = "fires on days that match either day field, where a crontab would need both"
+            table.warn("schedule", problem, "if you mean either, write a range in place of the *")
 
 
 def _warn_of_firing_itself(table: Table, harness: Harness) -> None:

@@ -67,6 +67,9 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         _check_program(table, harness)
         _check_agent_keys(table, harness)
         warn_of_unreadable_usage(table, harness)
+        if harness.daily_tokens and not _counts_tokens(harness):
+            problem = f"is not enforced, as a {adapter} harness records no tokens"
+            table.warn("daily_tokens", problem, "use max_runs_per_day")
     _warn_of_missing_files(table, harness)
     _warn_of_placeholders(table, harness)
     return harness
@@ -88,6 +91,10 @@ def _adapter(table: Table, written: str | None, cmd: str | None) -> str | None:
         hint = 'add harness = "command"' if "argv" in table else f"set it to {choices}, or set cmd"
         table.error("harness", "is required", hint)
     return None
+
+
+def _counts_tokens(harness: Harness) -> bool:
+    return harness.adapter in AGENTS and AGENTS[harness.adapter].counts_tokens
 
 
 def _has_prompt(table: Table) -> bool:
@@ -134,7 +141,8 @@ def _check_prompt(table: Table, harness: Harness) -> None:
     for key in written_keys(table.values, Applies.RESIDENT_AGENT):
         table.error(key, "is for a resident agent, and a prompt makes this a one-shot", "remove one of the two")
     bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.every_minute
-    bounded = harness.restart_delay or bounded_by_hours or harness.has_budget
+    budgeted = harness.max_runs_per_day or (harness.daily_tokens and _counts_tokens(harness))
+    bounded = harness.restart_delay or bounded_by_hours or budgeted
     if harness.restart == "always" and not bounded and not fired_by(table):
         hint = 'bound it with restart_delay, operating_hours or max_runs_per_day, or set restart = "no"'
         table.warn("restart", "runs the prompt again as soon as it ends, and every run is paid for", hint)

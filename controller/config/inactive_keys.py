@@ -3,7 +3,8 @@
 One is ignored, with a warning, if the harness still does its job without it. It is refused if something else would run.
 """
 
-from fnmatch import fnmatchcase
+import re
+from functools import cache
 from typing import NamedTuple
 
 
@@ -66,5 +67,10 @@ def inactive_names(section: str) -> list[str]:
 
 
 def find_inactive(section: str, name: str) -> Inactive | None:
+    return next((row for pattern, row in _patterns(section) if pattern.fullmatch(name)), None)
+
+
+@cache
+def _patterns(section: str) -> list[tuple[re.Pattern[str], Inactive]]:
     rows = (row for row in INACTIVE if row.section == section)
-    return next((row for row in rows if any(fnmatchcase(name, each) for each in row.names.split())), None)
+    return [(re.compile(row.names.replace(" ", "|").replace("*", ".*"), re.DOTALL), row) for row in rows]

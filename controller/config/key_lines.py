@@ -14,7 +14,8 @@ _TOKEN = re.compile(
     | "(?:[^"\\]|\\.)*+"
     | '[^']*'
     | \#[^\n]*
-    | [\[\]{}=,.\n]
+    | \n(?:\s|\#[^\n]*)*+
+    | [\[\]{}=,.]
     | [^\s\[\]{}=,.\#"']+
     ''',
     re.VERBOSE | re.DOTALL,
@@ -29,7 +30,7 @@ def key_lines(text: str) -> dict[KeyPath, int]:
     enclosing: list[tuple[str, KeyPath]] = []  # Each open [ or { of a value, with the key that it belongs to.
     in_header = in_value = False
     for token, line in _tokens(text):
-        if token == "\n":
+        if token[0] == "\n":
             if not enclosing:
                 key, in_value = table, False
         elif token in ("]", "}") and enclosing:
@@ -62,4 +63,6 @@ def _tokens(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _unquoted(token: str) -> str:
-    return str(tomli.loads(f"key = {token}")["key"]) if token[0] in "\"'" else token
+    if token[0] not in "\"'":
+        return token
+    return str(tomli.loads(f"key = {token}")["key"]) if "\\" in token else token[1:-1]

@@ -90,7 +90,7 @@ HARNESS_KEYS = _by_name(
     Key("prompt", kinds.TEXT, "A task to run once, with no terminal.", launch=True),
     Key("prompt_file", kinds.PATH, "A file that holds the prompt.", launch=True),
     Key("model", kinds.TEXT, "The model to ask for.", Applies.ONE_SHOT, launch=True),
-    Key("auto_accept", kinds.BOOLEAN, "Use tools without asking.", Applies.ONE_SHOT, launch=True, restricts=True),
+    Key("auto_accept", kinds.BOOLEAN, "Use tools without asking.", Applies.ONE_SHOT, launch=True),
     Key("max_turns", count(0), "The most turns, or 0 for no limit.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("quiet", kinds.BOOLEAN, "Leave out the agent's progress output.", Applies.ONE_SHOT, launch=True),
     Key("system_prompt_file", kinds.PATH, "A file of standing instructions.", Applies.ONE_SHOT, launch=True),

@@ -1,5 +1,6 @@
 """Loads the config file and its harness_d folder, reporting everything that is wrong in one pass."""
 
+import math
 import os
 import unicodedata
 from collections.abc import Collection
@@ -21,6 +22,7 @@ from harnessgen.controller.config.quoting import quoted
 __all__ = ["Loaded", "Problem", "harness_tables", "load_config", "read_harnesses", "report", "too_many"]
 
 MOST_HARNESSES = 2000
+_MOST_NAMES_QUOTED = 10
 
 _SECTIONS = [section.name for section in SECTIONS]
 
@@ -80,8 +82,8 @@ def report(config: Config, documents: list[Document], sources: tuple[Path, ...])
     return Loaded(None if errors else config, errors, warnings, sources)
 
 
-def _line(found: Problem | Table) -> int:
-    return found.line or 0
+def _line(found: Problem | Table) -> float:
+    return found.line or math.inf
 
 
 def _drop_in_files(server: Table, folder: Path) -> list[Path]:
@@ -100,7 +102,7 @@ def harness_tables(root: Table, sections: Collection[str]) -> list[Table]:
     """Each [harness.NAME] and bare [NAME], in file order. Other top-level names are reported."""
     tables, bare = list(root.named_tables("harness")), []
     inactive = inactive_names("")
-    for name, value in root.values.items():
+    for name, value in root.document.until_full(root.values.items()):
         if name != "harness" and name in (*sections, *inactive) and _names_a_program(value):
             root.error(name, "is the name of a table of settings", f"write [harness.{name}] for a harness")
         elif name in sections:
@@ -133,6 +135,8 @@ def read_harnesses(tables: list[Table], surroundings: Surroundings) -> dict[str,
     harnesses = {}
     first_with: dict[str, Table] = {}
     for table in tables:
+        if table.document.full:
+            continue
         harness = read_harness(table, surroundings)
         # Composed and decomposed accents look the same in every listing.
         first = first_with.setdefault(escape_name(unicodedata.normalize("NFC", harness.name)), table)
@@ -157,7 +161,9 @@ def _read_profiles(root: Table, known: Collection[str] | None) -> tuple[dict[str
             hours.setdefault(member, []).append(layer)
         if known is not None and (unknown := [member for member in profile.harnesses if member not in known]):
             hint = table.guess(unknown[0], known) or "define it, or take it off the list"
-            table.error("harnesses", f"no harness is named {' or '.join(map(quoted, unknown))}", hint)
+            names = " or ".join(map(quoted, unknown[:_MOST_NAMES_QUOTED]))
+            more = f", and {rest} more are unknown" if (rest := len(unknown[_MOST_NAMES_QUOTED:])) else ""
+            table.error("harnesses", f"no harness is named {names}{more}", hint)
     return profiles, hours
 
 

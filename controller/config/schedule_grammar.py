@@ -55,7 +55,14 @@ def _fields(text: str) -> str:
         hour = "*"  # Hourly, so it follows real time.
     # An open-ended step stops at Saturday, and does not run on to the second Sunday, 7.
     weekday = re.sub(r"(\A|,)([0-6]|[A-Za-z]{3})/", r"\1\2-6/", weekday)
+    if _both_narrow(day, weekday):
+        # cronsim ANDs the two if either starts with *.
+        day, weekday = day.replace("*", "1-31"), weekday.replace("*", "0-6")
     return " ".join((minute, hour, day, month, weekday))
+
+
+def _both_narrow(day: str, weekday: str) -> bool:
+    return {"*", "*/1"}.isdisjoint([*day.split(","), *weekday.split(",")])
 
 
 @lru_cache(maxsize=4096)
@@ -76,7 +83,9 @@ def check_fires(schedule: Schedule) -> None:
     raise Refusal(f"{quoted(schedule.expression)} never fires", hint="check that the day and the time exist")
 
 
-def needs_both_days(schedule: Schedule) -> bool:
-    """Whether both day fields narrow the days, and yet cron ANDs them, because one starts with *."""
-    days = schedule.rule.split()[2::2] if isinstance(schedule.rule, str) else []
-    return any(field.startswith("*") for field in days) and {"*", "*/1"}.isdisjoint(days)
+def differs_from_crontab(schedule: Schedule) -> bool:
+    """Whether we OR two day fields that Debian's cron would AND, because one starts with *."""
+    if not isinstance(schedule.rule, str):
+        return False
+    written = plainly(schedule.expression).split()[-3::2]
+    return any(field.startswith("*") for field in written) and _both_narrow(*schedule.rule.split()[2::2])

@@ -76,9 +76,19 @@ REFUSED = {
     "a name in both forms": (A + '[a]\ncmd = "x"', ":3: harness a: the name is already taken"),
     "names that look the same": ('["\u00e9"]\ncmd = "x"\n["e\u0301"]\ncmd = "x"', "already taken"),
     "an unknown member": (A + '[profile.p]\nharnesses = ["aa"]', ':4: profile.p.harnesses: no harness is named "aa"'),
-    "hours on a profile": ('[profile.p]\noperating_hours = "x"', "not supported yet"),
-    "a path source": ('[path.x]\nwatch = "x"', ":1: path: not supported yet"),
-    "a webhook": ("[webhook.x]", "webhook: not supported;"),
+    "bad hours on a profile": ('[profile.p]\noperating_hours = "x"', ":2: profile.p.operating_hours: "),
+    "a source that watches nothing": ("[path.x]", ":1: path.x.watch: is required"),
+    "a watch that no unit could hold": ('[path.x]\nwatch = "a\\nb"', "has a control or invisible character"),
+    "a webhook": ("[webhook.x]", "webhook: not supported"),
+    "a channel": ("[channel.x]", "channel: not supported"),
+    "a project file": ('[project]\nname = "p"', "run `harnessgen up`"),
+    "a bare harness named like a table": ('[budget]\ncmd = "x"', "write [harness.budget]"),
+    "a notifier as one string": ('[daemon]\nnotify_command = "tell me"', "notify_command: must be a list"),
+    "old Mac line ends": (A.replace("\n", "\r"), "save the file with LF or CRLF"),
+    "a pasted code fence": (f"```toml\n{A}```", ":1: not valid TOML at column 1: Invalid statement; each line is"),
+    "too many lines": ("\n" * 100_001, "over 100000 lines"),
+    "too many values": (f"a = [{'1,' * 100_000}]", "over 100000 keys and list items"),
+    "a great many unknown members": (f"[profile.p]\nharnesses = {list(map(str, range(99)))}", '"9", and 89 more are'),
     "a missing harness_d": (WITH_FOLDER, ":2: server.harness_d: cannot list"),
 }
 
@@ -89,6 +99,45 @@ def test_a_bad_file_is_refused_with_one_error(load, text, message):
     (error,) = loaded.errors
     assert message in str(error)
     assert loaded.config is None
+
+
+FLOODS = {
+    "keys": A + "".join(f"k{n} = 1\n" for n in range(5000)),
+    "tables": "".join(f"[t{n}]\n" for n in range(5000)),
+    "harnesses": "".join(f"[harness.h{n}]\n" for n in range(2000)),
+    "sources": "".join(f"[path.p{n}]\n" for n in range(5000)),
+}
+
+
+@pytest.mark.parametrize("text", FLOODS.values(), ids=list(FLOODS))
+def test_a_flood_of_errors_is_cut_short_and_says_so(load, text):
+    *listed, last = load(text).errors
+    assert len({error.line for error in listed}) == 200
+    assert last.problem == "only the first 200 errors are listed"
+
+
+def test_no_number_of_warnings_hides_one_or_refuses_the_file(load):
+    loaded = load("".join(f'[h{n}]\ncmd = "x"\nmax_cost_usd = 1\n' for n in range(300)))
+    assert len(loaded.warnings) == len(loaded.config.harnesses) == 300
+
+
+IGNORED = {
+    "[daemon]": "otel_endpoint compress_logs log_level log_file scrollback",
+    A: "harvest_trajectory mcp_allow export_telemetry tmux_socket transcripts "
+    "max_tokens max_cost_usd daily_cost_usd quota_group",
+}
+
+
+@pytest.mark.parametrize(("header", "keys"), IGNORED.items(), ids=["daemon", "harness"])
+def test_each_foreign_key_is_named_in_a_warning(load, header, keys):
+    loaded = load("\n".join([header, *(f"{key} = 1" for key in keys.split())]))
+    assert loaded.errors == []
+    assert [warning.key.removeprefix("daemon.") for warning in loaded.warnings] == keys.split()
+
+
+def test_a_notifier_with_a_slash_starts_at_the_file(load, tmp_path):
+    config = load('[daemon]\nnotify_command = ["bin/tell", "a/b"]').config
+    assert config.notify_command == (str(tmp_path / "bin/tell"), "a/b")
 
 
 NOT_FILES = {

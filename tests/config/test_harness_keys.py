@@ -7,6 +7,7 @@ from harnessgen.controller.agents.registry import AGENTS
 CLAUDE = 'harness = "claude-code"\n'
 GATED = CLAUDE + 'operating_hours = "09:00-13:00"\n'
 ONE_SHOT = CLAUDE + 'prompt = "go"\n'
+CRUSH = 'harness = "crush"\nprompt = "go"\n'
 
 ACCEPTED = {
     "closes are graceful with a 15 minute cap by default": (
@@ -33,6 +34,11 @@ ACCEPTED = {
         ONE_SHOT + 'restart = "always"\nrestart_delay = 600',
         {"restart_delay": timedelta(minutes=10)},
     ),
+    "so do runs a day": (ONE_SHOT + 'restart = "always"\nmax_runs_per_day = 3', {"max_runs_per_day": 3}),
+    "so do tokens": (ONE_SHOT + 'restart = "always"\ndaily_tokens = 2_000_000', {"daily_tokens": 2_000_000}),
+    "zero turns is no limit": (ONE_SHOT + "max_turns = 0", {"max_turns": None}),
+    "Crush may approve everything if told to": (CRUSH + "auto_accept = true", {"auto_accept": True}),
+    "a resident Crush still asks": ('harness = "crush"', {"auto_accept": False}),
     "a resident agent has a first prompt": (CLAUDE + 'first_prompt = "hi"\nresume = false', {"resume": False}),
 }
 
@@ -82,7 +88,12 @@ REFUSED = {
     "a model with no prompt": (CLAUDE + 'model = "m"', "model: needs prompt"),
     "a first prompt on a one-shot": (ONE_SHOT + 'first_prompt = "hi"', "first_prompt: is for a resident agent"),
     "resume with no agent": ('cmd = "make"\nresume = true', "resume: needs an agent"),
-    "a budget": (CLAUDE + "daily_tokens = 5", "daily_tokens: not supported yet"),
+    "a budget of nothing": (CLAUDE + "daily_tokens = 0", "daily_tokens: must be from 1"),
+    "a fraction of a run": (CLAUDE + "max_runs_per_day = 1.5", "max_runs_per_day: must be a whole number"),
+    "a turn limit that Codex lacks": ('harness = "codex"\nprompt = "go"\nmax_turns = 3', "max_turns: Codex has no"),
+    "a tool list that Crush lacks": (CRUSH + 'auto_accept = true\nallowed_tools = ["Read"]', "allowed_tools: a Crush"),
+    "a template": (CLAUDE + 'prompt_template = "x"\nmodel = "m"', "prompt_template: not supported"),
+    "an agent that we do not know": ('harness = "opencode"', "harness: the agent opencode is not supported"),
     "an unquoted dot in the name": (CLAUDE + "[harness.a.v2]", "v2: unknown table"),
 }
 
@@ -121,6 +132,15 @@ WARNED = {
         ONE_SHOT + 'restart = "always"\noperating_hours = "00:00-24:00"',
         "restart: runs the prompt again",
     ),
+    "a paid loop under a budget that cannot be measured": (
+        CRUSH + 'restart = "always"\ndaily_tokens = 5',
+        "restart: runs the prompt again",
+    ),
+    "tokens that nothing counts": ('cmd = "make"\ndaily_tokens = 5', "daily_tokens: is not enforced"),
+    "a Crush one-shot": (CRUSH, "auto_accept: a Crush one-shot approves every tool"),
+    "a Crush one-shot told to ask": (CRUSH + "auto_accept = false", "auto_accept: a Crush one-shot approves every"),
+    "a quiet Claude Code": (ONE_SHOT + "quiet = true", "quiet: Claude Code's progress is always logged"),
+    "a placeholder": ('harness = "command"\nargv = ["x", "{{run.id}}"]', 'argv: "{{run.id}}" stays as written'),
     "a foreign key": (CLAUDE + 'tmux_socket = "x"', "tmux_socket: ignored"),
     "a foreign cost limit": (CLAUDE + "max_cost_usd = 5.0", "max_cost_usd: ignored, so this spending limit is not"),
     "a foreign quota": (CLAUDE + 'quota_group = "x"', "quota_group: ignored, so this spending limit is not"),
@@ -139,7 +159,6 @@ def test_loads_with_a_warning(load, keys, message):
 UNSUPPORTED = {
     "a turn limit is an error": ("max_turns", "max_turns = 3", True),
     "a tool list is an error": ("allowed_tools", 'allowed_tools = ["Read"]', True),
-    "approval that was asked for is an error": ("auto_accept", "auto_accept = false", True),
     "approval by default is a warning": ("auto_accept", "", False),
     "a preference is a warning": ("quiet", "quiet = true", False),
 }

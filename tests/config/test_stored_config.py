@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import pytest
 
-from harnessgen.controller.config.keys import HARNESS_KEYS
+from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.stored import config_from_json, harness_to_json, launch_fingerprint, to_json
 from harnessgen.controller.errors import Refusal
@@ -14,6 +14,13 @@ EVERY_KEY = """
 [daemon]
 resident = false
 watch_config = false
+notify_command = ["tell", ""]
+
+[limits]
+mode = "warn"
+
+[path.inbox]
+watch = "inbox"
 
 [harness.resident]
 cmd = "~/bin/claude"
@@ -31,6 +38,11 @@ hours_shutdown_timeout = "1.5h"
 first_prompt = "hello"
 resume = false
 resume_prompt = "again"
+closed_on = [2026-12-25, "2026-12-28..2027-01-01"]
+daily_tokens = 5
+max_runs_per_day = 2
+limits = { mode = "pause", pause_at_percent = 90.5, keep_awake = true }
+unattended = { mode = "on", answer = "default" }
 
 [harness.one-shot]
 harness = "claude-code"
@@ -46,10 +58,20 @@ allowed_tools = ["Read"]
 [harness.from-file]
 harness = "codex"
 prompt_file = "p.md"
+schedule = "TZ=Europe/Oslo 30 2 */2 * mon"
+timeout = "0"
+catch_up = true
+keep_runs = 3
 
 [harness.command]
 harness = "command"
 argv = ["true"]
+closed_on = [2027-05-17]
+
+[harness.triggered]
+harness = "command"
+argv = ["true"]
+triggers = ["path.inbox"]
 
 [profile.p]
 description = "all"
@@ -61,13 +83,14 @@ autostart = true
 def test_every_key_survives_a_round_trip(load):
     config = load(EVERY_KEY).config
     stored = json.loads(json.dumps(to_json(config)))
-    assert {key for harness in stored["harnesses"].values() for key in harness} == set(HARNESS_KEYS)
+    assert {key for harness in stored["harnesses"].values() for key in harness} == {*HARNESS_KEYS, *POLICY_TABLES}
     assert config_from_json(stored) == config
     assert list(config_from_json(stored).harnesses) == list(config.harnesses)
 
 
 def test_every_field_of_a_harness_has_a_key():
-    assert {field.name for field in fields(Harness)} == {"name", *(key.field for key in HARNESS_KEYS.values())}
+    keyed = {"name", *POLICY_TABLES, *(key.field for key in HARNESS_KEYS.values())}
+    assert {field.name for field in fields(Harness)} == keyed - {"closed_on"}  # which is part of the hours
 
 
 def test_defaults_are_left_out():
@@ -85,12 +108,14 @@ def test_damaged_data_is_refused(damaged):
 def test_the_fingerprint_follows_only_what_is_run(load):
     plain, unnoticed = Harness(name="a"), set()
     for harness in load(EVERY_KEY).config.harnesses.values():
-        for name in harness_to_json(harness):
-            field = HARNESS_KEYS[name].field
+        for name in harness_to_json(harness).keys() - {"closed_on"}:
+            field = HARNESS_KEYS[name].field if name in HARNESS_KEYS else name
             if launch_fingerprint(replace(plain, **{field: getattr(harness, field)})) == launch_fingerprint(plain):
                 unnoticed.add(name)
     hours = {"operating_hours", "hours_shutdown", "hours_shutdown_timeout"}
-    assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours}
+    firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
+    bounds = {"daily_tokens", "max_runs_per_day", "limits", "unattended"}
+    assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds}
 
 
 def test_what_unit_hooks_import_stays_light():
