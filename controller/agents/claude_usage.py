@@ -1,6 +1,6 @@
 """What Claude Code says of an account's usage: in its files, its status line and a one-shot's output."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from harnessgen.controller.agents import records, token_count
@@ -16,7 +16,6 @@ from harnessgen.controller.agents.usage_files import (
     usage_in,
     written_since,
 )
-from harnessgen.controller.codec import SANE_YEARS
 from harnessgen.controller.rules.readings import WINDOW_NAMES, Reading, Report, Usage
 
 MOST_CACHE_BYTES = 32 * 1024 * 1024
@@ -81,9 +80,9 @@ def _read_cache(file: Path) -> Usage:
     for window in WINDOW_NAMES:
         figure = percent(windows, window, "utilization")
         resets_at = records.timestamp({"timestamp": field(windows, window, "resets_at")})
+        whole_seconds = resets_at and records.from_epoch(round(resets_at.timestamp()))  # as the other channels have it
         # A figure with neither a date nor a reset could be from any window, and would never expire.
-        if figure is not None and resets_at and resets_at.year in SANE_YEARS:
-            whole_seconds = datetime.fromtimestamp(round(resets_at.timestamp()), UTC)  # as the other channels have it
+        if figure is not None and whole_seconds:
             readings.append(Reading(window=window, percent=figure, resets_at=whole_seconds, lower_bound=True))
     return Usage(readings=tuple(readings))
 

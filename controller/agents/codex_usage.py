@@ -86,7 +86,8 @@ def _read_rollout(rollout: Path) -> Usage:
     figures: dict[str, Reading] = {}
     changed: set[str] = set()  # windows whose newest figure we have followed back to its first record
     rejections: list[Reading] = []
-    last_answer = refused_at = None
+    last_answer: datetime | None = None
+    refused_at: datetime | None = None
     for line in records.lines_backwards(rollout):
         settled = last_answer and figures and changed == set(figures) and not refused_at
         record = None if settled and b"usage_limit_exceeded" not in line else records.parse(line)
@@ -129,7 +130,8 @@ def _windows(record: Record, moment: datetime) -> list[Reading]:
             window = FIVE_HOUR if minutes <= LONGEST_SHORT_WINDOW else SEVEN_DAY
             resets_at = reset_time(slot, "resets_at")
             readings.append(Reading(window=window, percent=figure, resets_at=resets_at, observed_at=moment))
-    return readings
+    # Where both slots count as the same window, the fuller one stops the work first.
+    return list({reading.window: reading for reading in sorted(readings, key=lambda each: each.percent)}.values())
 
 
 def _is_answer(record: Record) -> bool:

@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from harnessgen.controller.codec import SANE_YEARS
+
 Record = dict[str, Any]
 
 BLOCK = 64 * 1024
@@ -101,16 +103,21 @@ def number(value: object, *keys: str) -> float | None:
 def timestamp(record: Record) -> datetime | None:
     try:
         moment = datetime.fromisoformat(text(record, "timestamp"))
-        return moment.astimezone(UTC) if moment.tzinfo else None
+        return _sane(moment.astimezone(UTC)) if moment.tzinfo else None
     except (ValueError, OverflowError):
         return None
 
 
 def from_epoch(seconds: float | None) -> datetime | None:
     try:
-        return datetime.fromtimestamp(seconds, UTC) if seconds else None
+        return _sane(datetime.fromtimestamp(seconds, UTC)) if seconds else None
     except (OSError, ValueError, OverflowError):
         return None
+
+
+def _sane(moment: datetime) -> datetime | None:
+    """These times get saved, and a file with one outside the range would not be read back."""
+    return moment if moment.year in SANE_YEARS else None
 
 
 def latest(moments: Iterable[datetime | None]) -> datetime | None:

@@ -10,7 +10,6 @@ from heapq import nlargest
 from pathlib import Path
 
 from harnessgen.controller.agents import records
-from harnessgen.controller.codec import SANE_YEARS
 from harnessgen.controller.files import Stamp, stamp
 from harnessgen.controller.rules.readings import Usage
 
@@ -26,8 +25,7 @@ def percent(value: object, *keys: str, scale: int = 1) -> float | None:
 
 
 def reset_time(value: object, *keys: str) -> datetime | None:
-    moment = records.from_epoch(records.number(value, *keys))
-    return moment if moment and moment.year in SANE_YEARS else None
+    return records.from_epoch(records.number(value, *keys))
 
 
 def usage_in(files: Iterable[Path], read: Callable[[Path], Usage]) -> Usage:

@@ -1,5 +1,6 @@
 """A process between a one-shot's output and the journal, which words it for people and reports the figures in it."""
 
+import json
 import os
 import signal
 from collections.abc import Collection, Iterator
@@ -51,10 +52,15 @@ def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collecti
             reports.add(paths, name, news)
     with suppress(Exception):
         # Narration shortens, and half a secret would no longer be recognised.
-        hidden = masked(line, (secret for secret in secrets if len(secret) >= LONG_SECRET))
+        hidden = masked(line, (form for secret in secrets if len(secret) >= LONG_SECRET for form in _forms(secret)))
         data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()
         while data:
             data = data[os.write(STDOUT, data) :]
+
+
+def _forms(secret: str) -> tuple[str, str]:
+    """As it is, and as it stands inside a JSON string."""
+    return json.dumps(secret, ensure_ascii=False)[1:-1], secret
 
 
 def _lines(stream: BinaryIO) -> Iterator[str]:

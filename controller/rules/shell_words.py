@@ -2,6 +2,8 @@
 
 import re
 
+LONGEST_COMMAND = 64 * 1024
+
 _PIECE = re.compile(
     r"""
       (?P<gap>(?:[ \t]|(?<=[ \t])\\\n)+)
@@ -13,29 +15,36 @@ _PIECE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# Controls, and halves of a surrogate pair, which JSON can spell but no path can hold.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+# `~+`, `~-`, `~1` and `~user` name other folders than home.
+_OTHER_TILDE = re.compile(r"~(?![/ \t]|\Z)")
 
 
 def literal_words(command: str) -> list[str] | None:
     """None if the shell would do more than run one program: chain, redirect, substitute or match file names.
 
     One substitution counts as a literal, since it is how Claude Code quotes a commit message: `cat` of a quoted
-    here-document, which expands nothing.
+    here-document, which expands nothing. A `~` that stands for home is left for the caller.
     """
     command, position = command.strip(" \t\n"), 0
-    if _CONTROL.search(command):
+    if len(command) > LONGEST_COMMAND or _CONTROL.search(command):
         return None
     words = [""]
     while position < len(command):
         piece = _PIECE.match(command, position)
         if piece is None or (piece["end"] and _may_end_early(piece["document"], piece["end"])):
             return None
+        if not words[-1] and _OTHER_TILDE.match(command, position):
+            return None
         if piece["gap"]:
             words.append("")
         elif piece["double"]:
             words[-1] += re.sub(r'\\([$`"\\])', r"\1", piece["double"])
+        elif piece["document"]:
+            words[-1] += piece["document"].rstrip("\n")
         else:
-            words[-1] += piece["bare"] or piece["single"] or piece["escaped"] or piece["document"] or ""
+            words[-1] += piece["bare"] or piece["single"] or piece["escaped"] or ""
         position = piece.end()
     return words
 

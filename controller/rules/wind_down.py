@@ -36,7 +36,9 @@ _DIFF_OPTIONS = (
     r"|--(shortstat|numstat|name-only|name-status|summary|patch|no-patch|no-color|no-ext-diff|no-renames|check)"
 )
 _GIT_OPTIONS = {
-    "status": r"-[sbvz]+|-u(no|normal|all)?|--(short|branch|long|show-stash)|--(porcelain|untracked-files|ignored)(=.*)?",
+    "status": (
+        r"-[sbvz]+|-u(no|normal|all)?|--(short|branch|long|show-stash)|--(porcelain|untracked-files|ignored)(=.*)?"
+    ),
     "add": r"-[AuvnNf]+|--(all|update|verbose|dry-run|intent-to-add|force|ignore-errors)",
     "commit": (
         r"-[aqsvn]+|-[aqsvn]*[mF].+|--(message|file|author|trailer)=.*"
@@ -104,7 +106,7 @@ def _situation(trip: Trip) -> str:
 
 def _is_note(path: str, scope: Scope) -> bool:
     # Claude Code removes `..` before it follows symlinks, and the kernel after.
-    if "\0" in path or ".." in PurePath(path).parts:
+    if re.search(r"[\0\ud800-\udfff]", path) or ".." in PurePath(path).parts:
         return False
     target = scope.resolve(path)
     if scope.handoff not in target.parents:
@@ -123,7 +125,7 @@ def _command_passes(words: Sequence[str], scope: Scope) -> bool:
 
 
 def _is_report(words: Sequence[str]) -> bool:
-    if any(re.fullmatch(r"--follow|-[a-z]*f[a-z]*\d*", word) for word in words):
+    if any(re.fullmatch(r"--follow|-[a-eg-z]*f[a-z]*\d*", word) for word in words):
         return False  # it would never end
     return bool(words) and (words[0] in _REPORTS or list(words[:2]) == ["overnight", "status"])
 
@@ -131,11 +133,13 @@ def _is_report(words: Sequence[str]) -> bool:
 def _git_passes(words: Sequence[str], scope: Scope) -> bool:
     match words[1:] if words and words[0] == "--no-pager" else words:
         case ["-C", folder, "--no-pager", command, *rest] | ["-C", folder, command, *rest]:
-            # The agent could lay out a repository there, whose config names a program for git to run.
-            return not scope.resolve(folder).is_relative_to(scope.handoff) and _git_command_passes(command, rest)
+            pass
         case [command, *rest]:
-            return _git_command_passes(command, rest)
-    return False
+            folder = "."
+        case _:
+            return False
+    # The agent could lay out a repository there, whose config names a program for git to run.
+    return not scope.resolve(folder).is_relative_to(scope.handoff) and _git_command_passes(command, rest)
 
 
 def _git_command_passes(command: str, words: Sequence[str]) -> bool:
