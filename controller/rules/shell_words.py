@@ -17,8 +17,8 @@ _PIECE = re.compile(
 )
 # Controls, and halves of a surrogate pair, which JSON can spell but no path can hold.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-# `~+`, `~-`, `~1` and `~user` name other folders than home.
-_OTHER_TILDE = re.compile(r"~(?![/ \t]|\Z)")
+# `~+`, `~-`, `~1` and `~user` name other folders than home. Bash also expands them in what looks like an assignment.
+_OTHER_TILDE = re.compile(r"(?<![^ \t\n=:])~(?![/ \t]|\Z)")
 
 
 def literal_words(command: str) -> list[str] | None:
@@ -35,7 +35,7 @@ def literal_words(command: str) -> list[str] | None:
         piece = _PIECE.match(command, position)
         if piece is None or (piece["end"] and _may_end_early(piece["document"], piece["end"])):
             return None
-        if not words[-1] and _OTHER_TILDE.match(command, position):
+        if piece["bare"] and _OTHER_TILDE.search(command, position, piece.end() + 1):
             return None
         if piece["gap"]:
             words.append("")
