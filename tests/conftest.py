@@ -5,6 +5,10 @@ import pytest
 pytest_plugins = ["host_fixtures"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the simulation and the fault campaign at full length")
+
+
 def _fail_a_skip_under_ci(report):
     # A machine that cannot run a test must not pass for one that did.
     if (

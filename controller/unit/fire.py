@@ -1,8 +1,10 @@
 """What a harness's path unit starts: record the firing, and leave it to a tick to run."""
 
-import os
+from itertools import islice
 
+from harnessgen.controller.config.model import Trigger
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.files import stamp
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import firings
 from harnessgen.controller.rules.case import Case
@@ -10,6 +12,8 @@ from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.unit.context import Context
+
+MOST_FILES = 1000
 
 
 def main(paths: Paths, name: str) -> int:
@@ -21,8 +25,14 @@ def main(paths: Paths, name: str) -> int:
 
 
 def _fire(case: Case) -> Case:
-    triggers, changed = case.harness.triggers, os.environ.get("TRIGGER_PATH")
+    triggers = case.harness.triggers
     if not triggers or not case.record.enabled:
         return case
-    trigger = next((each for each in triggers if os.path.normpath(each.watch) == changed), triggers[0])
+    # Not $TRIGGER_PATH, which on systemd 252 and 257 keeps its first value for as long as the unit is loaded.
+    trigger = max(triggers, key=_last_change) if triggers[1:] else triggers[0]
     return firings.fire(case, f"path.{trigger.name}")
+
+
+def _last_change(trigger: Trigger) -> int:
+    stamps = map(stamp, (trigger.watch, *islice(trigger.watch.glob("*"), MOST_FILES)))
+    return max((changed for *_, changed in filter(None, stamps)), default=0)

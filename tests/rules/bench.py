@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.model import Config, Harness
 from harnessgen.controller.rules import hooks
+from harnessgen.controller.rules.accounts import with_new_readings
 from harnessgen.controller.rules.decide import decide
 from harnessgen.controller.rules.facts import Applied, Facts, Phase
 from harnessgen.controller.rules.intent import open_case
@@ -64,8 +65,8 @@ class Bench:
 
     def apply(self, rule, now=None):
         self.now = at(now or self.now)
-        case = rule(open_case(self.harness, self.facts, self.now))
-        self.know(state=replace(self.facts.state, harnesses=self.facts.state.harnesses | {NAME: case.record}))
+        case = rule(open_case(self.harness, with_new_readings(self.facts, self.now), self.now))
+        self.know(state=case.state)
         self.events += case.events
 
     def gate(self, cause, now=None):

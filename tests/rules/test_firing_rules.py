@@ -1,0 +1,172 @@
+"""Firings and budgets."""
+
+import subprocess
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from zoneinfo import ZoneInfo
+
+import pytest
+from bench import NAME, Bench, at
+from cronsim import CronSim
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from harnessgen.controller.config.model import Config, Harness, Limits
+from harnessgen.controller.config.schedule_grammar import parse_schedule
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import hooks, intent
+from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
+from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.readings import FIVE_HOUR, Reading, Usage
+from harnessgen.controller.rules.records import Tally
+from harnessgen.controller.rules.turns import Turn
+from harnessgen.controller.systemd.render import render_units
+from harnessgen.controller.systemd.timetables import renew_at, timetables
+
+SPENT = Usage(
+    readings=(Reading(window=FIVE_HOUR, percent=100, resets_at=at("12:30"), observed_at=at("11:00"), rejected=True),)
+)
+
+
+def hourly(**keys):
+    bench = Bench(None, enabled=False, prompt="work", restart="no", schedule=parse_schedule("0 * * * *"), **keys)
+    bench.know(watched=frozenset([NAME]))
+    bench.apply(lambda case: case.change(account="home"))
+    return bench
+
+
+def fire(bench, now):
+    return bench.tick(now) == "start" and bench.gate(Cause.CONTROLLER)
+
+
+def outcomes(bench):
+    return [run.outcome for run in bench.record.history]
+
+
+def test_a_firing_changes_no_intent_and_a_clock_set_back_does_not_repeat_it():
+    bench = hourly()
+    assert fire(bench, "11:00")
+    bench.exit(1)
+    assert not fire(bench, "10:59") and not fire(bench, "11:00:01")
+    assert (outcomes(bench), bench.state, bench.record.enabled, bench.record.lease_until) == (
+        ["failed"],
+        "armed",
+        True,
+        None,
+    )
+
+
+HOLDS = {
+    "the brake": lambda bench: bench.know(braked=True),
+    "a pause": lambda bench: bench.know(accounts={"home": SPENT}),
+    "a closure": lambda bench: bench.apply(lambda case: intent.hold(case, at("12:30"))),
+}
+
+
+@pytest.mark.parametrize("hold", HOLDS)
+def test_a_firing_under_a_hold_starts_nothing_then_or_later_and_is_recorded(hold):
+    bench = hourly(limits=Limits(mode="pause"), catch_up=True)
+    HOLDS[hold](bench)
+    assert not fire(bench, "12:00")
+    bench.know(braked=False)
+    assert not fire(bench, "12:45") and outcomes(bench) == ["skipped"]
+    assert fire(bench, "13:00")
+
+
+def test_a_run_that_meets_the_wall_is_finished_by_one_more_after_the_reset():
+    bench = hourly(limits=Limits(mode="pause"))
+    assert fire(bench, "11:00")
+    bench.know(heard={NAME: Heard(session=SPENT)})
+    bench.exit(0)
+    bench.know(heard={})
+    assert not fire(bench, "12:00") and fire(bench, "12:35")
+    assert (outcomes(bench), bench.record.run.resumes, bench.record.turn_cut) == (["paused", "skipped"], 1, True)
+
+
+def test_a_run_that_a_power_cut_took_is_failed_and_not_run_again():
+    bench = hourly()
+    assert fire(bench, "11:00")
+    bench.set_phase(Phase.DOWN)
+    assert not fire(bench, "11:20") and outcomes(bench) == ["failed"]
+
+
+def test_a_closure_lets_a_run_in_flight_go_on_and_the_brake_cancels_it():
+    bench = hourly()
+    assert fire(bench, "11:00")
+    bench.apply(lambda case: intent.hold(case, at("15:00")))
+    assert bench.tick("11:30") == "leave"
+    bench.know(braked=True)
+    assert bench.tick() == "stop"
+    bench.apply(lambda case: hooks.after_stop(case, Cause.CONTROLLER))
+    assert outcomes(bench) == ["cancelled"]
+
+
+def test_only_the_newest_runs_are_kept():
+    bench = hourly(keep_runs=2)
+    for hour in ("11:00", "12:00", "13:00"):
+        assert fire(bench, hour)
+        bench.exit(0)
+    assert [run.id for run in bench.record.history] == [2, 3]
+
+
+def test_spent_tokens_close_an_agent_until_local_midnight():
+    bench = Bench(None, daily_tokens=1000)
+    bench.know(zone=ZoneInfo("America/New_York"))
+    bench.set_turn(Turn(activity="working", last_event=at("10:00")))
+    for session, tokens, state in (("one", 600, "running"), ("one", 600, "running"), ("two", 400, "closing")):
+        bench.know(heard={NAME: Heard(tallies={session: Tally(day="2027-01-04", tokens=tokens, cursor="")})})
+        bench.tick()
+        assert bench.state == state
+    assert [bench.tick("10:14:59"), bench.tick("10:15"), bench.state] == ["leave", "stop", "over-budget"]
+    with pytest.raises(Refusal, match="daily_tokens"):
+        bench.apply(intent.start)
+    assert [bench.tick("Tue 04:59:59"), bench.tick("Tue 05:00")] == ["leave", "start"]
+
+
+def test_max_runs_per_day_ends_a_paid_loop_but_not_its_last_run():
+    bench = Bench(None, prompt="work", max_runs_per_day=2)
+    assert bench.gate(Cause.SYSTEMD) and bench.gate(Cause.SYSTEMD)
+    assert bench.tick() == "leave"
+    bench.exit(0)
+    assert not bench.gate(Cause.SYSTEMD) and bench.state == "over-budget"
+
+
+def listed_by_timers(expression, since, until):
+    """As systemd reads them, from each timer that is written in turn."""
+    harness, paths = Harness(name=NAME, schedule=parse_schedule(expression)), Paths.from_environment()
+    facts, lines, now = Facts(applied=Applied(config=Config({NAME: harness}), at=since)), {}, since
+    while now and now < until:
+        tables = timetables(facts, now)
+        timer = render_units([harness], paths, "harnessgen", tables)[f"harness@{NAME}.timer"]
+        lines |= dict.fromkeys(line[11:] for line in timer.splitlines() if line.startswith("OnCalendar="))
+        now = renew_at(tables)
+    command = ["systemd-analyze", "calendar", f"--base-time=@{since.timestamp():.0f}", *lines]
+    said = subprocess.run(
+        command, env={"TZ": "UTC", "PATH": "/usr/bin:/bin"}, capture_output=True, text=True, check=True
+    )
+    elapses = [line.split(": ")[1] for line in said.stdout.splitlines() if "Next elapse" in line]
+    moments = (datetime.strptime(f"{text[4:23]}Z", "%Y-%m-%d %H:%M:%S%z") for text in elapses if text != "never")
+    return [moment for moment in moments if moment < until]
+
+
+@settings(derandomize=True, max_examples=12, deadline=None)
+@example("30 2 * * *", "America/New_York")
+@example("0 */12 * * *", "Europe/Berlin")
+@example("15 2 1,15 * Sun", "Australia/Lord_Howe")
+@given(
+    st.tuples(
+        st.sampled_from(["0", "30", "15,45"]),
+        st.sampled_from(["0", "1", "2", "3", "23", "1-3"]),
+        st.sampled_from(["*", "1", "28-31", "*/7"]),
+        st.sampled_from(["*", "3,10", "Mar-Nov"]),
+        st.sampled_from(["*", "Sun", "1-5"]),
+    ).map(" ".join),
+    st.sampled_from(["UTC", "America/New_York", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"]),
+)
+def test_over_a_year_systemd_reads_from_the_timers_what_cronsim_says(fields, zone):
+    since = datetime(2027, 1, 1, 0, 0, 7, tzinfo=UTC)
+    until = since + timedelta(days=365)
+    firings = (moment.astimezone(UTC) for moment in CronSim(fields, since.astimezone(ZoneInfo(zone))))
+    expected = list(dict.fromkeys(takewhile(lambda moment: moment < until, firings)))
+    assert listed_by_timers(f"CRON_TZ={zone} {fields}", since, until) == expected

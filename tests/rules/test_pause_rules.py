@@ -1,0 +1,220 @@
+"""Usage readings, the pause and its resume."""
+
+from datetime import timedelta
+
+import pytest
+from bench import NAME, Bench, at
+
+from harnessgen.controller.config.model import Limits
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules import intent, pauses, resumes, vigils
+from harnessgen.controller.rules.decide import decide
+from harnessgen.controller.rules.facts import Heard, Phase
+from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report, Usage
+from harnessgen.controller.rules.turns import Turn
+
+
+def figure(percent, resets="12:00", window=FIVE_HOUR, seen="10:00", **keys):
+    return Reading(window=window, percent=percent, resets_at=resets and at(resets), observed_at=at(seen), **keys)
+
+
+def wall(resets="12:00", seen="10:00"):
+    return figure(100, resets, seen=seen, rejected=True)
+
+
+def night(hours=None, *, mode="bypassPermissions", harness=None, **limits):
+    bench = Bench(hours, limits=Limits(**{"mode": "pause", "keep_awake": True, **limits}), **harness or {})
+    bench.apply(lambda case: case.change(account="home", permission_mode=mode))
+    bench.set_turn(Turn(activity="idle"))
+    return bench
+
+
+def hear(bench, *readings, refusals=0, answered=None):
+    session = Usage(readings=readings, last_answer=answered and at(answered))
+    bench.know(heard={NAME: Heard(report=Report(refusals=refusals), session=session)})
+
+
+def pause(bench, *readings, now=None, refusals=1):
+    hear(bench, *readings, refusals=refusals)
+    assert bench.tick(now) == "stop"
+    bench.know(heard={})
+
+
+def launch(bench):
+    """Returns whether the agent is sent its resume prompt."""
+    prompted = bench.record.turn_cut
+    if prompted:
+        bench.apply(lambda case: resumes.prompted(case.change(turn_cut=False), None))
+    return prompted
+
+
+def inhibits(bench):
+    return any(wait.inhibit for wait in vigils.waits_of(decide(bench.facts, bench.now)))
+
+
+READINGS = {
+    "just under the threshold": ([figure(96.9)], None),
+    "at the threshold": ([figure(97)], (FIVE_HOUR, 97)),
+    "a reading whose reset has passed": ([figure(40), figure(100, "2026-12-14T10:00:00Z")], None),
+    "a reset further off than any window": ([figure(100, "2027-03-01T00:00:00Z")], None),
+    "an idle session's lower figure": ([figure(98), figure(12, seen="10:01")], (FIVE_HOUR, 98)),
+    "both windows": ([figure(99), figure(97, "Fri 10:00", SEVEN_DAY)], (SEVEN_DAY, 97)),
+    "a lower bound": ([figure(97, lower_bound=True)], (FIVE_HOUR, 97)),
+}
+
+
+@pytest.mark.parametrize(("readings", "tripped"), READINGS.values(), ids=list(READINGS))
+def test_which_reading_pauses(readings, tripped):
+    bench = night()
+    for reading in readings:
+        hear(bench, reading)
+        bench.tick("10:01")
+    shown = bench.shown.get("pause")
+    assert (shown and (shown["window"], shown["percent"])) == tripped
+    assert bench.state == ("paused" if tripped else "running")
+
+
+def test_a_pause_lets_the_turn_end_counts_as_no_failure_and_resumes_once_after_the_margin():
+    bench = night()
+    bench.set_turn(Turn(activity="working", last_event=at("10:00")))
+    hear(bench, figure(98), refusals=1)
+    assert (bench.tick(), bench.state) == ("leave", "closing")
+    bench.set_turn(Turn(activity="idle", last_event=at("10:02")))
+    assert bench.tick("10:02:10") == "stop"
+    assert (bench.shown["paused_until"], bench.shown["restart_count"]) == ("2027-01-04T12:05:00Z", 0)
+    with pytest.raises(Refusal, match="overnight resume"):
+        bench.apply(intent.start)
+    assert not bench.gate(Cause.OPERATOR) and inhibits(bench)
+
+    bench.know(heard={})
+    assert [bench.tick("12:04:59"), bench.tick("12:05")] == ["leave", "start"]
+    assert launch(bench)
+    bench.set_turn(Turn(activity="working", last_event=at("12:05")))
+    hear(bench, answered="12:05:10")
+    bench.tick("12:06")
+    assert inhibits(bench)
+    bench.set_turn(Turn(activity="idle", last_event=at("12:30")))
+    bench.tick("12:31")
+    assert len(bench.told("resumed")) == 1 and not inhibits(bench) and not launch(bench)
+
+
+def test_an_agent_that_was_idle_gets_no_prompt():
+    bench = night()
+    pause(bench, figure(98), refusals=0)
+    assert bench.tick("12:05") == "start" and not launch(bench)
+
+
+@pytest.mark.parametrize("mode", [None, "default", "plan"])
+def test_a_supervised_agent_is_warned_once_and_not_paused(mode):
+    bench = night(mode=mode)
+    hear(bench, figure(99))
+    assert [bench.tick("10:01"), bench.tick("10:02")] == ["leave", "leave"]
+    assert (bench.state, len(bench.told("limit-near"))) == ("running", 1)
+
+
+def test_codex_is_supervised_only_while_a_client_is_attached():
+    bench = night(mode=None, harness={"adapter": "codex"})
+    bench.know(attached=frozenset([NAME]))
+    hear(bench, figure(99))
+    assert bench.tick() == "leave"
+    bench.know(attached=frozenset())
+    assert bench.tick() == "stop"
+
+
+def test_warn_never_arms_the_gate():
+    bench = night()
+    bench.reload(limits=Limits(mode="warn"))
+    hear(bench, wall())
+    assert bench.tick() == "leave" and pauses.trip_for_gate(bench.decision.case) is None
+    assert bench.shown["limit_near"] and [event.notify for event in bench.told("limit-near")] == [True]
+
+
+def test_an_old_rejection_before_an_answer_pauses_nothing():
+    bench = night()
+    hear(bench, wall(seen="09:00"), answered="09:30")
+    assert bench.tick() == "leave" and bench.told("paused") == []
+
+
+@pytest.mark.parametrize(("reading", "then"), [(wall("16:00", "11:11"), "start"), (figure(98, "16:00"), "leave")])
+def test_a_later_answer_on_the_account_ends_a_rejection_but_not_a_threshold_pause(reading, then):
+    bench = night()
+    pause(bench, reading, now="11:11")
+    bench.know(accounts={"home": Usage(readings=(reading,), last_answer=at("11:40"))})
+    assert bench.tick("11:40:01") == then
+
+
+@pytest.mark.parametrize(("long_wait", "then"), [("hold", "leave"), ("resume", "start")])
+def test_a_reset_days_away_is_a_long_wait(long_wait, then):
+    bench = night(long_wait=long_wait)
+    pause(bench, figure(98, "Fri 10:00", SEVEN_DAY))
+    assert [event.notify for event in bench.told("long-wait")] == [True]
+    assert inhibits(bench) == (long_wait == "resume")
+    assert bench.tick("Fri 10:05") == then
+
+
+def test_an_unknown_reset_is_waited_for_no_longer_than_wait_max_hours():
+    bench = night(wait_max_hours=2)
+    pause(bench, wall(None))
+    assert [bench.tick("11:59:59"), bench.tick("12:00")] == ["leave", "start"]
+
+
+def test_a_reset_out_of_hours_resumes_at_the_opening_and_lets_the_machine_sleep():
+    bench = night("Mon-Fri 09:00-18:00")
+    pause(bench, wall("22:00", "17:30"), now="17:30", refusals=0)
+    assert not inhibits(bench)
+    assert [bench.tick("22:05"), bench.state, bench.tick("Tue 09:00")] == ["leave", "off-hours", "start"]
+    assert launch(bench)
+
+
+def test_at_the_reset_the_brake_wins_and_a_window_still_spent_defers_again():
+    bench = night(long_wait="resume")
+    pause(bench, figure(98))
+    bench.know(braked=True)
+    assert [bench.tick("12:05"), bench.state, inhibits(bench)] == ["leave", "braked", False]
+    bench.know(braked=False, accounts={"home": Usage(readings=(figure(99, "Tue 12:00", SEVEN_DAY),))})
+    assert [bench.tick("12:06"), bench.shown["paused_until"]] == ["leave", "2027-01-05T12:05:00Z"]
+    assert bench.tick("Tue 12:05") == "start" and launch(bench)
+
+
+def test_cancel_keeps_it_paused_past_the_reset():
+    bench = night()
+    pause(bench, figure(98))
+    bench.apply(pauses.cancel)
+    assert [bench.tick("15:00"), bench.state, inhibits(bench)] == ["leave", "paused", False]
+
+
+@pytest.mark.parametrize("with_prompt", [True, False])
+def test_the_operator_waives_the_threshold_until_its_reset_but_not_the_wall(with_prompt):
+    bench = night()
+    pause(bench, figure(98))
+    bench.apply(lambda case: pauses.lift(case, with_prompt=with_prompt), "10:30")
+    assert bench.tick() == "start" and launch(bench) == with_prompt
+    hear(bench, figure(99, seen="10:31"), answered="10:31")
+    assert bench.tick("10:32") == "leave"
+    hear(bench, wall(seen="10:40"), answered="10:39")
+    assert bench.tick("10:41") == "stop"
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_one_shot_that_hits_the_wall_is_paused_whatever_its_exit(code):
+    bench = night(mode=None, harness={"prompt": "work", "restart": "no"})
+    hear(bench, wall())
+    bench.exit(code)
+    bench.know(heard={})
+    assert (bench.state, bench.record.failures, bench.record.restart_count) == ("paused", 0, 0)
+    assert [run.outcome for run in bench.record.history] == ["paused"]
+    assert bench.tick("12:05") == "start" and launch(bench)
+
+
+def test_a_resume_that_gets_no_answer_is_tried_on_a_ladder_and_then_fails_loudly():
+    bench = night()
+    pause(bench, figure(98))
+    bench.now, prompts = at("12:05"), 0
+    while not bench.record.failed:
+        assert bench.now < at("13:00")
+        if bench.tick(bench.now + timedelta(seconds=30)) == "start":
+            prompts += launch(bench)
+        bench.know(heard={NAME: Heard()} if bench.facts.phase(NAME) is Phase.RUNNING else {})
+    assert (prompts, len(bench.told("resume-retry")), bench.told("resumed")) == (4, 3, [])
+    assert [event.notify for event in bench.told("resume-failed")] == [True]

@@ -1,0 +1,81 @@
+"""What the operator is owed, worked out without the rules, and the promises that are checked against it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+CAP = timedelta(minutes=15)
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, name):
+        super().__init__(f"{name}: {promise}")
+        self.promise = promise
+
+
+@dataclass(frozen=True)
+class Week:
+    zone: str
+    days: int  # from Monday on
+    opens: int  # minutes into the day
+    closes: int  # at or before `opens`: on the next day
+
+    def __str__(self):
+        opens, closes = (f"{minute // 60:02}:{minute % 60:02}" for minute in (self.opens, self.closes))
+        return f"TZ={self.zone} Mon-{DAYS[self.days - 1]} {opens}-{closes}"
+
+    def contains(self, moment):
+        wall = moment.astimezone(ZoneInfo(self.zone))
+        minute, today, yesterday = wall.hour * 60 + wall.minute, wall.weekday(), (wall.weekday() - 1) % 7
+        if self.opens < self.closes:
+            return today < self.days and self.opens <= minute < self.closes
+        return (today < self.days and minute >= self.opens) or (yesterday < self.days and minute < self.closes)
+
+
+@dataclass
+class Owed:
+    """One harness."""
+
+    week: Week | None
+    enabled: bool
+    lease_until: datetime | None = None
+    closed_until: datetime | None = None
+    excused: list[datetime] = field(default_factory=list)  # the ends of leases, and reloads
+    crashes: int = 0  # since the operator's last start
+    prompts: int = 0  # to resume, since a turn was last cut
+
+    def in_hours(self, now):
+        return self.week is None or self.week.contains(now)
+
+    def is_allowed(self, now):
+        return self.in_hours(now) or (self.lease_until is not None and now < self.lease_until)
+
+    def is_within_cap(self, now):
+        # The hours turn on whole minutes, so the last instant in hours is just before one.
+        edges = (now.replace(second=0, microsecond=0) - timedelta(minutes=n, microseconds=1) for n in range(15))
+        excuses = filter(None, (*self.excused, self.lease_until))
+        return self.is_allowed(now) or any(map(self.in_hours, edges)) or any(at <= now < at + CAP for at in excuses)
+
+    def forget_what_is_over(self, now):
+        if self.lease_until and (now >= self.lease_until or self.in_hours(now)):
+            self.excused = [*self.excused[-5:], self.lease_until]
+            self.lease_until = None
+        if self.closed_until and now >= self.closed_until:
+            self.closed_until = None
+
+
+def check(name, owed, record, *, now, up, braked, may_be_paused):
+    """After a tick whose jobs have finished."""
+    held = braked or may_be_paused or owed.closed_until or not owed.is_allowed(now)
+    promises = {
+        "enabled changes only for a stated cause": record.enabled == owed.enabled,
+        "nothing runs out of hours past its cap": not up or owed.is_within_cap(now),
+        "nothing that the operator stopped runs": not up or owed.enabled,
+        "nothing runs under the brake": not (up and braked),
+        "what is enabled and unheld runs": up or held or not owed.enabled or (record.failed and owed.crashes >= 6),
+        "no pause resumes twice": owed.prompts <= 1,
+    }
+    for promise, kept in promises.items():
+        if not kept:
+            raise Broken(promise, name)
