@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -49,8 +50,7 @@ def launch_args(
     handoff = handoff_folder(paths, harness.name)
     handoff.mkdir(mode=0o700, parents=True, exist_ok=True)
     commands = {event: _command(paths, harness, executable, event) for event in HOOKS}
-    # Joined to their values, or --add-dir would take a prompt for one more folder.
-    args = _with_option(args, f"--add-dir={handoff}")
+    args = _with_option(args, _handoff_option(harness, handoff))
     settings = claude_settings.from_flag(place, args)
     if settings is None or not isinstance(settings.get("hooks", {}), dict) or _passes_settings(program):
         # Only the last --settings counts, so ours would displace theirs. A plugin can bring hooks, but no status line.
@@ -69,6 +69,16 @@ def launch_args(
 def clean_up(paths: Paths, name: str) -> None:
     """For the end of a run: the copy of the user's `--settings` may hold secrets."""
     shutil.rmtree(_folder(paths, name), ignore_errors=True)
+
+
+def _handoff_option(harness: Harness, handoff: Path) -> str:
+    """Joined to its value, or it would take a prompt for one more."""
+    if harness.one_shot:
+        return f"--add-dir={handoff}"
+    # On a terminal, --add-dir opens a trust dialog at every start. A rule for writing there does not, and grants less.
+    # The rule is a glob, so `?` stands in for any character that it or the list of rules might read as syntax.
+    pattern = re.sub(r"[][\\*(),]", "?", str(handoff))
+    return f"--allowedTools=Edit(/{pattern}/**)"
 
 
 def _command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
