@@ -163,7 +163,8 @@ def _check_program(table: Table, harness: Harness) -> None:
 
 def _check_agent_keys(table: Table, harness: Harness) -> None:
     if harness.adapter not in AGENTS:
-        for key in (*_PROMPT_KEYS, *written_keys(table.values, Applies.RESIDENT_AGENT)):
+        for_agents = (*written_keys(table.values, Applies.RESIDENT_AGENT), *written_keys(table.values, Applies.AGENT))
+        for key in (*_PROMPT_KEYS, *for_agents):
             if key in table:
                 hint = f"set harness to one of {', '.join(AGENTS)}"
                 table.error(key, f"needs an agent, and this is a {harness.adapter} harness", hint)

@@ -15,6 +15,7 @@ class Applies(Enum):
     ALWAYS = auto()
     WITH_HOURS = auto()
     ONE_SHOT = auto()
+    AGENT = auto()
     RESIDENT_AGENT = auto()
     FIRED = auto()
 
@@ -97,8 +98,8 @@ HARNESS_KEYS = _by_name(
     Key("mcp_config", kinds.PATH, "A file of MCP servers to use.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("allowed_tools", kinds.TEXTS, "Tools that need no approval.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("first_prompt", kinds.TEXT, "Sent when a new conversation starts.", Applies.RESIDENT_AGENT, launch=True),
-    Key("resume", kinds.BOOLEAN, "Return to the last conversation.", Applies.RESIDENT_AGENT, launch=True),
-    Key("resume_prompt", kinds.TEXT, "Sent once after a turn was cut short.", Applies.RESIDENT_AGENT, launch=True),
+    Key("resume", kinds.BOOLEAN, "Return to the last conversation.", Applies.AGENT, launch=True),
+    Key("resume_prompt", kinds.TEXT, "Sent once after a turn was cut short.", Applies.AGENT, launch=True),
     Key("schedule", kinds.SCHEDULE, "When to run: cron's five fields, a shorthand such as @daily, or @every 90m."),
     Key("triggers", kinds.TRIGGERS, "The sources that fire it, each written path.NAME."),
     Key("timeout", kinds.TIMEOUT, "The longest that a fired run may take.", Applies.FIRED),
