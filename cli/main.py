@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from harnessgen.cli.completion import with_completion
 from harnessgen.cli.output import complain, json_option
 from harnessgen.controller.errors import Refusal
 
@@ -35,7 +36,9 @@ class Commands(click.Group):
         if cmd_name not in MODULES:
             return None
         found = vars(import_module(f"harnessgen.cli.{MODULES[cmd_name]}")).values()
-        return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
+        return with_completion(
+            next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
+        )
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

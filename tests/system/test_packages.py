@@ -1,12 +1,13 @@
 """A package's whole life on a host: install, the main job, an upgrade under a lease, and removal."""
 
 import json
+import re
 
 import pytest
 from host import CONFIG, CONTROLLER, STATE, TIMER, Host
 from host_fixtures import free_of_tracebacks
 from packages import NEW_CODE_MARK, dependencies, next_release, this_release
-from tables import EVENING, FOREVER, OFFICE, agent, harness
+from tables import EVENING, FOREVER, OFFICE, agent, harness, table
 
 APT = "DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
 COMMANDS = {
@@ -24,14 +25,7 @@ COMMANDS = {
 }
 # Only this user's shell knows of these folders; root and the user manager do not.
 ODD_FOLDER = '/home/second/it\'s "$HOME" `here` é'
-OTHER_USERS = """
-    useradd --create-home --uid 1001 second
-    loginctl enable-linger second
-    systemctl start user@1001.service
-    useradd --create-home --uid 1002 bystander
-    loginctl enable-linger bystander
-    systemctl start user@1002.service
-"""
+DEV, SECOND, BYSTANDER, BUSLESS = 1000, 1001, 1002, 1003
 
 
 @pytest.fixture
@@ -40,6 +34,7 @@ def host(kind, suite, run_folder, source):
     needs = dependencies(suite, this.deb, *["rpm"] * (kind == "rpm"))
     binds = [f"{this.deb.parent}:/mnt/this", f"{following.deb.parent}:/mnt/next", f"{needs}:/mnt/needs"]
     with free_of_tracebacks(Host(suite, binds=binds)) as host:
+        host.root("truncate", "--size=0", "/etc/apt/sources.list")  # it has no network
         yield host
 
 
@@ -47,7 +42,8 @@ def host(kind, suite, run_folder, source):
 def test_a_package_installs_keeps_hours_upgrades_and_goes(host, kind):
     def manage(action):
         done = host.root("bash", "-euc", COMMANDS[kind][action], env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
-        assert "harnessgen:" not in done.stderr and "warning" not in done.stderr, done.stderr
+        assert "warning" not in done.stderr
+        return done.stderr
 
     manage("install")
     check_that_nothing_is_enabled(host)
@@ -70,6 +66,7 @@ def check_the_main_job(host):
         harness("leased", operating_hours=EVENING),
         harness("running", backend="tmux"),
         harness("stopped", enabled=False),
+        table("harness.scheduled", harness="command", argv=["true"], schedule="@daily"),
     )
     assert host.property(TIMER, "FragmentPath") == f"/usr/lib/systemd/user/{TIMER}"
     host.wait_up("office")
@@ -107,25 +104,34 @@ def as_user(host, uid, *command, **options):
     return host.root(*identity, "env", "--chdir=/", f"XDG_RUNTIME_DIR=/run/user/{uid}", *command, **options)
 
 
+def add_other_users(host):
+    """One with folders of their own, one who never used harnessgen, and one for whom `uninstall` will fail."""
+    for name, uid in {"second": SECOND, "bystander": BYSTANDER, "busless": BUSLESS}.items():
+        host.root("useradd", "--create-home", "--uid", uid, name)
+        host.root("loginctl", "enable-linger", name)
+        host.root("systemctl", "start", f"user@{uid}.service")
+    for uid, folder in {SECOND: ODD_FOLDER, BUSLESS: "/home/busless"}.items():
+        as_user(host, uid, "mkdir", "-p", f"{folder}/harness")
+        as_user(host, uid, "tee", f"{folder}/harness/harness.toml", input=harness("theirs"))
+        as_user(host, uid, f"XDG_CONFIG_HOME={folder}", f"XDG_STATE_HOME={folder}", "harnessgen", "install")
+        host.wait_for(lambda uid=uid: host.root("pgrep", "-xu", uid, "sleep", status=None).stdout)
+    host.root("rm", f"/run/user/{BUSLESS}/bus")
+
+
 def check_a_removal(host, remove):
-    host.root("bash", "-euc", OTHER_USERS)
-    odd = [f"XDG_CONFIG_HOME={ODD_FOLDER}", f"XDG_STATE_HOME={ODD_FOLDER}"]
-    as_user(host, 1001, "install", "-D", "/dev/stdin", f"{ODD_FOLDER}/harness/harness.toml", input=harness("theirs"))
-    as_user(host, 1001, *odd, "harnessgen", "install")
-    host.wait_for(lambda: host.root("pgrep", "-xu", "second", "sleep", status=None).stdout)
+    add_other_users(host)
     config = host.read(CONFIG)
 
-    remove()
+    assert re.findall(r"user (\d+) was not uninstalled cleanly", remove()) == [str(BUSLESS)]
     # Nothing is left that could fire, from the moment that the package manager returns.
-    for uid in (1000, 1001):
-        units = ["systemctl", "--user", "list-units", "--no-legend", "harness*"]
-        assert as_user(host, uid, *units).stdout == ""
-        assert as_user(host, uid, "find", "/home", "-path", "*/systemd/user/*harness*", status=None).stdout == ""
+    for uid in (DEV, SECOND, BUSLESS):
+        assert as_user(host, uid, "systemctl", "--user", "list-units", "--no-legend", "harness*").stdout == ""
     host.root("pgrep", "--list-full", "sleep|tmux|harnessgen", status=1)
+    assert host.root("find", "/home/dev", "/home/second", "-path", "*/systemd/user/*harness*").stdout == ""
     assert host.root("find", "/usr", "/etc", "-name", "*harnessgen*").stdout == ""
-    assert host.root("find", "/home/bystander", "/run/user/1002", "-name", "*harness*").stdout == ""
+    assert host.root("find", "/home/bystander", f"/run/user/{BYSTANDER}", "-name", "*harness*").stdout == ""
     assert host.read(CONFIG) == config
-    assert enabled_in(host, STATE) == {"office", "leased", "running"}
+    assert enabled_in(host, STATE) - {"scheduled"} == {"office", "leased", "running"}
     assert enabled_in(host, f"{ODD_FOLDER}/harnessgen/state.json") == {"theirs"}
 
     # By the time that a timer of our own has waited three seconds, one of theirs would have fired.
