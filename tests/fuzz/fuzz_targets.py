@@ -1,0 +1,168 @@
+"""What must hold of each parser for any input. A target takes the bytes and a scratch folder."""
+
+import json
+import re
+import shlex
+import tomllib
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path, PurePath
+from zoneinfo import ZoneInfo
+
+from harnessgen.controller import codec
+from harnessgen.controller.agents import claude_transcript, claude_usage, codex_rollout, codex_usage, usage_files
+from harnessgen.controller.agents.base import Place
+from harnessgen.controller.agents.records import parse
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
+from harnessgen.controller.config.env_file import read_env_files
+from harnessgen.controller.config.hours_grammar import parse_hours
+from harnessgen.controller.config.schedule_grammar import check_fires, parse_schedule
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules.readings import WINDOW_NAMES, Usage
+from harnessgen.controller.rules.shell_words import literal_words
+from harnessgen.controller.rules.wind_down import Scope, passes
+from harnessgen.controller.text import plain
+
+HERE = Path(__file__).parent
+SAMPLES = HERE.parent / "agents/samples"
+ZONE = ZoneInfo("Europe/Berlin")
+NOW = datetime(2027, 10, 31, 0, 30, tzinfo=UTC)  # in the hour that Berlin is about to repeat
+LONG_AGO, SECOND = datetime(2020, 1, 1, tzinfo=UTC), timedelta(seconds=1)
+SESSION = "11111111-1111-4111-8111-111111111111"
+SCOPE = Scope(handoff=PurePath("/handoff"), executable="/bin/harnessgen", resolve=PurePath("/src").joinpath)
+
+
+def text_of(data):
+    return data.decode(errors="surrogateescape")  # as a command line's arguments arrive
+
+
+def written(file, data):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)  # ext4 flushes a file that is overwritten, which is slow
+    file.write_bytes(data)
+    return file
+
+
+def understood(read, given):
+    """None after a refusal, which must be one printable line."""
+    try:
+        return read(given)
+    except Refusal as refusal:
+        assert f"{refusal.problem} {refusal.hint}".isprintable()
+        return None
+
+
+def hours(data, _folder):
+    try:
+        found = parse_hours(text_of(data))
+    except Refusal as refusal:
+        assert f"{refusal.problem} {refusal.hint}".isprintable()
+        if suggestion := re.fullmatch(r'did you mean "(.*)"\?', refusal.hint):
+            parse_hours(suggestion[1])
+        return
+    assert found.edges and list(found.edges) == sorted(set(found.edges))
+    if not found.whole_week:
+        change, close = found.next_change(NOW, ZONE), found.last_close(NOW, ZONE)
+        assert close <= NOW < change
+        assert found.contains(NOW, ZONE) == found.contains(change - SECOND, ZONE) != found.contains(change, ZONE)
+        assert found.contains(close - SECOND, ZONE) and not found.contains(close, ZONE)
+
+
+def durations(data, _folder):
+    if found := understood(parse_duration, text_of(data)):
+        assert SECOND <= found <= LONGEST
+        assert parse_duration(format_duration(found)) == found
+
+
+def checked_schedule(text):
+    check_fires(schedule := parse_schedule(text))
+    return schedule
+
+
+def schedules(data, _folder):
+    if found := understood(checked_schedule, text_of(data)):
+        first, second = islice(found.after(NOW, UTC, NOW), 2)
+        assert NOW < first < second
+        assert (found.last(second - SECOND, UTC, NOW), found.last(second, UTC, NOW)) == (first, second)
+
+
+def env_files(data, folder):
+    if found := understood(read_env_files, [written(folder / "env", data)]):
+        assert all(name and "=" not in name and "\0" not in name + value for name, value in found.values.items())
+        assert all(str(suspect).isprintable() for suspect in found.suspect)
+        quoted = "".join(f"{name}='{value}'\n" for name, value in found.values.items())
+        assert read_env_files([written(folder / "env", quoted.encode())]).values == found.values
+
+
+def turns(data, folder):
+    file = written(folder / "session.jsonl", data)
+    claude_transcript.holds_conversation(file)
+    codex_rollout.read_header(file)
+    for reading in (claude_transcript.read_session(file, LONG_AGO), codex_rollout.read_thread(file, LONG_AGO)):
+        assert reading.activity in ("idle", "working", "waiting", "unknown")
+        assert reading.last_event is None or reading.last_event.year in codec.SANE_YEARS
+
+
+def usage(data, folder):
+    place = Place(workdir=folder, home=folder)
+    for name in (
+        f".claude/projects/p/{SESSION}.jsonl",
+        f".codex/sessions/1/1/1/rollout-1-{SESSION}.jsonl",
+        ".claude.json",
+    ):
+        written(folder / name, data)
+    # Agents only append, but here one path has a new content each time.
+    usage_files._cached.cache_clear()
+    codex_usage._written_origin.cache_clear()
+    found = [Usage(readings=claude_usage.status_line_readings(parse(data) or {}, NOW))]
+    for agent in (AGENTS["claude-code"], AGENTS["codex"]):
+        found += [agent.account_usage(place), agent.session_usage(place, SESSION)]
+        found += [Usage(readings=agent.report_in(line, NOW).readings) for line in text_of(data).split("\n")]
+        total, cursor = agent.tokens(place, SESSION, LONG_AGO, "")
+        assert 0 <= total == agent.tokens(place, SESSION, LONG_AGO, cursor)[0]
+    for each in found:
+        assert all(reading.window in WINDOW_NAMES and 0 <= reading.percent <= 100 for reading in each.readings)
+        assert codec.decode(Usage, json.loads(json.dumps(codec.encode(each)))) == each
+
+
+def narration(data, _folder):
+    for line in data.decode(errors="replace").split("\n"):
+        for told in (told for agent in AGENTS.values() for told in agent.narrate(line)):
+            assert not re.search(rb"[\0-\x08\x0b-\x1f]", plain(told).encode())
+
+
+def wind_down(data, _folder):
+    command = text_of(data)
+    for tool in ("Write", "Bash"):
+        if not passes(tool, {"command": command, "file_path": command}, SCOPE):
+            continue
+        if tool == "Write":
+            assert re.fullmatch(r"/handoff(/[^./][^/]*)+", str(PurePath(command)))
+            continue
+        program, *words = literal_words(command)
+        assert PurePath(program).name in ("git", "harnessgen")
+        # shlex reads these three otherwise than bash does.
+        if not re.search(r"\$|`|\\\n", command):
+            lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+            lexer.whitespace_split = True
+            assert list(lexer) == [program, *words]
+        if program.endswith("git"):
+            assert {"status", "add", "commit", "diff", "log"} & set(words[:5])
+            assert "commit" in words or not any(word.startswith("--out") for word in words[3:])
+
+
+TARGETS = {
+    target.__name__: target for target in (hours, durations, schedules, env_files, turns, usage, narration, wind_down)
+}
+_CAPTURED = {
+    "turns": ["claude/transcript-*", "codex/rollout-*"],
+    "usage": ["claude/*limit*", "claude/transcript-subagent.jsonl", "codex/rollout-tui-*"],
+    "narration": ["claude/stream-*", "codex/exec-*"],
+}
+
+
+def seeds(name):
+    written = tomllib.loads((HERE / "corpus.toml").read_text()).get(name, [])
+    captured = [file.read_bytes() for pattern in _CAPTURED.get(name, []) for file in sorted(SAMPLES.glob(pattern))]
+    return [*(each.encode() for each in written), *captured]
