@@ -49,18 +49,14 @@ def test_codex_failures():
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-@pytest.mark.parametrize("line", ["hello", "42", 'API error: {"type":"error"}', 'Failed { why: "no" }', '{"a": 1}'])
+@pytest.mark.parametrize("line", ["hello", "}", 'API error: {"type":"error"}', 'Failed { why: "no" }', '{"a": 1}'])
 def test_other_lines_pass_through(agent, line):
     assert AGENTS[agent].narrate(line) == [line]
 
 
 @json_agents
-@pytest.mark.parametrize("left_over", [1, 2, 9, 30, 5000])
-def test_a_record_that_the_journal_cut_is_not_dumped(agent, left_over):
-    cut = 48 * 1024
-    end = '","more":{"a":1},"id":"x"}'
-    line = '{"type":"user","text":"'.ljust(2 * cut + left_over - len(end), "y") + end
-    assert told(agent, [line[:cut], line[cut : 2 * cut], line[2 * cut :]]) == ["(a record too long for the journal)"]
+def test_half_a_record_is_not_dumped(agent):
+    assert told(agent, ['{"type":"user","text":"yyy']) == ["(a record that was cut short)"]
 
 
 SCREENS = [

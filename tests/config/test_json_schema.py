@@ -22,7 +22,7 @@ def test_it_is_a_valid_schema():
 
 def test_the_published_copy_is_current():
     published = json.loads((Path(__file__).parents[2] / "docs/harness.schema.json").read_text())
-    assert published == json_schema(), "run: python -m harnessgen.controller.config.schema >docs/harness.schema.json"
+    assert published == json_schema(), "run: harnessgen schema >docs/harness.schema.json"
 
 
 def test_each_default_is_a_value_of_its_own_key():
