@@ -1,4 +1,4 @@
-"""Tab completion of harness and profile names. It reads one file, and asks systemd nothing."""
+"""Tab completion of harness, profile and project names. It reads one file, and asks systemd nothing."""
 
 import os
 import shlex
@@ -11,9 +11,9 @@ from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 
 if TYPE_CHECKING:
-    from harnessgen.controller.config.model import Config
+    from harnessgen.controller.rules.facts import Applied
 
-NAMED_ARGUMENTS = ("name", "names", "name_or_expression", "profile")
+NAMED_ARGUMENTS = ("name", "names", "name_or_expression", "profile", "project")
 
 
 def with_completion(command: click.Command) -> click.Command:
@@ -28,27 +28,29 @@ def with_completion(command: click.Command) -> click.Command:
 
 
 def _complete(context: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
-    config = _config(context)
-    if config is None:
+    known = _known(context)
+    if known is None:
         return []
-    names = config.profiles if parameter.name == "profile" else config.harnesses
+    others = {"profile": known.config.profiles, "project": known.projects}
+    names = others.get(parameter.name or "", known.config.harnesses)
     given = context.params.get("names") or ()
     matches = [name for name in names if name.startswith(incomplete) and name not in given]
     # zsh and fish quote what they insert; bash would put a name's `$(...)` on the command line as it is.
     return list(map(shlex.quote, matches)) if os.environ.get("_HARNESSGEN_COMPLETE") == "bash_complete" else matches
 
 
-def _config(context: click.Context) -> "Config | None":
-    """The one that the command will act on: the file if it takes --config, and else the config in force."""
+def _known(context: click.Context) -> "Applied | None":
+    """What the command will act on: the file if it takes --config, and else the config in force."""
+    from harnessgen.controller import last_good
+    from harnessgen.controller.rules.facts import Applied
+
     paths = Paths.from_environment()
     # A complaint would land in the middle of the line being typed.
-    with suppress(Refusal, OSError):
-        if "config_file" not in context.params:
-            from harnessgen.controller import last_good
-
-            if applied := last_good.read(paths):
-                return applied.config
+    with suppress(Refusal, OSError, RuntimeError):  # the last: ~USER names no user
+        if "config_file" not in context.params and (applied := last_good.read(paths)):
+            return applied
         from harnessgen.controller.config.load import load_config
 
-        return load_config((context.params.get("config_file") or paths.config).expanduser().absolute()).config
+        if config := load_config((context.params.get("config_file") or paths.config).expanduser().absolute()).config:
+            return Applied(config=config)
     return None

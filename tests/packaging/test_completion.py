@@ -51,7 +51,8 @@ def write_config(file, *names):
 
 def apply(paths):
     paths.make_private_folders()
-    last_good.write(paths, Applied(config=load_config(paths.config).config, at=datetime.now(UTC)))
+    config, projects = load_config(paths.config).config, {"app": "/src/app/harness.toml"}
+    last_good.write(paths, Applied(config=config, at=datetime.now(UTC), projects=projects))
 
 
 def offered(line):
@@ -67,6 +68,13 @@ def test_names_come_from_the_config_in_force_but_for_commands_that_read_the_file
     assert offered("start c") == offered("--json why c") == ["claude-src", "codex"]
     assert offered("hours c") == ["crush"]
     assert offered("hours --config ~/draft.toml c") == ["cursor"]
+    assert offered("hours --config ~no-such-user/draft.toml c") == []
+
+
+def test_profiles_and_projects_have_names_of_their_own(paths):
+    apply(paths)
+    assert offered("use-profile ") == ["work"]
+    assert offered("down ") == ["app"]
 
 
 def test_a_name_that_is_already_given_is_not_offered_again(paths):

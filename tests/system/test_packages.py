@@ -42,8 +42,8 @@ def host(kind, suite, run_folder, source):
 def test_a_package_installs_keeps_hours_upgrades_and_goes(host, kind):
     def manage(action):
         done = host.root("bash", "-euc", COMMANDS[kind][action], env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
-        assert "warning" not in done.stderr
-        return done.stderr
+        assert "warning" not in done.output
+        return done.output
 
     manage("install")
     check_that_nothing_is_enabled(host)
