@@ -31,7 +31,7 @@ asyncio.run(main())
 
 def night(*, keep_awake):
     limits = table("limits", mode="pause", keep_awake=keep_awake)
-    return agent("night", "/bin/true", prompt="work", resume=None), limits
+    return agent("night", "/bin/true", prompt="work"), limits
 
 
 def begin_wait(host):
