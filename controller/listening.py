@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harnessgen.controller import observing
 from harnessgen.controller.agents.base import Observation, Place
+from harnessgen.controller.agents.readings import GONE
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.inside import reports
@@ -16,16 +17,18 @@ from harnessgen.controller.rules.decide import Plan, decide
 from harnessgen.controller.rules.facts import Facts, Heard
 from harnessgen.controller.rules.readings import Usage
 from harnessgen.controller.rules.records import Conversation, Record, Tally
+from harnessgen.controller.rules.turns import Turn, Unattributed
 from harnessgen.controller.terminal import Terminal
 
 
 def listen_and_decide(
     paths: Paths, facts: Facts, agents: observing.Agents, observations: Mapping[str, Observation], now: datetime
 ) -> tuple[Facts, Plan]:
-    """Asking tmux starts a process, so a first decision shows whether any attached client matters."""
+    """A first decision shows who is paused, and whether it is worth a process to ask tmux who is attached."""
+    facts = listen(paths, facts, agents, now)
     facts = replace(
-        listen(paths, facts, agents, now),
-        turns={name: seen.turn for name, seen in observations.items()},
+        facts,
+        turns={name: _turn(facts, name, seen) for name, seen in observations.items()},
         waiting=frozenset(name for name, seen in observations.items() if observing.waits_for_a_person(seen)),
     )
     plan = decide(facts, now)
@@ -36,10 +39,24 @@ def listen_and_decide(
         if (name in about_to_be_told or pauses.turns_on_a_client(plan.decisions[name].case))
         and Terminal(paths, name).has_client()
     )
-    if not attached:
+    # Claude Code's menu at the wall needs nobody: the turn is over, and the pause is the answer.
+    at_the_menu = {
+        name: replace(turn, activity="idle")
+        for name in facts.waiting & plan.decisions.keys()
+        if isinstance(turn := facts.turns[name], Turn) and pauses.is_paused_at_the_wall(plan.decisions[name].case)
+    }
+    if not attached and not at_the_menu:
         return facts, plan
-    facts = replace(facts, attached=attached)
+    facts = replace(
+        facts, attached=attached, turns={**facts.turns, **at_the_menu}, waiting=facts.waiting - {*at_the_menu}
+    )
     return facts, decide(facts, now)
+
+
+def _turn(facts: Facts, name: str, seen: Observation) -> Turn | Unattributed:
+    """A one-shot's turn lasts until it exits. Stopped between its last word and that, it would do its task again."""
+    harness, has_begun = facts.applied.find(name), facts.heard.get(name, Heard()).conversation is not None
+    return Turn(activity="working") if harness and harness.one_shot and (has_begun or seen == GONE) else seen.turn
 
 
 def listen(paths: Paths, facts: Facts, agents: observing.Agents, now: datetime) -> Facts:

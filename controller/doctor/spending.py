@@ -48,7 +48,7 @@ def telemetry(row: Row) -> Iterator[Finding]:
     if agent is None or not agent.counts_tokens:
         detail, hint = "its program reports no usage, so it is never paused", 'set its limits to mode = "off"'
         yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
-    elif not pauses.account_of(case).readings and not case.record.pause:
+    elif case.record.account and not pauses.account_of(case).readings and not case.record.pause:
         detail = "there is no usage reading for its account, so nothing can pause it before the limit"
         hint = "readings come with its answers; if it has had one, check that it is signed in to a subscription"
         yield Finding("limit-telemetry-missing", "warning", name, detail, hint)

@@ -68,14 +68,21 @@ def outlook(case: Case, pause: Pause) -> str:
     return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {RESUME}."
 
 
+def is_paused_at_the_wall(case: Case) -> bool:
+    """Whether this run's own last request was rejected."""
+    heard = case.facts.heard.get(case.name)
+    if case.record.pause is None or heard is None:
+        return False
+    rejections = [r.observed_at or LONG_AGO for r in (*heard.session.readings, *heard.report.readings) if r.rejected]
+    return bool(rejections) and max(rejections) >= (heard.session.last_answer or LONG_AGO)
+
+
 def was_interrupted(case: Case) -> bool:
     """Whether the limit kept this run from finishing what it was doing."""
     pause, heard = case.record.pause, case.facts.heard.get(case.name)
     if pause is None or heard is None:
         return False
-    rejections = [r.observed_at or LONG_AGO for r in (*heard.session.readings, *heard.report.readings) if r.rejected]
-    at_the_wall = bool(rejections) and max(rejections) >= (heard.session.last_answer or LONG_AGO)
-    return pause.retry or heard.report.refusals > 0 or at_the_wall
+    return pause.retry or heard.report.refusals > 0 or is_paused_at_the_wall(case)
 
 
 def trip_for_gate(case: Case) -> Trip | None:
