@@ -11,6 +11,7 @@ mock_model_api.py explains the steps of a script, and the account's state.
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import artifacts
@@ -18,13 +19,14 @@ import pytest
 from host import HOME, Host
 from host_fixtures import free_of_tracebacks
 from tables import table
+from user_terminal import Terminal
 
 TOOLS = Path(__file__).resolve().parents[1] / "agents"
 sys.path.append(str(TOOLS))
 
 from mock_setup import PROGRAMS, mock_setup, script, shell_step  # noqa: E402
 
-__all__ = ["Account", "AgentHost", "script"]
+__all__ = ["Account", "AgentHost", "hours_from_now", "script", "seconds_of"]
 
 FIRST_PORT = 8100
 # A system unit, so that it is up before the user's manager and outside whatever a test does to that.
@@ -46,6 +48,19 @@ exec 3<>/dev/tcp/127.0.0.1/"$0"
 printf 'POST /_mock/state HTTP/1.0\\r\\nContent-Length: %d\\r\\n\\r\\n%s' "${#1}" "$1" >&3
 cat <&3
 """
+SCREENS = """\
+find "$XDG_RUNTIME_DIR/harnessgen" -type s -print -exec tmux -S {} capture-pane -p ';' | grep .
+"""
+
+
+def hours_from_now(opens, closes):
+    """Operating hours, in whole hours from the real time."""
+    return "-".join(f"{datetime.now(UTC) + timedelta(hours=hours):%H:%M}" for hours in (opens, closes))
+
+
+def seconds_of(entry):
+    """When a journal entry was written, on the scale of a model call's `time`."""
+    return int(entry["__REALTIME_TIMESTAMP"]) / 1e6
 
 
 class Account:
@@ -137,13 +152,37 @@ class AgentHost(Host):
         self._accounts.append(Account(self, adapter, name, FIRST_PORT + len(self._accounts)))
         return self._accounts[-1]
 
+    def type_prompt(self, name, prompt, *, ready):
+        """Attach as the user would, wait for `ready` on the screen, and send a prompt. The caller closes the result."""
+        terminal = Terminal(self, f"harnessgen attach {name}", columns=200)
+        terminal.wait_text(ready)
+        terminal.press("-l", f"\x1b[200~{prompt}\x1b[201~")  # as a paste, or Codex takes a quick Enter for part of one
+        terminal.wait_text(prompt[-20:])
+        terminal.press("Enter")
+        return terminal
+
+    def notifier(self):
+        """The table that makes `told` work."""
+        return table("daemon", notify_command=["sh", "-c", "cat >>told.jsonl"])
+
+    def told(self, name):
+        """What notify_command has been given about a harness."""
+        lines = (json.loads(line) for line in self.read("told.jsonl").split("\n")[:-1])
+        return [line for line in lines if line["harness"] == name]
+
+    def wait_told(self, name, event):
+        """Wait for a notification, and return the events of all of the harness's."""
+        self.wait_for(lambda: event in [line["event"] for line in self.told(name)], f"to be told {event} of {name}")
+        return [line["event"] for line in self.told(name)]
+
     def dump(self):
         calls = [
             f"{account.env_file} {call['time']:.1f} {call['status']} {call['step']} {call['last'][-200:]}"
             for account in self._accounts
             for call in account.calls()[-12:]
         ]
-        return "\n".join([super().dump(), "the last model calls", *calls])
+        screens = self.sh(SCREENS, status=None).stdout
+        return "\n".join([super().dump(), "the last model calls", *calls, "the terminals", screens])
 
 
 @pytest.fixture(scope="session")
