@@ -1,6 +1,6 @@
 """Frozen dataclasses to JSON values and back. Defaults are left out, and types are checked on the way in."""
 
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import UTC, datetime
 from functools import cache
 from types import NoneType, UnionType
@@ -17,7 +17,7 @@ def encode(value: Any) -> Any:
         return {
             field.name: encode(item)
             for field in fields(value)
-            if (item := getattr(value, field.name)) != field.default or field.default is MISSING
+            if (item := getattr(value, field.name)) != _default(field)
         }
     if isinstance(value, datetime):
         return value.isoformat()
@@ -26,6 +26,10 @@ def encode(value: Any) -> Any:
     if isinstance(value, tuple):
         return [encode(item) for item in value]
     return value
+
+
+def _default(field: Field[Any]) -> Any:
+    return field.default if field.default_factory is MISSING else field.default_factory()
 
 
 def decode(kind: type[T], value: object) -> T:

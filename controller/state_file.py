@@ -152,4 +152,4 @@ def _read(path: Path) -> Reading | None:
 
 
 def _text(state: State) -> str:
-    return json.dumps({"version": VERSION} | codec.encode(state)) + "\n"
+    return json.dumps({"version": VERSION, "harnesses": {}} | codec.encode(state)) + "\n"

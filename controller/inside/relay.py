@@ -16,17 +16,23 @@ from harnessgen.controller.text import masked, plain
 
 LONGEST_LINE = 1024 * 1024
 LONG_SECRET = 16  # longer than any key or keyword that an agent's records are recognised by
-STDOUT = 1
+STDOUT, STDERR = 1, 2
 
 
 def start(paths: Paths, name: str, agent: Agent, secrets: Collection[str] = ()) -> None:
-    """From here on, this process's standard output goes through the relay."""
+    """From here on, this process's output goes through the relay."""
+    # Apart, or a line on one could land in the middle of a long record on the other.
+    for descriptor in (STDERR, STDOUT):
+        _relay(descriptor, paths, name, agent, secrets)
+
+
+def _relay(descriptor: int, paths: Paths, name: str, agent: Agent, secrets: Collection[str]) -> None:
     source, sink = os.pipe()
     # Forked twice, so that the agent has no child that it did not start.
     if between := os.fork():
         failed = os.waitpid(between, 0)[1]
         if not failed:
-            os.dup2(sink, STDOUT)
+            os.dup2(sink, descriptor)
         os.close(source)
         os.close(sink)
         return
@@ -37,6 +43,8 @@ def start(paths: Paths, name: str, agent: Agent, secrets: Collection[str] = ()) 
             signal.signal(number, signal.SIG_IGN)
         if not os.fork():
             os.dup2(source, 0)
+            os.dup2(descriptor, STDOUT)
+            os.dup2(descriptor, STDERR)
             os.closerange(3, os.sysconf("SC_OPEN_MAX"))
             for line in _lines(os.fdopen(0, "rb")):
                 _pass_on(paths, name, agent, line, secrets)

@@ -172,3 +172,6 @@ async def _open(peer: Peer, patience: float, **options: Any) -> AsyncIterator[Me
         yield bus
     finally:
         bus.disconnect()  # type: ignore[no-untyped-call]
+        # Left uncollected, the error of a bus that went away would be logged as a traceback.
+        with suppress(OSError, EOFError):
+            await asyncio.wait_for(bus.wait_for_disconnect(), patience)  # type: ignore[no-untyped-call]

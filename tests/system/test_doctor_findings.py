@@ -58,7 +58,7 @@ def test_a_stopped_timer_and_a_controller_that_cannot_start_are_found(host):
     assert ("timer-not-running", None) in host.findings()
     host.cli("doctor", status=1)
 
-    drop_in = f".config/systemd/user/{CONTROLLER}.d/broken.conf"
+    drop_in = f".config/systemd/user/{CONTROLLER}.d/override.conf"
     host.write(drop_in, "[Service]\nExecStart=\nExecStart=/bin/false\n")
     host.systemctl("daemon-reload")
     host.systemctl("start", TIMER)
