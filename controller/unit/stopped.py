@@ -39,11 +39,12 @@ def main(paths: Paths, name: str) -> int:
     if job and cause is Cause.RESTART:
         with claims.claiming(paths, "restart", name) as record_job:
             record_job(job.id)
+    paused = False
     try:
         if cause is None and ran:
             exit = _exit(note)
             _keep_screen(paths, name, exit)
-            _report(paths, name, note, exit)
+            paused = _report(paths, name, note, exit)
         elif cause or (note and note.stood_down):
             _report(paths, name, note, cause)
     except Refusal as refusal:
@@ -59,8 +60,8 @@ def main(paths: Paths, name: str) -> int:
     claim = claims.read(paths, "start", name)
     if ran and claim and claim.job is not None and claim.job != (job and job.id):
         claims.drop(paths, "start", name)  # of a second tick that raced the first one's start
-    if cause is not None and os.environ.get("SERVICE_RESULT") != "success":
-        # A stop is no failure, even if it took SIGKILL or the agent answered it with status 1.
+    if (cause is not None or paused) and os.environ.get("SERVICE_RESULT") != "success":
+        # A stop or a pause is no failure, even if it took SIGKILL or the agent answered it with status 1.
         with suppress(Refusal):
             systemctl.ask("reset-failed", unit_of(name))
     return 0
@@ -101,12 +102,12 @@ def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
         journal.send(Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
 
 
-def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | None) -> None:
-    """With no `end`, the launcher stood down."""
+def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | None) -> bool:
+    """With no `end`, the launcher stood down. Returns whether the usage limit cut the run short."""
     context = Context(paths, name, Phase.CLEANING_UP)
     harness = context.harness
     if end in (Cause.CONTROLLER, Cause.SYSTEMD) and not harness.fired and harness.adapter not in AGENTS:
-        return  # there is nothing to learn, and hundreds may be stopping at once
+        return False  # there is nothing to learn, and hundreds may be stopping at once
     if note and note.workdir:
         context.hear_last_run(note)
 
@@ -119,4 +120,5 @@ def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | N
             else hooks.after_stand_down(case)
         )
 
-    context.change(rule, or_keep=True)
+    record = context.change(rule, or_keep=True).record
+    return record.pause is not None and record.turn_cut
