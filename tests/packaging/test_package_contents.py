@@ -71,6 +71,23 @@ def test_every_dependency_is_bundled_with_its_licence_or_required_at_its_version
     assert [name for name in bundled if f"bundled: {name}-" not in notices] == ["harnessgen"]
 
 
+def test_every_module_imports_and_textual_draws_with_only_what_the_package_brings(usr):
+    script = """if True:
+        import importlib, pkgutil, harnessgen, textual.app, textual.widgets
+        for module in pkgutil.walk_packages(harnessgen.__path__, "harnessgen."):
+            importlib.import_module(module.name)
+
+        async def draw(pilot):
+            await pilot.app.mount(textual.widgets.Markdown("**drawn**"))
+            await pilot.pause()
+            pilot.app.exit(pilot.app.export_screenshot())
+
+        print(textual.__file__, textual.app.App().run(headless=True, auto_pilot=draw))
+    """
+    shown = output("/usr/bin/python3", "-EsBc", script, cwd=usr / "share/harnessgen")
+    assert shown.startswith(str(usr)) and ">drawn<" in shown
+
+
 def test_a_users_own_python_path_cannot_replace_a_library(usr, tmp_path):
     (tmp_path / "click.py").write_text("raise SystemExit('the wrong click')")
     shown = output(usr / "bin/harnessgen", "--help", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
