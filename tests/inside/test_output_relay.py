@@ -49,6 +49,12 @@ def test_output_is_worded_and_its_figures_are_reported(paths):
     assert [(each.percent, each.rejected) for each in readings] == [(100, False), (100, True), (10, False)]
 
 
+def test_a_secret_on_standard_error_is_masked_there(paths):
+    command = [sys.executable, "-c", LAUNCHER, "echo bad key hunter2 >&2", "hunter2"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("", "bad key ***\n")
+
+
 def test_output_flows_when_nothing_can_be_reported(paths):
     paths.runtime.touch()
     assert len(relayed(AT_THE_WALL)) == 2

@@ -154,7 +154,8 @@ class Year:
 
     def _started(self, name, length):
         owed, now = self.owed[name], self.world.now
-        owed.enabled, owed.closed_until, owed.crashes = True, None, 0
+        owed.enabled, owed.closed_until = True, None
+        owed.crashes *= self._is_up(name)  # starting what runs forgives nothing
         if not owed.in_hours(now):
             owed.lease_until = now + (length or timedelta(hours=1))
 
