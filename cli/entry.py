@@ -1,14 +1,19 @@
 """The executable. What systemd runs goes straight to the controller, without the cost of importing click."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
-
-from harnessgen.controller.paths import Paths
 
 HOOKS = {"gate": "gate", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
 
 
 def main() -> None:
+    # Collecting during the imports, and again at exit, only slows a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from harnessgen.controller.paths import Paths
+
     match sys.argv[1:]:
         case ["unit", hook, name] if hook in HOOKS:
             sys.exit(import_module(f"harnessgen.controller.unit.{HOOKS[hook]}").main(Paths.from_environment(), name))

@@ -1,12 +1,39 @@
 """The agents that we know, by their `harness` value in the config."""
 
-from harnessgen.controller.agents.base import Agent
-from harnessgen.controller.agents.claude import ClaudeCode
-from harnessgen.controller.agents.codex import Codex
-from harnessgen.controller.agents.crush import Crush
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
 
-AGENTS: dict[str, Agent] = {
-    "claude-code": ClaudeCode(),
-    "codex": Codex(),
-    "crush": Crush(),
+from harnessgen.controller.agents.base import Agent
+
+# The module and the class.
+_ROWS = {
+    "claude-code": ("claude", "ClaudeCode"),
+    "codex": ("codex", "Codex"),
+    "crush": ("crush", "Crush"),
 }
+
+
+@cache
+def _load(module: str, kind: str) -> Agent:
+    agent: Agent = getattr(import_module(f"harnessgen.controller.agents.{module}"), kind)()
+    return agent
+
+
+class _Agents(Mapping[str, Agent]):
+    """Each is imported when first used, since every start and stop runs code that needs one at most."""
+
+    def __getitem__(self, adapter: str) -> Agent:
+        return _load(*_ROWS[adapter])
+
+    def __contains__(self, adapter: object) -> bool:
+        return adapter in _ROWS
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_ROWS)
+
+    def __len__(self) -> int:
+        return len(_ROWS)
+
+
+AGENTS = _Agents()

@@ -4,19 +4,17 @@ import re
 
 LONGEST_COMMAND = 64 * 1024
 
-_PIECE = re.compile(
-    r"""
+# Not compiled here, where every start and stop of a unit would pay for it.
+_PIECE = r"""(?xs)
       (?P<gap>(?:[ \t]|(?<=[ \t])\\\n)+)
     | (?P<bare>[\w@%+=:,./~^-]+)
     | '(?P<single>[^']*)'
     | \\(?P<escaped>[^\n])
     | "\$\(cat[ ]<<[ ]?'(?P<end>[A-Za-z_]+)'\n(?P<document>.*?)\n(?P=end)\n[ \t]*\)"
     | "(?P<double>(?:[^"\\$`]|\\[^\n])*)"
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+"""
 # Controls, and halves of a surrogate pair, which JSON can spell but no path can hold.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]"
 # `~+`, `~-`, `~1` and `~user` name other folders than home. Bash also expands them in what looks like an assignment.
 _OTHER_TILDE = re.compile(r"(?<![^ \t\n=:])~(?![/ \t]|\Z)")
 
@@ -28,11 +26,11 @@ def literal_words(command: str) -> list[str] | None:
     here-document, which expands nothing. A `~` that stands for home is left for the caller.
     """
     command, position = command.strip(" \t\n"), 0
-    if len(command) > LONGEST_COMMAND or _CONTROL.search(command):
+    if len(command) > LONGEST_COMMAND or re.search(_CONTROL, command):
         return None
     words = [""]
     while position < len(command):
-        piece = _PIECE.match(command, position)
+        piece = re.compile(_PIECE).match(command, position)
         if piece is None or (piece["end"] and _may_end_early(piece["document"], piece["end"])):
             return None
         if piece["bare"] and _OTHER_TILDE.search(command, position, piece.end() + 1):

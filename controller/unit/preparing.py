@@ -11,7 +11,6 @@ from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.stored import launch_fingerprint
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.files import stamp
-from harnessgen.controller.inside import injection, relay, reports
 from harnessgen.controller.rules import hooks, pauses
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
@@ -59,6 +58,8 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over()
     if agent:
+        from harnessgen.controller.inside import injection, relay, reports
+
         reports.reset(paths, harness.name)
         args = agent_args(context, case, agent, note.place())
         executable = programs.executable_for_units(paths)

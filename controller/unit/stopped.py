@@ -8,7 +8,6 @@ from datetime import timedelta
 from harnessgen.controller import claims, machine, runs, screens
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.errors import Refusal
-from harnessgen.controller.inside import injection
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import hooks
 from harnessgen.controller.rules.case import Case
@@ -54,7 +53,10 @@ def main(paths: Paths, name: str) -> int:
         journal.send(Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
     finally:
         Terminal(paths, name).close()
-        injection.clean_up(paths, name)
+        if note and note.workdir:
+            from harnessgen.controller.inside import injection
+
+            injection.clean_up(paths, name)
         runs.drop(paths, name)
         claims.drop(paths, "stop", name)
     claim = claims.read(paths, "start", name)

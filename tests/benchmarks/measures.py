@@ -53,7 +53,9 @@ def controller(key):
 
 def cpu_ms(pids):
     """On the CPU, by the scheduler's own count, with the children that have been waited for."""
-    own = sum(int(task.read_text().split()[0]) for pid in pids for task in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    own = sum(
+        int(task.read_text().split()[0]) for pid in pids for task in Path(f"/proc/{pid}/task").glob("*/schedstat")
+    )
     stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
     return own / 1e6 + sum(int(stat[13]) + int(stat[14]) for stat in stats) * 1000 / os.sysconf("SC_CLK_TCK")
 
@@ -86,7 +88,12 @@ def start_supervisord(count):
         + "".join(f"[program:p{n}]\ncommand={' '.join(PROGRAM)}\n" for n in range(count))
     )
     run(BIN / "supervisord")
-    wait_for(lambda: subprocess.run([BIN / "supervisorctl", "status"], capture_output=True, text=True).stdout.count("RUNNING") == count)
+    wait_for(
+        lambda: (
+            subprocess.run([BIN / "supervisorctl", "status"], capture_output=True, text=True).stdout.count("RUNNING")
+            == count
+        )
+    )
     return int(Path("supervisord.pid").read_text())
 
 
@@ -105,8 +112,15 @@ def idle(count):
     time.sleep(40)  # for start-up work and Node's first collections to end
     before = {name: cpu_ms(each) for name, each in charged.items()}
     time.sleep(IDLE_FOR)
-    seen = {name: {"cpu": (cpu_ms(charged[name]) - before[name]) / IDLE_FOR, "memory": memory_mib(pid)} for name, pid in pids.items()}
-    listings = {"harnessgen": ["harnessgen", "list"], "supervisord": [BIN / "supervisorctl", "status"], "pm2": [*PM2, "list"]}
+    seen = {
+        name: {"cpu": (cpu_ms(charged[name]) - before[name]) / IDLE_FOR, "memory": memory_mib(pid)}
+        for name, pid in pids.items()
+    }
+    listings = {
+        "harnessgen": ["harnessgen", "list"],
+        "supervisord": [BIN / "supervisorctl", "status"],
+        "pm2": [*PM2, "list"],
+    }
     return {name: seen[name] | {"list": took} for name, took in medians_ms(listings, 31).items()}
 
 
