@@ -1,4 +1,7 @@
-"""`harnessgen hook EVENT NAME`: what Claude Code runs at each event that we listen for."""
+"""`harnessgen hook EVENT NAME`: what Claude Code runs at each event that we listen for.
+
+The status line and the gate run all the time, so each hook imports only what it needs.
+"""
 
 import json
 import os
@@ -18,6 +21,7 @@ from harnessgen.controller.rules.readings import Report
 
 ONE_SHOT_VARIABLE = "HARNESSGEN_ONE_SHOT"
 STATUS_LINE = "StatusLine"
+QUESTION_TOOL = "AskUserQuestion"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,21 +50,51 @@ class Hook:
     only_with: Callable[[Paths, str], Path] | None = None  # a file without which no Python starts
 
 
-def _announce(call: Call) -> None:
+def _start(call: Call) -> Record | None:
+    from harnessgen.controller.asks import claude_hooks
+
     call.report()
+    return claude_hooks.at_start(call.paths, call.name)
+
+
+def _prompt(call: Call) -> Record | None:
+    from harnessgen.controller.asks import claude_hooks
+
+    call.report()
+    return None if call.in_subagent else claude_hooks.at_prompt(call.paths, call.name)
+
+
+def _question(call: Call) -> Record | None:
+    from harnessgen.controller.asks import claude_hooks
+
+    # "allow" for any other tool would answer a permission prompt.
+    if text(call.payload, "tool_name") != QUESTION_TOOL:
+        return None
+    return claude_hooks.answer_dialog(call.paths, call.name, call.payload, supervised=_is_supervised(call))
+
+
+def _question_answered(call: Call) -> None:
+    from harnessgen.controller.asks import claude_hooks
+
+    claude_hooks.note_dialog_answers(call.paths, call.name, call.payload)
+
+
+def _is_supervised(call: Call) -> bool:
+    mode = call.report().permission_mode
+    if not call.in_subagent:
+        mode = text(call.payload, "permission_mode")  # an earlier one says nothing of this call
+    return not call.one_shot and wind_down.is_supervised(mode)
 
 
 def _status_line(call: Call) -> None:
-    from harnessgen.controller.agents.claude_usage import status_line_readings  # spares the other hooks the import
+    from harnessgen.controller.agents.claude_usage import status_line_readings
 
     reports.add(call.paths, call.name, Report(readings=status_line_readings(call.payload, machine.now())))
 
 
 def _gate(call: Call) -> Record | None:
-    mode, trip = call.report().permission_mode, trips.read(call.paths, call.name)
-    if not call.in_subagent:
-        mode = text(call.payload, "permission_mode")  # an earlier one says nothing of this call
-    if trip is None or machine.now() >= trip.until or (not call.one_shot and wind_down.is_supervised(mode)):
+    supervised, trip = _is_supervised(call), trips.read(call.paths, call.name)
+    if trip is None or machine.now() >= trip.until or supervised:
         return None
     cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
     scope = wind_down.Scope(
@@ -79,9 +113,11 @@ def _gate(call: Call) -> Record | None:
 
 
 HOOKS = {
-    "SessionStart": Hook("SessionStart", _announce),
-    "UserPromptSubmit": Hook("UserPromptSubmit", _announce),
+    "SessionStart": Hook("SessionStart", _start),
+    "UserPromptSubmit": Hook("UserPromptSubmit", _prompt),
     "PreToolUse": Hook("PreToolUse", _gate, only_with=trips.marker),
+    "Question": Hook("PreToolUse", _question, matcher=QUESTION_TOOL),
+    "QuestionAnswered": Hook("PostToolUse", _question_answered, matcher=QUESTION_TOOL),
     STATUS_LINE: Hook(None, _status_line),
 }
 

@@ -1,0 +1,134 @@
+"""Commands for an agent's questions."""
+
+from contextlib import suppress
+from datetime import tzinfo
+
+import click
+
+from harnessgen.cli.arguments import known
+from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
+from harnessgen.cli.progress import Progress
+from harnessgen.controller import last_good, machine
+from harnessgen.controller.asks import asking, store
+from harnessgen.controller.errors import NotInstalled, Refusal
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import asks as rules
+from harnessgen.controller.rules.asks import Ask
+from harnessgen.controller.rules.moments import rfc3339, spoken
+
+
+def as_json(ask: Ask, zone: tzinfo) -> dict[str, object]:
+    ruling = ask.ruling
+    return {
+        "id": ask.id,
+        "harness": ask.harness,
+        "question": ask.question,
+        "status": "answered" if ruling else "open",
+        "answer": ruling and ruling.text,
+        "actor": ruling and ruling.actor,
+        "answer_mode": ruling and ruling.mode,
+        "recommendation": ask.recommendation or None,
+        "default": ask.default or None,
+        "options": list(ask.options),
+        "blocking": ask.blocking,
+        "dialog": ask.dialog,
+        "asked_at": rfc3339(ask.asked_at, zone),
+        "answered_at": ruling and rfc3339(ruling.at, zone),
+        "delivered": ask.delivered,
+    }
+
+
+def terms(ask: Ask) -> list[str]:
+    """What the agent offered, a line each."""
+    offered = {"options": " | ".join(ask.options), "recommends": ask.recommendation, "default": ask.default}
+    return [f"{label}: {text}" for label, text in offered.items() if text]
+
+
+@click.command(epilog="Example: harnessgen ask 'Which database?' --recommend SQLite --default 'leave it out'")
+@click.argument("question")
+@click.option("--recommend", default="", metavar="ANSWER", help="What the agent would do.")
+@click.option("--default", default="", metavar="ANSWER", help="What is safe if nobody answers.")
+@click.option("--blocking", is_flag=True, help="Only the user may answer, and is notified.")
+@click.option("--wait", is_flag=True, help="Return only when there is an answer.")
+@click.option("--harness", "name", envvar="HARNESSGEN_HARNESS", metavar="NAME", help="Who asks, outside a harness.")
+@json_option
+def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool, name: str | None) -> None:
+    """Put an agent's question; print the answer if there is one."""
+    if not name:
+        raise click.UsageError("outside a harness, say who asks with --harness NAME")
+    paths = Paths.from_environment()
+    applied = last_good.read(paths)
+    if applied is None:
+        raise NotInstalled
+    harness = applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
+    draft = Ask(
+        harness=name,
+        question=question,
+        asked_at=machine.now(),
+        recommendation=recommend,
+        default=default,
+        blocking=blocking,
+    )
+    (raised,) = asking.raise_asks(paths, harness, [draft])
+    if wait and not raised.ruling:
+        progress, awaited = Progress(), [f"an answer to ask {raised.id}"]
+        try:
+            raised = asking.wait_for_ruling(paths, raised, lambda: progress.show(awaited))
+        finally:
+            progress.show(())
+
+    if wants_json():
+        print_json(as_json(raised, machine.local_zone(paths)))
+    elif raised.ruling:
+        for line in raised.ruling.text.split("\n"):
+            say(line)
+    else:
+        complain(f"ask {raised.id} is open, and waits for the user; ask the same again, or add --wait, for the answer")
+    if raised.ruling and not raised.delivered:
+        with suppress(Refusal):  # at worst the agent is told twice
+            store.change(paths, lambda book: rules.deliver(book, [raised.id]))
+
+
+@click.command(epilog="Example: harnessgen asks --all --json")
+@click.option("--all", "everything", is_flag=True, help="The settled ones too.")
+@json_option
+def asks(everything: bool) -> None:
+    """List the questions that wait for you."""
+    paths = Paths.from_environment()
+    (book, damage), zone = store.read(paths), machine.local_zone(paths)
+    if damage or store.damaged_copies(paths):
+        warn("the file of asks was damaged, so some may be missing; run `harnessgen doctor`")
+    listed = book.asks if everything else book.open
+    if wants_json():
+        print_json([as_json(each, zone) for each in listed])
+        return
+    if not listed:
+        say("Nothing has been asked." if everything else "No ask is open.")
+    for each in listed:
+        status = ("answered" if each.ruling else "open") + ", blocking" * each.blocking + ", dialog" * each.dialog
+        say(f"{each.id}  {each.harness}  {status}  {spoken(each.asked_at.replace(second=0), zone)}")
+        if each.ruling:
+            rest = [f"answer, by {each.ruling.actor}: {each.ruling.text}"]
+        else:
+            rest = [*terms(each), f"run {rules.how_to_answer(each)}"]
+        for line in (f"asks: {each.question}", *rest):
+            say(f"    {line}")
+
+
+@click.command(epilog="Example: harnessgen answer 7 'Use Postgres'")
+@click.argument("id")
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option("--default", "take_default", is_flag=True, help="Take the ask's own default.")
+@json_option
+def answer(id: str, words: tuple[str, ...], take_default: bool) -> None:
+    """Settle an ask."""
+    if bool(words) == take_default:
+        raise click.UsageError("give either the answer or --default")
+    paths = Paths.from_environment()
+    settled = asking.answer(paths, id, None if take_default else " ".join(words))
+    if wants_json():
+        print_json(as_json(settled, machine.local_zone(paths)))
+    elif settled.ruling:
+        say(f"Ask {settled.id} of {settled.harness} is answered: {settled.ruling.text}")
+        if settled.dialog:
+            say("This does not close a dialog that is still up. The agent is told at its next start or prompt.")

@@ -1,0 +1,75 @@
+"""Raising an ask and answering one: where foreign text is checked and made harmless."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from harnessgen.controller import brake, machine
+from harnessgen.controller.asks import store
+from harnessgen.controller.config.env_file import read_env_files
+from harnessgen.controller.config.model import Harness
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.files import stamp
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules import asks
+from harnessgen.controller.rules.asks import Ask
+from harnessgen.controller.text import masked, one_line
+
+LOOK_EVERY = 0.25
+
+
+def harmless(text: str) -> str:
+    """Line breaks stay; any other control is spelt out."""
+    return "\n".join(map(one_line, text.strip().split("\n")))
+
+
+def cleaner(harness: Harness) -> Callable[[str], str]:
+    """An agent may quote its own environment, and what it asks goes to the disk, the journal and a notifier."""
+    secrets = read_env_files(harness.env_file).values.values()
+    return lambda text: harmless(masked(text, secrets))
+
+
+def raise_asks(paths: Paths, harness: Harness, drafts: Sequence[Ask], *, supervised: bool = False) -> tuple[Ask, ...]:
+    for draft in drafts:
+        asks.check_text("question", draft.question, required=True)
+        asks.check_text("recommendation", draft.recommendation)
+        asks.check_text("default", draft.default)
+        asks.check_text("list of options", " ".join(draft.options))
+    clean = cleaner(harness)
+    drafts = [
+        replace(
+            draft,
+            question=clean(draft.question),
+            recommendation=clean(draft.recommendation),
+            default=clean(draft.default),
+            options=tuple(map(clean, draft.options)),
+        )
+        for draft in drafts
+    ]
+
+    def rule(book: asks.Book) -> asks.Change:
+        braked = brake.is_on(paths)
+        return asks.raise_asks(book, drafts, harness.unattended, machine.now(), braked=braked, supervised=supervised)
+
+    return store.change(paths, rule).asks
+
+
+def answer(paths: Paths, id: str, text: str | None) -> Ask:
+    machine.require_operator("answer an ask")
+    if text is not None:
+        asks.check_text("answer", text, required=True)
+    return store.change(paths, lambda book: asks.answer(book, id, text and harmless(text), machine.now())).asks[0]
+
+
+def wait_for_ruling(paths: Paths, ask: Ask, on_wait: Callable[[], None]) -> Ask:
+    seen: object = object()
+    while True:
+        if seen != (seen := stamp(store.path_of(paths))):
+            current = store.read(paths).book.find(ask.id)
+            # After a damaged file, the id may have been given to another question.
+            if current is None or current.asked_at != ask.asked_at:
+                raise Refusal(f"ask {ask.id} is no longer in {store.path_of(paths)}", hint="ask again")
+            if current.ruling:
+                return current
+        on_wait()
+        time.sleep(LOOK_EVERY)

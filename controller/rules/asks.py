@@ -1,0 +1,235 @@
+"""Questions from agents: which are settled without the user, and the one ruling that each gets."""
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from harnessgen.controller.config.model import Unattended
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rules.events import Event, Priority
+from harnessgen.controller.rules.facts import Facts
+
+MAX_TEXT = 2000  # characters of a question, a recommendation, a default, an answer, or all of a dialog's options
+MAX_OPEN = 50  # for each harness, so that one cannot crowd out another
+MAX_SETTLED = 500  # kept for each harness
+KEEP_SETTLED = timedelta(days=30)
+STALE_AFTER = timedelta(hours=72)
+
+OVERNIGHT, OPERATOR = "overnight", "operator"
+AUTO_PREFIX = "(auto-accepted overnight)"
+RECOMMENDED = "(Recommended)"
+
+
+# These three classes are the format of asks.json: a change to their fields needs a new version of it.
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
+    text: str
+    actor: str
+    at: datetime
+
+    @property
+    def automatic(self) -> bool:
+        return self.actor == OVERNIGHT
+
+    @property
+    def mode(self) -> str:
+        return "unattended" if self.automatic else "attended"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ask:
+    id: str = ""
+    harness: str
+    question: str
+    asked_at: datetime
+    recommendation: str = ""
+    default: str = ""
+    blocking: bool = False
+    dialog: bool = False  # the agent's own question tool, which shows it on the agent's terminal
+    options: tuple[str, ...] = ()
+    ruling: Ruling | None = None
+    offered: bool = False  # the ruling was given to a session at its start, which may yet end with no turn
+    delivered: bool = False
+
+    @property
+    def wakes(self) -> bool:
+        return self.blocking or self.dialog
+
+
+@dataclass(frozen=True, kw_only=True)
+class Book:
+    last_id: int
+    asks: tuple[Ask, ...]  # oldest first
+
+    @property
+    def open(self) -> list[Ask]:
+        return [ask for ask in self.asks if ask.ruling is None]
+
+    def find(self, id: str) -> Ask | None:
+        return next((ask for ask in self.asks if ask.id == id), None)
+
+    def undelivered(self, harness: str) -> list[Ask]:
+        return [ask for ask in self.asks if ask.harness == harness and ask.ruling and not ask.delivered]
+
+    def having(self, changed: Iterable[Ask]) -> "Book":
+        by_id = {ask.id: ask for ask in (*self.asks, *changed)}
+        return replace(self, asks=tuple(by_id.values()))
+
+
+EMPTY = Book(last_id=0, asks=())
+
+
+class Change(NamedTuple):
+    book: Book
+    asks: tuple[Ask, ...] = ()  # those that it concerns, as they are now
+    events: tuple[Event, ...] = ()
+
+
+def check_text(what: str, text: str, *, required: bool = False) -> None:
+    if len(text) > MAX_TEXT:
+        problem = f"the {what} has {len(text):,} characters, over the limit of {MAX_TEXT:,}"
+        raise Refusal(problem, hint="put the detail in a file, and name the file")
+    if required and not text.strip():
+        raise Refusal(f"the {what} is empty")
+
+
+def recommended(labels: Iterable[str]) -> str:
+    """A dialog has no field for a recommendation, only this convention."""
+    marked = [label for label in labels if label.rstrip().endswith(RECOMMENDED)]
+    return marked[0] if len(marked) == 1 else ""
+
+
+def automatic_ruling(ask: Ask, policy: Unattended, now: datetime, *, braked: bool) -> Ruling | None:
+    first, second = (
+        (ask.default, ask.recommendation) if policy.answer == "default" else (ask.recommendation, ask.default)
+    )
+    if braked or not policy.mode or ask.blocking or not (first or second):
+        return None
+    return Ruling(text=f"{AUTO_PREFIX} {first or second}", actor=OVERNIGHT, at=now)
+
+
+def raise_asks(
+    book: Book, drafts: Sequence[Ask], policy: Unattended, now: datetime, *, braked: bool, supervised: bool = False
+) -> Change:
+    """The questions of one dialog are settled together or not at all, since it cannot be half answered."""
+    book, asks, new = _pruned(book, now), [], set()
+    for draft in drafts:
+        ask = next((each for each in book.asks if _repeats(draft, each)), None)
+        if ask is None:
+            ask = replace(draft, id=str(book.last_id + 1))
+            book = replace(book.having([ask]), last_id=book.last_id + 1)
+            new.add(ask.id)
+        asks.append(ask)
+
+    rulings = [ask.ruling or automatic_ruling(ask, policy, now, braked=braked) for ask in asks]
+    if all(rulings) and not (supervised and any(ask.ruling is None for ask in asks)):
+        ruled = tuple(replace(ask, ruling=ruling, delivered=True) for ask, ruling in zip(asks, rulings, strict=True))
+        news = (after for before, after in zip(asks, ruled, strict=True) if before.ruling is None)
+        return Change(book.having(ruled), ruled, _answered(news))
+    harness = drafts[0].harness
+    if new and sum(ask.harness == harness for ask in book.open) > MAX_OPEN:
+        problem = f"{harness} may have at most {MAX_OPEN} open asks"
+        raise Refusal(problem, hint="the operator has to answer some first; `harnessgen asks` lists them")
+    # A dialog that is shown again holds the agent up again.
+    return Change(book, tuple(asks), tuple(_opened(a) for a in asks if a.id in new or (a.dialog and not a.ruling)))
+
+
+def _repeats(draft: Ask, ask: Ask) -> bool:
+    """Asking again is how an agent collects a later answer, and must not wake the user twice."""
+    if ask.delivered or (ask.harness, ask.question, ask.dialog) != (draft.harness, draft.question, draft.dialog):
+        return False
+    terms = draft.recommendation, draft.default, draft.blocking, draft.options
+    return not any(terms) or terms == (ask.recommendation, ask.default, ask.blocking, ask.options)
+
+
+def sweep(book: Book, facts: Facts, now: datetime) -> Change:
+    """A dialog stays the user's: it is on the agent's screen, where no ruling of ours would reach it."""
+    harnesses = facts.applied.config.harnesses
+    ruled = tuple(
+        replace(ask, ruling=ruling)
+        for ask in book.open
+        if not ask.dialog
+        and ask.harness in harnesses
+        and (ruling := automatic_ruling(ask, harnesses[ask.harness].unattended, now, braked=facts.braked))
+    )
+    return Change(book.having(ruled), ruled, _answered(ruled))
+
+
+def answer(book: Book, id: str, text: str | None, now: datetime) -> Change:
+    """The operator's ruling; with no text, the ask's default."""
+    ask = book.find(id)
+    if ask is None:
+        raise Refusal(f"there is no ask {id[:50]!r}", hint="`harnessgen asks` lists the open ones")
+    if ask.ruling:
+        raise Refusal(f"ask {id} was already answered, by {ask.ruling.actor}: {ask.ruling.text}")
+    if text is None and not ask.default:
+        raise Refusal(f"ask {id} has no default", hint=f"give the answer: `harnessgen answer {id} TEXT`")
+    ask = replace(ask, ruling=Ruling(text=ask.default if text is None else text, actor=OPERATOR, at=now))
+    return Change(book.having([ask]), (ask,), _answered([ask]))
+
+
+def answer_in_dialog(book: Book, harness: str, answers: dict[str, str], now: datetime) -> Change:
+    """What the user chose on the agent's terminal, by question. The agent has it already."""
+    shown = [a for a in book.asks if a.harness == harness and a.dialog and not a.delivered and a.question in answers]
+    ruled = [
+        replace(ask, ruling=ask.ruling or Ruling(text=answers[ask.question], actor=OPERATOR, at=now), delivered=True)
+        for ask in shown
+    ]
+    news = (after for before, after in zip(shown, ruled, strict=True) if before.ruling is None)
+    return Change(book.having(ruled), tuple(ruled), _answered(news))
+
+
+def offer(book: Book, ids: Collection[str]) -> Change:
+    return Change(book.having(replace(ask, offered=True) for ask in book.asks if ask.id in ids))
+
+
+def deliver(book: Book, ids: Collection[str]) -> Change:
+    return Change(book.having(replace(ask, offered=False, delivered=True) for ask in book.asks if ask.id in ids))
+
+
+def is_stale(ask: Ask, now: datetime) -> bool:
+    return ask.ruling is None and now - ask.asked_at >= STALE_AFTER
+
+
+def how_to_answer(ask: Ask) -> str:
+    command = f"`harnessgen answer {ask.id} TEXT`"
+    if ask.dialog:
+        return f"`harnessgen attach {shlex.quote(ask.harness)}` while its dialog is up, and else {command}"
+    return command + f" or `harnessgen answer {ask.id} --default`" * bool(ask.default)
+
+
+def _pruned(book: Book, now: datetime) -> Book:
+    """Only what the agent has been told is ever dropped."""
+    kept, count = [], Counter[str]()
+    for ask in reversed(book.asks):
+        if ask.ruling and ask.delivered:
+            count[ask.harness] += 1
+            if count[ask.harness] >= MAX_SETTLED or now - ask.ruling.at > KEEP_SETTLED:
+                continue
+        kept.append(ask)
+    return replace(book, asks=tuple(reversed(kept)))
+
+
+def _opened(ask: Ask) -> Event:
+    # The agent's words come last, so that none of them can pass for ours.
+    message = f"Ask {ask.id} waits for you; run {how_to_answer(ask)}. It asks: {ask.question}"
+    reason = "blocking" if ask.blocking else "dialog" if ask.dialog else "open"
+    priority = Priority.WARNING if ask.wakes else Priority.NOTICE
+    return Event("ask", ask.harness, message, reason, None, priority, {"HARNESS_ASK": ask.id}, notify=ask.wakes)
+
+
+def _answered(asks: Iterable[Ask]) -> tuple[Event, ...]:
+    return tuple(
+        Event(
+            "ask-answered",
+            ask.harness,
+            f"Ask {ask.id} is answered by {ruling.actor}: {ruling.text} (It asked: {ask.question})",
+            ruling.mode,
+            fields={"HARNESS_ASK": ask.id, "HARNESS_ACTOR": ruling.actor, "HARNESS_ANSWER_MODE": ruling.mode},
+        )
+        for ask in asks
+        if (ruling := ask.ruling)
+    )
