@@ -84,7 +84,8 @@ def hear(
     if current is None or current.adapter != adapter:
         return Heard(report=report)
 
-    usage = agent.session_usage(place, current.session) if harness.limits.mode != "off" else Usage()
+    # Turning limits off ends a pause, and that resume has to be seen to work like any other.
+    usage = agent.session_usage(place, current.session) if harness.limits.mode != "off" or record.resume else Usage()
     tallies = {}
     if harness.daily_tokens is not None:
         # The one before as well, for what it spent between the last look and a /clear.

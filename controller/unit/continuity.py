@@ -26,7 +26,9 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place) -> list
 
     conversation, awaits_answer = case.record.conversation if session else None, case.record.resume and prompt
     if cut or awaits_answer or conversation != case.record.conversation:
-        answer_before = agent.session_usage(place, session).last_answer if session and awaits_answer else None
+        # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
+        opened = case.record.conversation if session or chosen_by_user else None
+        answer_before = agent.session_usage(place, opened.session).last_answer if opened and awaits_answer else None
 
         def spend_prompt(case: Case) -> Case:
             case = case.change(turn_cut=False, conversation=conversation)

@@ -4,6 +4,7 @@ import json
 import time
 from datetime import datetime
 
+import pytest
 from host import HOME, STATE_FOLDER
 from real_agents import hours_from_now, script, seconds_of
 from tables import table
@@ -121,7 +122,7 @@ def test_the_wall_pauses_a_whole_account_and_each_cut_turn_resumes_once_after_a_
     with_menu = [*UNSUPERVISED, "--settings", json.dumps({"autoContinueAtUsageLimit": False})]
     tables = [
         host.notifier(),
-        claude.harness("a", args=UNSUPERVISED, **prompts("a", walled)),
+        claude.harness("a", **prompts("a", walled)),
         claude.harness("menu", args=with_menu, **prompts("menu", walled)),
         claude.harness("idle", args=UNSUPERVISED, **prompts("idle", {})),
         apart.harness("apart", args=UNSUPERVISED, **prompts("apart", {})),
@@ -157,6 +158,7 @@ def test_the_wall_pauses_a_whole_account_and_each_cut_turn_resumes_once_after_a_
     assert host.told("apart") == []
 
 
+@pytest.mark.both_suites
 def test_a_one_shot_at_the_wall_is_paused_whatever_it_exits_with_and_however_it_was_fired(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

@@ -1,12 +1,13 @@
-"""The operator's handles on a pause, and a resume that gets no answer. One-shots, as they stop without a wait."""
+"""The operator's handles on a pause, and a resume that gets no answer. Mostly one-shots, which stop without a wait."""
 
 import json
 from datetime import datetime
 
+import pytest
 from artifacts import ROOT
 from host import STATE
 from real_agents import script, seconds_of
-from tables import table
+from tables import agent, table
 
 PAUSE = table("limits", mode="pause", resume_margin_minutes=0)
 POLKIT_RULE = ROOT / "packaging/polkit/50-harnessgen.rules"
@@ -61,6 +62,12 @@ def test_status_cancel_clear_and_resume_act_on_one_account_each(agent_host):
     host.wait_state("weekly", "paused")
     assert [len(account.calls()) for account in accounts.values()] == [3, 1, 2]
 
+    weekly.update(wall=None, seven_day=None)
+    host.reload(table("limits", mode="off"), host.notifier(), *tables)
+    host.wait_state("weekly", "stopped", last_outcome="success")
+    assert host.wait_told("weekly", "resumed") == ["long-wait", "long-wait", "resumed"]
+    assert len(weekly.calls()) == 4
+
 
 def test_the_brake_and_a_dead_controller_each_keep_a_resume_waiting(agent_host):
     host = agent_host
@@ -85,6 +92,7 @@ def test_the_brake_and_a_dead_controller_each_keep_a_resume_waiting(agent_host):
     assert [len(claude.calls()), len(claude.calls("resume "))] == [2, 1]
 
 
+@pytest.mark.both_modes
 def test_a_power_cut_in_the_middle_of_a_wind_down_keeps_the_resume_and_the_machine_is_kept_awake_for_it(agent_host):
     host = agent_host
     host.root("tee", f"/etc/polkit-1/rules.d/{POLKIT_RULE.name}", input=POLKIT_RULE.read_text())
@@ -138,3 +146,33 @@ def test_a_resume_with_no_answer_is_tried_again_later_and_later_and_then_fails_l
     assert host.told("job")[-1]["priority"] == "error"
     host.wait_state("job", "failed")
     assert "no answer" in host.cli("why", "job").stdout
+
+
+def test_an_old_answer_in_a_conversation_that_args_choose_does_not_pass_for_a_resume(agent_host):
+    host = agent_host
+    claude = host.account("claude-code")
+    task = script(claude.shell("ls"), {"state": SPENT})
+    keys = {"resume_prompt": "resume " + script({"until": "answer"})}
+    host.install(PAUSE, claude.harness("a", first_prompt=task, **keys))
+    session = host.wait_state("a", "paused")["session"]
+    host.reload(PAUSE, claude.harness("a", args=["--continue"], **keys))
+    claude.update(wall=None, five_hour=None)
+    host.cli("overnight", "resume")
+
+    claude.wait_calls(1, "resume ")
+    host.wait_state("a", "running", activity="working", session=session)
+    host.cli("tick")
+    assert host.events("a", "resumed") == []
+    claude.update(answer=True)
+    host.wait_event("a", "resumed")
+
+
+def test_doctor_calls_a_pause_stale_once_it_has_outlived_its_reset(host):
+    window = {"utilization": 98, "resets_at": "2027-01-04T12:00:00Z"}
+    host.write(".claude.json", json.dumps({"cachedUsageUtilization": {"utilization": {"five_hour": window}}}))
+    host.install(PAUSE, agent("job", "/bin/true", prompt="work"))
+    assert host.wait_state("job", "paused")["pause"]["lower_bound"]
+    host.cli("overnight", "cancel")
+    assert ("limit-pause-stale", "job") not in host.findings()
+    host.set_clock("12:02")
+    assert "overnight resume" in host.findings()["limit-pause-stale", "job"]["hint"]
