@@ -45,6 +45,14 @@ def usage_note(row: Row) -> str:
     return f"near limit: {accounts.brief(reading)}" if (reading := pauses.tripping(case)) else ""
 
 
+def notes(row: Row) -> str:
+    return ", ".join(filter(None, [activity(row), usage_note(row), "config changed" * row.config_changed])) or "-"
+
+
+def colour_of(row: Row) -> str | None:
+    return "yellow" if row.at_dialog else COLOURS.get(status_of(row.decision).state)
+
+
 def upcoming(row: Row) -> str:
     next = status_of(row.decision).next
     return f"{next.verb} {row.decision.case.say(next.at)}" if next else "-"
@@ -63,8 +71,14 @@ def warned_survey() -> Survey:
     seen = survey(paths)
     if seen.gathered.unreadable:
         raise seen.gathered.unreadable
+    for trouble in troubles(paths, seen):
+        warn(f"{trouble}; run `harnessgen doctor`")
+    return seen
+
+
+def troubles(paths: Paths, seen: Survey) -> list[str]:
     reading = seen.gathered.reading
-    troubles = {
+    possible = {
         "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
         "the timer is not running, so nothing restarts the controller": seen.health.ticking
         and not seen.health.timer_running,
@@ -72,10 +86,7 @@ def warned_survey() -> Survey:
         "the state file was damaged": reading.damage or StateFile(paths).damaged_copies(),
         "the state cannot be saved, so nothing starts": reading.unsaved,
     }
-    for trouble, present in troubles.items():
-        if present:
-            warn(f"{trouble}; run `harnessgen doctor`")
-    return seen
+    return [trouble for trouble, present in possible.items() if present]
 
 
 def row_named(name: str) -> Row:
@@ -100,10 +111,8 @@ def print_rows(rows: list[Row], if_none: str) -> None:
         return
     table: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"]]
     for row in rows:
-        case, state = row.decision.case, status_of(row.decision).state
-        notes = ", ".join(filter(None, [activity(row), usage_note(row), "config changed" * row.config_changed])) or "-"
-        colour = "yellow" if row.at_dialog else COLOURS.get(state)
-        table.append([case.name, Coloured(state, colour), upcoming(row), str(case.record.restart_count), notes])
+        case, state = row.decision.case, Coloured(status_of(row.decision).state, colour_of(row))
+        table.append([case.name, state, upcoming(row), str(case.record.restart_count), notes(row)])
     print_table(table)
 
 

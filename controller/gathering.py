@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harnessgen.controller import brake, last_good, machine
+from harnessgen.controller.asks import store
 from harnessgen.controller.files import Stamp, stamp
 from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
@@ -25,7 +26,13 @@ class Gatherer:
         self._paths = paths
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
-        self._others = (self._config_file, machine.LOCALTIME, brake.file_of(paths), reports.folder(paths))
+        self._others = (
+            self._config_file,
+            machine.LOCALTIME,
+            brake.file_of(paths),
+            reports.folder(paths),
+            store.path_of(paths),
+        )
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
     def stamps(self) -> tuple[Stamp, ...]:

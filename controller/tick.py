@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from harnessgen.controller import awake, claims, listening, machine, observing
+from harnessgen.controller.asks.sweeping import Sweeper
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.gathering import Gathered, Gatherer
 from harnessgen.controller.inside import trips
@@ -40,6 +41,7 @@ class Ticker:
     def __init__(self, paths: Paths, manager: Manager) -> None:
         self.paths, self.manager = paths, manager
         self.gatherer = Gatherer(paths)
+        self._sweeper = Sweeper(paths)
         self._watchers_tried: dict[tuple[str, str], float] = {}
 
     async def gather(self) -> Gathered:
@@ -79,6 +81,7 @@ class Ticker:
         for event in events:
             if event.kind == HOURS_CHANGED:
                 await self._announce(event)
+        self._sweeper.sweep(facts)
         return Outcome(facts, plan, agents, blocked)
 
     async def _act(self, plan: Plan, *, may_start: bool) -> None:

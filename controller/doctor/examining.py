@@ -1,6 +1,6 @@
 """Every check, in one pass."""
 
-from harnessgen.controller.doctor import harnesses, installation, spending
+from harnessgen.controller.doctor import asks, harnesses, installation, spending
 from harnessgen.controller.doctor.finding import Finding
 from harnessgen.controller.errors import NotInstalled, NoUserManager
 from harnessgen.controller.paths import Paths
@@ -16,7 +16,7 @@ def examine(paths: Paths) -> list[Finding]:
         id = "not-installed" if isinstance(refusal, NotInstalled) else "no-user-manager"
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
-    findings += [*installation.brake(seen), *spending.keep_awake(seen)]
+    findings += [*installation.brake(seen), *spending.keep_awake(seen), *asks.waiting(paths)]
     environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
     masks = units.respell(units.masks(paths), seen.rows)
     for name, row in seen.rows.items():

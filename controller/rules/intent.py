@@ -32,8 +32,11 @@ def open_case(harness: Harness, facts: Facts, now: datetime) -> Case:
         if case.record.hours is None or case.record.in_hours:
             case = case.change(excused_until=facts.applied.at)
         case = case.change(hours=expression)
-    if heard := facts.heard.get(harness.name):
-        case = case.change(conversation=heard.conversation or case.record.conversation)
+    heard = facts.heard.get(harness.name)
+    if heard and heard.conversation and heard.conversation != case.record.conversation:
+        session = heard.conversation.session
+        case = case.change(conversation=heard.conversation)
+        case = case.tell("conversation", f"Its conversation is {session}.", reason="new", HARNESS_SESSION=session)
     return budgets.review(firings.adopt(case))
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 
-from harnessgen.controller import spool
+from harnessgen.controller import machine, spool
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.events import Event
 from harnessgen.controller.rules.moments import rfc3339
@@ -33,6 +33,7 @@ def send(*events: Event) -> None:
             "HARNESS_EVENT": event.kind,
             "HARNESS_REASON": one_line(event.reason)[:1000],
             "HARNESS_NEXT": event.next and rfc3339(event.next),
+            "HARNESS_TIME": machine.now().isoformat(),  # by the clock that HARNESS_NEXT is on
             **event.fields,
         }
         to_journal({name: value for name, value in fields.items() if value})

@@ -69,6 +69,7 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         if harness.one_shot:
             relay.start(paths, harness.name, agent, env_file.values.values())
     runs.write(paths, harness.name, note)
+    journal.send(Event("launch", harness.name, "Launching its program.", "launch"))
     return Launch(program, args, environment)
 
 
