@@ -1,0 +1,23 @@
+"""The command. Textual is slow to import, so `--help` and completion must not."""
+
+import sys
+
+import click
+
+from harnessgen.controller.errors import Refusal
+from harnessgen.controller.paths import Paths
+
+
+@click.command(epilog="Example: harnessgen top")
+def top() -> None:
+    """See and steer every harness on one screen."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refusal("top needs a terminal", hint="`harnessgen list` prints the same table")
+    from harnessgen.cli.top.app import Top
+    from harnessgen.cli.top.source import Source
+
+    source = Source(Paths.from_environment())
+    # The first look is taken here, so that a refusal is a plain message.
+    app = Top(source, source.look())
+    app.run()
+    raise click.exceptions.Exit(app.return_code or 0)

@@ -1,0 +1,132 @@
+"""A snapshot as styled text. Every string goes into a Text, which reads no markup."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+
+from rich.text import Text
+
+from harnessgen.cli import hours, reports
+from harnessgen.cli.top.source import Snapshot
+from harnessgen.controller.rules import accounts, pauses
+from harnessgen.controller.rules.asks import Ask
+from harnessgen.controller.rules.events import Priority
+from harnessgen.controller.rules.moments import zone_of
+from harnessgen.controller.rules.readings import WINDOW_NAMES, Reading
+from harnessgen.controller.rules.status import status_of
+from harnessgen.controller.rules.timeline import Line
+from harnessgen.controller.surveying import Row
+from harnessgen.controller.text import one_line
+
+COLUMNS = ("NAME", "STATE", "NEXT", "ACTIVITY")
+NAME_WIDTH = 24
+DAY_WIDTH = len("Mon ")
+WEEK_WIDTH = DAY_WIDTH + 24 * 60 // hours.MINUTES_PER_CELL + len("24")
+NOW_MARK = "▼"
+WITHOUT_DATE_WITHIN = timedelta(days=6)
+
+_LINE_STYLES = {f"{Priority.ERROR:d}": "red", f"{Priority.WARNING:d}": "yellow"}
+
+
+def line_of(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style, no_wrap=True, overflow="ellipsis")
+
+
+def stacked(lines: Iterable[Text]) -> Text:
+    return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def heading(snapshot: Snapshot) -> Text:
+    """It counts the states, as the table may have to scroll."""
+    counts = Counter(status_of(row.decision).state for row in snapshot.rows.values())
+    failed = f"{counts.pop('failed')} failed  " if "failed" in counts else ""
+    others = ", ".join(f"{count} {state}" for state, count in counts.most_common())
+    time = f"{snapshot.now.astimezone(snapshot.zone):%a %H:%M %Z}"
+    return Text.assemble(("harnessgen", "bold"), f"  {time}  ", (failed, "bold red"), (others, "dim"))
+
+
+def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
+    case, status = row.decision.case, status_of(row.decision)
+    upcoming = reports.upcoming(row)
+    if narrow and status.next and status.next.at - case.now < WITHOUT_DATE_WITHIN:
+        day = status.next.at.astimezone(zone_of(case.harness, case.facts.zone))
+        upcoming = upcoming.replace(f" {day:%Y-%m-%d}", "")
+    name = line_of(case.name)
+    name.truncate(NAME_WIDTH, overflow="ellipsis")
+    # Bold, so that a failure stands out with no colour too.
+    style = "bold " * (status.state == "failed") + (reports.colour_of(row) or "")
+    return name, line_of(status.state, style), line_of(upcoming), line_of(reports.notes(row))
+
+
+def week(row: Row) -> Text:
+    case = row.decision.case
+    now = case.now.astimezone(zone_of(case.harness, case.facts.zone))
+    ruler, *days = hours.draw_week(case)
+    lines = [Text(ruler, "dim")]
+    for weekday, day in enumerate(days):
+        line = Text(day[: WEEK_WIDTH - len("24")])
+        if weekday == now.weekday():
+            at = DAY_WIDTH + (now.hour * 60 + now.minute) // hours.MINUTES_PER_CELL
+            line = Text.assemble((day[:DAY_WIDTH], "bold"), line[DAY_WIDTH:at], (NOW_MARK, "bold"), line[at + 1 :])
+        line.highlight_regex("[█▒]+", "cyan")
+        line.highlight_regex("·+", "dim")
+        lines.append(line)
+    return stacked(lines)
+
+
+def week_title(row: Row) -> Text:
+    case = row.decision.case
+    week, zone = case.harness.operating_hours, zone_of(case.harness, case.facts.zone)
+    return line_of(f"{week.expression if week else 'Any hour'}  {NOW_MARK} now {case.now.astimezone(zone):%H:%M %Z}")
+
+
+def usage(snapshot: Snapshot, selected: Row | None, width: int) -> Text:
+    """Every account, that of the selected harness first."""
+    rows = [*filter(None, [selected]), *snapshot.rows.values()]
+    cases = [row.decision.case for row in rows if row.decision.case.harness.limits.mode != "off"]
+    lines, shown = [], set()
+    for case in cases:
+        if (folder := case.record.account) and folder not in shown:
+            shown.add(folder)
+            account = pauses.account_of(case)
+            tripped = {reading.window for reading in accounts.tripped(account, case.harness.limits, case.now)}
+            bars = [_bar(each, each.window in tripped, snapshot, width) for each in accounts.highest(account)]
+            lines += [line_of(_from_home(folder), "bold"), *(bars or [line_of("no reading yet", "dim")])]
+    return stacked(lines or [line_of("no account yet" if cases else "limits are off", "dim")])
+
+
+def _bar(reading: Reading, tripped: bool, snapshot: Snapshot, width: int) -> Text:
+    label = f"{WINDOW_NAMES.get(reading.window, reading.window)} "
+    figure = " " + accounts.brief(reading).removeprefix(label).rjust(len("97.4%"))
+    reset = f"  resets {_clock(reading.resets_at, snapshot.zone)}" if reading.resets_at and width >= 44 else ""
+    length = max(4, min(30, width - len(label + figure + reset)))
+    filled = round(length * min(100, reading.percent) / 100)
+    bar = ("█" * filled, "cyan" if tripped else "green"), ("░" * (length - filled), "dim")
+    return Text.assemble(label, *bar, figure, (reset, "dim"))
+
+
+def _from_home(folder: str) -> str:
+    path = Path(folder)
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else folder
+
+
+def ask_line(ask: Ask) -> Text:
+    kind = " (blocking)" if ask.blocking else " (dialog)" if ask.dialog else ""
+    who = line_of(f"{ask.id} {ask.harness}{kind}: ", "bold yellow" if ask.wakes else "bold")
+    return Text.assemble(who, one_line(ask.question), no_wrap=True, overflow="ellipsis")
+
+
+def journal(lines: Sequence[Line], zone: tzinfo) -> Text:
+    return stacked(
+        Text.assemble(
+            (f"{_clock(line.time, zone)} ", "dim"),
+            line_of(f"{line.harness or 'harnessgen'}: ", "bold"),
+            line_of(line.message, _LINE_STYLES.get(line.fields.get("PRIORITY", ""), "")),
+        )
+        for line in lines
+    )
+
+
+def _clock(moment: datetime, zone: tzinfo) -> str:
+    return f"{moment.astimezone(zone):%a %H:%M}"
