@@ -13,7 +13,8 @@ from harnessgen.controller.errors import Refusal
 # The sections of --help, and each command's module under harnessgen.cli.
 SECTIONS = {
     "See": {
-        "reports": "list describe why doctor profiles",
+        "listing": "list",
+        "reports": "describe why doctor profiles",
         "logs": "logs events",
         "hours": "hours",
     },

@@ -7,9 +7,10 @@ import click
 
 from harnessgen.cli.arguments import known
 from harnessgen.cli.control import report, run_as_operator
+from harnessgen.cli.listing import print_lines
 from harnessgen.cli.offline import accept
 from harnessgen.cli.output import json_option, say, wants_json
-from harnessgen.cli.reports import print_rows, warned_survey
+from harnessgen.cli.reports import warned_survey
 from harnessgen.controller.config.project import find_project_file, load_project
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
@@ -89,4 +90,4 @@ def ps(project: str | None) -> None:
     applied = seen.gathered.facts.applied
     wanted = known(project, applied.projects, "project") if project else _project_here(applied)
     rows = [row for name, row in seen.rows.items() if (owner := projects.project_of(name)) and wanted in (None, owner)]
-    print_rows(rows, "No project is up. `harnessgen up` runs the nearest harness.toml.")
+    print_lines([row.line() for row in rows], "No project is up. `harnessgen up` runs the nearest harness.toml.")

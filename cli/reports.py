@@ -1,11 +1,11 @@
 """Commands that show how things stand."""
 
-import shlex
-
 import click
 
+from harnessgen.cli import listing
 from harnessgen.cli.arguments import known
-from harnessgen.cli.output import Coloured, json_option, paint, print_json, print_table, say, wants_json, warn
+from harnessgen.cli.listing import COLOURS as COLOURS
+from harnessgen.cli.output import json_option, paint, print_json, print_table, say, wants_json, warn
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts, pauses
 from harnessgen.controller.rules.status import status_of
@@ -14,55 +14,22 @@ from harnessgen.controller.surveying import Row, Survey, survey
 from harnessgen.controller.systemd.units import unit_of
 from harnessgen.controller.text import one_line
 
-# Being held is as it should be, so only a failure is red.
-COLOURS = {
-    "running": "green",
-    "off-hours": "cyan",
-    "closing": "cyan",
-    "paused": "cyan",
-    "armed": "cyan",
-    "over-budget": "cyan",
-    "braked": "cyan",
-    "degraded": "yellow",
-    "restarting": "yellow",
-    "failed": "red",
-    "error": "red",
-    "warning": "yellow",
-}
-
-
-def activity(row: Row) -> str:
-    if row.at_dialog:
-        return f"may need input (harnessgen attach {shlex.quote(row.decision.case.name)})"
-    return "waiting for input" if row.activity == "waiting" else row.activity or ""
-
-
-def usage_note(row: Row) -> str:
-    case = row.decision.case
-    pause = case.record.pause
-    if pause and not pause.retry:
-        return accounts.brief(pause.reading)
-    return f"near limit: {accounts.brief(reading)}" if (reading := pauses.tripping(case)) else ""
-
 
 def notes(row: Row) -> str:
-    return ", ".join(filter(None, [activity(row), usage_note(row), "config changed" * row.config_changed])) or "-"
+    return listing.notes(row.line())
 
 
 def colour_of(row: Row) -> str | None:
-    return "yellow" if row.at_dialog else COLOURS.get(status_of(row.decision).state)
+    return listing.colour_of(row.line())
 
 
 def upcoming(row: Row) -> str:
-    next = status_of(row.decision).next
-    return f"{next.verb} {row.decision.case.say(next.at)}" if next else "-"
+    return row.line().upcoming
 
 
 def sentence(row: Row) -> str:
-    status = status_of(row.decision)
-    doing = f" ({activity(row)})" if row.at_dialog or row.activity not in (None, "unknown") else ""
-    if row.activity == "unknown" and not doing:
-        doing = " (activity unknown)"
+    status, doing = status_of(row.decision), listing.activity(row.as_json())
+    doing = {"": "", "unknown": " (activity unknown)"}.get(doing, f" ({doing})")
     return f"{row.decision.case.name} is {status.state}{doing}: {status.why}."
 
 
@@ -94,28 +61,6 @@ def row_named(name: str) -> Row:
     return rows[known(name, rows)]
 
 
-@click.command("list", epilog="Example: harnessgen list --json")
-@json_option
-def list_harnesses() -> None:
-    """Show every harness, and what happens to it next."""
-    rows = list(warned_survey().rows.values())
-    print_rows(rows, f"There are no harnesses yet. Add one to {Paths.from_environment().config}.")
-
-
-def print_rows(rows: list[Row], if_none: str) -> None:
-    if wants_json():
-        print_json([row.as_json() for row in rows])
-        return
-    if not rows:
-        say(if_none)
-        return
-    table: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"]]
-    for row in rows:
-        case, state = row.decision.case, Coloured(status_of(row.decision).state, colour_of(row))
-        table.append([case.name, state, upcoming(row), str(case.record.restart_count), notes(row)])
-    print_table(table)
-
-
 @click.command(epilog="Example: harnessgen describe claude-src --json")
 @click.argument("name")
 @json_option
@@ -128,7 +73,7 @@ def describe(name: str) -> None:
     case = row.decision.case
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
-        "activity": activity(row),
+        "activity": listing.activity(row.as_json()),
         "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
         "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),
         "pause": pauses.outlook(case, case.record.pause) if case.record.pause else "",

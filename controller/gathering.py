@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harnessgen.controller import brake, last_good, machine
-from harnessgen.controller.asks import store
 from harnessgen.controller.files import Stamp, stamp
 from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
@@ -26,18 +25,14 @@ class Gatherer:
         self._paths = paths
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
-        self._others = (
-            self._config_file,
-            machine.LOCALTIME,
-            brake.file_of(paths),
-            reports.folder(paths),
-            store.path_of(paths),
-        )
+        # The folders stand for the files that come and go in them, such as the brake and the notes of runs.
+        folders = (paths.state, paths.runtime, reports.folder(paths))
+        self._sources = (*folders, *self.state_file.sources, self._config_file, machine.LOCALTIME)
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
-    def stamps(self) -> tuple[Stamp, ...]:
+    def stamps(self) -> dict[str, Stamp]:
         """Unchanged for as long as the facts that come from files are."""
-        return *self.state_file.stamps(), *map(stamp, self._others)
+        return {str(source): stamp(source) for source in self._sources}
 
     def gather(self, listing: units.Listing = units.NOTHING_LISTED) -> Gathered:
         """`listing` must be read first: a hook saves what it learnt before its unit moves on."""

@@ -20,6 +20,8 @@ from harnessgen.controller.rules.records import Conversation, Record, Tally
 from harnessgen.controller.rules.turns import Turn, Unattributed
 from harnessgen.controller.terminal import Terminal
 
+NOT_AN_AGENT: Turn | Unattributed = Unattributed("nothing can be attributed to a program that is not a known agent")
+
 
 def listen_and_decide(
     paths: Paths, facts: Facts, agents: observing.Agents, observations: Mapping[str, Observation], now: datetime
@@ -28,8 +30,9 @@ def listen_and_decide(
     facts = listen(paths, facts, agents, now)
     facts = replace(
         facts,
-        turns={name: _turn(facts, name, seen) for name, seen in observations.items()},
-        waiting=frozenset(name for name, seen in observations.items() if observing.waits_for_a_person(seen)),
+        turns=dict.fromkeys(facts.running, NOT_AN_AGENT)
+        | {name: _turn(facts, name, seen) for name, seen in observations.items()},
+        waiting=frozenset(name for name, seen in observations.items() if observing.activity_of(seen) == "waiting"),
     )
     plan = decide(facts, now)
     about_to_be_told = {event.harness for event in plan.events if event.kind == "needs-input"}

@@ -1,14 +1,15 @@
 """Ask the agent modules about the runs that are up."""
 
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from harnessgen.controller import runs
 from harnessgen.controller.agents.base import Agent, Observation, Run
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.facts import Facts, Phase
-from harnessgen.controller.rules.turns import Turn, Unattributed
+from harnessgen.controller.rules.turns import Turn
 
 
 class RunningAgent(NamedTuple):
@@ -19,13 +20,10 @@ class RunningAgent(NamedTuple):
 
 Agents = dict[str, RunningAgent]
 
-NOT_AN_AGENT = Observation(turn=Unattributed("nothing can be attributed to a program that is not a known agent"))
 
-
-def running_agents(paths: Paths, facts: Facts) -> Agents:
+def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
     """Each as it was launched, whatever the config has said since."""
-    names = [name for name, phase in facts.phases.items() if phase is Phase.RUNNING]
-    notes = {name: note for name in names if (note := runs.read(paths, name)) and note.adapter in AGENTS}
+    notes = {name: note for name in running if (note := runs.read(paths, name)) and note.adapter in AGENTS}
     sharing = Counter((note.adapter, note.workdir) for note in notes.values())
     return {
         name: RunningAgent(
@@ -42,10 +40,26 @@ def running_agents(paths: Paths, facts: Facts) -> Agents:
     }
 
 
-def observe(agents: Agents, facts: Facts) -> dict[str, Observation]:
-    running = (name for name, phase in facts.phases.items() if phase is Phase.RUNNING)
-    return {name: agents[name].agent.observe(agents[name].run) if name in agents else NOT_AN_AGENT for name in running}
+def observe(agents: Agents) -> dict[str, Observation]:
+    return {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
 
 
-def waits_for_a_person(seen: Observation) -> bool:
-    return seen.at_dialog or (isinstance(seen.turn, Turn) and seen.turn.activity == "waiting")
+def observe_closely(paths: Paths, agents: Agents) -> dict[str, Observation]:
+    """With a look at the screen of any that has no session yet. That starts a process, so a tick does without."""
+    observations = observe(agents)
+    for name, seen in observations.items():
+        if seen.session is None and not seen.at_dialog:
+            from harnessgen.controller.terminal import Terminal
+
+            observations[name] = replace(
+                seen, at_dialog=agents[name].agent.shows_dialog(Terminal(paths, name).screen())
+            )
+    return observations
+
+
+def activity_of(seen: Observation) -> str:
+    return "waiting" if seen.at_dialog else seen.turn.activity if isinstance(seen.turn, Turn) else "unknown"
+
+
+def activity_fields(seen: Observation) -> dict[str, object]:
+    return {"activity": activity_of(seen), **({"at_dialog": True} if seen.at_dialog else {})}

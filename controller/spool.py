@@ -47,7 +47,7 @@ def waiting(paths: Paths) -> list[Path]:
 
 def add(paths: Paths, event: Event) -> None:
     notification = Notification(
-        event=event.kind,
+        event="forced-stop" if event.fields.get("HARNESS_CLOSE") == "cap" else event.kind,
         harness=event.harness,
         message=one_line(event.message)[:MAX_TEXT],
         reason=one_line(event.reason)[:MAX_TEXT],

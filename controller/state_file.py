@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harnessgen.controller import codec
 from harnessgen.controller.errors import Refusal
-from harnessgen.controller.files import Stamp, locked, replace_file, stamp
+from harnessgen.controller.files import locked, replace_file
 from harnessgen.controller.paths import Paths, short_key
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.rules.records import Record, State
@@ -39,9 +39,7 @@ class StateFile:
         self.path = paths.state / "state.json"
         self._unsaved = paths.runtime / "unsaved-state.json"
         self._noted_stops = paths.runtime / "noted-stops"
-
-    def stamps(self) -> tuple[Stamp, ...]:
-        return stamp(self.path), stamp(self._unsaved), stamp(self._noted_stops)
+        self.sources = (self.path, self._unsaved, self._noted_stops)
 
     def note_stop(self, name: str) -> None:
         """An operator's stop for which there was no lock. Every reading includes it, until one is saved."""

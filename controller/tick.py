@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from harnessgen.controller import awake, claims, listening, machine, observing
+from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.asks.sweeping import Sweeper
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.gathering import Gathered, Gatherer
@@ -34,6 +35,7 @@ class Outcome:
     facts: Facts
     plan: Plan
     agents: observing.Agents
+    observations: dict[str, Observation]
     blocked: str  # why nothing may start, if so
 
 
@@ -49,8 +51,8 @@ class Ticker:
 
     async def tick(self) -> Outcome:
         gathered = await self.gather()
-        agents = observing.running_agents(self.paths, gathered.facts)
-        observations = observing.observe(agents, gathered.facts)
+        agents = observing.running_agents(self.paths, gathered.facts.running)
+        observations = observing.observe(agents)
         facts, plan = listening.listen_and_decide(self.paths, gathered.facts, agents, observations, machine.now())
         events, blocked = plan.events, ""
         reading, file = gathered.reading, self.gatherer.state_file
@@ -82,7 +84,7 @@ class Ticker:
             if event.kind == HOURS_CHANGED:
                 await self._announce(event)
         self._sweeper.sweep(facts)
-        return Outcome(facts, plan, agents, blocked)
+        return Outcome(facts, plan, agents, observations, blocked)
 
     async def _act(self, plan: Plan, *, may_start: bool) -> None:
         cases = [decision.case for decision in plan.decisions.values()]

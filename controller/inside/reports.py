@@ -25,7 +25,6 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 @dataclass(frozen=True, kw_only=True)
 class _Saved:
     report: Report = Report()
-    refusing_until: datetime | None = None  # the trip that the refusals belong to
     subagent_refusals: int = 0
 
 
@@ -65,8 +64,8 @@ def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -
     """The number of this refusal in this trip. Subagents have a count apart, or they would spend their parent's."""
 
     def count(saved: _Saved) -> _Saved:
-        if saved.refusing_until != until:
-            saved = _Saved(report=replace(saved.report, refusals=0), refusing_until=until)
+        if saved.report.refusing_until != until:
+            saved = _Saved(report=replace(saved.report, refusals=0, refusing_until=until))
         report = replace(saved.report, refusals=saved.report.refusals + 1)
         return replace(saved, report=report, subagent_refusals=saved.subagent_refusals + subagent)
 

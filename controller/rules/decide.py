@@ -52,29 +52,6 @@ def decide(facts: Facts, now: datetime) -> Plan:
     return Plan(replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding), decisions)
 
 
-def steady_until(plan: Plan, now: datetime) -> datetime | None:
-    """The first instant at which the same facts could give another plan; None if they never will."""
-    changes = []
-    for decision in plan.decisions.values():
-        case = decision.case
-        record = case.record
-        in_doubt = record.resume if case.phase is Phase.RUNNING else record.run and record.run.started_at
-        if (
-            decision.action != "leave"
-            or record.closing_since
-            or in_doubt
-            or case.phase not in (Phase.DOWN, Phase.RUNNING)
-        ):
-            return now
-        changes += [
-            case.hours_next,
-            case.lease_until,
-            firings.next_firing(case),
-            *(hold.until for hold in decision.holds),
-        ]
-    return min(filter(None, changes), default=None)
-
-
 def _harnesses(facts: Facts) -> list[Harness]:
     """The configured ones, the retired ones, and any of ours that is up although its definition is lost."""
     applied = facts.applied

@@ -3,26 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from enum import Enum, auto
 from typing import NamedTuple
 
 from harnessgen.controller.config.model import Config, Harness
+from harnessgen.controller.rules.phases import Phase as Phase
 from harnessgen.controller.rules.readings import Report, Usage
 from harnessgen.controller.rules.records import Conversation, State, Tally
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
-
-
-class Phase(Enum):
-    """Where systemd has a unit."""
-
-    DOWN = auto()
-    QUEUED = auto()  # a start that the unit's gate has yet to rule on
-    LAUNCHING = auto()  # admitted; the launcher may be waiting out a restart delay
-    RUNNING = auto()
-    STOPPING = auto()
-    CLEANING_UP = auto()  # the stop hook is running
 
 
 class Retired(NamedTuple):
@@ -71,6 +60,10 @@ class Facts:
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
     attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
     waiting: frozenset[str] = frozenset()  # for a person: at a prompt, a question or a first-run dialog
+
+    @property
+    def running(self) -> list[str]:
+        return [name for name, phase in self.phases.items() if phase is Phase.RUNNING]
 
     def phase(self, name: str) -> Phase:
         return self.phases.get(name, Phase.DOWN)

@@ -82,7 +82,9 @@ def was_interrupted(case: Case) -> bool:
     pause, heard = case.record.pause, case.facts.heard.get(case.name)
     if pause is None or heard is None:
         return False
-    return pause.retry or heard.report.refusals > 0 or is_paused_at_the_wall(case)
+    # A run can outlive a trip, and an earlier one's refusals say nothing of this pause.
+    refused = heard.report.refusals > 0 and (heard.report.refusing_until or LONG_AGO) > pause.since
+    return pause.retry or refused or is_paused_at_the_wall(case)
 
 
 def trip_for_gate(case: Case) -> Trip | None:

@@ -34,6 +34,7 @@ class Report:
     session: str | None = None
     permission_mode: str | None = None
     refusals: int = 0  # of tool calls, by the gate
+    refusing_until: datetime | None = None  # the end of the trip that they belong to
     hooks_fired: bool = False
     hooks_disabled: bool = False  # by the user's own settings
 

@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.names import escape_name
 from harnessgen.controller.errors import NotInstalled, NoUserManager
 from harnessgen.controller.paths import Paths, short_key
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
+
+if TYPE_CHECKING:
+    from harnessgen.controller.config.model import Harness
 
 T = TypeVar("T")
 
@@ -48,7 +50,7 @@ def path_unit_of(name: str) -> str:
     return f"harness@{escape_name(name)}.path"
 
 
-def watchers_of(harness: Harness) -> list[str]:
+def watchers_of(harness: "Harness") -> list[str]:
     return [timer_of(harness.name)] * bool(harness.schedule) + [path_unit_of(harness.name)] * bool(harness.triggers)
 
 

@@ -52,7 +52,7 @@ def _wait_for_turn(paths: Paths, name: str) -> tuple[Context, Case]:
     """Returns when the start is due or pointless. An edit, or an operator's start, cuts the wait short."""
     file, seen = StateFile(paths), None
     while True:
-        if seen != (stamps := (file.stamps(), stamp(last_good.path_of(paths)))):
+        if seen != (stamps := list(map(stamp, (*file.sources, last_good.path_of(paths))))):
             context, state, seen = Context(paths, name, Phase.LAUNCHING), file.read().state, stamps
         case = context.case(state)
         due = restarts.retry_at(case)

@@ -55,7 +55,11 @@ def test_an_autonomous_agent_is_refused_with_the_checklist(paths):
     assert str(handoff_folder(paths, "a") / "handoff.md") in reason(answer)
     assert "continue" not in answer
     assert reports.read(paths, "a") == Report(
-        session=BASH["session_id"], permission_mode="bypassPermissions", refusals=1, hooks_fired=True
+        refusing_until=trips.read(paths, "a").until,
+        session=BASH["session_id"],
+        permission_mode="bypassPermissions",
+        refusals=1,
+        hooks_fired=True,
     )
 
 

@@ -158,7 +158,7 @@ def listed_by_timers(expression, since, until):
     st.tuples(
         st.sampled_from(["0", "30", "15,45"]),
         st.sampled_from(["0", "1", "2", "3", "23", "1-3"]),
-        st.sampled_from(["*", "1", "28-31", "*/7"]),
+        st.sampled_from(["*", "1", "28-31", "1-31/7"]),
         st.sampled_from(["*", "3,10", "Mar-Nov"]),
         st.sampled_from(["*", "Sun", "1-5"]),
     ).map(" ".join),

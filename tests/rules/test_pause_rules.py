@@ -30,9 +30,11 @@ def night(hours=None, *, mode="bypassPermissions", harness=None, **limits):
     return bench
 
 
-def hear(bench, *readings, refusals=0, answered=None):
+def hear(bench, *readings, refusals=0, answered=None, refusing_until="12:00"):
     session = Usage(readings=readings, last_answer=answered and at(answered))
-    bench.know(heard={NAME: Heard(report=Report(refusals=refusals), session=session)})
+    bench.know(
+        heard={NAME: Heard(report=Report(refusals=refusals, refusing_until=at(refusing_until)), session=session)}
+    )
 
 
 def pause(bench, *readings, now=None, refusals=1):
@@ -103,6 +105,12 @@ def test_an_agent_that_was_idle_gets_no_prompt():
     bench = night()
     pause(bench, figure(98), refusals=0)
     assert bench.tick("12:05") == "start" and not launch(bench)
+
+
+def test_refusals_from_an_earlier_window_earn_no_prompt():
+    bench = night()
+    hear(bench, figure(98), refusals=3, refusing_until="07:00")
+    assert bench.tick() == "stop" and not bench.record.turn_cut
 
 
 @pytest.mark.parametrize("mode", [None, "default", "plan"])

@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from harnessgen.controller.config.model import Config
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts, hooks, intent, pauses, resumes
-from harnessgen.controller.rules.decide import decide, steady_until
+from harnessgen.controller.rules.decide import decide
 from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
 from harnessgen.controller.rules.hooks import Cause
 from harnessgen.controller.rules.readings import Usage
 from harnessgen.controller.rules.restarts import Exit
+from harnessgen.controller.rules.status import projection
+from harnessgen.controller.rules.steadiness import steady_until
 from harnessgen.controller.rules.turns import Turn
 from harnessgen.controller.state_file import StateFile
 
@@ -77,6 +79,13 @@ class World:
             self.queue(name, phase, Cause.CONTROLLER)
         self.steady_until = steady_until(plan, self.now)
         return bool(jobs)
+
+    def would_decide_otherwise(self, moment):
+        """Whether a tick then would do or show something new, with no fact changed."""
+        facts = self._facts([name for name, unit in self.units.items() if unit.phase is Phase.RUNNING])
+        now, then = decide(facts, self.now), decide(facts, moment)
+        shown = [[(projection(each), each.action) for each in plan.decisions.values()] for plan in (now, then)]
+        return bool(then.events) or shown[0] != shown[1]
 
     def apply(self, name, rule, *, hears=False):
         """As a command or a hook does."""

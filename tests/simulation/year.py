@@ -98,6 +98,8 @@ class Year:
 
     def next_boundary(self, _):
         world = self.world
+        if world.steady_until and world.steady_until > world.now:
+            assert not world.would_decide_otherwise(world.steady_until - timedelta(microseconds=1)), "it rests too long"
         world.now = max(world.now + timedelta(seconds=1), (world.steady_until or world.now))
         world.now -= timedelta(seconds=self.random.random() < 0.2)
 

@@ -10,7 +10,6 @@ mock_model_api.py explains the steps of a script, and the account's state.
 
 import json
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,13 +17,11 @@ import artifacts
 import pytest
 from host import HOME, Host
 from host_fixtures import free_of_tracebacks
+from mock_setup import PROGRAMS, mock_setup, script, shell_step
 from tables import table
 from user_terminal import Terminal
 
 TOOLS = Path(__file__).resolve().parents[1] / "agents"
-sys.path.append(str(TOOLS))
-
-from mock_setup import PROGRAMS, mock_setup, script, shell_step  # noqa: E402
 
 __all__ = ["Account", "AgentHost", "hours_from_now", "script", "seconds_of"]
 

@@ -1,7 +1,7 @@
 """Between boundaries harnessgen costs next to nothing."""
 
 import pytest
-from host import CONTROLLER
+from host import CONTROLLER, STATE_FOLDER
 from tables import EVENING, OFFICE, harness
 
 
@@ -31,7 +31,7 @@ def test_an_idle_tick_starts_nothing_writes_nothing_and_logs_nothing(host):
     host.cli("start", "leased")
     for name in ("open", "leased"):
         host.wait_starts(name, 1)
-    host.wait_ticks(1)
+    host.wait_ticks(2)
 
     before = traces(host)
     host.set_clock("10:30")
@@ -39,9 +39,25 @@ def test_an_idle_tick_starts_nothing_writes_nothing_and_logs_nothing(host):
     assert traces(host) == before
 
 
-def test_list_imports_neither_jinja_nor_textual(host):
-    host.install(harness("a"))
+def imported_by_list(host):
     report = host.cli("list", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
-    assert "harnessgen" in packages
-    assert not packages & {"jinja2", "textual"}
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+
+def test_list_prints_the_last_tick_only_while_that_is_what_a_tick_would_say(host):
+    rules = "harnessgen.controller.rules.decide"
+    host.install(harness("a", operating_hours=OFFICE), harness("b", operating_hours=EVENING))
+    host.wait_starts("a", 1)
+    host.wait_for(lambda: rules not in imported_by_list(host))
+    assert host.json("list") == [host.describe("a"), host.describe("b")]
+
+    # Stopped, the controller cannot bring what it saved up to date.
+    host.run("kill", "-STOP", host.pid(CONTROLLER))
+    host.set_clock("18:00")
+    assert host.listing()["b"]["in_hours"]
+    host.set_clock("10:30")
+    host.write(f"{STATE_FOLDER}/STOP", "")
+    assert host.listing()["b"]["state"] == "braked"
+    host.stop_controller()
+    imported = imported_by_list(host)
+    assert rules in imported and not imported & {"jinja2", "textual", "asyncio"}

@@ -91,7 +91,7 @@ def test_a_turn_cut_at_the_cap_gets_one_resume_prompt_whatever_restarts_follow(a
     for name in accounts:
         assert host.wait_event(name, "hold")["HARNESS_CLOSE"] == "cap"
         host.wait_down(name)
-        host.wait_told(name, "hold")
+        host.wait_told(name, "forced-stop")
         assert "forced stop" in host.told(name)[-1]["message"]
 
     def assert_idle_after_one_prompt():

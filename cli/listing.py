@@ -1,0 +1,73 @@
+"""`harnessgen list`, and the table that it shares with `ps` and `top`. Keep its imports light."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from harnessgen.cli.output import Coloured, json_option, print_json, print_table, say, wants_json
+from harnessgen.controller import last_listing
+from harnessgen.controller.health import controller_health
+from harnessgen.controller.last_listing import Line
+from harnessgen.controller.paths import Paths
+
+# Being held is as it should be, so only a failure is red.
+COLOURS = {
+    "running": "green",
+    **dict.fromkeys(("off-hours", "closing", "paused", "armed", "over-budget", "braked"), "cyan"),
+    **dict.fromkeys(("degraded", "restarting", "warning"), "yellow"),
+    **dict.fromkeys(("failed", "error"), "red"),
+}
+
+
+@click.command("list", epilog="Example: harnessgen list --json")
+@json_option
+def list_harnesses() -> None:
+    """Show every harness, and what happens to it next."""
+    paths = Paths.from_environment()
+    lines = last_listing.read(paths)
+    if lines is None or not all(controller_health()):
+        from harnessgen.cli.reports import warned_survey
+
+        lines = [row.line() for row in warned_survey().rows.values()]
+    elif agents := [line.fields["name"] for line in lines if "activity" in line.fields]:
+        from harnessgen.controller import observing
+
+        # A tick does not follow each turn, so what the agents are doing is read now.
+        seen = observing.observe_closely(paths, observing.running_agents(paths, agents))
+        for line in lines:
+            if observation := seen.get(line.fields["name"]):
+                line.fields.pop("at_dialog", None)
+                line.fields.update(observing.activity_fields(observation))
+    print_lines(lines, f"There are no harnesses yet. Add one to {paths.config}.")
+
+
+def print_lines(lines: Sequence[Line], if_none: str) -> None:
+    if wants_json():
+        print_json([line.fields for line in lines])
+    elif not lines:
+        say(if_none)
+    else:
+        print_table([["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"], *map(_cells, lines)])
+
+
+def _cells(line: Line) -> list[str | Coloured]:
+    fields = line.fields
+    state = Coloured(fields["state"], colour_of(line))
+    return [fields["name"], state, line.upcoming, str(fields["restart_count"]), notes(line)]
+
+
+def colour_of(line: Line) -> str | None:
+    return "yellow" if line.fields.get("at_dialog") else COLOURS.get(line.fields["state"])
+
+
+def notes(line: Line) -> str:
+    changed = "config changed" if line.fields.get("config_changed") else ""
+    return ", ".join(filter(None, [activity(line.fields), line.usage, changed])) or "-"
+
+
+def activity(fields: Mapping[str, Any]) -> str:
+    if fields.get("at_dialog"):
+        return f"may need input (harnessgen attach {shlex.quote(fields['name'])})"
+    return "waiting for input" if fields.get("activity") == "waiting" else str(fields.get("activity", ""))

@@ -1,0 +1,66 @@
+"""What the controller's last tick decided, saved so that `list` need not load the rules to print it.
+
+It is good only while no file that the tick read has changed, and no boundary has passed.
+"""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harnessgen.controller.files import Stamp, replace_file, stamp
+from harnessgen.controller.paths import Paths
+
+
+class Line(NamedTuple):
+    """One harness in a listing."""
+
+    fields: dict[str, Any]  # its JSON
+    upcoming: str
+    usage: str
+
+
+def file_of(paths: Paths) -> Path:
+    # In a folder of its own, as the runtime folder's stamp is one of those that it depends on.
+    return paths.runtime / "listing/lines.json"
+
+
+def read(paths: Paths) -> list[Line] | None:
+    saved = _load(paths)
+    if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
+        return None
+    unchanged = all(str(stamp(Path(file))) == then for file, then in saved["stamps"].items())
+    return [Line(*line) for line in saved["lines"]] if unchanged else None
+
+
+def save(
+    paths: Paths, lines: Sequence[Line], stamps: Mapping[str, Stamp], since: datetime, until: datetime | None
+) -> None:
+    """Writes nothing if the file already says so."""
+    document = {
+        "lines": list(map(list, lines)),
+        "stamps": {file: str(s) for file, s in stamps.items()},
+        "until": until and until.timestamp(),
+    }
+    saved = _load(paths)
+    if saved and saved.pop("since") <= since.timestamp() and saved == document:
+        return
+    try:
+        replace_file(file_of(paths), json.dumps(document | {"since": since.timestamp()}), durable=False)
+    except OSError:
+        drop(paths)
+
+
+def drop(paths: Paths) -> None:
+    with suppress(OSError):
+        file_of(paths).unlink()
+
+
+def _load(paths: Paths) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads(file_of(paths).read_bytes()))
+    except (OSError, ValueError):
+        return None
