@@ -22,14 +22,16 @@ class Dialog(ModalScreen[Words | None]):
     DEFAULT_CSS = """
     Dialog { align: center middle; }
     Dialog > Vertical { width: 76; max-width: 100%; height: auto; border: round $primary; padding: 0 1; }
-    Dialog VerticalScroll { height: auto; max-height: 60vh; }
-    Dialog Input { margin-top: 1; }
+    Dialog VerticalScroll { height: auto; max-height: 12; }
+    Dialog Input, Dialog Input:focus { margin-top: 1; border: round $primary; }
     Dialog .keys { color: $text-muted; margin-top: 1; }
     """
     BINDINGS = [
         Binding("escape", "dismiss(None)"),
         Binding("up", "scroll(-1)", priority=True),
         Binding("down", "scroll(1)", priority=True),
+        Binding("pageup", "scroll(-10)", priority=True),
+        Binding("pagedown", "scroll(10)", priority=True),
     ]
     AUTO_FOCUS = "Input"
 
