@@ -17,6 +17,7 @@ SECTIONS = {
         "reports": "describe why doctor profiles",
         "logs": "logs events",
         "hours": "hours",
+        "top.command": "top",
     },
     "Steer": {
         "control": "start stop restart hold attach use-profile",

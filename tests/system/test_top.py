@@ -1,0 +1,60 @@
+"""`harnessgen top` in a real terminal, against real units."""
+
+import re
+
+from host import is_near
+from tables import EVENING, harness
+from user_terminal import Terminal
+
+
+def test_its_keys_steer_real_units(host):
+    refused = Terminal(host, "harnessgen top")
+    refused.wait_text("harnessgen install")
+    host.install(
+        harness("shell", "echo Inside the agent; exec cat", backend="tmux"),
+        harness("evening", operating_hours=EVENING),
+    )
+    first = host.wait_up("shell")
+    terminal = Terminal(host, "LANG=C.UTF-8 harnessgen top", columns=80, rows=24)
+
+    def wait_row(pattern):
+        host.wait_for(lambda: re.search(pattern, terminal.screen()), pattern)
+
+    wait_row(r"evening +off-hours +opens Mon 18:00 UTC")
+    wait_row(r"shell +running")
+    terminal.press("t")
+    terminal.wait_text("Inside the agent")
+    terminal.press("C-b", "d")
+    terminal.wait_text("Journal")
+
+    terminal.press("r")
+    terminal.wait_text("Restart shell?")
+    terminal.press("y")
+    host.wait_up("shell", other_than=first)
+
+    terminal.press("Down")
+    terminal.wait_text("evening is off-hours")
+    terminal.press("t")
+    terminal.wait_text("evening has no terminal")
+    terminal.press("l")
+    terminal.wait_text("for how long?")
+    terminal.press("2h", "Enter")
+    wait_row(r"evening +running +lease ends Mon 12:0")
+    assert is_near(host.describe("evening")["lease_until"], "12:00")
+
+    terminal.press("x")
+    terminal.wait_text("Stop evening?")
+    terminal.press("y")
+    wait_row(r"evening +stopped")
+    terminal.press("s")
+    host.wait_up("evening")
+
+    host.cli("ask", "Ship [b]it[/b]?", "--blocking", "--harness", "evening")
+    terminal.wait_text("Open asks: 1")
+    terminal.press("a")
+    terminal.wait_text("  Ship [b]it[/b]?")
+    terminal.press("--", "--yes", "Enter")
+    host.wait_for(lambda: host.json("asks", "--all")[0]["answer"] == "--yes", "the answer")
+
+    terminal.press("q")
+    terminal.wait_text("[exit 0]")

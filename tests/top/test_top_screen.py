@@ -1,0 +1,206 @@
+"""The screen under Textual's pilot, on example harnesses."""
+
+import asyncio
+import re
+import threading
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from example_night import HARNESSES, Night, at, evening
+
+from harnessgen.cli import listing
+from harnessgen.cli.main import harnessgen
+from harnessgen.cli.top import app as top
+from harnessgen.cli.top.source import Result
+from harnessgen.controller.errors import NoUserManager
+
+MARKUP = "[/b] [link=x]y [@click=app.quit]z\x1b[2J"
+
+
+@pytest.fixture(autouse=True)
+def quick_and_in_colour(monkeypatch):
+    monkeypatch.setattr(top, "LOOK_EVERY", 0.2)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+def drive(night, steps, size=(80, 24)):
+    async def run():
+        async with top.Top(night, night.look()).run_test(size=size, notifications=True) as pilot:
+            await pilot.pause()
+            await steps(pilot)
+
+    asyncio.run(run())
+
+
+def strips(pilot):
+    return pilot.app.screen._compositor.render_strips()
+
+
+def screen(pilot):
+    return "\n".join(strip.text for strip in strips(pilot))
+
+
+def style_of(pilot, word):
+    return next(part.style for strip in strips(pilot) for part in strip if part.text.strip() == word)
+
+
+async def until(pilot, condition):
+    try:
+        async with asyncio.timeout(30):
+            while not condition():
+                await pilot.pause(0.02)
+    except TimeoutError:
+        pytest.fail(screen(pilot))
+
+
+async def shown(pilot, text):
+    await until(pilot, lambda: text in screen(pilot))
+
+
+def test_everything_fits_80_by_24():
+    async def steps(pilot):
+        for pattern in (
+            r"backend +running +closes Wed 02:00 UTC +working",
+            r"triage +armed +runs Wed 03:00 UTC",
+            r"Tue ████·{32}███████▼████",  # 21:40 is in the 44th half-hour
+            r"~/.claude.*\n.*5-hour █+░+ +41%",
+            r"~/.codex.*\n.*5-hour █+ +98%",
+            r"2 backend \(blocking\): Drop the legacy sessions table\?",
+            r"Tue 21:37 backend: Ask 2 waits",
+            r"s start +l lease +x stop +r restart +t attach +a answer +q quit",
+        ):
+            assert re.search(pattern, screen(pilot)), screen(pilot)
+        await pilot.press("down")
+        await shown(pilot, "Mon-Fri 09:00-17:00")
+
+    drive(evening(), steps)
+
+
+def test_the_table_says_what_list_says(monkeypatch):
+    night, printed = evening(), []
+    monkeypatch.setattr(listing, "wants_json", lambda: False)
+    monkeypatch.setattr(listing, "print_table", printed.extend)
+    listing.print_lines([row.line() for row in night.look().rows.values()], "")
+
+    async def steps(pilot):
+        table = [re.split(" {2,}", line.strip()) for line in screen(pilot).split("\n")[2:7]]
+        assert table == [[name, state.text, upcoming, notes] for name, state, upcoming, _, notes in printed[1:]]
+
+    drive(night, steps, size=(140, 40))
+
+
+@pytest.mark.parametrize("colour", [True, False], ids=["colour", "NO_COLOR"])
+def test_only_a_failure_looks_like_one(colour, monkeypatch):
+    if not colour:
+        monkeypatch.setenv("NO_COLOR", "1")
+    night = evening()
+    for _ in range(6):
+        night.crash("docs")
+
+    async def steps(pilot):
+        failed, *calm = (style_of(pilot, state) for state in ("failed", "off-hours", "paused", "armed"))
+        assert failed.bold and not any(style.bold for style in calm) and "1 failed" in screen(pilot)
+        if colour:
+            reds = [style.color.triplet.red > style.color.triplet.green for style in (failed, *calm)]
+            assert reds == [True, False, False, False]
+        else:
+            assert all(style.color is None or style.color.is_default for style in (failed, *calm))
+            assert style_of(pilot, "backend").reverse and not style_of(pilot, "reviewer").reverse
+
+    drive(night, steps)
+
+
+KEYS = [
+    ("s", ("start", "--", "backend")),
+    ("down l 9 0 m enter", ("start", "--for=90m", "--", "reviewer")),
+    ("x n x escape r y", ("restart", "--", "reviewer")),
+    ("x y", ("stop", "--", "reviewer")),
+    ("a enter q x s enter", ("answer", "--", "2", "qxs")),
+    ("a ctrl+r", ("answer", "--", "2", "Drop it")),
+    ("tab enter ctrl+d", ("answer", "--default", "--", "2")),
+]
+
+
+def test_each_key_runs_its_command():
+    night = evening()
+
+    async def steps(pilot):
+        for keys, command in KEYS:
+            await pilot.press(*keys.split())
+            await until(pilot, lambda: night.commands)
+            assert night.commands == [command]
+            night.commands.clear()
+
+    drive(night, steps)
+
+
+def test_foreign_text_is_never_markup():
+    night = Night([replace(HARNESSES[0], name=MARKUP)])
+    night.ask(MARKUP, f"Q{MARKUP}", blocking=True, default=f"D{MARKUP}")
+    night.result = Result(False, f"R{MARKUP}")
+    literal = MARKUP.replace("\x1b", r"\x1b")
+
+    async def steps(pilot):
+        assert f"{literal} is off-hours" in screen(pilot) and f"Q{literal}" in screen(pilot)
+        await pilot.press("a")
+        await shown(pilot, f"default: D{literal}")
+        await pilot.press("ctrl+d")
+        await shown(pilot, "R[/b] [link=x]y [@click=app.quit]z")
+        assert "\x1b" not in screen(pilot)
+
+    drive(night, steps, size=(160, 40))
+
+
+def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_no_trouble():
+    night = evening()
+
+    async def steps(pilot):
+        await pilot.press("down", "down")
+        night.configure(HARNESSES[2:])
+        night.tick(at("21:41"))
+        await shown(pilot, "Tue 21:41 UTC")
+        assert "docs is running" in screen(pilot)
+        night.facts, night.book = Night([]).facts, Night([]).book
+        await shown(pilot, "There are no harnesses yet")
+        await pilot.press(*"slxrta")
+        await shown(pilot, "No ask is open.")
+        assert night.commands == []
+
+    drive(night, steps)
+
+
+def test_a_slow_look_holds_up_no_key_and_a_failed_one_is_said():
+    night, looking, release = evening(), threading.Event(), threading.Event()
+
+    def stuck():
+        looking.set()
+        release.wait(60)
+        raise NoUserManager
+
+    async def steps(pilot):
+        night.look = stuck
+        await until(pilot, looking.is_set)
+        await pilot.press("down")
+        await shown(pilot, "reviewer is off-hours")
+        assert "out of date" not in screen(pilot)
+        release.set()
+        await shown(pilot, "this is out of date: no systemd user manager")
+        del night.look
+        await until(pilot, lambda: "out of date" not in screen(pilot))
+
+    drive(night, steps)
+
+
+def test_it_survives_a_tiny_terminal():
+    async def steps(pilot):
+        await pilot.press("down", "a", "escape")
+        await pilot.resize_terminal(80, 24)
+        await shown(pilot, "reviewer is off-hours")
+
+    drive(evening(), steps, size=(12, 4))
+
+
+def test_in_a_pipe_it_points_to_list():
+    done = CliRunner().invoke(harnessgen, ["top"])
+    assert done.exit_code == 1 and "harnessgen list" in done.stderr
