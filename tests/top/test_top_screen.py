@@ -152,6 +152,19 @@ def test_foreign_text_is_never_markup():
     drive(night, steps, size=(160, 40))
 
 
+def test_a_long_question_scrolls_within_its_dialog():
+    night = Night()
+    night.ask("backend", "word " * 400, blocking=True, default="the safe way")
+
+    async def steps(pilot):
+        await pilot.press("a")
+        assert re.search(r"your answer(.*\n)+.*Esc cancels.*\n.*╰", screen(pilot)), screen(pilot)
+        await pilot.press("pagedown", "pagedown")
+        await shown(pilot, "default: the safe way")
+
+    drive(night, steps)
+
+
 def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_no_trouble():
     night = evening()
 
