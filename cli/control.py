@@ -17,12 +17,13 @@ from harnessgen.controller import machine
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.health import controller_health
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.programs import has_terminal
 from harnessgen.controller.rows import row_of
 from harnessgen.controller.rules import intent
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.moments import zone_of
 from harnessgen.controller.surveying import survey
-from harnessgen.controller.terminal import SESSION, Terminal, has_terminal
+from harnessgen.controller.terminal import SESSION, Terminal
 
 if TYPE_CHECKING:
     from harnessgen.controller.operating import Operator

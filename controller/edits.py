@@ -14,6 +14,7 @@ from harnessgen.controller.files import replace_file, stamp
 from harnessgen.controller.paths import Paths
 
 QUIET = 0.2
+CODE = Path(__file__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class Attempt:
 
 def code_stamp() -> str:
     """Changes when the package is upgraded."""
-    return str(stamp(Path(__file__)))
+    return str(stamp(CODE))
 
 
 def last_attempt(paths: Paths) -> Attempt:

@@ -18,6 +18,7 @@ class FolderWatch:
         self._on_change, self._suffix = on_change, suffix
         self._names: set[str] = set()
         self._inotify = None
+        self.sees_all = False
         with suppress(OSError):
             self._inotify = INotify(nonblocking=True)
             asyncio.get_running_loop().add_reader(self._inotify.fileno(), self._drain, self._inotify)
@@ -25,10 +26,14 @@ class FolderWatch:
     def follow(self, sources: Iterable[Path]) -> None:
         files = {path for source in sources for path in (source, Path(os.path.realpath(source)))}
         self._names = {file.name for file in files}
-        for folder in {file if file.is_dir() else file.parent for file in files}:
-            if self._inotify:
-                with suppress(OSError):
-                    self._inotify.add_watch(folder, FINISHED_CHANGES)
+        self.sees_all = all(
+            [self._add(folder) for folder in {file if file.is_dir() else file.parent for file in files}]
+        )
+
+    def _add(self, folder: Path) -> bool:
+        with suppress(OSError):
+            return bool(self._inotify and self._inotify.add_watch(folder, FINISHED_CHANGES))
+        return False
 
     def _drain(self, inotify: INotify) -> None:
         if any(event.name in self._names or event.name.endswith(self._suffix) for event in inotify.read(timeout=0)):

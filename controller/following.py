@@ -12,8 +12,7 @@ from harnessgen.controller.rules.facts import Facts, Phase
 Chore = Literal["reload", "asked", "refresh"]
 
 
-async def chore_due(paths: Paths, facts: Facts, *, has_last_good: bool) -> Chore | None:
-    attempt = edits.last_attempt(paths)
+async def chore_due(paths: Paths, attempt: edits.Attempt, facts: Facts, *, has_last_good: bool) -> Chore | None:
     follows_file = facts.applied.config.watch_config or not has_last_good
     if follows_file and edits.is_edited(attempt):
         return "reload" if await _writer_is_done(attempt) else None

@@ -27,12 +27,12 @@ class Gatherer:
         self._config_file = last_good.path_of(paths)
         # The folders stand for the files that come and go in them, such as the brake and the notes of runs.
         folders = (paths.state, paths.runtime, reports.folder(paths))
-        self._sources = (*folders, *self.state_file.sources, self._config_file, machine.LOCALTIME)
+        self.sources = (*folders, *self.state_file.sources, self._config_file, machine.LOCALTIME)
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
     def stamps(self) -> dict[str, Stamp]:
         """Unchanged for as long as the facts that come from files are."""
-        return {str(source): stamp(source) for source in self._sources}
+        return {str(source): stamp(source) for source in self.sources}
 
     def gather(self, listing: units.Listing = units.NOTHING_LISTED) -> Gathered:
         """`listing` must be read first: a hook saves what it learnt before its unit moves on."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harnessgen.controller.systemd import systemctl
 from harnessgen.controller.systemd.units import CONTROLLER, TIMER
 
-STALE_AFTER = 3.5
+STALE_AFTER = 4.5  # an idle controller pings every 3 s
 
 _SIGNS_OF_LIFE = {
     "active": ("WatchdogTimestampMonotonic", "ActiveEnterTimestampMonotonic"),

@@ -64,6 +64,10 @@ def executable_for_units(paths: Paths) -> str:
     return installation.executable if installation else own_executable()
 
 
+def has_terminal(harness: Harness) -> bool:
+    return harness.backend == "tmux" or (harness.adapter in AGENTS and not harness.one_shot)
+
+
 def workdir_of(harness: Harness) -> Path:
     return harness.workdir or Path.home()
 

@@ -1,12 +1,19 @@
-"""The controller that stays up."""
+"""The controller that stays up.
+
+Each second it compares the wall clock with the span for which the last plan stands. Signals and file events only
+say "look again". What to do always comes from a tick, as in the other mode.
+"""
 
 import asyncio
+import gc
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
+from threading import Thread
 
 from harnessgen.controller import edits, last_listing, listening, machine
 from harnessgen.controller.files import Stamp
@@ -22,106 +29,135 @@ from harnessgen.controller.tick import Outcome, Ticker
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
 WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
-LOOK_AROUND_EVERY = 3.0
+PING_EVERY = 3  # seconds; each one wakes systemd too
+LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
 
 
 class Resident:
-    """Signals and file events only say "look again". What to do comes from a tick, as in the other mode."""
-
     def __init__(self, ticker: Ticker) -> None:
         self._ticker, self._paths = ticker, ticker.paths
-        self._units_changed = asyncio.Event()
-        self._files_changed = asyncio.Event()
-        self._reload_asked = False
+        self._loop = asyncio.get_running_loop()
+        self._tick_due, self._config_due, self._agents_due, self._over = (asyncio.Event() for _ in range(4))
+        self._reload_asked = self._ticking = False
+        self._stamps: dict[str, Stamp] = {}
+        self._stands_from = self._stands_until = 0.0
+        self._code = edits.code_stamp()
 
     def hang_up(self) -> None:
         self._reload_asked = True
-        self._files_changed.set()
+        self._config_due.set()
 
     async def run(self, first: Outcome) -> None:
+        """Returns when the timer should start another process in place of this one."""
+        # What is imported stays for good, and from here on garbage should not.
+        gc.freeze()
+        gc.set_threshold(700)
         self._outcome = first
-        await self._ticker.manager.watch(self._units_changed.set)
+        await self._ticker.manager.watch(self._tick_due.set)
         for folder in (reports.folder(self._paths), last_listing.file_of(self._paths).parent):
             folder.mkdir(mode=0o700, exist_ok=True)
-        # Each second between a reading and the gate is another tool call.
-        FolderWatch(self._units_changed.set, ".json").follow([reports.folder(self._paths)])
-        tasks = [asyncio.create_task(job()) for job in (self._keep_ticking, self._follow_config, self._look_around)]
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        self._facts_watch = FolderWatch(self._compare_stamps, "")
+        self._config_watch = FolderWatch(self._config_due.set, ".toml")
+        self._tick_due.set()
+        Thread(target=self._beat, daemon=True).start()
+        jobs = (self._keep_ticking, self._follow_config, self._follow_agents, self._over.wait)
+        done, _ = await asyncio.wait([asyncio.create_task(job()) for job in jobs], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
 
-    async def _keep_ticking(self) -> None:
-        """Returns when the timer should start another process in place of this one."""
-        stamps, took = None, 0.0
-        decided = steady = machine.now()
-        while self._ticker.manager.connected and self._outcome.facts.applied.config.resident:
-            now, current = machine.now(), self._ticker.gatherer.stamps()
-            # With the same facts and no boundary passed, in either direction, the last plan still stands.
-            with suppress(CallFailed):  # as during daemon-reexec; if it lasts, the watchdog ends us
-                if self._units_changed.is_set() or current != stamps or not decided <= now < steady:
-                    self._units_changed.clear()
-                    stamps, began = None, time.process_time()
-                    self._outcome = await self._ticker.tick()
-                    stamps, decided, steady = current, now, self._rest(now, current)
-                    took = time.process_time() - began
+    def _beat(self) -> None:
+        """In a thread, because waking is all of an idle controller's cost, and the event loop's is thrice as dear."""
+        for second in count(1):
+            time.sleep(1.001 - time.time() % 1)  # to a whole second, as boundaries are
+            if self._ticking:
+                continue  # with no ping, so that the watchdog ends a tick that hangs
+            if not self._ticker.manager.connected:
+                self._soon(self._over.set)
+            elif not self._stands_from <= time.time() < self._stands_until:
+                self._soon(self._tick_due.set)
+            elif second % PING_EVERY == 0:
                 to_manager("WATCHDOG=1")
-            # Ticks fall on whole seconds, as boundaries do.
-            if await _set_within(self._units_changed, 1.001 - time.time() % 1):
-                # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
-                await asyncio.sleep(min(0.5, 0.03 + 8 * took))
+                if self._outcome.agents or self._outcome.facts.accounts:
+                    self._soon(self._agents_due.set)
+            if second % LOOK_AT_FILES_EVERY == 0 or not (self._facts_watch.sees_all and self._config_watch.sees_all):
+                self._soon(self._compare_stamps)
+                self._soon(self._config_due.set)
 
-    def _rest(self, now: datetime, stamps: Mapping[str, Stamp]) -> datetime:
+    def _soon(self, callback: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and the process is on its way out
+            self._loop.call_soon_threadsafe(callback)
+
+    def _compare_stamps(self) -> None:
+        if not self._tick_due.is_set() and self._ticker.gatherer.stamps() != self._stamps:
+            self._tick_due.set()
+
+    async def _keep_ticking(self) -> None:
+        while self._outcome.facts.applied.config.resident:
+            await self._tick_due.wait()
+            self._tick_due.clear()
+            self._facts_watch.follow(self._ticker.gatherer.sources)
+            self._ticking, self._stands_until, self._stamps = True, 0, self._ticker.gatherer.stamps()
+            now, began = machine.now(), time.process_time()
+            with suppress(CallFailed):  # as during daemon-reexec; if it lasts, the watchdog ends us
+                self._outcome = await self._ticker.tick()
+                self._stands_from, self._stands_until = now.timestamp(), self._rest(now).timestamp()
+                to_manager("WATCHDOG=1")
+            self._ticking = False
+            self._config_due.set()
+            # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
+            await asyncio.sleep(min(0.5, 0.03 + 8 * (time.process_time() - began)))
+
+    def _rest(self, now: datetime) -> datetime:
         """Saves the listing, and returns when to decide again."""
-        outcome = self._outcome
+        paths, outcome = self._paths, self._outcome
         until = now if outcome.blocked else steady_until(outcome.plan, now)
         # With trouble to warn of, `list` has to look for itself.
-        if until == now or edits.last_attempt(self._paths).errors or self._ticker.gatherer.state_file.damaged_copies():
-            last_listing.drop(self._paths)
+        if until == now or edits.last_attempt(paths).errors or self._ticker.gatherer.state_file.damaged_copies():
+            last_listing.drop(paths)
         else:
-            decisions = outcome.plan.decisions.items()
-            lines = [
-                row_of(self._paths, decision, outcome.observations.get(name)).line() for name, decision in decisions
-            ]
-            last_listing.save(self._paths, lines, stamps, now, until)
+            rows = (
+                row_of(paths, each, outcome.observations.get(name)) for name, each in outcome.plan.decisions.items()
+            )
+            last_listing.save(paths, [row.line() for row in rows], self._stamps, now, until)
         latest = now + (WITH_AGENTS_EVERY if outcome.agents else DECIDE_AT_LEAST_EVERY)
         return min(latest, until or latest)
 
+    async def _follow_agents(self) -> None:
+        while await self._agents_due.wait():
+            self._agents_due.clear()
+            facts = self._outcome.facts
+            if facts.attached or listening.listen(self._paths, facts, self._outcome.agents, machine.now()) != facts:
+                self._tick_due.set()
+
     async def _follow_config(self) -> None:
-        watch = FolderWatch(self._files_changed.set, ".toml")
-        while True:
-            self._files_changed.clear()
+        followed = None
+        while await self._config_due.wait():
+            self._config_due.clear()
+            if await self._is_upgraded():
+                return
+            attempt = edits.last_attempt(self._paths)
+            if attempt != followed or not self._config_watch.sees_all:
+                self._config_watch.follow([*map(Path, attempt.sources), edits.CODE])
+                followed = attempt
             asked, self._reload_asked = self._reload_asked, False
-            watch.follow([Path(source) for source in edits.last_attempt(self._paths).sources])
             has_last_good = self._ticker.gatherer.has_last_good()
             if asked:
                 await self._in_child("asked")
-            elif chore := await chore_due(self._paths, self._outcome.facts, has_last_good=has_last_good):
+            elif chore := await chore_due(self._paths, attempt, self._outcome.facts, has_last_good=has_last_good):
                 await self._in_child(chore)
-                watch.follow([Path(source) for source in edits.last_attempt(self._paths).sources])
-            await _set_within(self._files_changed, 1 if self._outcome.facts.applied.retired else LOOK_AROUND_EVERY)
+
+    async def _is_upgraded(self) -> bool:
+        """Waits for the installer to finish, lest the next process import half of each version."""
+        seen = self._code
+        while (code := edits.code_stamp()) != seen:
+            seen = code
+            await asyncio.sleep(2)
+        return seen != self._code
 
     async def _in_child(self, chore: Chore) -> None:
         """Parsing, Jinja and daemon-reload neither delay a tick nor stay in this process's memory."""
+        status = 1
         with suppress(OSError):  # in the middle of an upgrade
-            child = await asyncio.create_subprocess_exec(sys.argv[0], "controller", chore)
-            await child.wait()
-        self._units_changed.set()
-
-    async def _look_around(self) -> None:
-        """Notices what agents have written down. Returns once an upgrade has replaced our code."""
-        started_as = previous = edits.code_stamp()
-        while True:
-            await asyncio.sleep(LOOK_AROUND_EVERY)
-            facts = self._outcome.facts
-            if facts.attached or listening.listen(self._paths, facts, self._outcome.agents, machine.now()) != facts:
-                self._units_changed.set()
-            code = edits.code_stamp()
-            if code != started_as and code == previous:
-                return
-            previous = code
-
-
-async def _set_within(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()
+            status = await (await asyncio.create_subprocess_exec(sys.argv[0], "controller", chore)).wait()
+        self._tick_due.set()
+        if status:
+            await asyncio.sleep(PING_EVERY)  # or a child that cannot even note its failure would be started without end

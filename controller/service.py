@@ -4,7 +4,7 @@ import asyncio
 import signal
 from contextlib import suppress
 
-from harnessgen.controller import machine
+from harnessgen.controller import edits, machine
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.following import chore_due
 from harnessgen.controller.paths import Paths
@@ -29,7 +29,8 @@ def main(paths: Paths, chore: str | None) -> int:
 async def catch_up(ticker: Ticker) -> None:
     """Apply an edit that nobody has applied yet, in this process."""
     gathered = await ticker.gather()
-    if chore := await chore_due(ticker.paths, gathered.facts, has_last_good=ticker.gatherer.has_last_good()):
+    attempt, has_last_good = edits.last_attempt(ticker.paths), ticker.gatherer.has_last_good()
+    if chore := await chore_due(ticker.paths, attempt, gathered.facts, has_last_good=has_last_good):
         with suppress(Refusal):  # it is in the journal, and the tick matters more
             await _apply(ticker.paths, ticker.manager, chore)
 

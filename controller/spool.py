@@ -1,4 +1,4 @@
-"""Notifications that wait to be delivered, one file each. Hooks import this: keep it light."""
+"""Notifications that wait to be delivered, one file each."""
 
 import json
 import os

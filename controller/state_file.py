@@ -16,7 +16,7 @@ from harnessgen.controller.rules.records import Record, State
 from harnessgen.controller.systemd import journal
 
 VERSION = 1
-# Under the 10 s that systemd gives a stop hook, and over the 5 s after which it kills a hung controller.
+# Under the 10 s that systemd gives a stop hook, and over the 6 s after which it kills a hung controller.
 PATIENCE = 8.0
 
 

@@ -15,13 +15,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.programs import SYSTEM_PATH
 
-TERM = "tmux-256color"
 SESSION = "agent"
 PATIENCE = 5.0
 PLACEHOLDER = f"""
@@ -30,10 +27,6 @@ _signal.signal({signal.SIGHUP:d}, _signal.SIG_IGN)
 fcntl.ioctl(0, {termios.TIOCNOTTY})
 os.execvp("sleep", ["sleep", "infinity"])
 """
-
-
-def has_terminal(harness: Harness) -> bool:
-    return harness.backend == "tmux" or (harness.adapter in AGENTS and not harness.one_shot)
 
 
 def find_tmux() -> str:

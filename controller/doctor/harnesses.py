@@ -43,7 +43,7 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
         programs.locate(paths, harness, values, unit_path)
     except Refusal as refusal:
         yield Finding("program-missing", "error", name, refusal.problem, refusal.hint)
-    if terminal.has_terminal(harness):
+    if programs.has_terminal(harness):
         try:
             terminal.find_tmux()
         except Refusal as refusal:

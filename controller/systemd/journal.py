@@ -2,7 +2,7 @@
 
 import zlib
 
-from harnessgen.controller import machine, spool
+from harnessgen.controller import machine
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.events import Event
 from harnessgen.controller.rules.moments import rfc3339
@@ -38,4 +38,6 @@ def send(*events: Event) -> None:
         }
         to_journal({name: value for name, value in fields.items() if value})
         if event.notify:
+            from harnessgen.controller import spool
+
             spool.add(Paths.from_environment(), event)

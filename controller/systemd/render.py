@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.programs import has_terminal
 from harnessgen.controller.systemd import quoting, services, units
 from harnessgen.controller.systemd.timetables import Timetables
-from harnessgen.controller.terminal import has_terminal
 
 # The first line of each file that we may replace or delete.
 HEADER = "# Written by harnessgen."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from harnessgen.controller import brake, last_good, machine
 from harnessgen.controller.errors import Refusal
@@ -11,9 +12,11 @@ from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.facts import Applied, Facts, Phase
 from harnessgen.controller.rules.intent import open_case
 from harnessgen.controller.rules.records import Record, State
-from harnessgen.controller.runs import RunNote
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import journal
+
+if TYPE_CHECKING:
+    from harnessgen.controller.runs import RunNote
 
 
 class Context:
@@ -45,7 +48,7 @@ class Context:
 
             self._facts = replace(self._facts, accounts=listening.account_usage(self.harness, record))
 
-    def hear_last_run(self, note: RunNote | None = None) -> None:
+    def hear_last_run(self, note: "RunNote | None" = None) -> None:
         """Without its note, which a power cut takes, the run is known only from the state."""
         from harnessgen.controller import listening
         from harnessgen.controller.agents.registry import AGENTS

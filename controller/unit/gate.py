@@ -37,10 +37,10 @@ def main(paths: Paths, name: str) -> int:
 
 
 def _who_starts(paths: Paths, name: str) -> Cause:
-    (unit,) = systemctl.properties([unit_of(name)], "Job", "NRestarts")
-    job = int(unit.get("Job") or claims.NO_JOB)
-    if claims.covers(paths, "restart", name, job):
+    job = systemctl.job_of(unit_of(name))
+    if claims.covers(paths, "restart", name, job.id if job else claims.NO_JOB):
         return Cause.RESTART
-    if claims.covers(paths, "start", name, job):
+    if claims.covers(paths, "start", name, job.id if job else claims.NO_JOB):
         return Cause.CONTROLLER
+    (unit,) = systemctl.properties([unit_of(name)], "NRestarts")
     return Cause.SYSTEMD if unit["NRestarts"] != "0" else Cause.OPERATOR

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from harnessgen.controller import programs, runs, terminal
+from harnessgen.controller import programs, runs
 from harnessgen.controller.agents.base import Agent, Place
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.env_file import read_env_files
@@ -18,6 +18,8 @@ from harnessgen.controller.runs import RunNote
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.unit.context import Context
 from harnessgen.controller.unit.continuity import agent_args
+
+TERM = "tmux-256color"
 
 
 class Launch(NamedTuple):
@@ -41,7 +43,7 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         journal.send(Event("env-file-missing", harness.name, message, priority=Priority.WARNING))
     program, search_path = programs.locate(paths, harness, env_file.values, os.environ.get("PATH", ""))
     environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
-    environment |= {"TERM": terminal.TERM} if terminal.has_terminal(harness) else {}
+    environment |= {"TERM": TERM} if programs.has_terminal(harness) else {}
     environment |= env_file.values | {"PATH": search_path, "PWD": str(workdir), "HARNESSGEN_HARNESS": harness.name}
 
     args = programs.expand(harness, harness.argv[1:] if harness.argv else harness.args)
@@ -54,7 +56,9 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         case = _join_account(context, case, agent, note.place())
         if not hooks.may_launch(case):
             return None
-    if terminal.has_terminal(harness):
+    if programs.has_terminal(harness):
+        from harnessgen.controller import terminal
+
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over()
     if agent:

@@ -65,7 +65,7 @@ def memory_mib(pid):
 
 
 def system_pids():
-    """systemd, its user manager, the buses and journald: all that they do is charged to harnessgen."""
+    """systemd, its user manager, the buses and journald: where harnessgen may cause work."""
     return run("pgrep", "^(systemd|dbus-daemon|systemd-journal)$").split()
 
 
@@ -116,6 +116,14 @@ def idle(count):
         name: {"cpu": (cpu_ms(charged[name]) - before[name]) / IDLE_FOR, "memory": memory_mib(pid)}
         for name, pid in pids.items()
     }
+    # What systemd and the buses spend with no controller is not harnessgen's doing.
+    run("systemctl", "--user", "stop", "harnessgen.timer", "harnessgen.service")
+    time.sleep(5)
+    before_rest = cpu_ms(system_pids())
+    time.sleep(IDLE_FOR / 2)
+    seen["harnessgen"]["cpu"] -= (cpu_ms(system_pids()) - before_rest) / (IDLE_FOR / 2)
+    run("systemctl", "--user", "start", "harnessgen.timer")
+    time.sleep(5)
     listings = {
         "harnessgen": ["harnessgen", "list"],
         "supervisord": [BIN / "supervisorctl", "status"],

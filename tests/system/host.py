@@ -289,6 +289,8 @@ class Host:
 
     def wait_ticks(self, count=2):
         """Wait until the controller has ticked this often by itself."""
+        if self.resident:
+            count = 1  # it ticks three times for each sign of life
         key = "WatchdogTimestampMonotonic" if self.resident else "ExecMainStartTimestampMonotonic"
         seen = set()
 

@@ -1,0 +1,76 @@
+"""Each format-*/ folder was written on a test host by a release, and is never edited: every later one must open it.
+
+It holds the config, the state folder, and in shown.json what the commands printed just before the copy was taken.
+"""
+
+import json
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from harnessgen.cli.main import harnessgen
+from harnessgen.controller import last_good, programs
+from harnessgen.controller.config.load import load_config
+from harnessgen.controller.gathering import Gatherer
+from harnessgen.controller.inside.handoff import handoff_folder
+from harnessgen.controller.paths import Paths
+from harnessgen.controller.rules.decide import decide
+from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.status import projection
+from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.systemd.units import Listing
+
+RELEASED = sorted(Path(__file__).parent.glob("format-*"))
+OF_THE_RUN = ("pid", "config_changed", "activity")
+
+
+@pytest.fixture(params=RELEASED, ids=lambda folder: folder.name)
+def release(request, tmp_path, monkeypatch):
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("HARNESSGEN_CONFIG", str(tmp_path / "harness.toml"))
+    monkeypatch.setenv("HARNESSGEN_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    monkeypatch.setenv("TZ", "UTC")
+    return json.loads((tmp_path / "shown.json").read_text())
+
+
+def holds_all_of(new, old):
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(key in new and holds_all_of(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return isinstance(new, list) and len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
+def test_every_harness_is_as_that_release_showed_it(release):
+    running = {row["name"].replace("/", "-"): Phase.RUNNING for row in release["list"] if "pid" in row}
+    watchers = frozenset({"harness@nightly.timer", "harness@filer.path"})
+    gathered = Gatherer(Paths.from_environment()).gather(Listing(running, watchers))
+    plan = decide(gathered.facts, datetime.fromisoformat(release["at"]))
+    assert (gathered.reading.damage, plan.to("start"), plan.to("stop")) == ("", [], [])
+    assert list(plan.decisions) == [row["name"] for row in release["list"]]
+    for row in release["list"]:
+        decision = plan.decisions[row["name"]]
+        assert holds_all_of(projection(decision), {key: row[key] for key in row if key not in OF_THE_RUN}), row
+    for name, runs in release["runs"].items():
+        assert [run.outcome for run in plan.state.harnesses[name].history] == [run["outcome"] for run in runs]
+
+
+def test_saving_it_again_loses_nothing(release):
+    paths = Paths.from_environment()
+    file, config = StateFile(paths), last_good.path_of(paths)
+    before = [json.loads(each.read_text()) for each in (file.path, config)]
+    file.save(file.read().state)
+    last_good.write(paths, last_good.read(paths))
+    assert holds_all_of([json.loads(each.read_text()) for each in (file.path, config)], before)
+
+
+def test_its_config_asks_installation_and_notes_are_found(release):
+    paths = Paths.from_environment()
+    assert not load_config(paths.config).errors
+    assert holds_all_of(json.loads(CliRunner().invoke(harnessgen, ["asks", "--all", "--json"]).stdout), release["asks"])
+    assert programs.read_installation(paths).executable == "/usr/local/bin/harnessgen"
+    assert (handoff_folder(paths, "paused") / "handoff.md").read_text()
