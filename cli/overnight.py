@@ -13,7 +13,7 @@ from harnessgen.controller import awake, machine
 from harnessgen.controller import brake as brake_file
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import accounts, pauses, vigils
+from harnessgen.controller.rules import accounts, pauses, takeover, vigils
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.surveying import Row
 
@@ -83,7 +83,7 @@ def cancel(names: Sequence[str], clear: bool) -> None:
     """Stop the scheduled resume, of every account or of those of these harnesses."""
     if clear:
         machine.require_operator("clear a pause")
-    _steer(names, (lambda case: pauses.lift(case, with_prompt=False)) if clear else pauses.cancel)
+    _steer(names, (lambda case: takeover.lift(case, with_prompt=False)) if clear else takeover.cancel)
 
 
 @overnight.command(epilog="Example: harnessgen overnight resume")
@@ -94,7 +94,7 @@ def resume(names: Sequence[str]) -> None:
     machine.require_operator("end a pause")
     if brake_file.is_on(Paths.from_environment()):
         raise Refusal("the brake is on, and outranks a resume", hint="run `harnessgen brake off` first")
-    _steer(names, lambda case: pauses.lift(case, with_prompt=True))
+    _steer(names, lambda case: takeover.lift(case, with_prompt=True))
 
 
 def _steer(names: Sequence[str], rule: Callable[[Case], Case]) -> None:

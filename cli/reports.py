@@ -30,7 +30,8 @@ def upcoming(row: Row) -> str:
 def sentence(row: Row) -> str:
     status, doing = status_of(row.decision), listing.activity(row.as_json())
     doing = {"": "", "unknown": " (activity unknown)"}.get(doing, f" ({doing})")
-    return f"{row.decision.case.name} is {status.state}{doing}: {status.why}."
+    why = status.why.removeprefix(f"it is {status.state} because ")
+    return f"{row.decision.case.name} is {status.state}{doing}: {why}."
 
 
 def warned_survey() -> Survey:

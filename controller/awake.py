@@ -12,7 +12,7 @@ from pathlib import Path
 from harnessgen.controller import codec
 from harnessgen.controller.files import replace_file
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.waits import Wait as Wait
+from harnessgen.controller.rules.waits import Wait
 from harnessgen.controller.systemd import logind
 from harnessgen.controller.systemd.bus import CallFailed, Manager
 from harnessgen.controller.systemd.services import AWAKE

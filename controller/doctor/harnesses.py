@@ -89,7 +89,7 @@ def run(row: Row, mask: Path | None) -> Iterator[Finding]:
         detail = "it may need input: it seems to be at a first-run trust or login dialog"
         yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")
     if row.observation and row.observation.problem:
-        detail = f"{row.observation.problem}, so a close waits for 2 minutes of quiet instead of the turn's end"
+        detail = row.observation.problem
         yield Finding("agent-format-unknown", "warning", name, detail, "upgrade harnessgen, or pin the agent's version")
     if row.activity == "waiting" and not row.at_dialog:
         detail = "it is waiting for a person to answer a prompt or a question"

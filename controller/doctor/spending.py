@@ -26,8 +26,7 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
         detail = f"it is {pauses.reason(current)}. {pauses.outlook(case, current)}"
         yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.RESUME}")
     elif reading := pauses.tripping(case):
-        why = "it is supervised" if case.harness.limits.mode == "pause" else 'its limits are "warn"'
-        detail = f"{accounts.describe(reading)}; {why}, so it is not paused"
+        detail = pauses.why_not_paused(case, reading)
         yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
     if saved is None:
         return
@@ -35,7 +34,7 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
     if due and not seen.health.ticking:
         detail = f"its resume is due {case.say(due)}, but the controller is not ticking"
         yield Finding("limit-resume-watcher-dead", "warning", name, detail, f"see `journalctl --user -u {CONTROLLER}`")
-    if case.now > (over := due or accounts.ends_at(saved.reading, case.harness.limits)) + OVERDUE:
+    if case.now > (over := due or saved.due or accounts.ends_at(saved.reading, case.harness.limits)) + OVERDUE:
         detail = f"it is still paused, although its wait was over {case.say(over)}"
         yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.RESUME}")
 

@@ -33,7 +33,15 @@ def review(case: Case) -> Case:
     return case.change(spending=replace(spending, tokens_spent_at=since))
 
 
+def continues_a_run(case: Case) -> bool:
+    """Whether its next start finishes a run that a pause interrupted, and so is not one more."""
+    record = case.record
+    if case.harness.fired:
+        return bool(record.run and record.run.resumes)
+    return record.turn_cut and bool(record.pause or record.resume)
+
+
 def count_run(case: Case) -> Case:
-    if case.harness.max_runs_per_day is None:
+    if case.harness.max_runs_per_day is None or continues_a_run(case):
         return case
     return case.change(spending=replace(case.record.spending, runs=case.record.spending.runs + 1))

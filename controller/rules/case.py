@@ -51,6 +51,13 @@ class Case:
         """What to save."""
         return replace(self.facts.state, harnesses=self.facts.state.harnesses | {self.name: self.record})
 
+    def first_allowed(self, moment: datetime) -> datetime | None:
+        """The first instant from `moment` on that is in hours, or under the lease that there is now."""
+        hours, lease = self.harness.operating_hours, self.lease_until
+        if hours is None or hours.contains(moment, self.facts.zone) or (lease and moment < lease):
+            return moment
+        return hours.next_change(moment, self.facts.zone)
+
     def say(self, moment: datetime) -> str:
         return spoken(moment, zone_of(self.harness, self.facts.zone))
 

@@ -32,9 +32,15 @@ def deadline(case: Case, holds: tuple[Hold, ...]) -> datetime:
     return began(case, holds) + case.harness.hours_shutdown_timeout
 
 
+def has_no_cap(holds: tuple[Hold, ...]) -> bool:
+    return all(hold.spares_turn for hold in holds)
+
+
 def is_open(case: Case, holds: tuple[Hold, ...]) -> bool:
-    """Whether a close for these holds would still be waiting."""
-    return not case.facts.braked and not _is_immediate(case, holds) and case.now < deadline(case, holds)
+    """Whether a restart may go back into this close. Under a pause it would spend the resume prompt."""
+    if any(hold.spares_run or hold.kind in ("brake", "usage") for hold in holds):
+        return False
+    return not case.record.held_by and not _is_immediate(case, holds) and case.now < deadline(case, holds)
 
 
 def _is_immediate(case: Case, holds: tuple[Hold, ...]) -> bool:
@@ -58,7 +64,7 @@ def ending(case: Case, holds: tuple[Hold, ...]) -> Ending | None:
         return Ending("unavailable", f"graceful shutdown was unavailable: {turn.reason}")
     if turn and (natural := _natural_ending(turn, case.now)):
         return natural
-    if case.now >= deadline(case, holds):
+    if case.now >= deadline(case, holds) and not has_no_cap(holds):
         cuts_turn = turn is not None and turn.activity != "idle"
         return Ending("cap", f"forced stop at the cap, {case.say(deadline(case, holds))}", cuts_turn)
     return None

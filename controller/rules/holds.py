@@ -18,6 +18,7 @@ class Hold:
     until: datetime | None
     way_out: str  # how the operator gets it running all the same
     spares_run: bool = False  # it only prevents the next start
+    spares_turn: bool = False  # its close has no cap
 
 
 def holds_on(case: Case) -> tuple[Hold, ...]:
@@ -37,15 +38,7 @@ def returns_at(case: Case, holds: tuple[Hold, ...]) -> datetime | None:
     ends = [hold.until for hold in holds if hold.kind != "hours"]
     if not holds or None in ends:
         return None
-    return first_allowed(case, max(filter(None, ends), default=case.now))
-
-
-def first_allowed(case: Case, moment: datetime) -> datetime | None:
-    """The first instant from `moment` on that is in hours, or under the lease that there is now."""
-    hours, lease = case.harness.operating_hours, case.lease_until
-    if hours is None or hours.contains(moment, case.facts.zone) or (lease and moment < lease):
-        return moment
-    return hours.next_change(moment, case.facts.zone)
+    return case.first_allowed(max([case.now, *filter(None, ends)]))
 
 
 def reasons(holds: tuple[Hold, ...]) -> str:
@@ -84,6 +77,8 @@ def _usage(case: Case) -> Hold | None:
         since=pause.since,
         until=pauses.resume_at(case, pause),
         way_out=f"{pauses.RESUME} runs it now",
+        # All that is left is to give it its prompt, which can wait.
+        spares_turn=not pause.retry and pauses.is_over(case, pause),
     )
 
 
@@ -96,7 +91,7 @@ def _tokens(case: Case) -> Hold | None:
 
 def _runs(case: Case) -> Hold | None:
     budget = case.harness.max_runs_per_day
-    if budget is None or case.record.spending.runs < budget:
+    if budget is None or case.record.spending.runs < budget or budgets.continues_a_run(case):
         return None
     return _budget(case, "max_runs_per_day", budget, case.now, spares_run=True)
 

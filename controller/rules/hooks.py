@@ -55,8 +55,7 @@ def _admit_resident(case: Case, cause: Cause) -> Admission:
     holds = holds_on(case)
     if not holds:
         return Admission(case, True)
-    closable = not case.record.held_by and not any(hold.spares_run for hold in holds)
-    if cause is Cause.RESTART and closable and closing.is_open(case, holds):
+    if cause is Cause.RESTART and closing.is_open(case, holds):
         return Admission(closing.wait(case, holds), True)
     if case.record.held_by != closing.signature(holds):
         return Admission(closing.hold_down(case, holds), False)
@@ -71,7 +70,12 @@ def may_launch(case: Case) -> bool:
     record = case.record
     wanted = record.run is not None and not record.run.outcome if case.harness.fired else record.enabled
     # A harness that is closing was let through by the gate, for an operator's restart.
-    return wanted and not record.failed and (not holds_on(case) or record.closing_since is not None)
+    holds = holds_on(case)
+    return (
+        wanted
+        and not record.failed
+        and (not holds or (record.closing_since is not None and closing.is_open(case, holds)))
+    )
 
 
 def after_stand_down(case: Case) -> Case:
@@ -81,9 +85,9 @@ def after_stand_down(case: Case) -> Case:
 
 
 def after_stop(case: Case, cause: Cause, started_at: datetime | None = None) -> Case:
-    case = resumes.after_stop(pauses.review(case))
+    case = resumes.after_stop(pauses.end_turn(pauses.review(case), cut=cause is not Cause.OPERATOR))
     if started_at:
-        wound_down = cause is Cause.CONTROLLER and case.record.pause and not case.facts.braked
+        wound_down = cause is not Cause.OPERATOR and case.record.pause and not case.facts.braked
         case = firings.note_run(case, "paused" if wound_down else "cancelled", started_at)
     if cause is Cause.OPERATOR:
         case = intent.stop(case)
@@ -106,7 +110,7 @@ def after_stop(case: Case, cause: Cause, started_at: datetime | None = None) -> 
 
 def after_exit(case: Case, exit: Exit) -> Case:
     case = pauses.review(case.change(last_exit_code=exit.code, problem=exit.problem))
-    case = resumes.review(case, run_over=True)
+    case = resumes.review(pauses.end_turn(case, cut=not exit.clean and not case.harness.one_shot), run_over=True)
     interrupted = case.record.pause is not None and case.record.turn_cut
     if case.harness.fired:
         return _after_run(case, exit, interrupted=interrupted)

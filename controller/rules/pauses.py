@@ -1,6 +1,5 @@
 """When a harness pauses for its account's usage limit, and when that pause is over."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from harnessgen.controller.rules import accounts, wind_down
@@ -9,6 +8,7 @@ from harnessgen.controller.rules.events import Priority
 from harnessgen.controller.rules.facts import LONG_AGO, Phase
 from harnessgen.controller.rules.readings import SEVEN_DAY, Reading, Trip
 from harnessgen.controller.rules.records import Account, Pause, Resume
+from harnessgen.controller.rules.turns import Turn
 
 RESUME = "`harnessgen overnight resume`"
 
@@ -63,7 +63,7 @@ def reason(pause: Pause) -> str:
 
 def outlook(case: Case, pause: Pause) -> str:
     if due := resume_at(case, pause):
-        return f"It resumes {case.say(due)}, if its hours are open then."
+        return f"It resumes {case.say(case.first_allowed(due) or due)}."
     reset = pause.reading.resets_at
     return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {RESUME}."
 
@@ -90,7 +90,7 @@ def was_interrupted(case: Case) -> bool:
 def trip_for_gate(case: Case) -> Trip | None:
     """Also for a supervised harness, whose next tool call may show that it no longer is."""
     pause, limits = case.record.pause, case.harness.limits
-    reading = pause.reading if pause and not pause.retry and not _is_over(case, pause) else tripping(case)
+    reading = pause.reading if pause and not pause.retry and not is_over(case, pause) else tripping(case)
     if reading is None or limits.mode != "pause":
         return None
     pause = pause or Pause(reading=reading, since=case.now)
@@ -99,17 +99,38 @@ def trip_for_gate(case: Case) -> Trip | None:
 
 
 def review(case: Case) -> Case:
+    return _note_mid_turn(_review(_note_lost_turn(case)))
+
+
+def _note_mid_turn(case: Case) -> Case:
+    """Saved, since a power cut would not say that it had cut the wind-down short."""
+    if case.phase is not Phase.RUNNING:
+        return case
+    turn = case.facts.turns.get(case.name)
+    return case.change(mid_turn=bool(case.record.pause) and isinstance(turn, Turn) and turn.activity == "working")
+
+
+def _note_lost_turn(case: Case) -> Case:
+    return end_turn(case, cut=True) if case.phase in (Phase.DOWN, Phase.QUEUED) else case
+
+
+def end_turn(case: Case, *, cut: bool) -> Case:
+    """The run is over. `cut`: a turn that it was in during its pause is owed a resume."""
+    return case.change(mid_turn=False, turn_cut=case.record.turn_cut or (cut and case.record.mid_turn))
+
+
+def _review(case: Case) -> Case:
     heard = case.facts.heard.get(case.name)
-    if heard and heard.report.permission_mode:
+    if heard and (heard.report.permission_mode or heard.report.hooks_disabled):
         case = case.change(permission_mode=heard.report.permission_mode)
     pause, trip, mode = case.record.pause, tripping(case), case.harness.limits.mode
     if mode != "pause" or is_supervised(case):
         case = _warn(case, trip) if trip else case
         return _end(case, "it is supervised" if mode == "pause" else f'limits are "{mode}"') if pause else case
 
-    if trip and (pause is None or pause.retry or _is_over(case, pause) or _outranks(trip, pause.reading)):
+    if trip and (pause is None or pause.retry or is_over(case, pause) or _outranks(trip, pause.reading)):
         case = _begin(case, trip)
-    elif pause and _is_over(case, pause) and not _must_go_down_first(case):
+    elif pause and is_over(case, pause) and not _must_go_down_first(case):
         return _end(case, "the operator ended it" if pause.due and not pause.retry else "its wait is over")
     if case.record.pause and heard and not case.record.held_by:
         # Saved as soon as it is known, as a power cut takes the run's report with it.
@@ -123,7 +144,7 @@ def _outranks(trip: Reading, current: Reading) -> bool:
     return current.resets_at is None and trip.resets_at is not None
 
 
-def _is_over(case: Case, pause: Pause) -> bool:
+def is_over(case: Case, pause: Pause) -> bool:
     reading, limits, due = pause.reading, case.harness.limits, resume_at(case, pause)
     if due and case.now >= due:
         return True
@@ -137,20 +158,25 @@ def _is_over(case: Case, pause: Pause) -> bool:
 
 def _must_go_down_first(case: Case) -> bool:
     """A resume prompt is an argument, so only a new process can be given one."""
-    return case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or (case.phase is Phase.RUNNING and was_interrupted(case))
+    if case.phase is Phase.RUNNING:
+        return was_interrupted(case)
+    # A run that a power cut took has yet to be recorded as paused.
+    lost_run = case.phase is not Phase.LAUNCHING and bool(case.record.run and case.record.run.started_at)
+    return lost_run or case.phase in (Phase.STOPPING, Phase.CLEANING_UP)
 
 
 def _begin(case: Case, reading: Reading) -> Case:
     before = case.record.pause
     pause = Pause(reading=reading, since=case.now, cancelled=bool(before and before.cancelled))
     case = case.change(pause=pause, resume=None)
-    if not case.record.enabled:
+    if not case.record.enabled or case.record.failed:
         return case
+    due = resume_at(case, pause)
     return case.tell(
         "long-wait" if is_long(case, pause) else "paused",
         f"Paused: {accounts.describe(reading)}. {outlook(case, pause)}",
         reason=accounts.describe(reading),
-        next=resume_at(case, pause),
+        next=due and case.first_allowed(due),
         priority=Priority.WARNING if is_long(case, pause) else Priority.NOTICE,
         notify=True,
         HARNESS_WINDOW=reading.window,
@@ -161,10 +187,15 @@ def _begin(case: Case, reading: Reading) -> Case:
 def _end(case: Case, why: str) -> Case:
     never_stopped = case.phase is Phase.RUNNING and not case.record.held_by
     case = case.change(pause=None, turn_cut=case.record.turn_cut and not never_stopped)
-    if not case.record.enabled:
+    if not case.record.enabled or case.record.failed:
         return case
     case = case.change(resume=None if never_stopped else case.record.resume or Resume())
     return case.tell("pause-end", f"The pause is over: {why}.", reason=why)
+
+
+def why_not_paused(case: Case, reading: Reading) -> str:
+    why = "it is supervised" if case.harness.limits.mode == "pause" else 'its limits are "warn"'
+    return f"{accounts.describe(reading)}; {why}, so it is not paused"
 
 
 def _warn(case: Case, reading: Reading) -> Case:
@@ -172,35 +203,7 @@ def _warn(case: Case, reading: Reading) -> Case:
     # Two channels may put one reset a little apart.
     if not case.record.enabled or until <= (case.record.warned_until or LONG_AGO) + timedelta(hours=1):
         return case
-    why = "It is supervised" if case.harness.limits.mode == "pause" else 'Limits are "warn"'
-    message = f"Near the limit: {accounts.describe(reading)}. {why}, so it is not paused."
+    message = f"Near the limit: {why_not_paused(case, reading)}."
     return case.change(warned_until=until).tell(
         "limit-near", message, reason=accounts.describe(reading), next=until, priority=Priority.WARNING, notify=True
     )
-
-
-def cancel(case: Case) -> Case:
-    if case.record.pause is None:
-        return case
-    message = f"The operator cancelled the scheduled resume. It stays paused until {RESUME}."
-    case = case.change(pause=replace(case.record.pause, cancelled=True))
-    return case.tell("resume-cancelled", message, reason="operator")
-
-
-def lift(case: Case, *, with_prompt: bool) -> Case:
-    """The operator's word: the windows that are past their threshold no longer pause this account."""
-    pause, limits, state = case.record.pause, case.harness.limits, case.facts.state
-    if pause is None:
-        return case
-    account = account_of(case)
-    spent = [*accounts.tripped(account, limits, case.now), *[pause.reading] * (not pause.retry)]
-    waived = state.accounts | {case.record.account or "": accounts.waive(account, spent, limits)}
-    case = replace(case, facts=replace(case.facts, state=replace(state, accounts=waived)))
-    if with_prompt:
-        return case.change(pause=replace(pause, cancelled=False, due=case.now))
-    case = case.change(pause=None, resume=None, turn_cut=False)
-    if case.record.run and case.record.run.resumes:
-        case = case.change(run=None)
-    if case.harness.one_shot and not case.harness.fired and case.phase is Phase.DOWN:
-        case = case.change(enabled=False)  # it would otherwise do its whole task again
-    return case.tell("pause-end", "The pause is over: the operator took over, so no prompt is sent.", reason="operator")

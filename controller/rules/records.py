@@ -85,7 +85,7 @@ class Record:
     lease_until: datetime | None = None
     closure: Closure | None = None
 
-    # The config and the gate as last seen, to tell an edit or a change from a steady value.
+    # The config and the hours as last seen, to tell an edit or a change from a steady value.
     configured_enabled: bool | None = None
     hours: str | None = None
     in_hours: bool | None = None
@@ -105,6 +105,7 @@ class Record:
 
     conversation: Conversation | None = None
     turn_cut: bool = False
+    mid_turn: bool = False  # when last seen, during a pause
     waiting_told: bool = False
 
     # The agent's config folder as of the last launch, and the variables that put it there.

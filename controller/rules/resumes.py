@@ -24,12 +24,13 @@ def prompted(case: Case, answer_before: datetime | None) -> Case:
 
 
 def review(case: Case, *, run_over: bool = False) -> Case:
+    case = _drop_needless_retry(case)
     resume = case.record.resume
     if resume is None or case.record.pause or not (run_over or case.phase is Phase.RUNNING):
         return case
     prompted_at = resume.prompted_at
     if prompted_at is None:
-        return case if run_over else _resumed(case, "it had no turn to finish").change(resume=None)
+        return case if run_over else _resumed(case, "it was sent no prompt").change(resume=None)
 
     turn = case.facts.turns.get(case.name)
     working = isinstance(turn, Turn) and turn.activity == "working"
@@ -40,8 +41,19 @@ def review(case: Case, *, run_over: bool = False) -> Case:
         # Kept while the work goes on, for the sake of keep_awake.
         return case.change(resume=None) if run_over or (turn and not working) else case
     if run_over or abs(case.now - prompted_at) >= (BUSY_PATIENCE if working else IDLE_PATIENCE):
-        return _try_again(case, resume.tries)
+        return _try_again(case, resume)
     return case
+
+
+def _drop_needless_retry(case: Case) -> Case:
+    """The answer came late, but before the agent was stopped for another try."""
+    record = case.record
+    if (
+        not (record.pause and record.pause.retry and record.resume and _has_answer(case, record.resume))
+        or record.held_by
+    ):
+        return case
+    return case.change(pause=None, turn_cut=False, mid_turn=False, resume=replace(record.resume, prompted_at=case.now))
 
 
 def after_stop(case: Case) -> Case:
@@ -63,8 +75,8 @@ def _resumed(case: Case, how: str) -> Case:
     return case.tell("resumed", f"Resumed after the usage pause: {how}.", reason=how, notify=True)
 
 
-def _try_again(case: Case, tries: int) -> Case:
-    case = case.change(turn_cut=True)
+def _try_again(case: Case, resume: Resume) -> Case:
+    case, tries = case.change(turn_cut=True), resume.tries
     if tries >= len(RETRY_AFTER):
         problem = f"the resume got no answer from the model in {tries + 1} tries"
         message = f"Resume failed: {problem}. It stays down until `harnessgen start`."
@@ -73,5 +85,5 @@ def _try_again(case: Case, tries: int) -> Case:
     due = case.now + RETRY_AFTER[tries]
     pause = Pause(reading=Reading(window=FIVE_HOUR, percent=0), since=case.now, due=due, retry=True)
     message = f"The resume got no answer from the model. It is tried again {case.say(due)}."
-    case = case.change(pause=pause, resume=Resume(tries=tries + 1))
+    case = case.change(pause=pause, resume=Resume(tries=tries + 1, answer_before=resume.answer_before))
     return case.tell("resume-retry", message, reason="no answer", next=due, priority=Priority.WARNING)

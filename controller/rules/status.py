@@ -9,7 +9,7 @@ from harnessgen.controller.rules import accounts, closing, firings, pauses, rest
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
 from harnessgen.controller.rules.facts import Phase
-from harnessgen.controller.rules.holds import first_allowed, reasons, returns_at
+from harnessgen.controller.rules.holds import reasons, returns_at
 from harnessgen.controller.rules.moments import rfc3339, zone_of
 from harnessgen.controller.rules.readings import Reading
 
@@ -40,6 +40,8 @@ def status_of(decision: Decision) -> Status:
         return _on_its_way_up(case)
     if not record.enabled and case.phase is Phase.DOWN:
         return Status("stopped", f"it is not enabled, and stays down until {start}")
+    if holds and record.closing_since and closing.has_no_cap(holds):
+        return Status("closing", "its pause is over, and it is given its resume prompt when its turn ends")
     if holds and record.closing_since:
         until = closing.deadline(case, holds)
         why = f"it is {reasons(holds)}, and stops when its turn ends, by {case.say(until)} at the latest"
@@ -87,10 +89,10 @@ def _on_its_way_up(case: Case) -> Status:
 
 
 def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
-    """Whether the gate is open, and when that changes."""
+    """Whether it is in hours and not on hold, and when that changes."""
     closure = case.record.closure
     if closure and closure.since <= case.now < closure.until:
-        return False, first_allowed(case, closure.until)
+        return False, case.first_allowed(closure.until)
     return case.in_hours, case.hours_next
 
 

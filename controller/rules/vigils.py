@@ -2,6 +2,7 @@
 
 from harnessgen.controller.rules import pauses
 from harnessgen.controller.rules.decide import Decision, Plan
+from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import returns_at
 from harnessgen.controller.rules.waits import Wait
 
@@ -13,7 +14,12 @@ def waits_of(plan: Plan) -> list[Wait]:
 def _wait(decision: Decision) -> Wait | None:
     case, record = decision.case, decision.case.record
     keep_awake = case.harness.limits.keep_awake
-    if not record.enabled or record.failed or case.facts.braked:
+    if (
+        not record.enabled
+        or record.failed
+        or case.facts.braked
+        or (case.name in case.facts.masked and case.phase is Phase.DOWN)
+    ):
         return None
     if record.pause and (due := pauses.resume_at(case, record.pause)):
         # If something else still holds it then, the machine may as well sleep.

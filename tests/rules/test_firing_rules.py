@@ -15,7 +15,7 @@ from harnessgen.controller.config.model import Config, Harness, Limits
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import hooks, intent
+from harnessgen.controller.rules import firings, hooks, intent, takeover
 from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
 from harnessgen.controller.rules.hooks import Cause
 from harnessgen.controller.rules.readings import FIVE_HOUR, Reading, Usage
@@ -82,6 +82,28 @@ def test_a_run_that_meets_the_wall_is_finished_by_one_more_after_the_reset():
     bench.know(heard={})
     assert not fire(bench, "12:00") and fire(bench, "12:35")
     assert (outcomes(bench), bench.record.run.resumes, bench.record.turn_cut) == (["paused", "skipped"], 1, True)
+
+
+def test_a_run_whose_wind_down_a_power_cut_took_is_finished_though_the_reset_is_past():
+    bench = hourly(limits=Limits(mode="pause"))
+    assert fire(bench, "11:00")
+    bench.know(accounts={"home": SPENT})
+    bench.set_turn(Turn(activity="working"))
+    bench.tick()
+    bench.set_phase(Phase.DOWN)
+    assert not fire(bench, "12:50") and fire(bench, "12:50:01")
+    assert (bench.record.run.resumes, bench.record.turn_cut) == (1, True)
+
+
+def test_taking_over_a_paused_run_lets_the_queued_one_through():
+    bench = hourly(limits=Limits(mode="pause"), on_overlap="queue")
+    assert fire(bench, "11:00")
+    bench.apply(lambda case: firings.fire(case, firings.MANUAL))
+    bench.know(heard={NAME: Heard(session=SPENT)})
+    bench.exit(0)
+    bench.know(heard={})
+    bench.apply(lambda case: takeover.lift(case, with_prompt=False))
+    assert fire(bench, "11:05") and (outcomes(bench), bench.record.run.id) == (["paused", "cancelled"], 2)
 
 
 def test_a_run_that_a_power_cut_took_is_failed_and_not_run_again():
@@ -167,6 +189,6 @@ def listed_by_timers(expression, since, until):
 def test_over_a_year_systemd_reads_from_the_timers_what_cronsim_says(fields, zone):
     since = datetime(2027, 1, 1, 0, 0, 7, tzinfo=UTC)
     until = since + timedelta(days=365)
-    firings = (moment.astimezone(UTC) for moment in CronSim(fields, since.astimezone(ZoneInfo(zone))))
-    expected = list(dict.fromkeys(takewhile(lambda moment: moment < until, firings)))
+    moments = (moment.astimezone(UTC) for moment in CronSim(fields, since.astimezone(ZoneInfo(zone))))
+    expected = list(dict.fromkeys(takewhile(lambda moment: moment < until, moments)))
     assert listed_by_timers(f"CRON_TZ={zone} {fields}", since, until) == expected

@@ -7,7 +7,7 @@ from bench import NAME, Bench, at
 
 from harnessgen.controller.config.model import Limits
 from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules import intent, pauses, resumes, vigils
+from harnessgen.controller.rules import hooks, intent, pauses, resumes, takeover, vigils
 from harnessgen.controller.rules.decide import decide
 from harnessgen.controller.rules.facts import Heard, Phase
 from harnessgen.controller.rules.hooks import Cause
@@ -188,7 +188,7 @@ def test_at_the_reset_the_brake_wins_and_a_window_still_spent_defers_again():
 def test_cancel_keeps_it_paused_past_the_reset():
     bench = night()
     pause(bench, figure(98))
-    bench.apply(pauses.cancel)
+    bench.apply(takeover.cancel)
     assert [bench.tick("15:00"), bench.state, inhibits(bench)] == ["leave", "paused", False]
 
 
@@ -196,7 +196,7 @@ def test_cancel_keeps_it_paused_past_the_reset():
 def test_the_operator_waives_the_threshold_until_its_reset_but_not_the_wall(with_prompt):
     bench = night()
     pause(bench, figure(98))
-    bench.apply(lambda case: pauses.lift(case, with_prompt=with_prompt), "10:30")
+    bench.apply(lambda case: takeover.lift(case, with_prompt=with_prompt), "10:30")
     assert bench.tick() == "start" and launch(bench) == with_prompt
     hear(bench, figure(99, seen="10:31"), answered="10:31")
     assert bench.tick("10:32") == "leave"
@@ -226,3 +226,72 @@ def test_a_resume_that_gets_no_answer_is_tried_on_a_ladder_and_then_fails_loudly
         bench.know(heard={NAME: Heard()} if bench.facts.phase(NAME) is Phase.RUNNING else {})
     assert (prompts, len(bench.told("resume-retry")), bench.told("resumed")) == (4, 3, [])
     assert [event.notify for event in bench.told("resume-failed")] == [True]
+
+
+def winding_down(**harness):
+    """Mid-turn when the pause begins, and not yet refused by the gate."""
+    bench = night(harness=harness)
+    bench.set_turn(Turn(activity="working", last_event=at("10:00")))
+    hear(bench, figure(98))
+    assert (bench.tick(), bench.state) == ("leave", "closing")
+    return bench
+
+
+def stopped_by(bench, cause):
+    bench.set_phase(Phase.CLEANING_UP)
+    bench.apply(lambda case: hooks.after_stop(case, cause))
+
+
+@pytest.mark.parametrize("cause", [None, Cause.SYSTEMD, Cause.RESTART], ids=["power cut", "shutdown", "restart"])
+def test_a_wind_down_that_is_cut_short_is_resumed(cause):
+    bench = winding_down()
+    if cause:
+        stopped_by(bench, cause)
+    bench.know(heard={}, turns={})
+    assert not bench.gate(cause or Cause.CONTROLLER)
+    assert bench.tick("12:05") == "start" and launch(bench)
+
+
+def test_a_turn_that_ends_by_itself_during_the_pause_earns_no_prompt():
+    bench = winding_down()
+    bench.set_turn(Turn(activity="idle", last_event=at("10:01")))
+    assert [bench.tick("10:02"), bench.tick("12:05"), launch(bench)] == ["stop", "start", False]
+
+
+def test_an_operators_resume_during_the_wind_down_cuts_no_turn():
+    bench = winding_down()
+    hear(bench, figure(98), refusals=1)
+    bench.apply(lambda case: takeover.lift(case, with_prompt=True), "10:01")
+    assert [bench.tick("10:30"), bench.state, bench.shown.get("closing_until")] == ["leave", "closing", None]
+    bench.set_turn(Turn(activity="idle", last_event=at("10:40")))
+    assert [bench.tick("10:41"), bench.tick(), launch(bench), bench.closed_by] == ["stop", "start", True, ["turn-end"]]
+
+
+def test_a_late_answer_cancels_the_retry():
+    bench = night()
+    pause(bench, figure(98))
+    assert bench.tick("12:05") == "start" and launch(bench)
+    bench.set_turn(Turn(activity="working", last_event=at("12:05")))
+    hear(bench)
+    bench.tick("12:25")
+    hear(bench, answered="12:26")
+    bench.tick("12:26")
+    bench.set_turn(Turn(activity="idle", last_event=at("12:27")))
+    assert [bench.tick("12:30"), bench.state, launch(bench)] == ["leave", "running", False]
+    assert (len(bench.told("resume-retry")), len(bench.told("resumed"))) == (1, 1)
+
+
+def test_the_notice_gives_the_real_time_of_the_resume_and_a_run_budget_does_not_delay_it():
+    bench = night("Mon-Fri 09:00-11:00", harness={"max_runs_per_day": 1})
+    assert bench.gate(Cause.SYSTEMD)
+    pause(bench, figure(98))
+    assert bench.told("paused")[0].next == at("Tue 09:00") and "Tue" in bench.told("paused")[0].message
+    bench.reload(hours=None)
+    assert bench.tick("12:05") == "start" and bench.gate(Cause.CONTROLLER) and bench.record.spending.runs == 1
+
+
+def test_a_masked_harness_keeps_nothing_awake():
+    bench = night()
+    pause(bench, figure(98))
+    bench.know(masked=frozenset([NAME]))
+    assert not inhibits(bench)

@@ -81,6 +81,8 @@ class Year:
             owed.forget_what_is_over(world.now)
             record = world.state.harnesses[name]
             # With the clock set back, a wall that has passed may stand again.
+            if record.mid_turn:
+                owed.prompts = 0  # from here on, whatever stops it cuts a turn
             paused = name[-1] in self.walls or (record.pause and not record.pause.retry and self._stepped_back(name))
             check(name, owed, record, now=world.now, up=self._is_up(name), braked=world.braked, may_be_paused=paused)
 
