@@ -90,7 +90,11 @@ def _outcome(run: Firing) -> str:
 
 
 def _cells(case: Case, run: Firing) -> list[str | Coloured]:
-    took = f"{((run.ended_at or case.now) - run.started_at).total_seconds():.0f} s" if run.started_at else "-"
+    took = (
+        f"{((run.ended_at or case.now) - (run.retrying_since or run.started_at)).total_seconds():.0f} s"
+        if run.started_at
+        else "-"
+    )
     outcome = Coloured(_outcome(run), "red" if run.outcome in BAD_OUTCOMES else None)
     code = "-" if run.exit_code is None else str(run.exit_code)
     return [str(run.id), case.say(run.fired_at.replace(microsecond=0)), run.source, outcome, took, code, run.detail]
@@ -98,5 +102,9 @@ def _cells(case: Case, run: Firing) -> list[str | Coloured]:
 
 def _as_json(case: Case, run: Firing) -> dict[str, object]:
     zone = zone_of(case.harness, case.facts.zone)
-    fields = {key: rfc3339(value, zone) if isinstance(value, datetime) else value for key, value in vars(run).items()}
+    fields = {
+        key: rfc3339(value, zone) if isinstance(value, datetime) else value
+        for key, value in vars(run).items()
+        if key != "retrying_since"
+    }
     return {"harness": case.name, **fields, "outcome": _outcome(run)}

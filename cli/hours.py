@@ -8,7 +8,7 @@ import click
 from harnessgen.cli.arguments import known, parse_time
 from harnessgen.cli.offline import accept, config_option, load
 from harnessgen.cli.output import json_option, print_json, say, wants_json
-from harnessgen.controller import machine
+from harnessgen.controller import last_good, machine
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
@@ -16,6 +16,7 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.moments import rfc3339, spoken, zone_of
+from harnessgen.controller.rules.projects import project_of
 from harnessgen.controller.rules.records import Record
 from harnessgen.controller.rules.status import hours_with_closure
 from harnessgen.controller.state_file import StateFile
@@ -76,6 +77,8 @@ def _cell(case: Case, day: datetime, start: int, zone: tzinfo) -> str:
 def _harness(text: str, config_file: Path | None) -> Harness:
     loaded = load(config_file)
     harnesses = loaded.config.harnesses if loaded.config else {}
+    if config_file is None and (applied := last_good.read(Paths.from_environment())) and project_of(text):
+        harnesses = applied.config.harnesses | harnesses
     # A name may hold anything, so it is looked up first; an expression always has digits and a dash.
     looks_like_hours = any(mark in text for mark in ": =") or text[:1].isdigit()
     if text not in harnesses and looks_like_hours:

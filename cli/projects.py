@@ -45,12 +45,15 @@ def up() -> None:
     file = _nearest_file()
 
     async def command(operator: "Operator") -> None:
-        project, loaded = load_project(file, (await operator.facts()).applied.config)
+        before = (await operator.facts()).applied.config
+        project, loaded = load_project(file, before)
         harnesses, ticker = accept(loaded).harnesses, operator.ticker
         await change_projects(
             ticker.paths, ticker.manager, lambda applied: projects.with_project(applied, project, str(file), harnesses)
         )
-        await operator.bring_up([name for name, harness in harnesses.items() if harness.enabled])
+        # `up` is also how an edit is applied, which must not pay for every task again.
+        done = {name for name, harness in harnesses.items() if harness.one_shot and name in before.harnesses}
+        await operator.bring_up([name for name, harness in harnesses.items() if harness.enabled and name not in done])
         report(operator, list(harnesses), await ticker.tick())
 
     run_as_operator(command)

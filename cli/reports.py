@@ -50,7 +50,7 @@ def troubles(paths: Paths, seen: Survey) -> list[str]:
         "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
         "the timer is not running, so nothing restarts the controller": seen.health.ticking
         and not seen.health.timer_running,
-        "the config was refused, and the last good one is in force": seen.config_errors,
+        "the config was refused or could not be applied, and the last good one is in force": seen.config_refused,
         "the state file was damaged": reading.damage or StateFile(paths).damaged_copies(),
         "the state cannot be saved, so nothing starts": reading.unsaved,
     }

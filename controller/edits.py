@@ -28,6 +28,10 @@ class Attempt:
     renew_at: datetime | None = None  # when a timer needs more firings
     zone: str = ""  # the local zone that they were worked out in
 
+    @property
+    def failed(self) -> bool:
+        return bool(self.errors) or self.retry_at is not None
+
 
 def code_stamp() -> str:
     """Changes when the package is upgraded."""

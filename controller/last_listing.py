@@ -33,7 +33,10 @@ def read(paths: Paths) -> list[Line] | None:
     if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
         return None
     unchanged = all(str(stamp(Path(file))) == then for file, then in saved["stamps"].items())
-    return [Line(*line) for line in saved["lines"]] if unchanged else None
+    lines = [Line(*line) for line in saved["lines"]]
+    # Nothing announces the end of a process whose unit is masked, and so has no hooks.
+    alive = all(Path(f"/proc/{line.fields['pid']}").exists() for line in lines if "pid" in line.fields)
+    return lines if unchanged and alive else None
 
 
 def save(

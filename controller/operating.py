@@ -26,6 +26,7 @@ from harnessgen.controller.tick import Outcome, Ticker
 POLL = 0.1
 # With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
 PATIENCE = 30.0
+STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
 OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
 
@@ -56,12 +57,11 @@ class Operator:
         facts = await self._facts()
         running = {name for name in names if facts.phase(name) in (Phase.LAUNCHING, Phase.RUNNING)}
         # Also shows that the state can be saved: the gate would otherwise leave the agent down.
-        await self.change(names, lambda case: case if case.name in running else self._start(case, None))
-        for name in running:
-            if name in facts.masked:
-                self.problems[name] = f"the unit of {name} is masked; `harnessgen doctor` prints how to unmask it"
-            else:
-                await self.ticker.manager.queue("TryRestartUnit", unit_of(name))
+        await self.change(
+            names, lambda case: intent.allow_restart(case) if case.name in running else self._start(case, None)
+        )
+        for name in running - self.problems.keys():
+            await self.ticker.manager.queue("TryRestartUnit", unit_of(name))
         return await self._settle(names, up=True)
 
     async def stop(self, names: Collection[str]) -> Outcome:
@@ -123,7 +123,7 @@ class Operator:
             if len(moving) < moving_before:
                 give_up, moving_before = time.monotonic() + PATIENCE, len(moving)
             if not moving or time.monotonic() > give_up:
-                self.problems |= {name: f"systemd is still busy with {name}; see `harnessgen logs`" for name in moving}
+                self.problems |= {name: STILL_BUSY.format(name) for name in moving}
                 self._on_wait(())
                 return outcome
             self._on_wait(moving)
@@ -169,7 +169,7 @@ class Operator:
                 else:
                     problem = "" if decision.case.phase is Phase.DOWN or decision.case.record.enabled else None
                 if problem is None and time.monotonic() > give_up:
-                    problem = f"systemd is still busy with {name}; see `harnessgen logs`"
+                    problem = STILL_BUSY.format(name)
                 elif problem is not None:
                     give_up = time.monotonic() + PATIENCE
                 if problem is not None:

@@ -21,6 +21,7 @@ from harnessgen.controller.folder_watch import FolderWatch
 from harnessgen.controller.following import Chore, chore_due
 from harnessgen.controller.inside import reports
 from harnessgen.controller.rows import row_of
+from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.steadiness import steady_until
 from harnessgen.controller.systemd.bus import CallFailed
 from harnessgen.controller.systemd.datagrams import to_manager
@@ -29,6 +30,7 @@ from harnessgen.controller.tick import Outcome, Ticker
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
 WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
+CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
 LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
 
@@ -46,6 +48,13 @@ class Resident:
     def hang_up(self) -> None:
         self._reload_asked = True
         self._config_due.set()
+
+    async def catch_up(self, facts: Facts) -> None:
+        """Before the first tick, so that a boot starts nothing from a config that has been edited since."""
+        attempt, has_last_good = edits.last_attempt(self._paths), self._ticker.gatherer.has_last_good()
+        if chore := await chore_due(self._paths, attempt, facts, has_last_good=has_last_good):
+            self._catching_up = asyncio.create_task(self._in_child(chore))
+            await asyncio.wait([self._catching_up], timeout=CATCH_UP_FOR)
 
     async def run(self, first: Outcome) -> None:
         """Returns when the timer should start another process in place of this one."""
@@ -111,7 +120,7 @@ class Resident:
         paths, outcome = self._paths, self._outcome
         until = now if outcome.blocked else steady_until(outcome.plan, now)
         # With trouble to warn of, `list` has to look for itself.
-        if until == now or edits.last_attempt(paths).errors or self._ticker.gatherer.state_file.damaged_copies():
+        if until == now or edits.last_attempt(paths).failed or self._ticker.gatherer.state_file.damaged_copies():
             last_listing.drop(paths)
         else:
             rows = (

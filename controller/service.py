@@ -52,8 +52,8 @@ async def _serve(paths: Paths) -> None:
         ticker = Ticker(paths, manager)
         resident = Resident(ticker)
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, resident.hang_up)
-        if not ticker.gatherer.gather().facts.applied.config.resident:
-            await catch_up(ticker)
+        facts = (await ticker.gather()).facts
+        await (resident.catch_up(facts) if facts.applied.config.resident else catch_up(ticker))
         outcome = await ticker.tick()
         report_trouble(paths, "controller-failed", "")
         to_manager("READY=1")

@@ -19,7 +19,7 @@ class Survey:
     plan: Plan
     gathered: Gathered
     health: Health
-    config_errors: tuple[str, ...]
+    config_refused: bool
 
 
 def survey(paths: Paths) -> Survey:
@@ -30,4 +30,4 @@ def survey(paths: Paths) -> Survey:
     observations = observing.observe_closely(paths, agents)
     _, plan = listening.listen_and_decide(paths, facts, agents, observations, machine.now())
     rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in plan.decisions.items()}
-    return Survey(rows, plan, gathered, controller_health(), edits.last_attempt(paths).errors)
+    return Survey(rows, plan, gathered, controller_health(), edits.last_attempt(paths).failed)

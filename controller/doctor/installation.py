@@ -30,7 +30,7 @@ def config(paths: Paths) -> Iterator[Finding]:
     for warning in loaded.warnings:
         yield Finding("config-warning", "warning", warning.harness, str(warning), "edit the config")
     if edits.last_attempt(paths).retry_at is not None:
-        detail = "the config is valid, but its units or its copy could not be written"
+        detail = "the config is valid, but could not be applied"
         yield Finding("config-unapplied", "error", None, detail, "`harnessgen reload` shows why")
 
 

@@ -47,7 +47,8 @@ class Plan:
 def decide(facts: Facts, now: datetime) -> Plan:
     facts = accounts.with_new_readings(facts, now)
     decisions = {harness.name: _decide(open_case(harness, facts, now)) for harness in _harnesses(facts)}
-    records = facts.state.harnesses | {name: decision.case.record for name, decision in decisions.items()}
+    records = {name: firings.retire(each) for name, each in facts.state.harnesses.items() if name not in decisions}
+    records = facts.state.harnesses | records | {name: decision.case.record for name, decision in decisions.items()}
     still_rebuilding = facts.state.rebuilding and not decisions  # there is no config to rebuild from yet
     return Plan(replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding), decisions)
 
@@ -92,6 +93,8 @@ def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
         case = firings.line_up(case).change(held_by="", closing_since=None)
         startable = firings.may_start(case) and case.name not in case.facts.masked
         return Decision(case, holds, "start" if startable else "leave")
+    if run and not run.outcome and firings.is_out_of_time(case):
+        return Decision(case.change(run=replace(run, outcome="timed_out")), holds, "stop")
     if run is None or run.outcome:
         return Decision(case, holds, "stop")
     return _enforce(case, holds) if holds else Decision(case.change(held_by="", closing_since=None), (), "leave")

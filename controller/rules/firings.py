@@ -8,7 +8,7 @@ from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
 from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import Hold, all_holds, reasons
-from harnessgen.controller.rules.records import Firing
+from harnessgen.controller.rules.records import Firing, Record
 
 SCHEDULE, MANUAL = "schedule", "manual"
 # Noticed later than this, a firing was missed: the machine was off or asleep.
@@ -25,15 +25,22 @@ def fired_by(case: Case) -> str:
 
 def adopt(case: Case) -> Case:
     """A schedule that is new or edited counts from the reload, and has missed nothing."""
-    if case.record.fired_by == fired_by(case):
+    if case.record.fired_by == fired_by(case) and (case.record.fired_through or not case.harness.fired):
         return case
+    if not case.record.fired_by and not case.facts.state.rebuilding:
+        case = case.change(enabled=True, failed=False)
     if case.harness.fired and not case.record.fired_by and case.phase in (Phase.LAUNCHING, Phase.RUNNING):
         case, firing = _new(case, MANUAL, case.now)  # it was resident until this reload
         case = case.change(run=replace(firing, started_at=case.now))
     if not case.harness.fired:
-        case = case.change(run=None, queued=None)
+        case = finish(cancel(case, "nothing fires it any more"), "cancelled")
     since = case.facts.applied.at
     return case.change(fired_by=fired_by(case), armed_at=since, fired_through=since, watchers_started=False)
+
+
+def retire(record: Record) -> Record:
+    """Its units are gone, so if it comes back to the config it is adopted again."""
+    return replace(record, fired_through=None) if record.fired_through else record
 
 
 def arm(case: Case) -> Case:
@@ -43,11 +50,19 @@ def arm(case: Case) -> Case:
     )
 
 
-def next_firing(case: Case) -> datetime | None:
+def next_run(case: Case) -> datetime | None:
+    """The first firing that no hold with a known end would skip."""
+    ends = (
+        [hold.until - timedelta(seconds=1) for hold in all_holds(case) if hold.until] if case.harness.schedule else []
+    )
+    return next_firing(case, *ends)
+
+
+def next_firing(case: Case, *not_before: datetime) -> datetime | None:
     schedule, record = case.harness.schedule, case.record
     if schedule is None or not record.enabled:
         return None
-    after = max(case.now, record.fired_through or case.now)
+    after = max(case.now, record.fired_through or case.now, *not_before)
     return next(schedule.after(after, case.facts.zone, record.armed_at or case.now), None)
 
 
@@ -106,9 +121,30 @@ def line_up(case: Case) -> Case:
             case = finish(case, run.outcome)
         elif not run.resumes and (holds := blocking(case, run)):
             case = finish(case, "skipped", detail=f"it is {reasons(holds)}")
+        elif not run.resumes and case.name in case.facts.masked:
+            case = finish(case, "skipped", detail="its unit is masked")
+        elif is_out_of_time(case):
+            case = finish(case, "timed_out")
+        elif not run.resumes and not case.harness.catch_up and _waited_through_a_reboot(case, run):
+            case = finish(case, "missed", detail="the machine went down before it started")
         else:
             break
     return case
+
+
+def _waited_through_a_reboot(case: Case, run: Firing) -> bool:
+    return case.facts.boot not in ("", case.facts.state.boot) and case.now - run.fired_at > LATE
+
+
+def retries_end(case: Case) -> datetime | None:
+    """systemd times each attempt by itself, but the timeout is for all of them."""
+    run = case.record.run
+    return run.retrying_since + case.harness.timeout if run and run.retrying_since else None
+
+
+def is_out_of_time(case: Case) -> bool:
+    end = retries_end(case)
+    return end is not None and case.now >= end
 
 
 def may_start(case: Case) -> bool:
@@ -177,7 +213,7 @@ def _new(case: Case, source: str, at: datetime) -> tuple[Case, Firing]:
 
 
 def _close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
-    upcoming = next_firing(case)
+    upcoming, firing = next_run(case), replace(firing, started_at=firing.retrying_since or firing.started_at)
     message = f"Run {firing.id}: {outcome.replace('_', ' ')}{f' ({detail})' if detail else ''}."
     return _remember(case, firing, outcome, detail).tell(
         "run-end",

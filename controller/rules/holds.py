@@ -1,7 +1,7 @@
 """What keeps an enabled harness from running."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from harnessgen.controller.rules import budgets, pauses
@@ -18,13 +18,18 @@ class Hold:
     until: datetime | None
     way_out: str  # how the operator gets it running all the same
     spares_run: bool = False  # it only prevents the next start
+    spares_launch: bool = False  # nor one that the gate has admitted
     spares_turn: bool = False  # its close has no cap
 
 
 def holds_on(case: Case) -> tuple[Hold, ...]:
     """Every hold that bears on the harness as it is now, the one to show first."""
     holds = all_holds(case)
-    return holds if case.phase in (Phase.DOWN, Phase.QUEUED) else tuple(hold for hold in holds if not hold.spares_run)
+    if case.phase in (Phase.DOWN, Phase.QUEUED):
+        return holds
+    if case.phase is Phase.LAUNCHING:
+        return tuple(hold for hold in holds if not hold.spares_launch)
+    return tuple(hold for hold in holds if not hold.spares_run)
 
 
 def all_holds(case: Case) -> tuple[Hold, ...]:
@@ -93,7 +98,7 @@ def _runs(case: Case) -> Hold | None:
     budget = case.harness.max_runs_per_day
     if budget is None or case.record.spending.runs < budget or budgets.continues_a_run(case):
         return None
-    return _budget(case, "max_runs_per_day", budget, case.now, spares_run=True)
+    return replace(_budget(case, "max_runs_per_day", budget, case.now, spares_run=True), spares_launch=True)
 
 
 def _budget(case: Case, key: str, budget: int, since: datetime, *, spares_run: bool) -> Hold:
@@ -139,6 +144,7 @@ def _hours(case: Case) -> Hold | None:
         until=case.hours_next,
         way_out=f"`harnessgen {run_now}` runs it now, and `harnessgen stop {name}` keeps it down",
         spares_run=case.harness.fired,
+        spares_launch=case.harness.fired,
     )
 
 

@@ -78,6 +78,11 @@ def may_launch(case: Case) -> bool:
     )
 
 
+def launched(case: Case) -> Case:
+    """If a one-shot's end is never recorded, its next start finishes the task instead of doing it all again."""
+    return case.change(mid_turn=case.harness.one_shot)
+
+
 def after_stand_down(case: Case) -> Case:
     """The launcher found a hold, so the firing has yet to run."""
     run = case.record.run
@@ -85,7 +90,9 @@ def after_stand_down(case: Case) -> Case:
 
 
 def after_stop(case: Case, cause: Cause, started_at: datetime | None = None) -> Case:
-    case = resumes.after_stop(pauses.end_turn(pauses.review(case), cut=cause is not Cause.OPERATOR))
+    on_purpose = cause is Cause.OPERATOR or (cause is Cause.RESTART and not case.record.pause)
+    cancelled = case.harness.one_shot and case.facts.braked
+    case = resumes.after_stop(pauses.end_turn(pauses.review(case), cut=not on_purpose and not cancelled))
     if started_at:
         wound_down = cause is not Cause.OPERATOR and case.record.pause and not case.facts.braked
         case = firings.note_run(case, "paused" if wound_down else "cancelled", started_at)
@@ -110,6 +117,8 @@ def after_stop(case: Case, cause: Cause, started_at: datetime | None = None) -> 
 
 def after_exit(case: Case, exit: Exit) -> Case:
     case = pauses.review(case.change(last_exit_code=exit.code, problem=exit.problem))
+    if case.harness.one_shot and not case.record.pause:
+        case = case.change(turn_cut=False)
     case = resumes.review(pauses.end_turn(case, cut=not exit.clean and not case.harness.one_shot), run_over=True)
     interrupted = case.record.pause is not None and case.record.turn_cut
     if case.harness.fired:
@@ -120,7 +129,9 @@ def after_exit(case: Case, exit: Exit) -> Case:
         return case
     holds = holds_on(case)
     # Holding a one-shot that has done its work would buy the same work again when the hold is over.
-    finished = case.harness.one_shot and exit.clean and not interrupted and not restarts.restarts_after(case, exit)
+    finished = (
+        case.harness.one_shot and exit.clean and not interrupted and not restarts.restarts_after(case.harness, exit)
+    )
     if not holds or finished:
         return restarts.after_exit(case.change(closing_since=None), exit)
     return case if case.record.held_by else closing.hold_down(case, holds, closing.EXITED)
@@ -141,4 +152,5 @@ def _after_run(case: Case, exit: Exit, *, interrupted: bool) -> Case:
         succeeded = exit.code == 0
         detail = "" if succeeded else exit.problem or f"exit status {exit.code}"
         return firings.finish(case, "success" if succeeded else "failed", exit_code=exit.code, detail=detail)
-    return restarts.after_exit(case, exit).change(run=replace(run, started_at=None))
+    retry = replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at)
+    return restarts.after_exit(case, exit).change(run=retry)

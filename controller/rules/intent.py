@@ -46,8 +46,7 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     for hold in holds:
         if hold.kind not in ("hours", "closure") and not (hold.spares_run and case.phase is Phase.RUNNING):
             raise Refusal(f"{case.name} is {hold.reason}", hint=hold.way_out)
-    if case.name in case.facts.masked:
-        raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
+    _refuse_if_masked(case)
     if length is not None and case.in_hours:
         why = "is inside its operating hours" if case.harness.operating_hours else "has no operating hours"
         raise Refusal(f"no lease applies: {case.name} {why}", hint="start it without --for")
@@ -62,15 +61,30 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     case = case.change(enabled=True, failed=False, held_by="", problem="", closure=None)
     if not already_running:
         case = restarts.forget_crashes(case)
-    if not case.in_hours:
+    # Arming a harness is no reason to let its triggers fire out of hours.
+    if not case.in_hours and (length or not case.harness.fired):
         return _lease(case, length or DEFAULT_LEASE)
     if already_running:
         return case
-    closes = case.hours_next
+    closes = case.hours_next if case.in_hours else None
     message = f"{'Armed' if case.harness.fired else 'Started'} by the operator." + (
         f" Its hours close {case.say(closes)}." if closes else ""
     )
     return case.tell("start", message, reason="operator", next=closes)
+
+
+def _refuse_if_masked(case: Case) -> None:
+    if case.name in case.facts.masked:
+        raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
+
+
+def allow_restart(case: Case) -> Case:
+    """Refuses to stop a running harness that the gate would not let back in."""
+    _refuse_if_masked(case)
+    for hold in all_holds(case):
+        if hold.kind == "usage" or (hold.spares_run and hold.kind != "hours"):
+            raise Refusal(f"{case.name} would not come back: it is {hold.reason}", hint=hold.way_out)
+    return case
 
 
 def after(now: datetime, length: timedelta) -> datetime:
@@ -114,8 +128,7 @@ def trigger(case: Case, *, may_loosen: bool = True) -> Case:
         raise Refusal(f"{case.name} has no prompt, schedule or triggers, so it cannot be fired", hint=hint)
     if not may_loosen and not (case.in_hours or case.lease_until):
         raise Refusal(f"a harness may not fire {case.name} outside its hours", hint="ask the operator")
-    if case.name in case.facts.masked:
-        raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
+    _refuse_if_masked(case)
     if case.harness.fired:
         return firings.fire(case, firings.MANUAL)
     holds = tuple(hold for hold in all_holds(case) if hold.kind != "hours")

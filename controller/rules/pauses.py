@@ -104,7 +104,7 @@ def review(case: Case) -> Case:
 
 def _note_mid_turn(case: Case) -> Case:
     """Saved, since a power cut would not say that it had cut the wind-down short."""
-    if case.phase is not Phase.RUNNING:
+    if case.phase is not Phase.RUNNING or case.harness.one_shot:
         return case
     turn = case.facts.turns.get(case.name)
     return case.change(mid_turn=bool(case.record.pause) and isinstance(turn, Turn) and turn.activity == "working")
@@ -115,7 +115,7 @@ def _note_lost_turn(case: Case) -> Case:
 
 
 def end_turn(case: Case, *, cut: bool) -> Case:
-    """The run is over. `cut`: a turn that it was in during its pause is owed a resume."""
+    """The run is over. `cut`: a turn that it was known to be in is owed a resume."""
     return case.change(mid_turn=False, turn_cut=case.record.turn_cut or (cut and case.record.mid_turn))
 
 

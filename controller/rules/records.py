@@ -70,6 +70,7 @@ class Firing:
     fired_at: datetime
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    retrying_since: datetime | None = None  # the start of its first attempt, if that failed
     outcome: str = ""  # on one in flight: it is being stopped, and this is why
     exit_code: int | None = None
     detail: str = ""
@@ -105,7 +106,7 @@ class Record:
 
     conversation: Conversation | None = None
     turn_cut: bool = False
-    mid_turn: bool = False  # when last seen, during a pause
+    mid_turn: bool = False  # a one-shot from its launch to its exit; any other, as last seen during a pause
     waiting_told: bool = False
 
     # The agent's config folder as of the last launch, and the variables that put it there.

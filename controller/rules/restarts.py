@@ -4,6 +4,7 @@ import shlex
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from harnessgen.controller.config.model import Harness
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
 
@@ -49,12 +50,12 @@ def forget_crashes(case: Case) -> Case:
     return case.change(failures=0, recent_exits=(), backoff_step=0)
 
 
-def restarts_after(case: Case, exit: Exit) -> bool:
-    return case.harness.restart == "always" or (case.harness.restart == "on-failure" and not exit.clean)
+def restarts_after(harness: Harness, exit: Exit) -> bool:
+    return harness.restart == "always" or (harness.restart == "on-failure" and not exit.clean)
 
 
 def gives_up(case: Case, exit: Exit) -> bool:
-    return not restarts_after(case, exit) or _failures_with(case, exit) >= MAX_FAILURES
+    return not restarts_after(case.harness, exit) or _failures_with(case, exit) >= MAX_FAILURES
 
 
 def _failures_with(case: Case, exit: Exit) -> int:
@@ -64,7 +65,7 @@ def _failures_with(case: Case, exit: Exit) -> int:
 def after_exit(case: Case, exit: Exit) -> Case:
     record = case.record
     start = f"`harnessgen start {shlex.quote(case.name)}`"
-    if not restarts_after(case, exit):
+    if not restarts_after(case.harness, exit):
         case = forget_crashes(case).change(enabled=False, lease_until=None, failed=not exit.clean, turn_cut=False)
         return case.tell(
             "exit" if exit.clean else "failed",

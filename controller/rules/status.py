@@ -9,7 +9,7 @@ from harnessgen.controller.rules import accounts, closing, firings, pauses, rest
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
 from harnessgen.controller.rules.facts import Phase
-from harnessgen.controller.rules.holds import reasons, returns_at
+from harnessgen.controller.rules.holds import all_holds, reasons, returns_at
 from harnessgen.controller.rules.moments import rfc3339, zone_of
 from harnessgen.controller.rules.readings import Reading
 
@@ -61,7 +61,9 @@ def _armed(case: Case) -> Status:
         return Status(
             "stopped", f"its timer or path unit is stopped; `harnessgen start {shlex.quote(case.name)}` arms it"
         )
-    if due := firings.next_firing(case):
+    if until := case.lease_until:
+        return Status("armed", f"it has a lease until {case.say(until)}", Next("lease ends", until))
+    if due := firings.next_run(case):
         return Status("armed", f"its next run is due {case.say(due)}", Next("runs", due))
     watched = ", ".join(str(trigger.watch) for trigger in case.harness.triggers)
     return Status("armed", f"it runs when {watched} changes")
@@ -69,14 +71,16 @@ def _armed(case: Case) -> Status:
 
 def _running(case: Case) -> Status:
     state, note = ("degraded", "it keeps exiting; ") if restarts.is_flapping(case) else ("running", "")
+    if holds := all_holds(case):
+        note += f"it is {reasons(holds)}, which spares this run; "
     if run := case.record.run:
-        due = firings.next_firing(case)
-        return Status(state, f"run {run.id} is in flight", Next("runs again", due) if due else None)
+        due = firings.next_run(case)
+        return Status(state, f"{note}run {run.id} is in flight", Next("runs again", due) if due else None)
     if until := case.lease_until:
         return Status(state, f"{note}it has a lease until {case.say(until)}", Next("lease ends", until))
     if closes := case.hours_next:
         return Status(state, f"{note}its hours are open until {case.say(closes)}", Next("closes", closes))
-    return Status(state, f"{note}it is enabled, and nothing holds it")
+    return Status(state, f"{note}it is enabled" + ", and nothing holds it" * (not holds))
 
 
 def _on_its_way_up(case: Case) -> Status:
@@ -122,7 +126,7 @@ def projection(decision: Decision) -> dict[str, object]:
         "restart_count": record.restart_count,
         "last_exit_code": record.last_exit_code,
         "flapping": restarts.is_flapping(case),
-        "holds": [{"kind": hold.kind, "reason": hold.reason, "until": time(hold.until)} for hold in decision.holds],
+        "holds": [{"kind": hold.kind, "reason": hold.reason, "until": time(hold.until)} for hold in all_holds(case)],
     }
     optional: dict[str, object] = {
         "description": harness.description or None,
@@ -131,7 +135,7 @@ def projection(decision: Decision) -> dict[str, object]:
         "session": record.conversation.session if record.conversation else None,
         "schedule": harness.schedule.expression if harness.schedule else None,
         "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
-        "next_run": time(firings.next_firing(case)),
+        "next_run": time(firings.next_run(case)),
         "last_outcome": record.history[-1].outcome if record.history else None,
         "tokens_today": record.spending.tokens if harness.daily_tokens else None,
         "runs_today": record.spending.runs if harness.max_runs_per_day else None,

@@ -6,6 +6,7 @@ from datetime import datetime
 from harnessgen.controller.rules import accounts, budgets, firings, pauses, restarts
 from harnessgen.controller.rules.decide import Decision, Plan
 from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.holds import all_holds
 from harnessgen.controller.rules.moments import zone_of
 
 
@@ -30,7 +31,8 @@ def _is_in_motion(decision: Decision) -> bool:
 
 def _changes(decision: Decision) -> Iterator[datetime | None]:
     case, record = decision.case, decision.case.record
-    yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in decision.holds))
+    yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
+    yield firings.retries_end(case)
     if record.closure:
         yield from (record.closure.since, record.closure.until)
     if record.recent_exits:

@@ -116,7 +116,7 @@ class Manager(Connection):
                 look_again()
 
         self._bus.add_message_handler(on_message)
-        for member in ("JobRemoved", "Reloading"):
+        for member in ("JobNew", "JobRemoved", "Reloading"):
             await self._match(member)
         await self.call("Subscribe")
 

@@ -33,6 +33,8 @@ def main(paths: Paths, name: str) -> int:
         if hooks.may_launch(case):
             note = replace(note, started_at=machine.now())
             if launch := prepare(context, case, note):
+                if context.harness.one_shot:
+                    context.change(hooks.launched)
                 _become(launch)
         runs.write(paths, name, replace(note, stood_down=True))
         if case.record.failed:

@@ -9,7 +9,7 @@ from harnessgen.controller import claims, machine, runs, screens
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import hooks
+from harnessgen.controller.rules import hooks, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.rules.facts import Phase
@@ -38,16 +38,15 @@ def main(paths: Paths, name: str) -> int:
     if job and cause is Cause.RESTART:
         with claims.claiming(paths, "restart", name) as record_job:
             record_job(job.id)
-    paused = False
+    paused, exit = False, _exit(note) if cause is None and ran else None
     try:
-        if cause is None and ran:
-            exit = _exit(note)
+        if exit:
             _keep_screen(paths, name, exit)
             paused = _report(paths, name, note, exit)
         elif cause or (note and note.stood_down):
             _report(paths, name, note, cause)
     except Refusal as refusal:
-        if cause is Cause.OPERATOR:
+        if cause is Cause.OPERATOR or (exit and _is_done(paths, name, exit)):
             StateFile(paths).note_stop(name)
         message = f"Could not record the end of this run: {refusal}."
         journal.send(Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
@@ -67,6 +66,14 @@ def main(paths: Paths, name: str) -> int:
         with suppress(Refusal):
             systemctl.ask("reset-failed", unit_of(name))
     return 0
+
+
+def _is_done(paths: Paths, name: str, exit: Exit) -> bool:
+    """Whether it is to stay down. Unrecorded, it would be started again as any enabled harness is."""
+    with suppress(Refusal):
+        harness = Context(paths, name, Phase.CLEANING_UP).harness
+        return not harness.fired and not restarts.restarts_after(harness, exit)
+    return False
 
 
 def _was_skipped() -> bool:

@@ -3,6 +3,7 @@
 import subprocess
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,11 +12,12 @@ from cronsim import CronSim
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from harnessgen.controller.config.model import Config, Harness, Limits
+from harnessgen.controller.config.model import Config, Harness, Limits, Trigger
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import firings, hooks, intent, takeover
+from harnessgen.controller.rules.decide import decide
 from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
 from harnessgen.controller.rules.hooks import Cause
 from harnessgen.controller.rules.readings import FIVE_HOUR, Reading, Usage
@@ -88,7 +90,7 @@ def test_a_run_whose_wind_down_a_power_cut_took_is_finished_though_the_reset_is_
     bench = hourly(limits=Limits(mode="pause"))
     assert fire(bench, "11:00")
     bench.know(accounts={"home": SPENT})
-    bench.set_turn(Turn(activity="working"))
+    bench.apply(hooks.launched)
     bench.tick()
     bench.set_phase(Phase.DOWN)
     assert not fire(bench, "12:50") and fire(bench, "12:50:01")
@@ -152,6 +154,104 @@ def test_max_runs_per_day_ends_a_paid_loop_but_not_its_last_run():
     assert bench.tick() == "leave"
     bench.exit(0)
     assert not bench.gate(Cause.SYSTEMD) and bench.state == "over-budget"
+
+
+def test_the_timeout_bounds_a_run_with_all_of_its_retries():
+    bench = hourly(timeout=timedelta(minutes=10))
+    bench.reload(restart="on-failure")
+    assert fire(bench, "11:00")
+    bench.exit(1, after=9 * 60)
+    assert bench.gate(Cause.SYSTEMD)
+    assert [bench.tick("11:09:59"), bench.tick("11:10")] == ["leave", "stop"]
+    bench.apply(lambda case: hooks.after_stop(case, Cause.CONTROLLER))
+    assert [(run.outcome, run.started_at) for run in bench.record.history] == [("timed_out", at("11:00"))]
+
+
+ENDINGS = {
+    "a power cut": (lambda bench: None, True),
+    "a shutdown": (lambda bench: bench.apply(lambda case: hooks.after_stop(case, Cause.SYSTEMD, at("10:00"))), True),
+    "a restart": (lambda bench: bench.apply(lambda case: hooks.after_stop(case, Cause.RESTART, at("10:00"))), False),
+    "its own exit": (lambda bench: bench.exit(1), False),
+}
+
+
+@pytest.mark.parametrize(("end", "resumes"), ENDINGS.values(), ids=list(ENDINGS))
+def test_a_plain_one_shot_that_the_machine_cuts_off_is_resumed_and_not_repeated(end, resumes):
+    bench = Bench(None, prompt="work", restart="on-failure")
+    bench.apply(hooks.launched)
+    bench.set_phase(Phase.CLEANING_UP)
+    end(bench)
+    assert bench.gate(Cause.CONTROLLER) and bench.record.turn_cut == resumes
+
+
+def test_a_closure_stops_a_one_shot_that_is_waiting_to_run_again():
+    bench = Bench(None, prompt="work", restart_delay=timedelta(minutes=5))
+    bench.set_phase(Phase.LAUNCHING)
+    bench.apply(lambda case: intent.hold(case, at("15:00")))
+    assert not hooks.may_launch(bench.decision.case) and bench.tick() == "stop"
+
+
+def test_a_closure_shows_on_a_run_in_flight_and_moves_the_next_run():
+    bench = hourly()
+    assert fire(bench, "11:00")
+    bench.apply(lambda case: intent.hold(case, at("15:00")))
+    assert ([hold["kind"] for hold in bench.shown["holds"]], bench.shown["next_run"]) == (
+        ["closure"],
+        "2027-01-04T15:00:00Z",
+    )
+
+
+def test_a_schedule_given_to_a_one_shot_that_has_failed_arms_it():
+    bench = Bench(None, prompt="work", restart="no")
+    bench.exit(1)
+    bench.reload(enabled=False, schedule=parse_schedule("0 * * * *"))
+    assert fire(bench, "11:00")
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_schedule_that_is_removed_and_put_back_has_its_intent_and_has_missed_nothing(stopped):
+    bench = hourly(catch_up=True)
+    bench.tick()
+    if stopped:
+        bench.apply(intent.stop)
+    bench.know(applied=Applied(), watched=frozenset())
+    bench.know(state=decide(bench.facts, bench.now).state)
+    bench.reload("14:30")
+    assert decide(bench.facts, bench.now).watchers_to("start") == [NAME] * (not stopped)
+    assert not fire(bench, "14:30") and outcomes(bench) == []
+
+
+@pytest.mark.parametrize(
+    ("facts", "outcome"), [({"masked": frozenset([NAME])}, "skipped"), ({"boot": "next"}, "missed")]
+)
+def test_a_firing_that_cannot_start_does_not_wait_for_days(facts, outcome):
+    bench = hourly()
+    bench.apply(lambda case: firings.fire(case, firings.MANUAL))
+    bench.know(**facts)
+    assert bench.tick("10:30") == "leave" and outcomes(bench) == [outcome]
+
+
+def test_arming_out_of_hours_takes_a_lease_only_if_asked():
+    bench = Bench("02:00-03:00", enabled=False, prompt="work", restart="no", triggers=(Trigger("in", Path("/in")),))
+    bench.apply(intent.start)
+    assert bench.state == "off-hours"
+    bench.know(watched=frozenset([NAME]))
+    bench.apply(lambda case: intent.start(case, timedelta(hours=1)))
+    assert (bench.state, bench.shown["lease_until"]) == ("armed", "2027-01-04T11:00:00Z")
+
+
+def test_a_restart_that_the_gate_would_refuse_is_refused_first():
+    bench = Bench(None, max_runs_per_day=1)
+    assert bench.gate(Cause.SYSTEMD)
+    with pytest.raises(Refusal, match="would not come back"):
+        bench.apply(intent.allow_restart)
+
+
+def test_a_run_whose_schedule_is_taken_away_stays_on_record():
+    bench = hourly()
+    assert fire(bench, "11:00")
+    bench.reload(schedule=None)
+    assert bench.tick() == "stop" and outcomes(bench) == ["cancelled"]
 
 
 def listed_by_timers(expression, since, until):

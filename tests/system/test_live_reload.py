@@ -218,3 +218,13 @@ def test_a_removed_harness_is_stopped_and_returns_with_its_intent(host):
     host.reload(*both)
     host.wait_up("started")
     host.wait_state("stopped", "stopped", enabled=False)
+
+
+def test_an_edit_made_while_the_controller_was_down_applies_before_a_boot_starts_anything(host):
+    host.install(harness("gone"), harness("kept"))
+    host.wait_starts("gone", 1)
+    host.stop_controller()
+    host.write_config(harness("kept"))
+    host.reboot()
+    host.wait_starts("kept", 2)
+    assert host.starts("gone") == 1

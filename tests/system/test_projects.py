@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from tables import OFFICE, harness
+from tables import OFFICE, after, agent, harness
 
 
 def in_app(host, command, status=0):
@@ -28,7 +28,9 @@ def test_a_project_runs_from_a_stored_copy_until_it_is_taken_down(host):
     host.wait_state("app/web", "running", pid=pid)
     host.write_config(harness("own"), harness("app-web"))
     assert "share one unit" in host.cli("reload", status=1).stderr
+    assert "could not be applied" in host.cli("list").stderr
     host.reload(harness("own"))
+    assert "has no operating hours" in host.cli("hours", "app/web", status=1).stderr
 
     host.reboot()
     host.wait_starts("web", 2)
@@ -43,3 +45,18 @@ def test_a_project_runs_from_a_stored_copy_until_it_is_taken_down(host):
     assert list(host.listing()) == ["own"] and host.is_down("app-web")
     assert host.property("app-web", "LoadState") == "not-found"
     in_app(host, "down", status=1)
+
+
+def test_a_one_shot_is_paid_for_once_through_a_second_up_and_an_exit_that_cannot_be_recorded(host):
+    host.install()
+    host.write("task", f"#!/bin/sh\necho >>~/task.starts; {after('go')}\n", executable=True)
+    host.run("mkdir", "-p", "app/src")
+    host.write("app/harness.toml", agent("task", "~/task", prompt="work"))
+    in_app(host, "up")
+    host.wait_starts("task", 1)
+    host.sh(f"setsid -f flock $XDG_RUNTIME_DIR/harnessgen/lock sh -c 'touch go; {after('unlock')}' &>/dev/null")
+    host.wait_event("app-task", "state-unsaved")
+    host.write("unlock", "")
+    host.wait_state("app/task", "stopped")
+    in_app(host, "up")
+    assert host.starts("task") == 1
