@@ -159,7 +159,7 @@ class Top(App[None]):
         )
         text["week"].update(drawing.week(row) if row else "")
         text["week"].border_title = drawing.week_title(row) if row else "Week"
-        text["usage"].update(drawing.usage(self._snapshot, row, text["usage"].content_size.width))
+        text["usage"].update(drawing.usage(self._snapshot, row, *text["usage"].content_size))
 
     def _draw_asks(self) -> None:
         asks = self._snapshot.asks

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
+from itertools import chain
 from pathlib import Path
 
 from rich.text import Text
@@ -81,18 +82,23 @@ def week_title(row: Row) -> Text:
     return line_of(f"{week.expression if week else 'Any hour'}  {NOW_MARK} now {case.now.astimezone(zone):%H:%M %Z}")
 
 
-def usage(snapshot: Snapshot, selected: Row | None, width: int) -> Text:
-    """Every account, that of the selected harness first."""
+def usage(snapshot: Snapshot, selected: Row | None, width: int, height: int) -> Text:
+    """As many whole accounts as fit, that of the selected harness first."""
     rows = [*filter(None, [selected]), *snapshot.rows.values()]
     cases = [row.decision.case for row in rows if row.decision.case.harness.limits.mode != "off"]
-    lines, shown = [], set()
+    blocks: dict[str, list[Text]] = {}
     for case in cases:
-        if (folder := case.record.account) and folder not in shown:
-            shown.add(folder)
+        if (folder := case.record.account) and folder not in blocks:
             account = pauses.account_of(case)
             tripped = {reading.window for reading in accounts.tripped(account, case.harness.limits, case.now)}
             bars = [_bar(each, each.window in tripped, snapshot, width) for each in accounts.highest(account)]
-            lines += [line_of(_from_home(folder), "bold"), *(bars or [line_of("no reading yet", "dim")])]
+            blocks[folder] = [line_of(_from_home(folder), "bold"), *(bars or [line_of("no reading yet", "dim")])]
+    shown, notice = list(blocks.values()), list[Text]()
+    while len(shown) > 1 and sum(map(len, shown)) + len(notice) > height:
+        shown.pop()
+        more = len(blocks) - len(shown)
+        notice = [line_of(f"and {more} more account{'s' * (more > 1)}", "dim")]
+    lines = [*chain(*shown), *notice]
     return stacked(lines or [line_of("no account yet" if cases else "limits are off", "dim")])
 
 

@@ -77,6 +77,19 @@ def test_everything_fits_80_by_24():
     drive(evening(), steps)
 
 
+def test_an_account_that_does_not_fit_is_counted_and_shown_when_its_harness_is_selected():
+    night = evening()
+    night.apply("docs", lambda case: case.change(account="/third"))
+    night.spend("/third", 12, 13, resets=at("23:00"))
+
+    async def steps(pilot):
+        assert "and 1 more account" in screen(pilot) and "~/.codex" not in screen(pilot)
+        await pilot.press("down", "down", "down")
+        await shown(pilot, "~/.codex")
+
+    drive(night, steps)
+
+
 def test_the_table_says_what_list_says(monkeypatch):
     night, printed = evening(), []
     monkeypatch.setattr(listing, "wants_json", lambda: False)
