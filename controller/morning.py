@@ -90,7 +90,8 @@ class Morning:
 
 
 def look_back(paths: Paths, since: datetime, now: datetime) -> Morning:
-    seen, findings = survey(paths), examine(paths)
+    seen = survey(paths)
+    findings = examine(paths, seen)
     lines, gaps = _read_journal(since, seen)
     try:
         asks = store.read(paths).book.asks

@@ -4,14 +4,14 @@ from harnessgen.controller.doctor import asks, harnesses, installation, spending
 from harnessgen.controller.doctor.finding import Finding
 from harnessgen.controller.errors import NotInstalled, NoUserManager
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.surveying import survey
+from harnessgen.controller.surveying import Survey, survey
 from harnessgen.controller.systemd import systemctl, units
 
 
-def examine(paths: Paths) -> list[Finding]:
+def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
     findings = list(installation.config(paths))
     try:
-        seen = survey(paths)
+        seen = seen or survey(paths)
     except (NoUserManager, NotInstalled) as refusal:
         id = "not-installed" if isinstance(refusal, NotInstalled) else "no-user-manager"
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
