@@ -1,5 +1,6 @@
 """Commands for an agent's questions."""
 
+import os
 from contextlib import suppress
 from datetime import tzinfo
 
@@ -50,10 +51,14 @@ def terms(ask: Ask) -> list[str]:
 @click.option("--default", default="", metavar="ANSWER", help="What is safe if nobody answers.")
 @click.option("--blocking", is_flag=True, help="Only the user may answer, and is notified.")
 @click.option("--wait", is_flag=True, help="Return only when there is an answer.")
-@click.option("--harness", "name", envvar="HARNESSGEN_HARNESS", metavar="NAME", help="Who asks, outside a harness.")
+@click.option("--harness", "name", metavar="NAME", help="Who asks, outside a harness.")
 @json_option
 def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool, name: str | None) -> None:
     """Put an agent's question; print the answer if there is one."""
+    own = os.environ.get("HARNESSGEN_HARNESS")
+    if own and name and name != own:
+        raise Refusal(f"the harness {own} may not ask in the name of another", hint="leave out --harness")
+    name = own or name
     if not name:
         raise click.UsageError("outside a harness, say who asks with --harness NAME")
     paths = Paths.from_environment()
@@ -76,6 +81,7 @@ def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool,
             raised = asking.wait_for_ruling(paths, raised, lambda: progress.show(awaited))
         finally:
             progress.show(())
+    raised = asking.for_asker(harness, raised, draft)
 
     if wants_json():
         print_json(as_json(raised, machine.local_zone(paths)))

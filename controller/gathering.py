@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harnessgen.controller import brake, last_good, machine
+from harnessgen.controller.asks import store
 from harnessgen.controller.files import Stamp, stamp
 from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
@@ -26,8 +27,9 @@ class Gatherer:
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
         # The folders stand for the files that come and go in them, such as the brake and the notes of runs.
-        folders = (paths.state, paths.runtime, reports.folder(paths))
-        self.sources = (*folders, *self.state_file.sources, self._config_file, machine.LOCALTIME)
+        folders = (paths.state, paths.runtime, reports.folder(paths), store.folder(paths))
+        files = (*self.state_file.sources, self._config_file, store.path_of(paths), machine.LOCALTIME)
+        self.sources = (*folders, *files)
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
     def stamps(self) -> dict[str, Stamp]:

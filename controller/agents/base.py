@@ -66,6 +66,10 @@ class Agent(ABC):
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         """Everything after the program, for a run that answers one prompt and exits."""
 
+    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
+        """Its whole command line, changed so that its commands may write in `folder` if they run in a sandbox."""
+        return args
+
     @abstractmethod
     def session_status(self, session: str, place: Place) -> SessionStatus:
         """Whether a saved conversation can be reopened now."""

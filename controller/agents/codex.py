@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from harnessgen.controller.agents import codex_sessions, codex_usage
+from harnessgen.controller.agents import codex_sandbox, codex_sessions, codex_usage
 from harnessgen.controller.agents.arguments import keys_set, options_of, valued, with_prompt
 from harnessgen.controller.agents.base import Agent, Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.narration import narrate_json, short, tool_call
@@ -59,6 +59,14 @@ class Codex(Agent):
         options = valued({"--sandbox": harness.auto_accept and "workspace-write", "--model": harness.model})
         args = ["exec", "--json", "--skip-git-repo-check", *options, *(["resume", session] if session else [])]
         return with_prompt(args, "- " if prompt == "-" else prompt)  # a lone dash means standard input
+
+    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
+        command = _subcommand(args)
+        is_local = command in (None, "exec", *_OPEN_A_SESSION) and not _runs_elsewhere(args)
+        if not (is_local and codex_sandbox.writes_workspace(args, place)):
+            return args
+        at = _operands(args)[0] + 1 if command else 0  # `exec` takes it, and `exec resume` does not
+        return [*args[:at], f"--add-dir={folder}", *args[at:]]
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
         return codex_sessions.session_status(session, place)

@@ -36,22 +36,30 @@ def raise_asks(paths: Paths, harness: Harness, drafts: Sequence[Ask], *, supervi
         asks.check_text("default", draft.default)
         asks.check_text("list of options", " ".join(draft.options))
     clean = cleaner(harness)
-    drafts = [
-        replace(
-            draft,
-            question=clean(draft.question),
-            recommendation=clean(draft.recommendation),
-            default=clean(draft.default),
-            options=tuple(map(clean, draft.options)),
-        )
-        for draft in drafts
-    ]
+    cleaned = [_cleaned(draft, clean) for draft in drafts]
 
     def rule(book: asks.Book) -> asks.Change:
         braked = brake.is_on(paths)
-        return asks.raise_asks(book, drafts, harness.unattended, machine.now(), braked=braked, supervised=supervised)
+        return asks.raise_asks(book, cleaned, harness.unattended, machine.now(), braked=braked, supervised=supervised)
 
     return store.change(paths, rule).asks
+
+
+def for_asker(harness: Harness, ask: Ask, draft: Ask) -> Ask:
+    """A mask would change the meaning of the asker's own words, and keep nothing from it."""
+    if not (ask.ruling and ask.ruling.took) or ask.offers != _cleaned(draft, cleaner(harness)).offers:
+        return ask
+    return asks.in_own_words(ask, _cleaned(draft, harmless))
+
+
+def _cleaned(draft: Ask, clean: Callable[[str], str]) -> Ask:
+    return replace(
+        draft,
+        question=clean(draft.question),
+        recommendation=clean(draft.recommendation),
+        default=clean(draft.default),
+        options=tuple(map(clean, draft.options)),
+    )
 
 
 def answer(paths: Paths, id: str, text: str | None) -> Ask:

@@ -6,6 +6,7 @@ import sys
 from harnessgen.controller import last_good, machine
 from harnessgen.controller.agents.records import Record, field, items, text
 from harnessgen.controller.asks import asking, store
+from harnessgen.controller.asks.news import news_of
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
@@ -13,10 +14,6 @@ from harnessgen.controller.rules import asks
 from harnessgen.controller.rules.asks import Ask
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.systemd import journal
-
-# Claude Code puts a hook's context past 10,000 characters in a file. Answers that do not fit come with the next prompt.
-MAX_NEWS = 8000
-QUESTION_REMINDER = 300
 
 NOTICE = """\
 You are running unattended under harnessgen, so nobody may be there to answer a question in the chat. When you need a \
@@ -45,7 +42,11 @@ def answer_dialog(paths: Paths, name: str, payload: Record, *, supervised: bool)
         return None
     if not all(ask.ruling for ask in raised):
         return None
-    answers = {draft.question: ask.ruling.text for draft, ask in zip(drafts, raised, strict=True) if ask.ruling}
+    answers = {
+        draft.question: ruling.text
+        for draft, ask in zip(drafts, raised, strict=True)
+        if (ruling := asking.for_asker(harness, ask, draft).ruling)
+    }
     decision = {"permissionDecision": "allow", "updatedInput": tool_input | {"answers": answers}}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
@@ -69,7 +70,7 @@ def at_start(paths: Paths, name: str) -> Record | None:
     if harness and harness.unattended.mode:
         command = shlex.quote(sys.argv[0])  # it need not be on the agent's PATH
         parts.append(NOTICE.format(command=command, prefix=asks.AUTO_PREFIX, recommended=asks.RECOMMENDED))
-    if news := _news(_undelivered(paths, name)):
+    if news := news_of(_undelivered(paths, name)):
         store.change(paths, lambda book: asks.offer(book, news))
     return _context("SessionStart", [*parts, *news.values()])
 
@@ -77,7 +78,7 @@ def at_start(paths: Paths, name: str) -> Record | None:
 def at_prompt(paths: Paths, name: str) -> Record | None:
     """Only a prompt takes the session's context to the model, so only now is an answer delivered."""
     waiting = _undelivered(paths, name)
-    news = _news([ask for ask in waiting if not ask.offered])
+    news = news_of([ask for ask in waiting if not ask.offered])
     if waiting:
         store.change(paths, lambda book: asks.deliver(book, {*news, *(ask.id for ask in waiting if ask.offered)}))
     return _context("UserPromptSubmit", list(news.values()))
@@ -102,19 +103,6 @@ def _draft(name: str, question: object) -> Ask:
 
 def _undelivered(paths: Paths, name: str) -> list[Ask]:
     return store.read(paths).book.undelivered(name)
-
-
-def _news(answered: list[Ask]) -> dict[str, str]:
-    """By id, as many as fit."""
-    news: dict[str, str] = {}
-    for ask in answered:
-        if ask.ruling:
-            who = "No person has seen it; the ruling is" if ask.ruling.automatic else "The user has answered"
-            line = f"You asked through harnessgen: {ask.question[:QUESTION_REMINDER]}\n{who}: {ask.ruling.text}"
-            if news and sum(map(len, news.values())) + len(line) > MAX_NEWS:
-                break
-            news[ask.id] = line
-    return news
 
 
 def _context(event: str, parts: list[str]) -> Record | None:

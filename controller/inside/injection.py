@@ -20,8 +20,6 @@ from harnessgen.controller.inside.hooks import HOOKS, ONE_SHOT_VARIABLE, STATUS_
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.readings import Report
 
-__all__ = ["clean_up", "handoff_folder", "launch_args"]
-
 HOOK_SECONDS = 20
 
 # Subcommands that can stay up. They open no session of their own, and refuse a session's options.
@@ -41,10 +39,9 @@ def launch_args(
     """Call it after `reports.reset`. `program` and `environment` are those that the agent will be started with."""
     if harness.adapter != "claude-code":
         return args
-    is_service = bool(args) and args[0] in _SERVICES
-    if is_service or claude_settings.skips_hooks(place, args, dict(environment or {})):
+    if not runs_hooks(harness, place, args, environment or {}):
         reports.add(paths, harness.name, Report(hooks_disabled=True))
-    if is_service:
+    if _is_service(args):
         return args
 
     handoff = handoff_folder(paths, harness.name)
@@ -64,6 +61,16 @@ def launch_args(
             commands[STATUS_LINE], claude_settings.in_force(place, args, "statusLine")
         )
     return _with_settings(args, _write(paths, harness.name, "settings.json", settings))
+
+
+def runs_hooks(harness: Harness, place: Place, args: list[str], environment: Mapping[str, str]) -> bool:
+    if harness.adapter != "claude-code" or _is_service(args):
+        return False
+    return not claude_settings.skips_hooks(place, args, dict(environment))
+
+
+def _is_service(args: list[str]) -> bool:
+    return bool(args) and args[0] in _SERVICES
 
 
 def clean_up(paths: Paths, name: str) -> None:

@@ -21,6 +21,7 @@ STALE_AFTER = timedelta(hours=72)
 OVERNIGHT, OPERATOR = "overnight", "operator"
 AUTO_PREFIX = "(auto-accepted overnight)"
 RECOMMENDED = "(Recommended)"
+OPENED, ANSWERED = "ask", "ask-answered"  # the events
 
 
 # These three classes are the format of asks.json: a change to their fields needs a new version of it.
@@ -29,6 +30,7 @@ class Ruling:
     text: str
     actor: str
     at: datetime
+    took: str = ""  # "recommendation" or "default", if the text is the asker's own
 
     @property
     def automatic(self) -> bool:
@@ -53,6 +55,11 @@ class Ask:
     ruling: Ruling | None = None
     offered: bool = False  # the ruling was given to a session at its start, which may yet end with no turn
     delivered: bool = False
+    unannounced: tuple[str, ...] = ()  # its events that the journal and the notifier have yet to get
+
+    @property
+    def offers(self) -> dict[str, str]:
+        return {"recommendation": self.recommendation, "default": self.default}
 
     @property
     def wakes(self) -> bool:
@@ -73,6 +80,14 @@ class Book:
 
     def undelivered(self, harness: str) -> list[Ask]:
         return [ask for ask in self.asks if ask.harness == harness and ask.ruling and not ask.delivered]
+
+    @property
+    def has_unannounced(self) -> bool:
+        return any(ask.unannounced for ask in self.asks)
+
+    def blocks(self, ask: Ask) -> bool:
+        """Once a question is put as blocking it is the user's, however else it is put."""
+        return any(each.blocking and not each.delivered and _same_question(each, ask) for each in self.asks)
 
     def having(self, changed: Iterable[Ask]) -> "Book":
         by_id = {ask.id: ask for ask in (*self.asks, *changed)}
@@ -103,12 +118,19 @@ def recommended(labels: Iterable[str]) -> str:
 
 
 def automatic_ruling(ask: Ask, policy: Unattended, now: datetime, *, braked: bool) -> Ruling | None:
-    first, second = (
-        (ask.default, ask.recommendation) if policy.answer == "default" else (ask.recommendation, ask.default)
-    )
-    if braked or not policy.mode or ask.blocking or not (first or second):
+    order = ("default", "recommendation") if policy.answer == "default" else ("recommendation", "default")
+    took = next((offer for offer in order if ask.offers[offer]), None)
+    if braked or not policy.mode or ask.blocking or took is None:
         return None
-    return Ruling(text=f"{AUTO_PREFIX} {first or second}", actor=OVERNIGHT, at=now)
+    return Ruling(text=f"{AUTO_PREFIX} {ask.offers[took]}", actor=OVERNIGHT, at=now, took=took)
+
+
+def in_own_words(ask: Ask, words: Ask) -> Ask:
+    """`words` is the same ask before it was masked."""
+    ruling = ask.ruling
+    if not (ruling and (own := words.offers.get(ruling.took))):
+        return ask
+    return replace(ask, ruling=replace(ruling, text=f"{AUTO_PREFIX} {own}" if ruling.automatic else own))
 
 
 def raise_asks(
@@ -117,14 +139,13 @@ def raise_asks(
     """The questions of one dialog are settled together or not at all, since it cannot be half answered."""
     book, asks, new = _pruned(book, now), [], set()
     for draft in drafts:
-        ask = next((each for each in book.asks if _repeats(draft, each)), None)
+        ask = max((each for each in book.asks if _repeats(draft, each)), key=lambda each: each.blocking, default=None)
         if ask is None:
-            ask = replace(draft, id=str(book.last_id + 1))
-            book = replace(book.having([ask]), last_id=book.last_id + 1)
+            book, ask = _entered(book, draft)
             new.add(ask.id)
         asks.append(ask)
 
-    rulings = [ask.ruling or automatic_ruling(ask, policy, now, braked=braked) for ask in asks]
+    rulings = [ask.ruling or automatic_ruling(ask, policy, now, braked=braked or book.blocks(ask)) for ask in asks]
     if all(rulings) and not (supervised and any(ask.ruling is None for ask in asks)):
         ruled = tuple(replace(ask, ruling=ruling, delivered=True) for ask, ruling in zip(asks, rulings, strict=True))
         news = (after for before, after in zip(asks, ruled, strict=True) if before.ruling is None)
@@ -137,8 +158,25 @@ def raise_asks(
     return Change(book, tuple(asks), tuple(_opened(a) for a in asks if a.id in new or (a.dialog and not a.ruling)))
 
 
+def _entered(book: Book, draft: Ask) -> tuple[Book, Ask]:
+    """A blocking ask takes the place of the same question put as routine, whose automatic ruling must not follow."""
+    twins = [a for a in book.asks if draft.blocking and _same_question(a, draft) and not (a.wakes or a.delivered)]
+    book = book.having(replace(twin, delivered=True) for twin in twins if twin.ruling and twin.ruling.automatic)
+    if twin := next((twin for twin in twins if twin.ruling is None), None):
+        ask = replace(draft, id=twin.id, asked_at=twin.asked_at)
+        return book.having([ask]), ask
+    ask = replace(draft, id=str(book.last_id + 1))
+    return replace(book.having([ask]), last_id=book.last_id + 1), ask
+
+
+def _same_question(one: Ask, other: Ask) -> bool:
+    return one.harness == other.harness and one.question.casefold().split() == other.question.casefold().split()
+
+
 def _repeats(draft: Ask, ask: Ask) -> bool:
     """Asking again is how an agent collects a later answer, and must not wake the user twice."""
+    if ask.blocking and not (ask.delivered or draft.wakes) and _same_question(ask, draft):
+        return True
     if ask.delivered or (ask.harness, ask.question, ask.dialog) != (draft.harness, draft.question, draft.dialog):
         return False
     terms = draft.recommendation, draft.default, draft.blocking, draft.options
@@ -154,6 +192,7 @@ def sweep(book: Book, facts: Facts, now: datetime) -> Change:
         if not ask.dialog
         and ask.harness in harnesses
         and (ruling := automatic_ruling(ask, harnesses[ask.harness].unattended, now, braked=facts.braked))
+        and not book.blocks(ask)
     )
     return Change(book.having(ruled), ruled, _answered(ruled))
 
@@ -167,7 +206,8 @@ def answer(book: Book, id: str, text: str | None, now: datetime) -> Change:
         raise Refusal(f"ask {id} was already answered, by {ask.ruling.actor}: {ask.ruling.text}")
     if text is None and not ask.default:
         raise Refusal(f"ask {id} has no default", hint=f"give the answer: `harnessgen answer {id} TEXT`")
-    ask = replace(ask, ruling=Ruling(text=ask.default if text is None else text, actor=OPERATOR, at=now))
+    text, took = (ask.default, "default") if text is None else (text, "")
+    ask = replace(ask, ruling=Ruling(text=text, actor=OPERATOR, at=now, took=took))
     return Change(book.having([ask]), (ask,), _answered([ask]))
 
 
@@ -190,6 +230,23 @@ def deliver(book: Book, ids: Collection[str]) -> Change:
     return Change(book.having(replace(ask, offered=False, delivered=True) for ask in book.asks if ask.id in ids))
 
 
+def owing(change: Change) -> Book:
+    """Its book, with its events noted as still to be announced."""
+    book = change.book
+    for event in change.events:
+        if (ask := book.find(event.fields["HARNESS_ASK"])) and event.kind not in ask.unannounced:
+            book = book.having([replace(ask, unannounced=(*ask.unannounced, event.kind))])
+    return book
+
+
+def announce(book: Book) -> Change:
+    due, events = [ask for ask in book.asks if ask.unannounced], list[Event]()
+    for ask in due:
+        events += [_opened(ask)] * (OPENED in ask.unannounced)
+        events += _answered([ask]) * (ANSWERED in ask.unannounced)
+    return Change(book.having(replace(ask, unannounced=()) for ask in due), events=tuple(events))
+
+
 def is_stale(ask: Ask, now: datetime) -> bool:
     return ask.ruling is None and now - ask.asked_at >= STALE_AFTER
 
@@ -205,7 +262,7 @@ def _pruned(book: Book, now: datetime) -> Book:
     """Only what the agent has been told is ever dropped."""
     kept, count = [], Counter[str]()
     for ask in reversed(book.asks):
-        if ask.ruling and ask.delivered:
+        if ask.ruling and ask.delivered and not ask.unannounced:
             count[ask.harness] += 1
             if count[ask.harness] >= MAX_SETTLED or now - ask.ruling.at > KEEP_SETTLED:
                 continue
@@ -218,13 +275,14 @@ def _opened(ask: Ask) -> Event:
     message = f"Ask {ask.id} waits for you; run {how_to_answer(ask)}. It asks: {ask.question}"
     reason = "blocking" if ask.blocking else "dialog" if ask.dialog else "open"
     priority = Priority.WARNING if ask.wakes else Priority.NOTICE
-    return Event("ask", ask.harness, message, reason, None, priority, {"HARNESS_ASK": ask.id}, notify=ask.wakes)
+    notify = ask.wakes and ask.ruling is None
+    return Event(OPENED, ask.harness, message, reason, None, priority, {"HARNESS_ASK": ask.id}, notify=notify)
 
 
 def _answered(asks: Iterable[Ask]) -> tuple[Event, ...]:
     return tuple(
         Event(
-            "ask-answered",
+            ANSWERED,
             ask.harness,
             f"Ask {ask.id} is answered by {ruling.actor}: {ruling.text} (It asked: {ask.question})",
             ruling.mode,

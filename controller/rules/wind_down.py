@@ -91,7 +91,8 @@ def checklist(trip: Trip, handoff: PurePath, *, subagent: bool = False) -> str:
    Name the files in place of -A if some changes are not yours. Use git -C FOLDER for another folder.
 3. Stop any background tasks, and end your turn with a short summary.
 Until the pause is over you can only read files, write in that folder, run git status, add, commit, diff and log, \
-and run harnessgen's reporting commands. A command with cd, &&, ;, a pipe, a redirection, a wildcard or $ is refused. \
+and run harnessgen's reporting commands without --follow or --wait. \
+A command with cd, &&, ;, a pipe, a redirection, a wildcard or $ is refused. \
 Do not look for a way round: refusal number {MOST_REFUSALS} ends your turn, saved or not."""
 
 
@@ -125,8 +126,8 @@ def _command_passes(words: Sequence[str], scope: Scope) -> bool:
 
 
 def _is_report(words: Sequence[str]) -> bool:
-    if any(re.fullmatch(r"--follow|-[a-eg-z]*f[a-z]*\d*", word) for word in words):
-        return False  # it would never end
+    if any(re.fullmatch(r"--follow|--wait|-[a-eg-z]*f[a-z]*\d*", word) for word in words):
+        return False  # it might never end
     return bool(words) and (words[0] in _REPORTS or list(words[:2]) == ["overnight", "status"])
 
 

@@ -1,19 +1,27 @@
 """Which conversation an agent opens, and what it is told on the way in."""
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
 from harnessgen.controller.agents.base import Agent, Place
+from harnessgen.controller.asks import store
+from harnessgen.controller.asks.news import news_of
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules import resumes
+from harnessgen.controller.rules import asks, resumes
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.unit.context import Context
 
 # Linux takes at most 128 KiB in one argument.
+MAX_ARGUMENT_BYTES = 128 * 1024 - 1
 MAX_PROMPT_BYTES = 120_000
 
 
-def agent_args(context: Context, case: Case, agent: Agent, place: Place) -> list[str]:
+def agent_args(context: Context, case: Case, agent: Agent, place: Place, *, hooked: bool) -> list[str]:
+    """`hooked`: our hooks will tell it of later answers, and they know when one has reached the model."""
     harness, cut = case.harness, case.record.turn_cut
     chosen_by_user = agent.chooses_session(place.args)
     # A one-shot starts afresh, unless its last run was cut short.
@@ -39,9 +47,29 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place) -> list
     if session:
         told = " Its last turn was cut, so it gets the resume prompt." if prompt else ""
         journal.send(Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))
-    if harness.one_shot:
-        return agent.one_shot_args(harness, prompt or "", session=session)
-    return agent.resident_args(place.args, session=session, prompt=prompt)
+
+    def args_for(prompt: str | None) -> list[str]:
+        if harness.one_shot:
+            return agent.one_shot_args(harness, prompt or "", session=session)
+        return agent.resident_args(place.args, session=session, prompt=prompt)
+
+    return _with_later_answers(context, prompt, args_for) if prompt and not hooked else args_for(prompt)
+
+
+def _with_later_answers(context: Context, prompt: str, args_for: Callable[[str], list[str]]) -> list[str]:
+    args, told = args_for(prompt), list[str]()
+    with suppress(Refusal):  # trouble with asks keeps no agent from starting; at worst it is told twice
+        for id, news in news_of(store.read(context.paths).book.undelivered(context.name)).items():
+            prompt = f"{prompt}\n\n{news}"
+            longer = args_for(prompt)
+            # Not every agent takes a prompt.
+            if longer == args or any(len(os.fsencode(word)) > MAX_ARGUMENT_BYTES for word in longer):
+                break
+            args = longer
+            told.append(id)
+        if told:
+            store.change(context.paths, lambda book: asks.deliver(book, told))
+    return args
 
 
 def _reopenable(case: Case, agent: Agent, place: Place) -> str | None:

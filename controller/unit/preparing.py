@@ -1,12 +1,14 @@
 """Make this process ready to become the agent: its folder, environment, terminal and arguments."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from harnessgen.controller import programs, runs
 from harnessgen.controller.agents.base import Agent, Place
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.asks import store
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.stored import launch_fingerprint
 from harnessgen.controller.errors import Refusal
@@ -61,11 +63,15 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
 
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over()
+    with suppress(OSError):  # from inside a sandbox, it could not be made
+        store.make_folder(paths)
     if agent:
         from harnessgen.controller.inside import injection, relay, reports
 
         reports.reset(paths, harness.name)
-        args = agent_args(context, case, agent, note.place())
+        hooked = injection.runs_hooks(harness, note.place(), args, environment)
+        args = agent_args(context, case, agent, note.place(), hooked=hooked)
+        args = agent.with_writable(args, store.folder(paths), note.place())
         executable = programs.executable_for_units(paths)
         args = injection.launch_args(
             paths, harness, note.place(), executable, args, program=program, environment=environment

@@ -1,6 +1,7 @@
 import pytest
 
 from harnessgen.controller import last_good, machine
+from harnessgen.controller.asks import reach, store
 from harnessgen.controller.config.model import Config, Harness, Unattended
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.facts import Applied
@@ -23,7 +24,9 @@ def paths(tmp_path, monkeypatch, journalled):
     monkeypatch.setattr(machine, "inside_a_harness", lambda: False)
     paths = Paths.from_environment()
     paths.make_private_folders()
-    (tmp_path / "env").write_text("TOKEN=made-up-secret\n")
+    store.make_folder(paths)
+    monkeypatch.setattr(reach, "JOURNAL_SOCKET", str(tmp_path / "journal"))
+    (tmp_path / "env").write_text("TOKEN=made-up-secret\nNODE_ENV=production\nNEXT_ENV=staging\n")
     night = Harness(name="night", unattended=Unattended(mode=True), env_file=(tmp_path / "env",))
     last_good.write(paths, Applied(config=Config({"night": night, "day": Harness(name="day")})))
     return paths

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -16,6 +17,7 @@ from harnessgen.controller.asks import asking, store
 from harnessgen.controller.asks.sweeping import Sweeper
 from harnessgen.controller.doctor.asks import waiting
 from harnessgen.controller.files import locked
+from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.rules.facts import Facts
 
 # As the first release wrote it. Every later one has to read it.
@@ -112,7 +114,9 @@ def test_an_agents_text_stays_text_and_its_secret_stays_out(paths, journalled):
     cli("ask", HOSTILE, "--blocking", "--default", HOSTILE, inside="night")
     shown = cli("asks").stdout
     assert [line[:9] for line in shown.splitlines() if not line.startswith(" ")] == ["1  night "]
-    shown += cli("answer", "1", "--default").stdout + cli("ask", "Next?", "--default", HOSTILE, inside="night").stdout
+    shown += cli("answer", "1", "--default").stdout
+    handed_back = cli("ask", "Next?", "--default", HOSTILE, inside="night").stdout
+    shown += handed_back.replace("made-up-secret", "") + cli("asks", "--all").stdout
     (notification,) = (json.loads(file.read_text()) for file in spool.waiting(paths))
     fields = [value for entry in journalled for value in entry.values()] + [notification["message"]]
     assert not any("\n" in value for value in fields)
@@ -148,9 +152,10 @@ def test_a_damaged_file_is_kept_aside(paths, damage):
 
 
 def test_an_ask_that_cannot_be_saved_is_refused_and_told_to_nobody(paths, journalled):
-    (paths.state / "asks.lock").mkdir()
+    store.lock_of(paths).mkdir()
     refused = cli("ask", "DB?", "--recommend", "SQLite", inside="night", status=1)
     assert (refused.stdout, journalled) == ("", []) and "nothing was recorded" in refused.stderr
+    assert f"{paths.state}/asks must be writable" in refused.stderr
 
 
 def test_the_sweep_rules_once_the_brake_is_off_and_is_free_until_then(paths, monkeypatch):
@@ -162,11 +167,61 @@ def test_the_sweep_rules_once_the_brake_is_off_and_is_free_until_then(paths, mon
         idle.delattr(store, "read")
         idle.delattr(store, "change")
         sweeper.sweep(facts)
-    with locked(paths.state / "asks.lock", 1):
+    with locked(store.lock_of(paths), 1):
+        before = Gatherer(paths).stamps()
         sweeper.sweep(replace(facts, braked=False))
+    assert Gatherer(paths).stamps() != before  # which is what brings on the controller's next tick
     assert len(listed()) == 1
     sweeper.sweep(replace(facts, braked=False))
     assert [(each["actor"], each["delivered"]) for each in listed("--all")] == [("overnight", False)]
+
+
+def test_a_harness_asks_only_in_its_own_name():
+    refused = cli("ask", "DB?", "--recommend", "SQLite", "--harness", "night", inside="day", status=1)
+    assert "day may not ask in the name of another" in refused.stderr and listed("--all") == []
+    cli("ask", "DB?", "--harness", "day", inside="day")
+
+
+OFFERS = ("--recommend", "deploy to production", "--default", "deploy to staging")
+
+
+def test_a_ruling_is_masked_on_the_record_and_in_the_askers_own_words_when_handed_back(paths, journalled, monkeypatch):
+    assert cli("ask", "Where?", *OFFERS, inside="night").stdout == "(auto-accepted overnight) deploy to production\n"
+    monkeypatch.setattr(asking.time, "sleep", lambda _: asking.answer(paths, "2", None))
+    assert cli("ask", "Sure?", *OFFERS, "--blocking", "--wait", inside="night").stdout == "deploy to staging\n"
+    assert [each["answer"] for each in listed("--all")] == ["(auto-accepted overnight) deploy to ***", "deploy to ***"]
+    assert not re.search("production|staging", store.path_of(paths).read_text() + str(journalled))
+
+
+def test_what_an_asker_cannot_announce_the_sweep_does_once(paths, journalled, monkeypatch, tmp_path):
+    before = Gatherer(paths).stamps()
+    with monkeypatch.context() as sandbox:
+        sandbox.setenv("XDG_RUNTIME_DIR", str(tmp_path / "elsewhere"))
+        cli("ask", "Ship?", "--blocking", inside="night")
+        cli("ask", "DB?", "--recommend", "SQLite", inside="night")
+    assert (journalled, spool.waiting(paths)) == ([], []) and Gatherer(paths).stamps() != before
+    for _ in range(2):
+        Sweeper(paths).sweep(Facts())
+    assert [(entry["HARNESS_EVENT"], entry["HARNESS_ASK"]) for entry in journalled] == [
+        ("ask", "1"),
+        ("ask-answered", "2"),
+    ]
+    assert len(spool.waiting(paths)) == 1
+
+
+def test_an_asker_that_can_announce_needs_no_controller(paths, journalled):
+    cli("ask", "Ship?", "--blocking", inside="night")
+    assert len(journalled) == len(spool.waiting(paths)) == 1
+    Sweeper(paths).sweep(Facts())
+    assert len(journalled) == len(spool.waiting(paths)) == 1
+
+
+def test_an_asker_that_dies_before_it_announces_leaves_that_to_the_sweep(paths, monkeypatch):
+    with monkeypatch.context() as dying:
+        dying.setattr(store.journal, "send", lambda *_: sys.exit(9))
+        cli("ask", "Ship?", "--blocking", inside="night", status=9)
+    Sweeper(paths).sweep(Facts())
+    assert len(spool.waiting(paths)) == 1
 
 
 def test_the_doctor_tells_open_from_stale(paths, monkeypatch):

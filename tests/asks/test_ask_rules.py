@@ -103,9 +103,35 @@ def test_asking_again_wakes_nobody_and_collects_the_answer_once():
     assert put(draft(), book=collected.book).asks[0].id == "2"
 
 
-def test_the_same_words_on_other_terms_never_settle_a_blocking_ask():
-    book = put(draft(**BOTH), book=put(draft(blocking=True, **BOTH)).book).book
-    assert [ask.id for ask in book.open] == ["1"]
+AGAIN = [draft(**BOTH), draft(default="other"), draft(" WHICH? ", **BOTH), draft(dialog=True, **BOTH)]
+
+
+@pytest.mark.parametrize("again", AGAIN)
+def test_a_question_put_as_blocking_gets_no_automatic_ruling_on_any_terms(again):
+    change = put(again, book=put(draft(blocking=True, **BOTH)).book)
+    assert not any(ask.ruling for ask in sweep(change.book).book.asks)
+    assert change.asks[0].id == ("2" if again.dialog else "1")
+
+
+def test_the_routine_form_collects_the_users_answer_and_then_is_routine_again():
+    collected = put(draft(**BOTH), book=asks.answer(put(draft(blocking=True)).book, "1", "no", NOW).book)
+    assert collected.asks[0].ruling.text == "no"
+    assert put(draft(**BOTH), book=collected.book).asks[0].ruling.automatic
+
+
+def test_asking_again_as_blocking_takes_a_question_from_the_rules():
+    waiting = put(draft(**BOTH), braked=True).book
+    raised = put(draft(blocking=True), book=waiting)
+    assert [(ask.id, ask.blocking) for ask in sweep(raised.book).book.open] == [("1", True)]
+    assert [event.notify for event in raised.events] == [True]
+    assert put(draft(blocking=True), book=sweep(waiting).book).book.undelivered("a") == []
+
+
+def test_an_ask_answered_before_it_is_announced_wakes_nobody():
+    book = asks.owing(asks.answer(asks.owing(put(draft(blocking=True))), "1", "yes", NOW))
+    announced = asks.announce(book)
+    assert [(event.kind, event.notify) for event in announced.events] == [("ask", False), ("ask-answered", False)]
+    assert asks.announce(announced.book).events == ()
 
 
 def test_an_ask_gets_one_ruling():

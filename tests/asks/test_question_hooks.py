@@ -49,6 +49,12 @@ def test_one_recommended_option_is_taken_and_says_that_no_person_chose_it(hook, 
     assert (store.read(paths).book.open, spool.waiting(paths)) == ([], [])
 
 
+def test_a_label_goes_back_unmasked(hook, paths):
+    output = hook("Question", dialog(question("production (Recommended)", "staging")))
+    assert output["updatedInput"]["answers"] == {"Which DB?": "(auto-accepted overnight) production (Recommended)"}
+    assert "production" not in store.path_of(paths).read_text()
+
+
 LEFT = {
     "no recommendation": (dialog(question("A", "B")), "night"),
     "two": (dialog(question("A (Recommended)", "B (Recommended)")), "night"),

@@ -23,6 +23,7 @@ PASSING = [
     f"git commit -m {here_document('Save')}", "git diff --cached --stat HEAD~1", "git --no-pager log --oneline -5",
     "git -C '/other repo' log -n 3", "git -C sub --no-pager diff",
     "harnessgen list", "harnessgen --json why a", "/opt/bin/harnessgen overnight status", "harnessgen logs a --lines 5",
+    "harnessgen ask Ship --blocking",
 ]
 REFUSED = [
     "", "ls", "git", "git push", "git reset --hard", "git checkout .", "git ci", "./git status", "env git status",
@@ -33,6 +34,7 @@ REFUSED = [
     f"git -C '{HANDOFF}/repo' status",
     "harnessgen", "harnessgen start a", "harnessgen overnight resume", "harnessgen brake off",
     "harnessgen answer 1 yes", "harnessgen logs a -f", "harnessgen events --follow", "/tmp/harnessgen list",
+    "harnessgen ask Ship --wait", "harnessgen --json ask --wait --blocking Ship",
 ]
 # fmt: on
 

@@ -1,15 +1,12 @@
 """Asks and the morning report, on real systemd and with the real Claude Code."""
 
-import json
-
 import pytest
-from host import STATE_FOLDER, is_near
+from host import HOME, STATE_FOLDER, is_near
 from real_agents import script
 from tables import after, harness, job, table
 from user_terminal import Terminal
 
 AUTONOMOUS = ["--dangerously-skip-permissions"]
-NOTIFIER = 'notify_command = ["sh", "-c", "cat >>told.jsonl"]\n'
 
 
 def dialog(text, *labels):
@@ -23,10 +20,7 @@ def asks(host):
 
 
 def wait_notified(host, text):
-    def told():
-        return [line for line in host.read("told.jsonl").splitlines() if text in json.loads(line)["message"]]
-
-    return host.wait_for(told, f"a notification of {text}")
+    host.wait_for(lambda: any(text in each["message"] for each in host.told("a")), f"a notification of {text}")
 
 
 def test_claude_code_asks_both_ways(agent_host):
@@ -40,7 +34,7 @@ def test_claude_code_asks_both_ways(agent_host):
         {"text": "done"},
     )
     keys = {"args": AUTONOMOUS, "first_prompt": steps, "resume": False, "unattended": {"mode": "on"}}
-    host.install(f"[daemon]\n{NOTIFIER}", claude.harness("a", **keys))
+    host.install(host.notifier(), claude.harness("a", **keys))
 
     first, by_command, by_dialog = claude.wait_calls(3)
     assert "running unattended under harnessgen" in "".join(first["context"])
@@ -80,6 +74,62 @@ def test_claude_code_asks_both_ways(agent_host):
     assert [each["question"] for each in night()["rulings"]] == ["Tabs?", "Which DB?"]
 
 
+def test_a_sandboxed_codex_asks_wakes_the_user_once_and_is_told_the_answer(agent_host):
+    host, codex = agent_host, agent_host.account("codex")
+    writing = ["--sandbox", "workspace-write"]
+
+    def task(name):
+        asking = "harnessgen ask 'DB?' --recommend SQLite; harnessgen ask 'Ship?' --blocking"
+        return f"task of {name}. " + script(codex.shell(f"touch {STATE_FOLDER}/STOP; {asking}"), {"text": "done"})
+
+    def routine(word):
+        return script(codex.shell(f"harnessgen ask Next --recommend {word}"), {"text": "done"})
+
+    def job(prompt):
+        return codex.harness("job", prompt=prompt, auto_accept=True)
+
+    common = [
+        host.notifier(),
+        table("unattended", mode="on"),
+        codex.harness("term", first_prompt=task("term"), args=writing),
+    ]
+    host.install(
+        *common, job(task("job")), codex.harness("reader", first_prompt=task("reader"), args=["-s", "read-only"])
+    )
+    assert "/harnessgen/asks must be writable" in codex.wait_calls(2, "task of reader")[1]["last"]
+    for name in ("job", "term"):
+        assert "(auto-accepted overnight) SQLite" in codex.wait_calls(2, f"task of {name}")[1]["last"]
+        host.wait_told(name, "ask")
+        host.wait_event(name, "ask-answered")
+    assert not host.exists(f"{STATE_FOLDER}/STOP")
+
+    host.wait_event("term", "conversation")
+    host.wait_down("job")
+    common.append(codex.harness("reader", args=writing))  # its conversation began read-only
+    resuming = ["exec", "--skip-git-repo-check", *writing, "resume", "--last", routine("resumed")]
+    host.reload(
+        *common, job("Good morning"), codex.harness("again", workdir=f"{HOME}/work/job", args=resuming, restart="no")
+    )
+    assert "(auto-accepted overnight) resumed" in codex.wait_calls(2, "--recommend resumed")[1]["last"]
+    host.wait_down("again")
+
+    host.run("sync")
+    host.power_cut()
+    for name in ("term", "reader"):
+        host.wait_up(name)
+        host.type_prompt(name, routine(f"reopened-{name}"), ready=f"task of {name}")
+        reopened = codex.wait_calls(2, f"--recommend reopened-{name}")[1]
+        assert f"task of {name}" in "".join(reopened["said"])
+        assert f"(auto-accepted overnight) reopened-{name}" in reopened["last"]
+    host.wait_event("term", "ask-answered", count=2)
+    assert [[each["event"] for each in host.told(name)].count("ask") for name in ("job", "term")] == [1, 1]
+
+    (id,) = (each["id"] for each in host.json("asks") if each["harness"] == "job")
+    host.cli("answer", id, "Only to staging")
+    host.cli("restart", "job")
+    codex.wait_calls(1, "The user has answered: Only to staging")
+
+
 @pytest.mark.both_modes
 def test_asks_outlive_a_power_cut_and_the_report_tells_the_night(host):
     asking = (
@@ -106,6 +156,8 @@ def test_asks_outlive_a_power_cut_and_the_report_tells_the_night(host):
     assert [each["question"] for each in host.json("asks")] == ["DB?", "Ship?"]
 
     host.cli("stop", "asker")
+    host.run("systemd-run", "--user", "flock", f"{STATE_FOLDER}/asks/asks.lock", "sh", "-c", "touch ~/held; sleep 6")
+    host.wait_for(lambda: host.exists("held"), "a holder of the lock that will write nothing")
     host.write_config(harness("asker", asking, restart="no"), table("harness.asker.unattended", mode="on"), *others)
     host.wait_event("asker", "ask-answered", HARNESS_ACTOR="overnight")
 
