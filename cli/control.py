@@ -12,7 +12,7 @@ import click
 from harnessgen.cli.arguments import Duration, known, parse_time
 from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
 from harnessgen.cli.progress import Progress
-from harnessgen.cli.reports import sentence
+from harnessgen.cli.showing import sentence
 from harnessgen.controller import machine
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.health import controller_health

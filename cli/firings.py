@@ -8,7 +8,7 @@ import click
 from harnessgen.cli.arguments import known
 from harnessgen.cli.control import run_as_operator
 from harnessgen.cli.output import Coloured, complain, json_option, print_json, print_table, say, wants_json
-from harnessgen.cli.reports import row_named
+from harnessgen.cli.showing import row_named
 from harnessgen.controller import machine
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import intent

@@ -28,7 +28,7 @@ def list_harnesses() -> None:
     paths = Paths.from_environment()
     lines = last_listing.read(paths)
     if lines is None or not all(controller_health()):
-        from harnessgen.cli.reports import warned_survey
+        from harnessgen.cli.showing import warned_survey
 
         lines = [row.line() for row in warned_survey().rows.values()]
     elif agents := [line.fields["name"] for line in lines if "activity" in line.fields]:

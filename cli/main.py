@@ -14,7 +14,7 @@ from harnessgen.controller.errors import Refusal
 SECTIONS = {
     "See": {
         "listing": "list",
-        "reports": "describe why doctor profiles",
+        "inspection": "describe why doctor profiles",
         "logs": "logs events",
         "hours": "hours",
         "top.command": "top",

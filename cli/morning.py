@@ -7,8 +7,8 @@ import click
 
 from harnessgen.cli.arguments import YEARS, parse_time
 from harnessgen.cli.asks import as_json
+from harnessgen.cli.listing import COLOURS
 from harnessgen.cli.output import json_option, paint, print_json, say, wants_json, warn
-from harnessgen.cli.reports import COLOURS
 from harnessgen.controller import machine
 from harnessgen.controller.config.durations import parse_duration
 from harnessgen.controller.errors import Refusal

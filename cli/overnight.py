@@ -8,14 +8,14 @@ import click
 from harnessgen.cli.arguments import known
 from harnessgen.cli.control import names_argument, report, run_as_operator
 from harnessgen.cli.output import json_option, print_json, say, wants_json
-from harnessgen.cli.reports import sentence, warned_survey
+from harnessgen.cli.showing import sentence, warned_survey
 from harnessgen.controller import awake, machine
 from harnessgen.controller import brake as brake_file
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules import accounts, pauses, takeover, vigils
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.surveying import Row
 
 if TYPE_CHECKING:
     from harnessgen.controller.operating import Operator

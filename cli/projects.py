@@ -10,7 +10,7 @@ from harnessgen.cli.control import report, run_as_operator
 from harnessgen.cli.listing import print_lines
 from harnessgen.cli.offline import accept
 from harnessgen.cli.output import json_option, say, wants_json
-from harnessgen.cli.reports import warned_survey
+from harnessgen.cli.showing import warned_survey
 from harnessgen.controller.config.project import find_project_file, load_project
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths

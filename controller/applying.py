@@ -17,7 +17,8 @@ from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import projects
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Applied, Phase, Retired
+from harnessgen.controller.rules.facts import Applied, Retired
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.systemd import journal, timetables, unit_files
 from harnessgen.controller.systemd.bus import Manager
 from harnessgen.controller.systemd.render import render_units

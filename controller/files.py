@@ -20,8 +20,10 @@ def replace_file(path: Path, text: str, *, durable: bool, mode: int = 0o600) -> 
     """`durable` makes it survive a power cut, at the price of two syncs."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
-        draft.touch(mode)
-        with draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        # Made anew, never followed: a sandboxed agent can leave links in the folder of asks.
+        draft.unlink(missing_ok=True)
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(text)
             if durable:
                 file.flush()
@@ -53,7 +55,7 @@ def stamp(path: Path) -> Stamp:
 @contextmanager
 def locked(path: Path, patience: float) -> Iterator[None]:
     give_up = time.monotonic() + patience
-    with path.open("a") as file:
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)) as file:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

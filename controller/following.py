@@ -6,7 +6,8 @@ from typing import Literal
 
 from harnessgen.controller import edits, machine
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
+from harnessgen.controller.rules.phases import Phase
 
 # reload reads harness.toml again, as does asked, for SIGHUP. refresh renders the last good config again.
 Chore = Literal["reload", "asked", "refresh"]

@@ -10,14 +10,14 @@ from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.facts import Applied, Facts
 from harnessgen.controller.rules.records import State
-from harnessgen.controller.state_file import Reading, StateFile, Unreadable
+from harnessgen.controller.state_file import Contents, StateFile, Unreadable
 from harnessgen.controller.systemd import units
 
 
 @dataclass(frozen=True)
 class Gathered:
     facts: Facts
-    reading: Reading
+    contents: Contents
     unreadable: Unreadable | None
 
 
@@ -40,14 +40,14 @@ class Gatherer:
         """`listing` must be read first: a hook saves what it learnt before its unit moves on."""
         applied, unreadable = self._read_last_good() or self._read_config_file(), None
         try:
-            reading = self.state_file.read()
+            contents = self.state_file.read()
         except Unreadable as error:
-            reading, unreadable = Reading(State(rebuilding=True)), error
+            contents, unreadable = Contents(State(rebuilding=True)), error
         harnesses = applied.config.harnesses
-        names = [*reading.state.harnesses, *applied.retired, *harnesses]
+        names = [*contents.state.harnesses, *applied.retired, *harnesses]
         facts = Facts(
             applied=applied,
-            state=reading.state,
+            state=contents.state,
             zone=machine.local_zone(self._paths),
             boot=machine.boot_id(),
             phases=units.respell(listing.phases, names),
@@ -59,7 +59,7 @@ class Gatherer:
             ),
             braked=brake.is_on(self._paths),
         )
-        return Gathered(facts, reading, unreadable)
+        return Gathered(facts, contents, unreadable)
 
     def has_last_good(self) -> bool:
         """Without it, no unit can start."""

@@ -14,7 +14,7 @@ from harnessgen.controller.errors import Refusal
 from harnessgen.controller.files import locked
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.programs import Installation, own_executable, write_installation
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import unit_files
 from harnessgen.controller.systemd.bus import CallFailed, Manager, connect

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harnessgen.controller import observing
 from harnessgen.controller.agents.base import Observation, Place
-from harnessgen.controller.agents.readings import GONE
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.agents.sightings import GONE
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.inside import reports
 from harnessgen.controller.paths import Paths

@@ -15,7 +15,8 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import intent
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import Firing, Record
 from harnessgen.controller.service import catch_up
 from harnessgen.controller.systemd import journal
@@ -98,8 +99,8 @@ class Operator:
     async def change(self, names: Collection[str], rule: Callable[[Case], Case], **changes: Any) -> list[Case]:
         """Saved durably before anything is started. A harness that the rule refuses goes into `problems`."""
         facts, file, cases = await self._facts(), self.ticker.gatherer.state_file, []
-        with file.changing() as reading:
-            facts, now = replace(facts, state=reading.state), machine.now()
+        with file.changing() as contents:
+            facts, now = replace(facts, state=contents.state), machine.now()
             for name in names:
                 if harness := facts.applied.find(name):
                     try:

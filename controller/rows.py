@@ -9,7 +9,7 @@ from harnessgen.controller.last_listing import Line
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts, pauses
 from harnessgen.controller.rules.decide import Decision
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.status import projection, status_of
 
 

@@ -25,7 +25,7 @@ class Unreadable(Refusal):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Contents:
     state: State
     damage: str = ""
     unsaved: bool = False  # the disk has yet to take this state
@@ -50,17 +50,19 @@ class StateFile:
     def damaged_copies(self) -> list[Path]:
         return sorted(self.path.parent.glob(f"{self.path.name}.damaged-*"))
 
-    def read(self) -> Reading:
+    def read(self) -> Contents:
         # In this order, a save that lands between the two reads is still seen.
         stops, waiting, saved = self._read_stops(), _read(self._unsaved), _read(self.path)
-        reading = Reading(waiting.state, unsaved=True) if waiting and not waiting.damage else saved or Reading(State())
+        contents = (
+            Contents(waiting.state, unsaved=True) if waiting and not waiting.damage else saved or Contents(State())
+        )
         if not stops:
-            return reading
-        records = reading.state.harnesses
+            return contents
+        records = contents.state.harnesses
         stopped = {
             name: replace(records.get(name, Record()), enabled=False, lease_until=None) for name in stops.values()
         }
-        return Reading(replace(reading.state, harnesses=records | stopped), reading.damage, unsaved=True)
+        return Contents(replace(contents.state, harnesses=records | stopped), contents.damage, unsaved=True)
 
     def _read_stops(self) -> dict[Path, str]:
         stops = {}
@@ -70,18 +72,18 @@ class StateFile:
         return stops
 
     @contextmanager
-    def changing(self, patience: float = PATIENCE) -> Iterator[Reading]:
+    def changing(self, patience: float = PATIENCE) -> Iterator[Contents]:
         """Hold the lock, and give the state to change."""
         self._paths.runtime.mkdir(mode=0o700, exist_ok=True)
         with locked(self._paths.runtime / "lock", patience):
-            stops, reading = self._read_stops(), self.read()
-            if reading.damage:
-                self._set_aside(reading.damage)
-            if reading.damage or stops:
-                reading = Reading(reading.state, unsaved=not self.save_or_keep(reading.state))
+            stops, contents = self._read_stops(), self.read()
+            if contents.damage:
+                self._set_aside(contents.damage)
+            if contents.damage or stops:
+                contents = Contents(contents.state, unsaved=not self.save_or_keep(contents.state))
             for file in stops:
                 file.unlink()
-            yield reading
+            yield contents
 
     def save(self, state: State) -> None:
         try:
@@ -123,7 +125,9 @@ class StateFile:
 def read_versioned(path: Path, version: int) -> dict[str, object] | None:
     """A JSON object less its `version`; None if there is no file. Raises ValueError if it is damaged."""
     try:
-        document = json.loads(path.read_bytes())
+        # A pipe in the file's place must not hang a tick.
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            document = json.loads(file.read() or b"")
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -139,14 +143,14 @@ def read_versioned(path: Path, version: int) -> dict[str, object] | None:
     return dict(document)
 
 
-def _read(path: Path) -> Reading | None:
+def _read(path: Path) -> Contents | None:
     try:
         document = read_versioned(path, VERSION)
         if document is not None and "harnesses" not in document:
             raise ValueError("it lists no harnesses")
-        return None if document is None else Reading(codec.decode(State, document))
+        return None if document is None else Contents(codec.decode(State, document))
     except ValueError as error:
-        return Reading(State(rebuilding=True), damage=str(error))
+        return Contents(State(rebuilding=True), damage=str(error))
 
 
 def _text(state: State) -> str:

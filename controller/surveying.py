@@ -6,8 +6,7 @@ from harnessgen.controller import edits, listening, machine, observing
 from harnessgen.controller.gathering import Gathered, Gatherer
 from harnessgen.controller.health import Health, controller_health
 from harnessgen.controller.paths import Paths
-from harnessgen.controller.rows import Row as Row
-from harnessgen.controller.rows import row_of
+from harnessgen.controller.rows import Row, row_of
 from harnessgen.controller.rules.decide import Plan
 from harnessgen.controller.systemd import systemctl
 from harnessgen.controller.systemd.units import require_installed

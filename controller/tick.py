@@ -16,8 +16,9 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import pauses, restarts, vigils
 from harnessgen.controller.rules.decide import Action, Plan, decide
 from harnessgen.controller.rules.events import HOURS_CHANGED, Event, Priority
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.moments import rfc3339
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.systemd.bus import CallFailed, Manager
 from harnessgen.controller.systemd.units import unit_of, watchers_of
@@ -55,16 +56,16 @@ class Ticker:
         observations = observing.observe(agents)
         facts, plan = listening.listen_and_decide(self.paths, gathered.facts, agents, observations, machine.now())
         events, blocked = plan.events, ""
-        reading, file = gathered.reading, self.gatherer.state_file
+        contents, file = gathered.contents, self.gatherer.state_file
         try:
             if gathered.unreadable:
                 raise gathered.unreadable
-            if plan.state != reading.state or reading.damage or reading.unsaved or plan.to("start"):
-                with file.changing(LOCK_PATIENCE) as reading:
-                    facts = replace(facts, state=reading.state)
+            if plan.state != contents.state or contents.damage or contents.unsaved or plan.to("start"):
+                with file.changing(LOCK_PATIENCE) as contents:
+                    facts = replace(facts, state=contents.state)
                     plan = decide(facts, machine.now())
                     events = plan.events
-                    if (plan.state != reading.state or reading.unsaved) and not file.save_or_keep(plan.state):
+                    if (plan.state != contents.state or contents.unsaved) and not file.save_or_keep(plan.state):
                         blocked = f"{file.path} cannot be saved"
             report_trouble(self.paths, "state-unreadable", "")
         except Refusal as error:

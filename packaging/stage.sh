@@ -58,6 +58,7 @@ stage() {
     put packaging/completions/fish usr/share/fish/vendor_completions.d/harnessgen.fish
     put README.md usr/share/doc/harnessgen/README.md
     cp -r docs "$tree/usr/share/doc/harnessgen"
+    rm "$tree/usr/share/doc/harnessgen/docs/make-screenshot"
 
     local staged=(env "PYTHONPATH=$tree/usr/share/harnessgen" /usr/bin/python3 -s)
     "${staged[@]}" -m harnessgen.controller.config.schema >"$tree/usr/share/harnessgen/harness.schema.json"

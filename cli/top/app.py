@@ -15,12 +15,12 @@ from textual.message import Message
 from textual.widgets import DataTable, Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from harnessgen.cli.reports import sentence
+from harnessgen.cli.showing import sentence
 from harnessgen.cli.top import dialogs, drawing
 from harnessgen.cli.top.source import Result, Snapshot, Source
 from harnessgen.controller.errors import Refusal
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.surveying import Row
 from harnessgen.controller.text import one_line, plain
 
 LOOK_EVERY = 2.0

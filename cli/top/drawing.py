@@ -8,8 +8,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from harnessgen.cli import hours, reports
+from harnessgen.cli import hours, listing
 from harnessgen.cli.top.source import Snapshot
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules import accounts, pauses
 from harnessgen.controller.rules.asks import Ask
 from harnessgen.controller.rules.events import Priority
@@ -17,7 +18,6 @@ from harnessgen.controller.rules.moments import zone_of
 from harnessgen.controller.rules.readings import WINDOW_NAMES, Reading
 from harnessgen.controller.rules.status import status_of
 from harnessgen.controller.rules.timeline import Line
-from harnessgen.controller.surveying import Row
 from harnessgen.controller.text import one_line
 
 COLUMNS = ("NAME", "STATE", "NEXT", "ACTIVITY")
@@ -49,15 +49,16 @@ def heading(snapshot: Snapshot) -> Text:
 
 def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
     case, status = row.decision.case, status_of(row.decision)
-    upcoming = reports.upcoming(row)
+    line = row.line()
+    upcoming = line.upcoming
     if narrow and status.next and status.next.at - case.now < WITHOUT_DATE_WITHIN:
         day = status.next.at.astimezone(zone_of(case.harness, case.facts.zone))
         upcoming = upcoming.replace(f" {day:%Y-%m-%d}", "")
     name = line_of(case.name)
     name.truncate(NAME_WIDTH, overflow="ellipsis")
     # Bold, so that a failure stands out with no colour too.
-    style = "bold " * (status.state == "failed") + (reports.colour_of(row) or "")
-    return name, line_of(status.state, style), line_of(upcoming), line_of(reports.notes(row))
+    style = "bold " * (status.state == "failed") + (listing.colour_of(line) or "")
+    return name, line_of(status.state, style), line_of(upcoming), line_of(listing.notes(line))
 
 
 def week(row: Row) -> Text:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from harnessgen.cli.reports import troubles
+from harnessgen.cli.showing import troubles
 from harnessgen.controller import history, machine, programs
 from harnessgen.controller.asks import store
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules.asks import Ask
 from harnessgen.controller.rules.timeline import Line
-from harnessgen.controller.surveying import Row, survey
+from harnessgen.controller.surveying import survey
 from harnessgen.controller.systemd.journal import LAST_SCREEN
 
 JOURNAL_LINES = 60

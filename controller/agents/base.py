@@ -45,9 +45,11 @@ class Observation:
 class Agent(ABC):
     program: str
     location_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()  # with one of these set, billing may be metered
     clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
     can_resume: bool = True
     counts_tokens: bool = False
+    reports_usage: bool = False
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
 
     @abstractmethod

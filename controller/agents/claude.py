@@ -21,7 +21,9 @@ class ClaudeCode(Agent):
     program = "claude"
     location_variables = ("CLAUDE_CONFIG_DIR",)
     clean_exit_codes = (143, 129)
+    key_variables = ("ANTHROPIC_API_KEY",)
     counts_tokens = True
+    reports_usage = True
     dialogs = (
         ("Trust this folder?", "No, exit"),
         ("Bypass Permissions mode", "No, exit"),

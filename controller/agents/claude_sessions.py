@@ -10,8 +10,8 @@ from harnessgen.controller.agents import records
 from harnessgen.controller.agents.base import Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.claude_transcript import holds_conversation, read_session
 from harnessgen.controller.agents.processes import Process, live_process
-from harnessgen.controller.agents.readings import GONE, Reading, by_folder, past_start_up, unfamiliar
 from harnessgen.controller.agents.records import Record, field, latest, number, text
+from harnessgen.controller.agents.sightings import GONE, Sighting, by_folder, past_start_up, unfamiliar
 from harnessgen.controller.rules.turns import Activity, Turn
 
 MOST_CANDIDATES = 16
@@ -55,17 +55,17 @@ def observe(run: Run) -> Observation:
 
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
     transcript = _transcript(text(entry, "sessionId"), place)
-    reading = read_session(transcript, agent.started_at) if transcript else Reading()
+    sighting = read_session(transcript, agent.started_at) if transcript else Sighting()
     status = text(entry, "status")
     changed = records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
     if status in _STATUSES:
         # Reaching the prompt after a start is a change of status, but no activity.
-        untouched = status == "idle" and reading.last_event is None and not field(entry, "promptedAt")
-        readable = None if changed and reading.activity == "unknown" else reading.last_event
-        reading = Reading(_STATUSES[status], None if untouched else latest([changed, readable]))
+        untouched = status == "idle" and sighting.last_event is None and not field(entry, "promptedAt")
+        readable = None if changed and sighting.activity == "unknown" else sighting.last_event
+        sighting = Sighting(_STATUSES[status], None if untouched else latest([changed, readable]))
     elif field(entry, "status") is not None or past_start_up(agent):
-        reading = unfamiliar("Claude Code reports a status that is not known", latest([changed, reading.last_event]))
-    return reading.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
+        sighting = unfamiliar("Claude Code reports a status that is not known", latest([changed, sighting.last_event]))
+    return sighting.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
 
 
 def _by_folder(run: Run, since: datetime) -> Observation:
@@ -73,10 +73,10 @@ def _by_folder(run: Run, since: datetime) -> Observation:
     slug = re.sub(r"[^A-Za-z0-9]", lambda c: "--" if ord(c[0]) > 0xFFFF else "-", os.path.realpath(run.place.workdir))
     folder = slug if len(slug) <= SLUG_LENGTH else f"{slug[:SLUG_LENGTH]}*"
     transcripts = records.search(config_folder(run.place) / "projects", f"{folder}/*.jsonl")[:MOST_CANDIDATES]
-    readings = {path.stem: read_session(path, since) for path in transcripts}
-    active = {session for session, reading in readings.items() if reading.last_event}
+    sightings = {path.stem: read_session(path, since) for path in transcripts}
+    active = {session for session, sighting in sightings.items() if sighting.last_event}
     held = _held_sessions(run.place)
-    return by_folder(run, [readings[session] for session in active - held], foreign=bool(active & held))
+    return by_folder(run, [sightings[session] for session in active - held], foreign=bool(active & held))
 
 
 def _agent(run: Run) -> Process | None:

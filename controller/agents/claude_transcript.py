@@ -4,8 +4,8 @@ from datetime import datetime
 from pathlib import Path
 
 from harnessgen.controller.agents import records
-from harnessgen.controller.agents.readings import Reading, combined, unfamiliar
 from harnessgen.controller.agents.records import Record, field, items, number, text
+from harnessgen.controller.agents.sightings import Sighting, combined, unfamiliar
 from harnessgen.controller.rules.turns import Activity
 
 MOST_SUBAGENTS = 16
@@ -30,12 +30,12 @@ def holds_conversation(transcript: Path) -> bool:
     )
 
 
-def read_session(transcript: Path, since: datetime) -> Reading:
+def read_session(transcript: Path, since: datetime) -> Sighting:
     subagents = records.search(transcript.with_suffix("") / "subagents", "**/agent-*.jsonl")
     return combined([_read(path, since) for path in (transcript, *subagents[:MOST_SUBAGENTS])])
 
 
-def _read(transcript: Path, since: datetime) -> Reading:
+def _read(transcript: Path, since: datetime) -> Sighting:
     newest = None
     for record in records.records_backwards(transcript):
         moment, activity = records.timestamp(record), _activity_after(record)
@@ -43,17 +43,17 @@ def _read(transcript: Path, since: datetime) -> Reading:
         if activity is None:
             continue
         if moment is not None and moment < since:
-            return Reading()
+            return Sighting()
         if moment is None or activity == "unknown":
             what = "Claude Code's transcript has a message of an unknown form"
             return unfamiliar(what, moment or records.modified(transcript))
-        return Reading(activity, moment)
+        return Sighting(activity, moment)
     if records.outgrows_tail(transcript):
         newest = newest or records.modified(transcript)
-        return Reading("unknown", newest) if newest and newest >= since else Reading()
+        return Sighting("unknown", newest) if newest and newest >= since else Sighting()
     if newest and newest >= since and not holds_conversation(transcript):
         return unfamiliar("Claude Code's transcript has no message of a known form", newest)
-    return Reading()
+    return Sighting()
 
 
 def _activity_after(record: Record) -> Activity | None:

@@ -33,7 +33,9 @@ _OPEN_A_SESSION = {"resume", "fork"}
 class Codex(Agent):
     program = "codex"
     location_variables = ("CODEX_HOME",)
+    key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     counts_tokens = True
+    reports_usage = True
     dialogs = (
         ("Welcome to Codex", "Sign in with ChatGPT"),
         ("Trust this folder?", "Trust and continue"),

@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from harnessgen.controller.agents import records
-from harnessgen.controller.agents.readings import Reading, unfamiliar
 from harnessgen.controller.agents.records import Record, field, text
+from harnessgen.controller.agents.sightings import Sighting, unfamiliar
 
 HEADER_BYTES = 256 * 1024  # the first line holds the system prompt: about 20 KB
 
@@ -47,7 +47,7 @@ def read_header(rollout: Path) -> Header | None:
     return Header(cwd=text(meta, "cwd"), subagent=subagent)
 
 
-def read_thread(rollout: Path, since: datetime) -> Reading:
+def read_thread(rollout: Path, since: datetime) -> Sighting:
     last_event = strange = newest = None
     work: list[Record] = []
     reached_start = False
@@ -61,7 +61,7 @@ def read_thread(rollout: Path, since: datetime) -> Reading:
             break
         newest = newest or moment
         if kind in _TURN_ENDS:
-            return Reading("idle", last_event or moment)
+            return Sighting("idle", last_event or moment)
         if kind == "task_started":
             return _mid_turn(work, last_event or moment)
         if kind in _TURN_WORK:
@@ -75,23 +75,23 @@ def read_thread(rollout: Path, since: datetime) -> Reading:
         # A turn can be longer than the tail, and so can one line.
         if work and last_event:
             return _mid_turn(work, last_event)
-        return Reading("unknown", last_event or newest or records.modified(rollout))
+        return Sighting("unknown", last_event or newest or records.modified(rollout))
     if work or strange:
         return unfamiliar("Codex's rollout marks no turn in a known form", records.latest([last_event, strange]))
     if not reached_start and newest is None and b"\n" in records.head(rollout):
         return unfamiliar("Codex's rollout is not in a known format", records.modified(rollout))
-    return Reading("idle", last_event)
+    return Sighting("idle", last_event)
 
 
-def _mid_turn(work: list[Record], last_event: datetime) -> Reading:
+def _mid_turn(work: list[Record], last_event: datetime) -> Sighting:
     answered = {text(record, "payload", "call_id") for record in work if _kind(record) in _OUTPUTS}
     pending = [call for call in work if _kind(call) in _CALLS and text(call, "payload", "call_id") not in answered]
     names = [text(call, "payload", "name") for call in pending]
     if any(name in _QUESTIONS for name in names):
-        return Reading("waiting", last_event)
+        return Sighting("waiting", last_event)
     if pending and all(name in _APPROVABLE for name in names):
-        return Reading("working", last_event, blocked_since=records.timestamp(pending[-1]))
-    return Reading("working", last_event)
+        return Sighting("working", last_event, blocked_since=records.timestamp(pending[-1]))
+    return Sighting("working", last_event)
 
 
 def _kind(record: Record) -> str:

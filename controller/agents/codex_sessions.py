@@ -11,7 +11,7 @@ from harnessgen.controller.agents.arguments import option_value
 from harnessgen.controller.agents.base import Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.codex_rollout import read_header, read_thread
 from harnessgen.controller.agents.processes import OpenFile, Process, live_process, writers_of
-from harnessgen.controller.agents.readings import GONE, Reading, by_folder, combined, past_start_up
+from harnessgen.controller.agents.sightings import GONE, Sighting, by_folder, combined, past_start_up
 
 MOST_THREADS = 32
 LOCKS = "thread-writer-locks"
@@ -41,14 +41,14 @@ def observe(run: Run) -> Observation:
     if rollouts := _rollouts(agent):
         # Each command gets a session of its own; MCP servers and Codex's helpers stay in the agent's.
         commands = [child for child in agent.children() if child.session_leader != agent.session_leader]
-        reading = combined([read_thread(rollout.handle, since).given(commands) for rollout in rollouts])
-        return reading.observation(session=_conversation(rollouts, since), background_shell=bool(commands))
+        sighting = combined([read_thread(rollout.handle, since).given(commands) for rollout in rollouts])
+        return sighting.observation(session=_conversation(rollouts, since), background_shell=bool(commands))
     if _holds_a_thread(agent):
-        return Reading().observation()  # a new thread has no rollout until its first prompt
-    readings, foreign = _active_in_folder(run.place, since)
+        return Sighting().observation()  # a new thread has no rollout until its first prompt
+    sightings, foreign = _active_in_folder(run.place, since)
     # A version that locks its threads takes no lock until its dialogs are answered.
-    expected_lock = records.modified(config_folder(run.place) / LOCKS) is not None or not readings
-    return replace(by_folder(run, readings, foreign=foreign), at_dialog=expected_lock and past_start_up(agent))
+    expected_lock = records.modified(config_folder(run.place) / LOCKS) is not None or not sightings
+    return replace(by_folder(run, sightings, foreign=foreign), at_dialog=expected_lock and past_start_up(agent))
 
 
 def _agent(run: Run) -> Process | None:
@@ -74,19 +74,19 @@ def _conversation(rollouts: list[OpenFile], since: datetime) -> str | None:
     return _thread_id(threads[0]) if threads else None
 
 
-def _active_in_folder(place: Place, since: datetime) -> tuple[list[Reading], bool]:
-    """The readings of the threads that no process holds, and whether any other was active."""
+def _active_in_folder(place: Place, since: datetime) -> tuple[list[Sighting], bool]:
+    """The sightings of the threads that no process holds, and whether any other was active."""
     workdir = os.path.realpath(place.workdir / (option_value(place.args, "-C", "--cd") or ""))
     threads, subagents, foreign = [], [], False
     for rollout in _stored(place, "rollout-*.jsonl")[:MOST_THREADS]:
         header = read_header(rollout)
-        if header and header.cwd == workdir and (reading := read_thread(rollout, since)).last_event:
+        if header and header.cwd == workdir and (sighting := read_thread(rollout, since)).last_event:
             if writers_of(rollout):
                 foreign = True
             elif header.subagent:
-                subagents.append(reading)
+                subagents.append(sighting)
             else:
-                threads.append(reading)
+                threads.append(sighting)
     return [combined([thread, *subagents]) for thread in threads], foreign
 
 

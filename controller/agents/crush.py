@@ -7,7 +7,7 @@ from harnessgen.controller.agents import records
 from harnessgen.controller.agents.arguments import keys_set, option_value, options_of, valued, with_prompt
 from harnessgen.controller.agents.base import Agent, Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.processes import Process, live_process, writers_of
-from harnessgen.controller.agents.readings import GONE, by_folder, combined
+from harnessgen.controller.agents.sightings import GONE, by_folder, combined
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.rules.turns import Unattributed
 

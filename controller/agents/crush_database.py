@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from harnessgen.controller.agents import records
-from harnessgen.controller.agents.readings import Reading, unfamiliar
 from harnessgen.controller.agents.records import field, text
+from harnessgen.controller.agents.sightings import Sighting, unfamiliar
 
 MOST_ROWS = 200
 MOST_STEPS = 100_000  # of SQLite's machine: far more than MOST_ROWS need
@@ -35,15 +35,15 @@ class _Message:
     finished: bool
 
 
-def read_sessions(database: Path, since: datetime) -> list[Reading]:
-    """One reading for each conversation that has had a message since then."""
+def read_sessions(database: Path, since: datetime) -> list[Sighting]:
+    """One sighting for each conversation that has had a message since then."""
     try:
         with closing(_connect(database)) as connection:
             return _read(connection, int(since.timestamp()))
     except (sqlite3.Error, OSError, ValueError) as error:
         written = records.latest(map(records.modified, (database, Path(f"{database}-wal"))))
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            return [Reading("unknown", written)]
+            return [Sighting("unknown", written)]
         return [unfamiliar("Crush's database cannot be read", written)]
 
 
@@ -58,7 +58,7 @@ def _connect(database: Path) -> sqlite3.Connection:
     return connection
 
 
-def _read(connection: sqlite3.Connection, since: int) -> list[Reading]:
+def _read(connection: sqlite3.Connection, since: int) -> list[Sighting]:
     connection.execute("BEGIN")  # one snapshot for the rows and their parts
     sessions: dict[object, list[_Message]] = {}
     subagent_events: dict[object, list[datetime]] = {}
@@ -71,36 +71,36 @@ def _read(connection: sqlite3.Connection, since: int) -> list[Reading]:
         elif created >= since:
             message = _Message(row=row, role=role, updated=moment, finished=finished is not None)
             sessions.setdefault(session, []).append(message)
-    readings = []
+    sightings = []
     for session, messages in sessions.items():
         events = [*(message.updated for message in messages), *subagent_events.pop(session, [])]
-        readings.append(_read_session(connection, messages, max(events)))
+        sightings.append(_read_session(connection, messages, max(events)))
     # A subagent runs inside its parent's tool call, and may have pushed that call out of the newest rows.
-    return [*readings, *(Reading("working", max(events)) for events in subagent_events.values())]
+    return [*sightings, *(Sighting("working", max(events)) for events in subagent_events.values())]
 
 
-def _read_session(connection: sqlite3.Connection, messages: list[_Message], last_event: datetime) -> Reading:
+def _read_session(connection: sqlite3.Connection, messages: list[_Message], last_event: datetime) -> Sighting:
     """`messages` are newest first."""
     results = next((count for count, message in enumerate(messages) if message.role != "tool"), None)
     if results is None or messages[results].role == "user":
-        return Reading("working", last_event)
+        return Sighting("working", last_event)
     reply = messages[results]
     if reply.role != "assistant":
         return unfamiliar("Crush's database has a message of an unknown kind", last_event)
     parts = _parts(connection, reply.row)
     if parts is None:
-        return Reading("unknown" if reply.finished else "working", last_event)
+        return Sighting("unknown" if reply.finished else "working", last_event)
     reasons = [text(part, "data", "reason") for part in parts if text(part, "type") == "finish"]
     if reasons and reasons[-1] in _TURN_ENDS:
-        return Reading("idle", last_event)
+        return Sighting("idle", last_event)
     if reasons == ["tool_use"]:
-        return Reading("working", last_event)
+        return Sighting("working", last_event)
     if reasons or reply.finished:
         return unfamiliar("Crush's database ends a reply for an unknown reason", last_event)
     calls = [field(part, "data") for part in parts if text(part, "type") == "tool_call"]
     pending = calls[results:]  # they run in order, and each leaves one row
     blocked = pending and all(field(call, "finished") for call in calls) and text(pending[0], "name") in _APPROVABLE
-    return Reading("working", last_event, blocked_since=last_event if blocked else None)
+    return Sighting("working", last_event, blocked_since=last_event if blocked else None)
 
 
 def _parts(connection: sqlite3.Connection, row: int) -> list[object] | None:

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.document import Table
 from harnessgen.controller.config.keys import POLICY_TABLES
 from harnessgen.controller.config.model import Config, Harness
-
-_REPORT_USAGE = ("claude-code", "codex")
 
 
 def policies_of(config: Config) -> dict[str, Any]:
@@ -23,6 +22,10 @@ def read_policies(parent: Table, inherited: Mapping[str, Any]) -> dict[str, Any]
 
 
 def warn_of_unreadable_usage(table: Table, harness: Harness) -> None:
-    if "limits" in table and harness.limits.mode != "off" and harness.adapter not in _REPORT_USAGE:
+    if "limits" in table and harness.limits.mode != "off" and harness.adapter not in _reporting_usage():
         problem = f"has no effect, as a {harness.adapter} harness reports no usage"
-        table.warn("limits", problem, f"limits work for {' and '.join(_REPORT_USAGE)}")
+        table.warn("limits", problem, f"limits work for {' and '.join(_reporting_usage())}")
+
+
+def _reporting_usage() -> list[str]:
+    return [adapter for adapter, agent in AGENTS.items() if agent.reports_usage]

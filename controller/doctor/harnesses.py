@@ -12,11 +12,9 @@ from harnessgen.controller.config.model import Harness
 from harnessgen.controller.doctor.finding import Finding
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules.firings import BAD_OUTCOMES
 from harnessgen.controller.rules.status import status_of
-from harnessgen.controller.surveying import Row
-
-METERED = {"claude-code": ("ANTHROPIC_API_KEY",), "codex": ("CODEX_API_KEY", "OPENAI_API_KEY")}
 
 
 def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
@@ -31,7 +29,8 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
             yield Finding(
                 "env-file-missing", "warning", name, f"{file} does not exist", "create it, or correct env_file"
             )
-        for variable in METERED.get(harness.adapter, ()) if harness.limits.mode != "off" else ():
+        agent = AGENTS.get(harness.adapter)
+        for variable in agent.key_variables if agent and harness.limits.mode != "off" else ():
             if values.get(variable):
                 detail = f"its env_file sets {variable}, so billing may be metered, with no usage limit to pause before"
                 yield Finding("metered-billing", "warning", name, detail, "remove that line, or set daily_tokens")

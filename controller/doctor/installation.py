@@ -44,16 +44,16 @@ def controller(seen: Survey) -> Iterator[Finding]:
 
 
 def state(paths: Paths, seen: Survey) -> Iterator[Finding]:
-    file, reading = StateFile(paths), seen.gathered.reading
+    file, contents = StateFile(paths), seen.gathered.contents
     if error := seen.gathered.unreadable:
         yield Finding("state-unreadable", "error", None, error.problem, error.hint)
-    if reading.unsaved:
+    if contents.unsaved:
         yield Finding(
             "state-unsaved", "error", None, f"{file.path} cannot be saved, so nothing starts", "free some space"
         )
-    if reading.damage:
+    if contents.damage:
         yield Finding(
-            "state-damaged", "error", None, f"{file.path} is damaged: {reading.damage}", "run `harnessgen tick`"
+            "state-damaged", "error", None, f"{file.path} is damaged: {contents.damage}", "run `harnessgen tick`"
         )
     for copy in file.damaged_copies():
         detail = "the state file was damaged, so leases were lost and harnesses that were down became stopped"

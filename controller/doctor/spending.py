@@ -7,9 +7,10 @@ from datetime import timedelta
 from harnessgen.controller import awake
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.doctor.finding import Finding
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules import accounts, pauses, vigils
 from harnessgen.controller.rules.records import Record
-from harnessgen.controller.surveying import Row, Survey
+from harnessgen.controller.surveying import Survey
 from harnessgen.controller.systemd.units import CONTROLLER
 
 OVERDUE = timedelta(minutes=1)
@@ -44,7 +45,7 @@ def telemetry(row: Row) -> Iterator[Finding]:
     name, agent = case.name, AGENTS.get(case.harness.adapter)
     if case.harness.limits.mode == "off":
         return
-    if agent is None or not agent.counts_tokens:
+    if agent is None or not agent.reports_usage:
         detail, hint = "its program reports no usage, so it is never paused", 'set its limits to mode = "off"'
         yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
     elif case.record.account and not pauses.account_of(case).readings and not case.record.pause:

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from harnessgen.controller.config.model import Harness
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.moments import spoken, zone_of
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import Record, State
 
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from harnessgen.controller.rules import restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import Hold, reasons, returns_at
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 SETTLE = timedelta(seconds=10)  # a stop hook or a queued prompt may still follow a turn's end

@@ -9,9 +9,10 @@ from harnessgen.controller.config.model import Harness
 from harnessgen.controller.rules import accounts, closing, firings, pauses, resumes
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import HOURS_CHANGED, Event
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.holds import Hold, holds_on
 from harnessgen.controller.rules.intent import open_case
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import State
 
 Action = Literal["start", "stop", "leave"]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from harnessgen.controller.config.model import Config, Harness
-from harnessgen.controller.rules.phases import Phase as Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import Report, Usage
 from harnessgen.controller.rules.records import Conversation, State, Tally
 from harnessgen.controller.rules.turns import Turn, Unattributed

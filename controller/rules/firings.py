@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from harnessgen.controller.rules import restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import Hold, all_holds, reasons
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import Firing, Record
 
 SCHEDULE, MANUAL = "schedule", "manual"

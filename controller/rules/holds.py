@@ -6,7 +6,8 @@ from datetime import datetime
 
 from harnessgen.controller.rules import budgets, pauses
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import LONG_AGO, Phase
+from harnessgen.controller.rules.facts import LONG_AGO
+from harnessgen.controller.rules.phases import Phase
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,9 @@ from harnessgen.controller.config.model import Harness
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import budgets, firings, restarts
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import Facts, Phase
+from harnessgen.controller.rules.facts import Facts
 from harnessgen.controller.rules.holds import all_holds, reasons
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import Closure, Record
 
 DEFAULT_LEASE = timedelta(hours=1)

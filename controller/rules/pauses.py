@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from harnessgen.controller.rules import accounts, wind_down
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
-from harnessgen.controller.rules.facts import LONG_AGO, Phase
+from harnessgen.controller.rules.facts import LONG_AGO
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import SEVEN_DAY, Reading, Trip
 from harnessgen.controller.rules.records import Account, Pause, Resume
 from harnessgen.controller.rules.turns import Turn

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Priority
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import FIVE_HOUR, Reading
 from harnessgen.controller.rules.records import Pause, Resume
 from harnessgen.controller.rules.turns import Turn

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from harnessgen.controller.rules import accounts, closing, firings, pauses, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.decide import Decision
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import all_holds, reasons, returns_at
 from harnessgen.controller.rules.moments import rfc3339, zone_of
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import Reading
 
 

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from harnessgen.controller.rules import accounts, budgets, firings, pauses, restarts
 from harnessgen.controller.rules.decide import Decision, Plan
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import all_holds
 from harnessgen.controller.rules.moments import zone_of
+from harnessgen.controller.rules.phases import Phase
 
 
 def steady_until(plan: Plan, now: datetime) -> datetime | None:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from harnessgen.controller.rules import accounts, firings
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.pauses import RESUME, account_of
+from harnessgen.controller.rules.phases import Phase
 
 
 def cancel(case: Case) -> Case:

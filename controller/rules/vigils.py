@@ -2,8 +2,8 @@
 
 from harnessgen.controller.rules import pauses
 from harnessgen.controller.rules.decide import Decision, Plan
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.holds import returns_at
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.waits import Wait
 
 

@@ -9,8 +9,9 @@ from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts
 from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import Applied, Facts, Phase
+from harnessgen.controller.rules.facts import Applied, Facts
 from harnessgen.controller.rules.intent import open_case
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import Record, State
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import journal
@@ -35,9 +36,9 @@ class Context:
 
     def change(self, rule: Callable[[Case], Case], *, or_keep: bool = False) -> Case:
         """`or_keep`: if the disk refuses the change, it waits in the runtime folder and the caller goes on."""
-        with self.file.changing() as reading:
-            case = rule(self.case(reading.state))
-            if reading.unsaved or case.state != reading.state:
+        with self.file.changing() as contents:
+            case = rule(self.case(contents.state))
+            if contents.unsaved or case.state != contents.state:
                 (self.file.save_or_keep if or_keep else self.file.save)(case.state)
         journal.send(*case.events)
         return case

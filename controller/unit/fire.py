@@ -9,7 +9,7 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import firings
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.systemd import journal
 from harnessgen.controller.unit.context import Context
 

@@ -4,8 +4,8 @@ from harnessgen.controller import claims
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.hooks import Cause, admit
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.systemd import journal, systemctl
 from harnessgen.controller.systemd.units import unit_of
 from harnessgen.controller.unit.context import Context
@@ -19,9 +19,9 @@ def main(paths: Paths, name: str) -> int:
         record = context.file.read().state.harnesses.get(name) if context.harness.limits.mode != "off" else None
         if record and record.resume and record.resume.prompted_at:
             context.hear_last_run()  # no stop hook has judged that resume
-        with context.file.changing() as reading:
-            case, admitted = admit(context.case(reading.state), cause)
-            if reading.unsaved or case.state != reading.state:
+        with context.file.changing() as contents:
+            case, admitted = admit(context.case(contents.state), cause)
+            if contents.unsaved or case.state != contents.state:
                 context.file.save(case.state)
     except Refusal as refusal:
         journal.send(Event("start-refused", name, f"Not started: {refusal}.", refusal.problem, priority=Priority.ERROR))

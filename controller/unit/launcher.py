@@ -13,7 +13,7 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import hooks, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.runs import RunNote
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd import journal

@@ -12,8 +12,8 @@ from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import hooks, restarts
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.restarts import Exit
 from harnessgen.controller.runs import RunNote
 from harnessgen.controller.state_file import StateFile

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from agent_fixtures import LONG_AGO, ONE, SAMPLES, TWO, Stage, aged, append, fresh, sample
 
-from harnessgen.controller.agents import readings
+from harnessgen.controller.agents import sightings
 from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.agents.claude_transcript import read_session
 from harnessgen.controller.agents.registry import AGENTS
@@ -75,14 +75,14 @@ def test_an_unknown_shape_falls_back_to_quiet(tmp_path, record):
 
 def test_what_a_resume_writes_is_not_activity(tmp_path):
     resumed = datetime.fromisoformat("2026-12-25T17:22:28Z")
-    assert read_session(append(tmp_path / "t.jsonl", CUT[:11]), resumed) == readings.Reading("idle", None)
+    assert read_session(append(tmp_path / "t.jsonl", CUT[:11]), resumed) == sightings.Sighting("idle", None)
 
 
 def test_a_subagent_is_activity_and_bookkeeping_is_not(tmp_path):
     path = append(tmp_path / "t.jsonl", [*aged(TURN), *fresh([{"type": "attachment"}])])
-    assert read_session(path, LONG_AGO) == readings.Reading("idle", LONG_AGO)
+    assert read_session(path, LONG_AGO) == sightings.Sighting("idle", LONG_AGO)
     append(tmp_path / "t/subagents/agent-a.jsonl", BACKGROUND[:2])
-    expected = readings.Reading("working", datetime.fromisoformat(BACKGROUND[1]["timestamp"]))
+    expected = sightings.Sighting("working", datetime.fromisoformat(BACKGROUND[1]["timestamp"]))
     assert read_session(path, LONG_AGO) == expected
 
 
@@ -155,9 +155,9 @@ def test_the_entry_of_an_earlier_process_with_that_pid_is_ignored(stage):
 
 def test_no_entry_after_start_up_suggests_a_dialog(stage, monkeypatch):
     [pid] = stage.start()
-    monkeypatch.setattr(readings, "START_UP", timedelta(hours=1))
+    monkeypatch.setattr(sightings, "START_UP", timedelta(hours=1))
     assert not CLAUDE.observe(stage.run(pid)).at_dialog
-    monkeypatch.setattr(readings, "START_UP", timedelta(0))
+    monkeypatch.setattr(sightings, "START_UP", timedelta(0))
     assert CLAUDE.observe(stage.run(pid)).at_dialog
     register(stage, pid)
     assert not CLAUDE.observe(stage.run(pid)).at_dialog

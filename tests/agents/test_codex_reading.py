@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from agent_fixtures import LONG_AGO, ONE, THREE, TWO, Stage, aged, append, fresh, sample
 
-from harnessgen.controller.agents import readings
+from harnessgen.controller.agents import sightings
 from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.agents.codex_rollout import read_thread
 from harnessgen.controller.agents.processes import live_process
@@ -121,9 +121,9 @@ def test_approval_prompt(stage, monkeypatch, records, children, activity):
     pids = stage.start({"writes": [rollout(stage)]}, *children)
     started = live_process(pids[-1]).started_at + timedelta(seconds=0.1)
     append(rollout(stage), [{**record, "timestamp": started.isoformat()} for record in records])
-    monkeypatch.setattr(readings, "kernel_now", lambda: started + timedelta(seconds=2))
+    monkeypatch.setattr(sightings, "kernel_now", lambda: started + timedelta(seconds=2))
     assert CODEX.observe(stage.run(pids[0])).turn.activity == "working"
-    monkeypatch.setattr(readings, "kernel_now", lambda: started + timedelta(seconds=3))
+    monkeypatch.setattr(sightings, "kernel_now", lambda: started + timedelta(seconds=3))
     assert CODEX.observe(stage.run(pids[0])).turn.activity == activity
 
 
@@ -131,7 +131,7 @@ def test_an_older_background_command_does_not_hide_an_approval_prompt(stage, mon
     pid, _ = stage.start({"writes": [rollout(stage)]}, {"own_session": True})
     later = datetime.now(UTC) + timedelta(minutes=1)
     append(rollout(stage), [{**record, "timestamp": later.isoformat()} for record in CALLING])
-    monkeypatch.setattr(readings, "kernel_now", lambda: later + timedelta(minutes=1))
+    monkeypatch.setattr(sightings, "kernel_now", lambda: later + timedelta(minutes=1))
     assert CODEX.observe(stage.run(pid)).turn.activity == "waiting"
 
 
@@ -144,7 +144,7 @@ def test_background_shell(stage, own_session):
 
 
 def test_a_thread_lock_tells_a_new_prompt_from_a_dialog(stage, monkeypatch):
-    monkeypatch.setattr(readings, "START_UP", timedelta(0))
+    monkeypatch.setattr(sightings, "START_UP", timedelta(0))
     [at_prompt] = stage.start({"writes": [stage.place.home / f".codex/thread-writer-locks/{ONE}.lock"]})
     [at_dialog] = stage.start()
     assert CODEX.observe(stage.run(at_prompt)) == Observation(turn=Turn(activity="idle"))

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from agent_fixtures import LONG_AGO, SAMPLES, Stage, sample
 
-from harnessgen.controller.agents import readings
+from harnessgen.controller.agents import sightings
 from harnessgen.controller.agents.crush_database import read_sessions
 from harnessgen.controller.agents.processes import live_process
 from harnessgen.controller.agents.registry import AGENTS
@@ -143,7 +143,7 @@ def test_only_another_writer_makes_the_database_ambiguous(stage, database):
 def test_permission_prompt(stage, database, monkeypatch, args, children, activity):
     pids = stage.start({"writes": [database]}, *children)
     insert(database, at(live_process(pids[-1]).started_at.timestamp() + 0.05, CALLING))
-    monkeypatch.setattr(readings, "kernel_now", lambda: datetime.now(UTC) + timedelta(minutes=1))
+    monkeypatch.setattr(sightings, "kernel_now", lambda: datetime.now(UTC) + timedelta(minutes=1))
     stage.place = replace(stage.place, args=args)
     assert CRUSH.observe(stage.run(pids[0])).turn.activity == activity
 

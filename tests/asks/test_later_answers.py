@@ -9,7 +9,7 @@ from harnessgen.controller.agents.base import Place
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.asks import asking, store
 from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import State
 from harnessgen.controller.unit.context import Context
 from harnessgen.controller.unit.continuity import agent_args

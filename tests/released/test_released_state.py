@@ -18,7 +18,7 @@ from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.inside.handoff import handoff_folder
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.status import projection
 from harnessgen.controller.state_file import StateFile
 from harnessgen.controller.systemd.units import Listing
@@ -50,7 +50,7 @@ def test_every_harness_is_as_that_release_showed_it(release):
     watchers = frozenset({"harness@nightly.timer", "harness@filer.path"})
     gathered = Gatherer(Paths.from_environment()).gather(Listing(running, watchers))
     plan = decide(gathered.facts, datetime.fromisoformat(release["at"]))
-    assert (gathered.reading.damage, plan.to("start"), plan.to("stop")) == ("", [], [])
+    assert (gathered.contents.damage, plan.to("start"), plan.to("stop")) == ("", [], [])
     assert list(plan.decisions) == [row["name"] for row in release["list"]]
     for row in release["list"]:
         decision = plan.decisions[row["name"]]

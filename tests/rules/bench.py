@@ -8,8 +8,9 @@ from harnessgen.controller.config.model import Config, Harness
 from harnessgen.controller.rules import hooks
 from harnessgen.controller.rules.accounts import with_new_readings
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts, Phase
+from harnessgen.controller.rules.facts import Applied, Facts
 from harnessgen.controller.rules.intent import open_case
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.restarts import Exit
 from harnessgen.controller.rules.status import projection, status_of
 

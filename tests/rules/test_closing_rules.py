@@ -4,8 +4,9 @@ import pytest
 from bench import Bench, at
 
 from harnessgen.controller.rules import hooks, intent
-from harnessgen.controller.rules.facts import Applied, Phase, Retired
+from harnessgen.controller.rules.facts import Applied, Retired
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 WORKING = Turn(activity="working", last_event=at("12:00"))

@@ -18,8 +18,9 @@ from harnessgen.controller.errors import Refusal
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import firings, hooks, intent, takeover
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
+from harnessgen.controller.rules.facts import Applied, Facts, Heard
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import FIVE_HOUR, Reading, Usage
 from harnessgen.controller.rules.records import Tally
 from harnessgen.controller.rules.turns import Turn

@@ -6,8 +6,8 @@ from bench import Bench, at
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import hooks, intent
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.records import State
 from harnessgen.controller.rules.steadiness import steady_until
 from harnessgen.controller.rules.turns import Turn

@@ -9,8 +9,9 @@ from harnessgen.controller.config.model import Limits
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import hooks, intent, pauses, resumes, takeover, vigils
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Heard, Phase
+from harnessgen.controller.rules.facts import Heard
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report, Usage
 from harnessgen.controller.rules.turns import Turn
 

@@ -4,7 +4,7 @@ import pytest
 from bench import Bench
 
 from harnessgen.controller.rules import intent, restarts
-from harnessgen.controller.rules.facts import Phase
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.turns import Turn
 
 

@@ -7,8 +7,9 @@ from harnessgen.controller.config.model import Config
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts, hooks, intent, pauses, resumes
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts, Heard, Phase
+from harnessgen.controller.rules.facts import Applied, Facts, Heard
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import Usage
 from harnessgen.controller.rules.restarts import Exit
 from harnessgen.controller.rules.status import projection

@@ -13,8 +13,8 @@ from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.model import Harness, Limits
 from harnessgen.controller.errors import Refusal
 from harnessgen.controller.rules import intent
-from harnessgen.controller.rules.facts import Phase
 from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import FIVE_HOUR, Reading
 
 ZONES = ("UTC", "America/Los_Angeles", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu")

@@ -9,14 +9,15 @@ from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.model import Config, Harness, Limits, Unattended
 from harnessgen.controller.config.schedule_grammar import parse_schedule
+from harnessgen.controller.rows import Row
 from harnessgen.controller.rules import asks, hooks, intent
 from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts, Phase
+from harnessgen.controller.rules.facts import Applied, Facts
+from harnessgen.controller.rules.phases import Phase
 from harnessgen.controller.rules.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
 from harnessgen.controller.rules.restarts import Exit
 from harnessgen.controller.rules.timeline import Line
 from harnessgen.controller.rules.turns import Turn
-from harnessgen.controller.surveying import Row
 
 CLAUDE, CODEX = str(Path.home() / ".claude"), str(Path.home() / ".codex")
 AGENT = {"enabled": True, "limits": Limits(mode="pause"), "unattended": Unattended(mode=True)}

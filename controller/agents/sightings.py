@@ -18,7 +18,7 @@ _BUSIEST_FIRST: tuple[Activity, ...] = ("working", "unknown", "waiting", "idle")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Sighting:
     """What one session's records say about this run."""
 
     activity: Activity = "idle"
@@ -26,7 +26,7 @@ class Reading:
     problem: str | None = None
     blocked_since: datetime | None = None  # an unanswered call that starts a process or ends at once, unless it asks
 
-    def given(self, commands: Sequence[Process]) -> "Reading":
+    def given(self, commands: Sequence[Process]) -> "Sighting":
         """A call that has stood for a while and has no process to show for it is at an approval prompt."""
         if self.blocked_since is None or self.last_event is None or kernel_now() - self.last_event < SPAWN:
             return self
@@ -40,14 +40,14 @@ class Reading:
         return Observation(turn=turn, session=session, problem=self.problem)
 
 
-def combined(readings: Sequence[Reading]) -> Reading:
+def combined(sightings: Sequence[Sighting]) -> Sighting:
     """A run is as busy as the busiest of its sessions and subagents."""
-    activity = min(readings, key=lambda reading: _BUSIEST_FIRST.index(reading.activity), default=Reading()).activity
-    problems = (reading.problem for reading in readings if reading.problem and activity == "unknown")
-    return Reading(activity, latest(reading.last_event for reading in readings), next(problems, None))
+    activity = min(sightings, key=lambda sighting: _BUSIEST_FIRST.index(sighting.activity), default=Sighting()).activity
+    problems = (sighting.problem for sighting in sightings if sighting.problem and activity == "unknown")
+    return Sighting(activity, latest(sighting.last_event for sighting in sightings), next(problems, None))
 
 
-def by_folder(run: Run, unclaimed: Sequence[Reading], *, foreign: bool) -> Observation:
+def by_folder(run: Run, unclaimed: Sequence[Sighting], *, foreign: bool) -> Observation:
     """For a process that names no session: the only one that was active in its workdir during the run.
 
     `unclaimed` are the active sessions that no other process holds, and `foreign` says that there were others.
@@ -61,12 +61,12 @@ def by_folder(run: Run, unclaimed: Sequence[Reading], *, foreign: bool) -> Obser
         return unclaimed[0].observation()
     if foreign:
         return Observation(turn=Unattributed("the active session in its folder belongs to another process"))
-    return Reading("unknown").observation()
+    return Sighting("unknown").observation()
 
 
 def past_start_up(process: Process) -> bool:
     return kernel_now() - process.started_at >= START_UP
 
 
-def unfamiliar(what: str, last_event: datetime | None) -> Reading:
-    return Reading("unknown", last_event, f"{what}, so a close waits for two quiet minutes instead of the turn's end.")
+def unfamiliar(what: str, last_event: datetime | None) -> Sighting:
+    return Sighting("unknown", last_event, f"{what}, so a close waits for two quiet minutes instead of the turn's end.")

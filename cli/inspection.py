@@ -1,65 +1,16 @@
-"""Commands that show how things stand."""
+"""Commands that explain how things stand."""
 
 import click
 
 from harnessgen.cli import listing
-from harnessgen.cli.arguments import known
-from harnessgen.cli.listing import COLOURS as COLOURS
-from harnessgen.cli.output import json_option, paint, print_json, print_table, say, wants_json, warn
+from harnessgen.cli.listing import COLOURS
+from harnessgen.cli.output import json_option, paint, print_json, print_table, say, wants_json
+from harnessgen.cli.showing import row_named, sentence, warned_survey
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules import accounts, pauses
 from harnessgen.controller.rules.status import status_of
-from harnessgen.controller.state_file import StateFile
-from harnessgen.controller.surveying import Row, Survey, survey
 from harnessgen.controller.systemd.units import unit_of
 from harnessgen.controller.text import one_line
-
-
-def notes(row: Row) -> str:
-    return listing.notes(row.line())
-
-
-def colour_of(row: Row) -> str | None:
-    return listing.colour_of(row.line())
-
-
-def upcoming(row: Row) -> str:
-    return row.line().upcoming
-
-
-def sentence(row: Row) -> str:
-    status, doing = status_of(row.decision), listing.activity(row.as_json())
-    doing = {"": "", "unknown": " (activity unknown)"}.get(doing, f" ({doing})")
-    why = status.why.removeprefix(f"it is {status.state} because ")
-    return f"{row.decision.case.name} is {status.state}{doing}: {why}."
-
-
-def warned_survey() -> Survey:
-    paths = Paths.from_environment()
-    seen = survey(paths)
-    if seen.gathered.unreadable:
-        raise seen.gathered.unreadable
-    for trouble in troubles(paths, seen):
-        warn(f"{trouble}; run `harnessgen doctor`")
-    return seen
-
-
-def troubles(paths: Paths, seen: Survey) -> list[str]:
-    reading = seen.gathered.reading
-    possible = {
-        "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
-        "the timer is not running, so nothing restarts the controller": seen.health.ticking
-        and not seen.health.timer_running,
-        "the config was refused or could not be applied, and the last good one is in force": seen.config_refused,
-        "the state file was damaged": reading.damage or StateFile(paths).damaged_copies(),
-        "the state cannot be saved, so nothing starts": reading.unsaved,
-    }
-    return [trouble for trouble, present in possible.items() if present]
-
-
-def row_named(name: str) -> Row:
-    rows = warned_survey().rows
-    return rows[known(name, rows)]
 
 
 @click.command(epilog="Example: harnessgen describe claude-src --json")
@@ -78,7 +29,7 @@ def describe(name: str) -> None:
         "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
         "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),
         "pause": pauses.outlook(case, case.record.pause) if case.record.pause else "",
-        "next": upcoming(row),
+        "next": row.line().upcoming,
         "why": status_of(row.decision).why,
         "unit": unit_of(name),
     }
