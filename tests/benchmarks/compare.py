@@ -36,7 +36,7 @@ def measure(wheel, *arguments):
 def show(what, figure, unit, most=None, *, beside=None):
     """`most` bounds the ratio to `beside`, a name and its figure, or else the figure itself."""
     judged = figure / beside[1] if beside else figure
-    line = f"{what:<44}{figure:>9.3f} {unit:<5}"
+    line = f"{what:<48}{figure:>9.3f} {unit:<5}"
     line += f"{judged:>7.2f} x {beside[0]} ({beside[1]:.3f})" if beside else ""
     print(line + ("" if most is None else f"  at most {most}: {'met' if judged <= most else 'MISSED'}"), flush=True)
 
@@ -64,7 +64,7 @@ def boundary(wheel):
         seen = measure(wheel, "boundary", count)
         show(f"boundary to running, {count}", seen["open"], "s", most)
         show(f"boundary to stopped, {count}", seen["close"], "s", most)
-        show(f"longest gap between ticks, {count}", seen["gap"], "s", 2)
+        show(f"lateness of a tick meanwhile, {count}", seen["late"], "s", 1)
 
 
 def scale(wheel):
@@ -75,7 +75,9 @@ def scale(wheel):
 
 
 def ticks(wheel):
-    show("memory gained from tick 1,000 to 100,000", measure(wheel, "ticks", 100_000)["gained"], "MiB", 0.5)
+    seen = measure(wheel, "ticks", 100_000)
+    show("100,000 ticks: second half's peak over first's", seen["gained"], "MiB", 0.5)
+    show("100,000 ticks: highest over lowest", seen["range"], "MiB")
 
 
 def per_tick(wheel):

@@ -29,11 +29,14 @@ def wait_for(condition):
         time.sleep(0.5)
 
 
-def configure(count, opens, closes, *, preface="", note=""):
+def table(name, opens, closes, note=""):
     keys = f'harness = "command"\nargv = {json.dumps(PROGRAM)}\nenabled = true\ndescription = "{note}"\n'
-    hours = f'operating_hours = "TZ=UTC {opens:%H:%M}-{closes:%H:%M}"\n'
+    return f'[harness.{name}]\n{keys}operating_hours = "TZ=UTC {opens:%H:%M}-{closes:%H:%M}"\n'
+
+
+def configure(count, opens, closes, *, preface="", note=""):
     CONFIG.parent.mkdir(parents=True, exist_ok=True)
-    CONFIG.write_text(preface + "".join(f"[harness.p{n}]\n{keys}{hours}" for n in range(count)))
+    CONFIG.write_text(preface + "".join(table(f"p{n}", opens, closes, note) for n in range(count)))
 
 
 def running():
@@ -145,27 +148,43 @@ def gate():
     return medians_ms({"gate": ["sh", "-c", hook["command"]], "python": ["python3", "-c", "pass"]}, 201)
 
 
+def journal(*matches):
+    return [json.loads(line) for line in run("journalctl", "--user", "--output=json", *matches).splitlines()]
+
+
+def logged_at(entry):
+    return int(entry["__REALTIME_TIMESTAMP"]) / 1e6
+
+
 def boundary(count):
+    """Two more harnesses have leases that end in the thick of the starts and the stops, to show a late tick."""
     opens = (datetime.now(UTC) + timedelta(seconds=75)).replace(second=0, microsecond=0)
     closes = opens + MINUTE
-    configure(count, opens, closes)
+    edges = {"opening": opens, "closing": closes}
+    leased = "".join(table(name, opens + 300 * MINUTE, opens + 360 * MINUTE) for name in edges)
+    configure(count, opens, closes, preface=leased)
     run("harnessgen", "install")
-    time.sleep(opens.timestamp() - time.time() - 2)
-    pid, pings = controller("MainPID"), set()
-    while time.time() < closes.timestamp() + 45:
-        pings.add(controller("WatchdogTimestampMonotonic"))
-        time.sleep(0.4)
+    for name, edge in edges.items():
+        run("harnessgen", "start", name, "--for", f"{edge.timestamp() + 5 - time.time():.0f}s")
+    pid = controller("MainPID")
+    time.sleep(closes.timestamp() + 45 - time.time())
     assert controller("MainPID") == pid
 
     def last(job):
-        lines = run("journalctl", "--user", "--output=json", f"JOB_TYPE={job}", "JOB_RESULT=done").splitlines()
-        done = [entry for entry in map(json.loads, lines) if entry["USER_UNIT"].startswith("harness@")]
+        entries = journal(f"JOB_TYPE={job}", "JOB_RESULT=done")
+        done = [entry for entry in entries if entry["USER_UNIT"].startswith("harness@p")]
         assert len(done) == count, (job, len(done))
-        return int(done[-1]["__REALTIME_TIMESTAMP"]) / 1e6
+        return logged_at(done[-1])
 
-    ordered = sorted(pings)
-    gap = max(later - earlier for earlier, later in zip(ordered, ordered[1:], strict=False)) / 1e6
-    return {"open": last("start") - opens.timestamp(), "close": last("stop") - closes.timestamp(), "gap": gap}
+    def lateness(name):
+        (began,), (ended,) = (journal(f"HARNESS={name}", f"HARNESS_EVENT=lease-{edge}") for edge in ("start", "end"))
+        return logged_at(ended) - datetime.fromisoformat(began["HARNESS_NEXT"]).timestamp()
+
+    return {
+        "open": last("start") - opens.timestamp(),
+        "close": last("stop") - closes.timestamp(),
+        "late": max(map(lateness, edges)),
+    }
 
 
 def scale(count):
@@ -196,14 +215,16 @@ def ticks(count):
     from harnessgen.controller.tick import Ticker
 
     async def keep_ticking():
-        paths = Paths.from_environment()
+        paths, sizes = Paths.from_environment(), []
         async with connect(paths) as manager:
             ticker = Ticker(paths, manager)
             for number in range(count):
                 await ticker.tick()
-                if number == 1000:
-                    warm = memory_mib(os.getpid())
-        return {"gained": memory_mib(os.getpid()) - warm}
+                if number % 100 == 0:
+                    sizes.append(memory_mib(os.getpid()))
+        # Peaks, because the size swings as Python rebuilds its table of interned strings, which pathlib churns.
+        half = len(sizes) // 2
+        return {"gained": max(sizes[half:]) - max(sizes[:half]), "range": max(sizes) - min(sizes)}
 
     install_running(10)
     return asyncio.run(keep_ticking())
