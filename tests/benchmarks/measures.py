@@ -209,6 +209,12 @@ def scale(count):
 
 
 def ticks(count):
+    install_running(10)
+    environment = run("systemctl", "--user", "show", "--value", "--property=Environment", "harnessgen.service")
+    return json.loads(run("env", *environment.split(), sys.executable, __file__, "ticks_here", str(count)))
+
+
+def ticks_here(count):
     """Full ticks, back to back: the controller's own idle ones do far less."""
     from harnessgen.controller.paths import Paths
     from harnessgen.controller.systemd.bus import connect
@@ -222,11 +228,10 @@ def ticks(count):
                 await ticker.tick()
                 if number % 100 == 0:
                     sizes.append(memory_mib(os.getpid()))
-        # Peaks, because the size swings as Python rebuilds its table of interned strings, which pathlib churns.
+        # Peaks, because the size rises and falls with each garbage collection.
         half = len(sizes) // 2
         return {"gained": max(sizes[half:]) - max(sizes[:half]), "range": max(sizes) - min(sizes)}
 
-    install_running(10)
     return asyncio.run(keep_ticking())
 
 
@@ -239,5 +244,5 @@ def per_tick(count):
 
 
 if __name__ == "__main__":
-    measure = {each.__name__: each for each in (idle, gate, boundary, scale, ticks, per_tick)}[sys.argv[1]]
+    measure = {each.__name__: each for each in (idle, gate, boundary, scale, ticks, ticks_here, per_tick)}[sys.argv[1]]
     print(json.dumps(measure(*map(int, sys.argv[2:]))))
