@@ -15,6 +15,7 @@ from harnessgen.controller.systemd.timetables import Timetables
 
 # The first line of each file that we may replace or delete.
 HEADER = "# Written by harnessgen."
+UNIT_TYPES = (".service", ".timer", ".path", ".slice")
 
 
 def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables) -> dict[str, str]:
@@ -53,5 +54,6 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
 
 
 def static_units() -> dict[str, str]:
-    shipped = files("harnessgen.units").iterdir()
-    return {file.name: f"{HEADER}\n{file.read_text()}" for file in shipped if file.name.startswith("harnessgen")}
+    # During an upgrade the folder also holds the package manager's copies, such as NAME.dpkg-tmp.
+    shipped = (file for file in files("harnessgen.units").iterdir() if file.name.endswith(UNIT_TYPES))
+    return {file.name: f"{HEADER}\n{file.read_text()}" for file in shipped}

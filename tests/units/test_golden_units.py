@@ -1,9 +1,11 @@
 """Each folder of golden/ holds a config and its units. Run with UPDATE_GOLDEN=1 to write the units again."""
 
 import os
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ from harnessgen.controller.config.load import load_config
 from harnessgen.controller.config.model import Config, Harness
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.facts import Applied, Facts
-from harnessgen.controller.systemd.render import render_units
+from harnessgen.controller.systemd.render import render_units, static_units
 from harnessgen.controller.systemd.timetables import timetables
 
 GOLDEN = sorted(Path(__file__).parent.glob("golden/*/harness.toml"))
@@ -67,3 +69,12 @@ def test_no_text_adds_a_setting_to_a_unit(text):
         return [line.partition("=")[0] for line in unit.replace("\\\n", " ").splitlines()]
 
     assert settings_of(Harness(name=text, description=text)) == settings_of(Harness(name="a"))
+
+
+@pytest.mark.parametrize("ending", [".dpkg-tmp", ".dpkg-new", ";6951f2a0"])
+def test_a_copy_that_a_package_manager_makes_is_no_unit(ending, tmp_path, monkeypatch):
+    shipped = {file.name for file in files("harnessgen.units").glob("harnessgen*")}
+    shutil.copytree(files("harnessgen.units"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(tmp_path / "harnessgen.timer", tmp_path / f"harnessgen.timer{ending}")
+    monkeypatch.setattr("harnessgen.controller.systemd.render.files", lambda package: tmp_path)
+    assert static_units().keys() == shipped
