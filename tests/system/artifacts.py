@@ -17,7 +17,8 @@ PYTHON_OF_SUITE = {"bookworm": "3.11", "trixie": "3.13"}
 # Where things appear inside a host.
 VENV = "/opt/harnessgen"
 WHEELHOUSE = "/mnt/wheelhouse"
-OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELHOUSE, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+# Compiling every library is most of an install's time; Python compiles what it imports.
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELHOUSE, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_COMPILE": "0"}
 
 
 def once(folder, fill):

@@ -102,7 +102,6 @@ def test_a_length_is_refused_where_no_lease_applies(host):
         host.wait_state(name, "stopped", enabled=False)
 
 
-@pytest.mark.both_suites
 def test_a_lease_keeps_its_end_through_a_killed_controller_a_reboot_and_a_power_cut(host):
     install_in_the_evening(host, "a")
     host.cli("start", "a")

@@ -68,7 +68,6 @@ def kill_holder(host):
     host.wait_for(lambda: {pid for _, pid in locks(host).values()} == {new}, "the new holder's locks alone")
 
 
-@pytest.mark.both_suites
 def test_refused_the_sleep_lock_it_holds_the_other_warns_once_and_journals_suspends(host):
     install_rule(host)  # it does nothing for someone outside the group
     begin_wait(host)

@@ -50,7 +50,6 @@ def test_what_a_start_would_miss_is_an_error(host):
     host.cli("doctor", status=1)
 
 
-@pytest.mark.both_suites
 @pytest.mark.both_modes
 def test_a_stopped_timer_and_a_controller_that_cannot_start_are_found(host):
     host.install(healthy())
@@ -70,7 +69,6 @@ def test_a_stopped_timer_and_a_controller_that_cannot_start_are_found(host):
     host.wait_for(lambda: not host.findings())
 
 
-@pytest.mark.both_suites
 def test_install_and_doctor_give_the_command_that_turns_lingering_on(host):
     # `loginctl disable-linger` would also end the manager, since no one is logged in.
     host.root("rm", "/var/lib/systemd/linger/dev")

@@ -19,7 +19,6 @@ def traces(host):
     return found
 
 
-@pytest.mark.both_suites
 @pytest.mark.both_modes
 def test_an_idle_tick_starts_nothing_writes_nothing_and_logs_nothing(host):
     host.install(

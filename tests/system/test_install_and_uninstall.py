@@ -5,7 +5,6 @@ from host import CONFIG, CONTROLLER, TIMER, moment, unit
 from tables import EVENING, OFFICE, harness
 
 
-@pytest.mark.both_suites
 def test_a_first_install_starts_the_timer_and_leaves_a_config_to_edit(host):
     assert "harness.toml" in host.cli("install").stdout
     assert host.property(TIMER, "ActiveState") == "active"

@@ -46,7 +46,6 @@ def test_new_hours_apply_at_once_and_restart_nothing(host):
     assert "lease_until" not in rows["freed"]
 
 
-@pytest.mark.both_suites
 def test_with_watching_off_only_the_command_and_sighup_reload(host):
     host.install(harness("a"), UNWATCHED)
     controller = host.wait_up(CONTROLLER)

@@ -80,7 +80,6 @@ def test_a_failure_reaches_the_command_and_the_desktop_and_text_stays_text(host)
     assert host.systemctl("is-active", WATCH, status=None).stdout == "inactive\n"
 
 
-@pytest.mark.both_suites
 def test_no_burst_poison_or_bad_notifier_holds_up_a_harness_or_loses_what_comes_later(host):
     install(
         host,

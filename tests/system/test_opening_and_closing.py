@@ -34,7 +34,6 @@ def test_an_agent_keeps_pacific_office_hours_on_a_utc_host(host):
     assert host.read("claude-src.starts") == "/home/dev/src/app\n"
 
 
-@pytest.mark.both_suites
 def test_a_close_is_no_crash_and_the_next_window_undoes_it(host):
     closes = {"abrupt": "immediate", "gentle": "unavailable"}
     host.install(

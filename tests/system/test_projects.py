@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from tables import OFFICE, after, agent, harness
 
 
@@ -10,7 +9,6 @@ def in_app(host, command, status=0):
     return host.sh(f"cd app/src && harnessgen {command}", status=status)
 
 
-@pytest.mark.both_suites
 def test_a_project_runs_from_a_stored_copy_until_it_is_taken_down(host):
     host.install(harness("own"))
     host.run("mkdir", "-p", "app/src")

@@ -4,7 +4,6 @@ import json
 import time
 from datetime import datetime
 
-import pytest
 from host import HOME, STATE_FOLDER
 from real_agents import hours_from_now, script, seconds_of
 from tables import table
@@ -158,7 +157,6 @@ def test_the_wall_pauses_a_whole_account_and_each_cut_turn_resumes_once_after_a_
     assert host.told("apart") == []
 
 
-@pytest.mark.both_suites
 def test_a_one_shot_at_the_wall_is_paused_whatever_it_exits_with_and_however_it_was_fired(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

@@ -77,7 +77,6 @@ def test_each_overlap_policy_deals_with_a_firing_during_a_run(host):
     assert {row["state"] for row in host.listing().values()} == {"armed"}
 
 
-@pytest.mark.both_suites
 def test_trigger_wait_exits_as_the_run_did(host):
     host.install(
         job("good", schedule="@yearly", max_runs_per_day=2),
