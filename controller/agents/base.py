@@ -50,6 +50,7 @@ class Agent(ABC):
     can_resume: bool = True
     counts_tokens: bool = False
     reports_usage: bool = False
+    mount_points: tuple[str, ...] = ()  # folders that its sandbox mounts over, in each folder that it may write
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
 
     @abstractmethod

@@ -36,6 +36,8 @@ class Codex(Agent):
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     counts_tokens = True
     reports_usage = True
+    # If they are missing it makes them for each command, and another Codex that sees them come or go refuses its turn.
+    mount_points = (".agents", ".aws", ".codex", ".git")
     dialogs = (
         ("Welcome to Codex", "Sign in with ChatGPT"),
         ("Trust this folder?", "Trust and continue"),

@@ -65,6 +65,8 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         terminal.Terminal(paths, harness.name).take_over()
     with suppress(OSError):  # from inside a sandbox, it could not be made
         store.make_folder(paths)
+        for name in agent.mount_points if agent else ():
+            (store.folder(paths) / name).mkdir(exist_ok=True)
     if agent:
         from harnessgen.controller.inside import injection, relay, reports
 

@@ -77,10 +77,12 @@ def test_claude_code_asks_both_ways(agent_host):
 def test_a_sandboxed_codex_asks_wakes_the_user_once_and_is_told_the_answer(agent_host):
     host, codex = agent_host, agent_host.account("codex")
     writing = ["--sandbox", "workspace-write"]
+    list_hidden = f"find {STATE_FOLDER}/asks -maxdepth 1 -type d -name '.*' | xargs -n1 basename | sort"
 
     def task(name):
         asking = "harnessgen ask 'DB?' --recommend SQLite; harnessgen ask 'Ship?' --blocking"
-        return f"task of {name}. " + script(codex.shell(f"touch {STATE_FOLDER}/STOP; {asking}"), {"text": "done"})
+        command = f"{list_hidden} >hidden; touch {STATE_FOLDER}/STOP; {asking}"
+        return f"task of {name}. " + script(codex.shell(command), {"text": "done"})
 
     def routine(word):
         return script(codex.shell(f"harnessgen ask Next --recommend {word}"), {"text": "done"})
@@ -105,6 +107,9 @@ def test_a_sandboxed_codex_asks_wakes_the_user_once_and_is_told_the_answer(agent
 
     host.wait_event("term", "conversation")
     host.wait_down("job")
+    # Whatever a sandbox shows in the shared folder must outlast its command, or other Codexes would refuse turns.
+    during = host.read("work/job/hidden")
+    assert ".git" in during.split() and during == host.sh(list_hidden).stdout
     common.append(codex.harness("reader", args=writing))  # its conversation began read-only
     resuming = ["exec", "--skip-git-repo-check", *writing, "resume", "--last", routine("resumed")]
     host.reload(
