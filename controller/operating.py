@@ -27,6 +27,7 @@ from harnessgen.controller.tick import Outcome, Ticker
 POLL = 0.1
 # With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
 PATIENCE = 30.0
+NOT_STARTED = "systemd did not start {}; see `harnessgen logs`"
 STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
 OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
@@ -155,6 +156,7 @@ class Operator:
     async def _settle(self, names: Collection[str], *, up: bool, may_stay_down: bool = False) -> Outcome:
         waiting = {name for name in names if name not in self.problems}
         seen: dict[str, tuple[Phase, int | None]] = {}
+        retried: set[str] = set()
         give_up = time.monotonic() + PATIENCE
         while True:
             outcome = await self.ticker.tick()
@@ -167,6 +169,11 @@ class Operator:
                     sighting = (decision.case.phase, claim.job if claim else None)
                     problem = self._verdict(decision, outcome, sighting, again=seen.get(name) == sighting)
                     seen[name] = sighting
+                    if problem == NOT_STARTED.format(name) and name not in retried:
+                        # The gate may have read an intent that a command has changed since.
+                        retried.add(name)
+                        claims.drop(self._paths, "start", name)
+                        problem = None
                 else:
                     problem = "" if decision.case.phase is Phase.DOWN or decision.case.record.enabled else None
                 if problem is None and time.monotonic() > give_up:
@@ -201,7 +208,7 @@ class Operator:
         if phase is Phase.DOWN and outcome.blocked:
             return f"{case.name} cannot start: {outcome.blocked}"
         if phase is Phase.DOWN and unanswered_job is not None and again:
-            return f"systemd did not start {case.name}; see `harnessgen logs`"
+            return NOT_STARTED.format(case.name)
         return None
 
 

@@ -155,3 +155,20 @@ def test_a_stop_ends_every_child_of_one_harness_and_nothing_else(host):
     host.cli("tick")
     host.wait_state("b", "running", pid=survivor, restart_count=0)
     assert host.property("b", "OOMPolicy") == "continue"
+
+
+def test_start_tries_once_more_when_systemd_skips_the_unit(host):
+    host.install(harness("once", enabled=False), harness("always", enabled=False))
+    counter = "[Service]\nType=oneshot\nExecStart=sh -c 'if test -e first; then touch second; else touch first; fi'\n"
+    host.write(".config/systemd/user/counter.service", counter)
+    conditions = {
+        "once": "Wants=counter.service\nAfter=counter.service\nConditionPathExists=%h/second",
+        "always": "ConditionPathExists=%h/never",
+    }
+    for name, condition in conditions.items():
+        host.write(f".config/systemd/user/harness@{name}.service.d/own.conf", f"[Unit]\n{condition}\n")
+    host.systemctl("daemon-reload")
+
+    host.cli("start", "once")
+    host.wait_starts("once", 1)
+    assert "systemd did not start always" in host.cli("start", "always", status=1).stderr
