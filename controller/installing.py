@@ -53,6 +53,7 @@ async def uninstall(paths: Paths) -> list[str]:
         for unit in STOP_ORDER:
             with suppress(CallFailed):  # not installed
                 await _finish(manager, await manager.queue("StopUnit", unit))
+                await manager.call("ResetFailedUnit", "s", unit)
         with locked(paths.runtime / "reload-lock", PATIENCE):
             stopped = await _stop_harnesses(Ticker(paths, manager))
             with suppress(CallFailed):

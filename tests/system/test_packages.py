@@ -116,6 +116,8 @@ def add_other_users(host):
         as_user(host, uid, f"XDG_CONFIG_HOME={folder}", f"XDG_STATE_HOME={folder}", "harnessgen", "install")
         host.wait_for(lambda uid=uid: host.root("pgrep", "-xu", uid, "sleep", status=None).stdout)
     host.root("rm", f"/run/user/{BUSLESS}/bus")
+    # From here on this user's controller fails at each start.
+    as_user(host, BUSLESS, "systemctl", "--user", "kill", "--signal=KILL", CONTROLLER)
 
 
 def check_a_removal(host, remove):
