@@ -128,7 +128,8 @@ def test_a_spinner_leaves_readable_logs_and_drowns_no_lifecycle_line(host):
 
 
 def test_logs_and_events_can_be_cut_short_or_followed(host):
-    host.install(harness("a", f"seq -f line-%g 50; {after('go')}; echo afterwards; {FOREVER}"))
+    # The shell's own printf: journald may not find the unit of a child that has already exited.
+    host.install(harness("a", f"printf 'line-%s\\n' $(seq 50); {after('go')}; echo afterwards; {FOREVER}"))
     host.wait_for(lambda: host.journal("a", MESSAGE="line-50"))
     last = host.cli("logs", "a", "--lines", "10").stdout
     assert "line-50" in last and "line-40" not in last
