@@ -141,6 +141,10 @@ class Top(App[None]):
         """In place where it can be, so that the cursor and the scrolling stay as the user left them."""
         table, rows = self._table, self._snapshot.rows
         cells = [drawing.cells(row, narrow=self.size.width < NARROW) for row in rows.values()]
+        # The table measures its columns only when idle, and would keep the cut-off cells of a paint before that.
+        for index, shape in enumerate(table.ordered_columns):
+            shape.auto_width = False
+            shape.width = max(cell.cell_len for cell in (shape.label, *(row[index] for row in cells)))
         if list(rows) != self._names:
             selected = self._names[table.cursor_row] if self._names else ""
             self._names = list(rows)

@@ -196,6 +196,24 @@ def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_
     drive(night, steps)
 
 
+@pytest.mark.parametrize("at_first", [HARNESSES, HARNESSES[:1]], ids=["changed", "added"])
+def test_a_longer_cell_is_shown_whole_however_soon_the_screen_is_painted(at_first, monkeypatch):
+    night, later, draw = Night(at_first), evening(), top.Top._draw
+
+    def draw_and_paint(app):
+        draw(app)
+        app.query_one("#harnesses").render_lines(app.size.region)
+
+    async def steps(pilot):
+        monkeypatch.setattr(top.Top, "_draw", draw_and_paint)
+        night.look = later.look
+        await shown(pilot, "Tue 21:40")
+        table = screen(pilot).split("\n")[2:7]
+        assert "lease ends Tue 23:05 UTC" in table[2] and "…" not in "".join(table), screen(pilot)
+
+    drive(night, steps)
+
+
 def test_a_slow_look_holds_up_no_key_and_a_failed_one_is_said():
     night, looking, release = evening(), threading.Event(), threading.Event()
 
