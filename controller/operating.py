@@ -27,7 +27,6 @@ from harnessgen.controller.tick import Outcome, Ticker
 POLL = 0.1
 # With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
 PATIENCE = 30.0
-NOT_STARTED = "systemd did not start {}; see `harnessgen logs`"
 STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
 OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
@@ -166,14 +165,13 @@ class Operator:
                     problem: str | None = ""
                 elif up:
                     claim = claims.read(self._paths, "start", name)
-                    sighting = (decision.case.phase, claim.job if claim else None)
-                    problem = self._verdict(decision, outcome, sighting, again=seen.get(name) == sighting)
-                    seen[name] = sighting
-                    if problem == NOT_STARTED.format(name) and name not in retried:
-                        # The gate may have read an intent that a command has changed since.
-                        retried.add(name)
-                        claims.drop(self._paths, "start", name)
-                        problem = None
+                    phase, job = decision.case.phase, claim.job if claim else None
+                    again, seen[name] = seen.get(name) == (phase, job), (phase, job)
+                    problem = self._verdict(decision, outcome, again=again)
+                    unanswered = decision.action == "start" and phase is Phase.DOWN and job is not None
+                    # Not sooner: without its claim, the gate would take a pending start for an operator's.
+                    if problem is None and unanswered and again:
+                        problem = self._retry_skipped_start(name, retried)
                 else:
                     problem = "" if decision.case.phase is Phase.DOWN or decision.case.record.enabled else None
                 if problem is None and time.monotonic() > give_up:
@@ -189,12 +187,17 @@ class Operator:
                 return outcome
             await asyncio.sleep(POLL)
 
-    def _verdict(
-        self, decision: Decision, outcome: Outcome, sighting: tuple[Phase, int | None], *, again: bool
-    ) -> str | None:
+    def _retry_skipped_start(self, name: str, retried: set[str]) -> str | None:
+        """Once only: the gate may have read an intent that a command has changed since."""
+        if name in retried:
+            return f"systemd did not start {name}; see `harnessgen logs`"
+        retried.add(name)
+        claims.drop(self._paths, "start", name)
+        return None
+
+    def _verdict(self, decision: Decision, outcome: Outcome, *, again: bool) -> str | None:
         """None while a start is under way; then what went wrong, if anything."""
-        case, record = decision.case, decision.case.record
-        phase, unanswered_job = sighting
+        case, record, phase = decision.case, decision.case.record, decision.case.phase
         if case.harness.fired and not record.run:
             return "" if case.name in case.facts.watched or not record.enabled else None
         if record.problem and phase is not Phase.RUNNING:
@@ -207,8 +210,6 @@ class Operator:
             return ""
         if phase is Phase.DOWN and outcome.blocked:
             return f"{case.name} cannot start: {outcome.blocked}"
-        if phase is Phase.DOWN and unanswered_job is not None and again:
-            return NOT_STARTED.format(case.name)
         return None
 
 
