@@ -1,7 +1,5 @@
 """`harnessgen top` in a real terminal, against real units."""
 
-import re
-
 from host import is_near
 from tables import EVENING, harness
 from user_terminal import Terminal
@@ -17,11 +15,8 @@ def test_its_keys_steer_real_units(host):
     first = host.wait_up("shell")
     terminal = Terminal(host, "LANG=C.UTF-8 harnessgen top", columns=80, rows=24)
 
-    def wait_row(pattern):
-        host.wait_for(lambda: re.search(pattern, terminal.screen()), pattern)
-
-    wait_row(r"evening +off-hours +opens Mon 18:00 UTC")
-    wait_row(r"shell +running")
+    terminal.wait_match(r"evening +off-hours +opens Mon 18:00 UTC")
+    terminal.wait_match(r"shell +running")
     terminal.press("t")
     terminal.wait_text("Inside the agent")
     terminal.press("C-b", "d")
@@ -39,13 +34,13 @@ def test_its_keys_steer_real_units(host):
     terminal.press("l")
     terminal.wait_text("for how long?")
     terminal.press("2h", "Enter")
-    wait_row(r"evening +running +lease ends Mon 12:0")
+    terminal.wait_match(r"evening +running +lease ends Mon 12:0")
     assert is_near(host.describe("evening")["lease_until"], "12:00")
 
     terminal.press("x")
     terminal.wait_text("Stop evening?")
     terminal.press("y")
-    wait_row(r"evening +stopped")
+    terminal.wait_match(r"evening +stopped")
     terminal.press("s")
     host.wait_up("evening")
 

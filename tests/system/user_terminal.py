@@ -1,5 +1,6 @@
 """A terminal on a host that a test can type into and read, standing where the user's own would."""
 
+import re
 import secrets
 
 
@@ -18,8 +19,11 @@ class Terminal:
         return self._tmux("capture-pane", "-p", "-J")
 
     def wait_text(self, text):
+        self.wait_match(re.escape(text))
+
+    def wait_match(self, pattern):
         try:
-            self.host.wait_for(lambda: text in self.screen(), f"{text!r} on the terminal")
+            self.host.wait_for(lambda: re.search(pattern, self.screen()), f"{pattern} on the terminal")
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.screen()}") from None
 
