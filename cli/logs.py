@@ -13,8 +13,8 @@ from harnessgen.controller.gathering import Gatherer
 from harnessgen.controller.paths import Paths
 from harnessgen.controller.rules.moments import rfc3339
 from harnessgen.controller.systemd import journal
-from harnessgen.controller.systemd.journalctl import Entry, entries
-from harnessgen.controller.systemd.units import require_installed, unit_of
+from harnessgen.controller.systemd.journalctl import Entry, entries, harness_entries
+from harnessgen.controller.systemd.units import require_installed
 from harnessgen.controller.text import plain
 
 EVENT_FIELDS = {"harness": "", "event": "_EVENT", "reason": "_REASON", "next": "_NEXT", "close": "_CLOSE"}
@@ -40,7 +40,7 @@ def logs(name: str, lines: int, follow: bool) -> None:
     facts = Gatherer(paths).gather().facts
     # One that has left the config still has its past.
     known(name, {*facts.applied.config.harnesses, *facts.state.harnesses})
-    journalled = entries(f"--unit={unit_of(name)}", lines=lines, follow=follow)
+    journalled = harness_entries(name, lines=lines, follow=follow)
     found = ((entry.time, entry.fields.get("MESSAGE", ""), _event(entry)) for entry in journalled)
     screen = "" if follow else screens.capture(paths, name, SCREEN_LINES)
     now: list[Line] = [(machine.now(), f"Its screen now:\n{screen}", {})] if screen else []

@@ -1,8 +1,11 @@
 """A process between a one-shot's output and the journal, which words it for people and reports the figures in it."""
 
+import fcntl
 import json
 import os
 import signal
+import termios
+import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -16,6 +19,7 @@ from harnessgen.controller.text import masked, plain
 
 LONGEST_LINE = 1024 * 1024
 LONG_SECRET = 16  # longer than any key or keyword that an agent's records are recognised by
+JOURNAL_WAIT = 5  # seconds; inside the unit's TimeoutStopSec=
 STDOUT, STDERR = 1, 2
 
 
@@ -48,6 +52,7 @@ def _relay(descriptor: int, paths: Paths, name: str, agent: Agent, secrets: Coll
             os.closerange(3, os.sysconf("SC_OPEN_MAX"))
             for line in _lines(os.fdopen(0, "rb")):
                 _pass_on(paths, name, agent, line, secrets)
+            _outlive_the_last_line()
         status = 0
     finally:
         os._exit(status)
@@ -64,6 +69,21 @@ def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collecti
         data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()
         while data:
             data = data[os.write(STDOUT, data) :]
+
+
+def _outlive_the_last_line() -> None:
+    """journald finds a line's unit by the writer's pid, so `journalctl -u` misses the lines of one that has gone."""
+    deadline = time.monotonic() + JOURNAL_WAIT
+    with suppress(OSError):  # a drop-in may send the output to a file
+        _wait_until_read(deadline)
+        # It drops an empty line, and reads that only once it has stored the line before.
+        os.write(STDOUT, b"\n")
+        _wait_until_read(deadline)
+
+
+def _wait_until_read(deadline: float) -> None:
+    while any(fcntl.ioctl(STDOUT, termios.TIOCOUTQ, bytes(4))) and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def _forms(secret: str) -> tuple[str, str]:

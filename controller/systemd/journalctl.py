@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from harnessgen.controller.errors import NoUserManager, Refusal
+from harnessgen.controller.systemd.units import unit_of
+
+UNIT_FIELDS = ("_SYSTEMD_USER_UNIT", "USER_UNIT", "COREDUMP_USER_UNIT", "OBJECT_SYSTEMD_USER_UNIT")
 
 
 class Entry(NamedTuple):
@@ -31,6 +34,17 @@ def entries(*selection: str, lines: int, follow: bool) -> Iterator[Entry]:
     if process.returncode:
         hint = "a journal that is kept only in memory can be read by members of the systemd-journal group alone"
         raise Refusal(f"journalctl failed: {complaint}", hint=hint)
+
+
+def harness_entries(name: str, *, lines: int, follow: bool) -> Iterator[Entry]:
+    """What `--unit` selects, and the output of processes that had gone before journald could find their unit."""
+    unit = unit_of(name)
+    by_unit = (word for field in UNIT_FIELDS for word in (f"{field}={unit}", "+"))
+    by_label = (f"SYSLOG_IDENTIFIER={name}", "_TRANSPORT=stdout", "PRIORITY=7")
+    for entry in entries(*by_unit, *by_label, lines=lines, follow=follow):
+        units = {entry.fields[field] for field in UNIT_FIELDS if field in entry.fields}
+        if unit in units or not units:
+            yield entry
 
 
 def _text(value: object) -> str:
