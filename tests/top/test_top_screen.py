@@ -12,6 +12,7 @@ from example_night import HARNESSES, Night, at, evening
 from harnessgen.cli import listing
 from harnessgen.cli.main import harnessgen
 from harnessgen.cli.top import app as top
+from harnessgen.cli.top import dialogs
 from harnessgen.cli.top.source import Result
 from harnessgen.controller.errors import NoUserManager
 
@@ -27,7 +28,7 @@ def quick_and_in_colour(monkeypatch):
 def drive(night, steps, size=(80, 24)):
     async def run():
         async with top.Top(night, night.look()).run_test(size=size, notifications=True) as pilot:
-            await pilot.pause()
+            await until(pilot, lambda: pilot.app.query("FooterKey"))  # the last thing to be mounted
             await steps(pilot)
 
     asyncio.run(run())
@@ -39,6 +40,10 @@ def strips(pilot):
 
 def screen(pilot):
     return "\n".join(strip.text for strip in strips(pilot))
+
+
+def table(pilot):
+    return [re.split(" {2,}", line.strip()) for line in screen(pilot).split("\n")[2:7]]
 
 
 def style_of(pilot, word):
@@ -58,9 +63,21 @@ async def shown(pilot, text):
     await until(pilot, lambda: text in screen(pilot))
 
 
+async def matched(pilot, *patterns):
+    await until(pilot, lambda: all(re.search(pattern, screen(pilot)) for pattern in patterns))
+
+
+async def press(pilot, *keys):
+    """A key is lost if it comes before a dialog's entry has the focus."""
+    for key in keys:
+        await pilot.press(key)
+        await until(pilot, lambda: pilot.app.focused or isinstance(pilot.app.screen, dialogs.Confirm))
+
+
 def test_everything_fits_80_by_24():
     async def steps(pilot):
-        for pattern in (
+        await matched(
+            pilot,
             r"backend +running +closes Wed 02:00 UTC +working",
             r"triage +armed +runs Wed 03:00 UTC",
             r"Tue ████·{32}███████▼████",  # 21:40 is in the 44th half-hour
@@ -69,8 +86,7 @@ def test_everything_fits_80_by_24():
             r"2 backend \(blocking\): Drop the legacy sessions table\?",
             r"Tue 21:37 backend: Ask 2 waits",
             r"s start +l lease +x stop +r restart +t attach +a answer +q quit",
-        ):
-            assert re.search(pattern, screen(pilot)), screen(pilot)
+        )
         await pilot.press("down")
         await shown(pilot, "Mon-Fri 09:00-17:00")
 
@@ -83,7 +99,8 @@ def test_an_account_that_does_not_fit_is_counted_and_shown_when_its_harness_is_s
     night.spend("/third", 12, 13, resets=at("23:00"))
 
     async def steps(pilot):
-        assert "and 1 more account" in screen(pilot) and "~/.codex" not in screen(pilot)
+        await shown(pilot, "and 1 more account")
+        assert "~/.codex" not in screen(pilot)
         await pilot.press("down", "down", "down")
         await shown(pilot, "~/.codex")
 
@@ -95,10 +112,10 @@ def test_the_table_says_what_list_says(monkeypatch):
     monkeypatch.setattr(listing, "wants_json", lambda: False)
     monkeypatch.setattr(listing, "print_table", printed.extend)
     listing.print_lines([row.line() for row in night.look().rows.values()], "")
+    listed = [[name, state.text, upcoming, notes] for name, state, upcoming, _, notes in printed[1:]]
 
     async def steps(pilot):
-        table = [re.split(" {2,}", line.strip()) for line in screen(pilot).split("\n")[2:7]]
-        assert table == [[name, state.text, upcoming, notes] for name, state, upcoming, _, notes in printed[1:]]
+        await until(pilot, lambda: table(pilot) == listed)
 
     drive(night, steps, size=(140, 40))
 
@@ -112,8 +129,9 @@ def test_only_a_failure_looks_like_one(colour, monkeypatch):
         night.crash("docs")
 
     async def steps(pilot):
+        await matched(pilot, "1 failed", "triage +armed")
         failed, *calm = (style_of(pilot, state) for state in ("failed", "off-hours", "paused", "armed"))
-        assert failed.bold and not any(style.bold for style in calm) and "1 failed" in screen(pilot)
+        assert failed.bold and not any(style.bold for style in calm)
         if colour:
             reds = [style.color.triplet.red > style.color.triplet.green for style in (failed, *calm)]
             assert reds == [True, False, False, False]
@@ -140,7 +158,7 @@ def test_each_key_runs_its_command():
 
     async def steps(pilot):
         for keys, command in KEYS:
-            await pilot.press(*keys.split())
+            await press(pilot, *keys.split())
             await until(pilot, lambda: night.commands)
             assert night.commands == [command]
             night.commands.clear()
@@ -155,8 +173,9 @@ def test_foreign_text_is_never_markup():
     literal = MARKUP.replace("\x1b", r"\x1b")
 
     async def steps(pilot):
-        assert f"{literal} is off-hours" in screen(pilot) and f"Q{literal}" in screen(pilot)
-        await pilot.press("a")
+        await shown(pilot, f"{literal} is off-hours")
+        await shown(pilot, f"Q{literal}")
+        await press(pilot, "a")
         await shown(pilot, f"default: D{literal}")
         await pilot.press("ctrl+d")
         await shown(pilot, "R[/b] [link=x]y [@click=app.quit]z")
@@ -170,8 +189,8 @@ def test_a_long_question_scrolls_within_its_dialog():
     night.ask("backend", "word " * 400, blocking=True, default="the safe way")
 
     async def steps(pilot):
-        await pilot.press("a")
-        assert re.search(r"your answer(.*\n)+.*Esc cancels.*\n.*╰", screen(pilot)), screen(pilot)
+        await press(pilot, "a")
+        await matched(pilot, r"your answer(.*\n)+.*Esc cancels.*\n.*╰")
         await pilot.press("pagedown", "pagedown")
         await shown(pilot, "default: the safe way")
 
@@ -186,7 +205,7 @@ def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_
         night.configure(HARNESSES[2:])
         night.tick(at("21:41"))
         await shown(pilot, "Tue 21:41 UTC")
-        assert "docs is running" in screen(pilot)
+        await shown(pilot, "docs is running")
         night.facts, night.book = Night([]).facts, Night([]).book
         await shown(pilot, "There are no harnesses yet")
         await pilot.press(*"slxrta")
@@ -208,8 +227,8 @@ def test_a_longer_cell_is_shown_whole_however_soon_the_screen_is_painted(at_firs
         monkeypatch.setattr(top.Top, "_draw", draw_and_paint)
         night.look = later.look
         await shown(pilot, "Tue 21:40")
-        table = screen(pilot).split("\n")[2:7]
-        assert "lease ends Tue 23:05 UTC" in table[2] and "…" not in "".join(table), screen(pilot)
+        await matched(pilot, "docs +running +lease ends Tue 23:05 UTC")
+        assert "…" not in str(table(pilot)), screen(pilot)
 
     drive(night, steps)
 
@@ -238,7 +257,7 @@ def test_a_slow_look_holds_up_no_key_and_a_failed_one_is_said():
 
 def test_it_survives_a_tiny_terminal():
     async def steps(pilot):
-        await pilot.press("down", "a", "escape")
+        await press(pilot, "down", "a", "escape")
         await pilot.resize_terminal(80, 24)
         await shown(pilot, "reviewer is off-hours")
 
