@@ -16,7 +16,9 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     marked = metafunc.definition.get_closest_marker
-    if "suite" in metafunc.fixturenames and (marked("both_suites") or metafunc.config.getoption("--both-suites")):
+    names_its_suites = any("suite" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    both = marked("both_suites") or metafunc.config.getoption("--both-suites")
+    if both and "suite" in metafunc.fixturenames and not names_its_suites:
         metafunc.parametrize("suite", SUITES)
     if marked("both_modes"):
         metafunc.parametrize("resident", [True, False], ids=["resident", "per-tick"])
