@@ -20,6 +20,7 @@ class RunNote:
     problem: str = ""
     fingerprint: str = ""
     adapter: str = ""
+    one_shot: bool = False
     workdir: str = ""
     args: tuple[str, ...] = ()
     locations: dict[str, str] = field(default_factory=dict)  # the variables that move an agent's records

@@ -54,7 +54,7 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         locations = {
             variable: environment[variable] for variable in agent.location_variables if variable in environment
         }
-        note = replace(note, workdir=str(workdir), args=tuple(args), locations=locations)
+        note = replace(note, workdir=str(workdir), args=tuple(args), locations=locations, one_shot=harness.one_shot)
         case = _join_account(context, case, agent, note.place())
         if not hooks.may_launch(case):
             return None

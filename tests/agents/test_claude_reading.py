@@ -14,6 +14,7 @@ from harnessgen.controller.agents import sightings
 from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.agents.claude_transcript import read_session
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.observing import RunningAgent
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 CLAUDE = AGENTS["claude-code"]
@@ -161,6 +162,14 @@ def test_no_entry_after_start_up_suggests_a_dialog(stage, monkeypatch):
     assert CLAUDE.observe(stage.run(pid)).at_dialog
     register(stage, pid)
     assert not CLAUDE.observe(stage.run(pid)).at_dialog
+
+
+@pytest.mark.parametrize("one_shot", [False, True])
+def test_only_an_agent_on_a_terminal_is_taken_to_be_at_a_dialog(stage, monkeypatch, one_shot):
+    monkeypatch.setattr(sightings, "START_UP", timedelta(0))
+    [pid] = stage.start()
+    running = RunningAgent(CLAUDE, stage.run(pid), "claude-code", one_shot)
+    assert running.observe().at_dialog == (not one_shot)
 
 
 def test_by_folder_one_active_session_gives_turn_state_but_no_id(stage):

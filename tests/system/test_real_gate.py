@@ -19,7 +19,8 @@ def hook(event, command):
 def test_an_agent_that_ignores_the_gate_is_ended_while_supervised_ones_and_warn_go_on(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")
-    first = {**claude.shell("ls"), "until": "spent"}
+    # Another harness's reading may trip the gate before this call, so it is one that the gate passes.
+    first = {**claude.shell("git status"), "until": "spent"}
     work = script(first, {**claude.shell("touch made"), "until": "paused"}, {"text": "all done"})
     stubborn = "stubborn " + script(first, *[{**claude.shell("touch made"), "until": "paused"}] * 20)
     host.write("bin/slow-to-exit", f'#!/bin/sh\nclaude "$@"\n{after("leave")}\n', executable=True)
@@ -60,6 +61,7 @@ def test_an_agent_that_ignores_the_gate_is_ended_while_supervised_ones_and_warn_
 
     # Its task was done long ago, and stopping it now would have it done again after the reset.
     assert host.describe("finishing")["state"] == "closing"
+    assert host.events("finishing", "needs-input") == []
     host.run("touch", "leave")
     host.wait_state("finishing", "stopped", last_outcome="success", enabled=False)
 
