@@ -65,7 +65,7 @@ def _turn(facts: Facts, name: str, seen: Observation) -> Turn | Unattributed:
 def listen(paths: Paths, facts: Facts, agents: observing.Agents, now: datetime) -> Facts:
     heard: dict[str, Heard] = {}
     accounts: dict[str, Usage] = {}
-    for name, (agent, run, adapter, _) in agents.items():
+    for name, (agent, run, adapter) in agents.items():
         if harness := facts.applied.find(name):
             heard[name] = hear(paths, facts, harness, adapter, run.place, agent.session(run), now)
     for name, record in facts.state.harnesses.items():

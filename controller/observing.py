@@ -16,12 +16,6 @@ class RunningAgent(NamedTuple):
     agent: Agent
     run: Run
     adapter: str
-    one_shot: bool
-
-    def observe(self) -> Observation:
-        seen = self.agent.observe(self.run)
-        # A one-shot shows no dialog, so with no session it is only slow to start or to exit.
-        return replace(seen, at_dialog=False) if self.one_shot else seen
 
 
 Agents = dict[str, RunningAgent]
@@ -39,23 +33,23 @@ def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
                 started_at=note.started_at,
                 place=note.place(),
                 rivals=sharing[note.adapter, note.workdir] > 1,
+                one_shot=note.one_shot,
             ),
             note.adapter,
-            note.one_shot,
         )
         for name, note in notes.items()
     }
 
 
 def observe(agents: Agents) -> dict[str, Observation]:
-    return {name: running.observe() for name, running in agents.items()}
+    return {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
 
 
 def observe_closely(paths: Paths, agents: Agents) -> dict[str, Observation]:
     """With a look at the screen of any that has no session yet. That starts a process, so a tick does without."""
     observations = observe(agents)
     for name, seen in observations.items():
-        if seen.session is None and not seen.at_dialog and not agents[name].one_shot:
+        if seen.session is None and not seen.at_dialog and not agents[name].run.one_shot:
             from harnessgen.controller.terminal import Terminal
 
             observations[name] = replace(

@@ -32,6 +32,7 @@ class Run:
     started_at: datetime
     place: Place
     rivals: bool = False  # another running harness has the same adapter and workdir
+    one_shot: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,14 @@ from harnessgen.controller.agents.base import Observation, Place, Run, SessionSt
 from harnessgen.controller.agents.claude_transcript import holds_conversation, read_session
 from harnessgen.controller.agents.processes import Process, live_process
 from harnessgen.controller.agents.records import Record, field, latest, number, text
-from harnessgen.controller.agents.sightings import GONE, Sighting, by_folder, past_start_up, unfamiliar
+from harnessgen.controller.agents.sightings import (
+    GONE,
+    Sighting,
+    by_folder,
+    may_be_at_dialog,
+    past_start_up,
+    unfamiliar,
+)
 from harnessgen.controller.rules.turns import Activity, Turn
 
 MOST_CANDIDATES = 16
@@ -50,7 +57,7 @@ def observe(run: Run) -> Observation:
         return unfamiliar("Claude Code's session entry cannot be read", latest([written, last_event])).observation()
     # A version that keeps entries writes none until its dialogs are answered.
     expected_entry = records.modified(path.parent) is not None or last_event is None
-    return replace(guess, at_dialog=expected_entry and past_start_up(agent))
+    return replace(guess, at_dialog=expected_entry and may_be_at_dialog(run, agent))
 
 
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:

@@ -11,7 +11,7 @@ from harnessgen.controller.agents.arguments import option_value
 from harnessgen.controller.agents.base import Observation, Place, Run, SessionStatus
 from harnessgen.controller.agents.codex_rollout import read_header, read_thread
 from harnessgen.controller.agents.processes import OpenFile, Process, live_process, writers_of
-from harnessgen.controller.agents.sightings import GONE, Sighting, by_folder, combined, past_start_up
+from harnessgen.controller.agents.sightings import GONE, Sighting, by_folder, combined, may_be_at_dialog
 
 MOST_THREADS = 32
 LOCKS = "thread-writer-locks"
@@ -48,7 +48,8 @@ def observe(run: Run) -> Observation:
     sightings, foreign = _active_in_folder(run.place, since)
     # A version that locks its threads takes no lock until its dialogs are answered.
     expected_lock = records.modified(config_folder(run.place) / LOCKS) is not None or not sightings
-    return replace(by_folder(run, sightings, foreign=foreign), at_dialog=expected_lock and past_start_up(agent))
+    guess = by_folder(run, sightings, foreign=foreign)
+    return replace(guess, at_dialog=expected_lock and may_be_at_dialog(run, agent))
 
 
 def _agent(run: Run) -> Process | None:

@@ -68,5 +68,10 @@ def past_start_up(process: Process) -> bool:
     return kernel_now() - process.started_at >= START_UP
 
 
+def may_be_at_dialog(run: Run, process: Process) -> bool:
+    """For a process with no session. A one-shot shows no dialog: it is only slow to start or to exit."""
+    return not run.one_shot and past_start_up(process)
+
+
 def unfamiliar(what: str, last_event: datetime | None) -> Sighting:
     return Sighting("unknown", last_event, f"{what}, so a close waits for two quiet minutes instead of the turn's end.")

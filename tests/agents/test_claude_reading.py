@@ -14,7 +14,6 @@ from harnessgen.controller.agents import sightings
 from harnessgen.controller.agents.base import Observation
 from harnessgen.controller.agents.claude_transcript import read_session
 from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.observing import RunningAgent
 from harnessgen.controller.rules.turns import Turn, Unattributed
 
 CLAUDE = AGENTS["claude-code"]
@@ -168,8 +167,8 @@ def test_no_entry_after_start_up_suggests_a_dialog(stage, monkeypatch):
 def test_only_an_agent_on_a_terminal_is_taken_to_be_at_a_dialog(stage, monkeypatch, one_shot):
     monkeypatch.setattr(sightings, "START_UP", timedelta(0))
     [pid] = stage.start()
-    running = RunningAgent(CLAUDE, stage.run(pid), "claude-code", one_shot)
-    assert running.observe().at_dialog == (not one_shot)
+    run = replace(stage.run(pid), one_shot=one_shot)
+    assert CLAUDE.observe(run).at_dialog == (not one_shot)
 
 
 def test_by_folder_one_active_session_gives_turn_state_but_no_id(stage):
