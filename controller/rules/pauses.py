@@ -1,5 +1,6 @@
 """When a harness pauses for its account's usage limit, and when that pause is over."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from harnessgen.controller.rules import accounts, wind_down
@@ -133,6 +134,8 @@ def _review(case: Case) -> Case:
         case = _begin(case, trip)
     elif pause and is_over(case, pause) and not _must_go_down_first(case):
         return _end(case, "the operator ended it" if pause.due and not pause.retry else "its wait is over")
+    elif pause and trip and _is_rejection_of(trip, pause.reading):
+        case = case.change(pause=replace(pause, reading=trip))
     if case.record.pause and heard and not case.record.held_by:
         # Saved as soon as it is known, as a power cut takes the run's report with it.
         case = case.change(turn_cut=was_interrupted(case))
@@ -143,6 +146,12 @@ def _outranks(trip: Reading, current: Reading) -> bool:
     if trip.window != current.window:
         return trip.window == SEVEN_DAY
     return current.resets_at is None and trip.resets_at is not None
+
+
+def _is_rejection_of(trip: Reading, figure: Reading) -> bool:
+    """An agent records a rejected request's 100% before the rejection, and a tick can fall between the two."""
+    same = (trip.window, trip.percent, trip.resets_at) == (figure.window, figure.percent, figure.resets_at)
+    return same and trip.rejected and not figure.rejected
 
 
 def is_over(case: Case, pause: Pause) -> bool:

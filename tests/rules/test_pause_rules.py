@@ -153,6 +153,19 @@ def test_a_later_answer_on_the_account_ends_a_rejection_but_not_a_threshold_paus
     assert bench.tick("11:40:01") == then
 
 
+@pytest.mark.parametrize(("percent", "at_the_wall"), [(100, True), (98, False)])
+def test_a_rejection_read_a_tick_after_its_own_figure_still_makes_a_pause_at_the_wall(percent, at_the_wall):
+    bench = night()
+    first = figure(percent, "16:00", seen="11:11")
+    pause(bench, first, now="11:11")
+    bench.know(accounts={"home": Usage(readings=(first, wall("16:00", "11:11:01")))})
+    bench.tick("11:11:01")
+    assert (bench.shown["pause"]["rejected"], bench.record.pause.since) == (at_the_wall, at("11:11"))
+    assert len(bench.told("paused")) == 1
+    bench.know(accounts={"home": Usage(last_answer=at("11:40"))})
+    assert bench.tick("11:40:01") == ("start" if at_the_wall else "leave")
+
+
 @pytest.mark.parametrize(("long_wait", "then"), [("hold", "leave"), ("resume", "start")])
 def test_a_reset_days_away_is_a_long_wait(long_wait, then):
     bench = night(long_wait=long_wait)
