@@ -5,8 +5,8 @@ from datetime import datetime, time, timedelta, tzinfo
 
 import click
 
-from harnessgen.controller.config.durations import parse_duration
-from harnessgen.controller.errors import Refusal
+from ..controller.base.errors import Refusal
+from ..controller.config.durations import parse_duration
 
 YEARS = range(1970, 3000)
 

@@ -6,16 +6,17 @@ from datetime import tzinfo
 
 import click
 
-from harnessgen.cli.arguments import known
-from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
-from harnessgen.cli.progress import Progress
-from harnessgen.controller import last_good, machine
-from harnessgen.controller.asks import asking, store
-from harnessgen.controller.errors import NotInstalled, Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import asks as rules
-from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.rules.moments import rfc3339, spoken
+from ..controller.base import machine
+from ..controller.base.errors import NotInstalled, Refusal
+from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.paths import Paths
+from ..controller.rules import asks as rules
+from ..controller.rules.asks import Ask
+from ..controller.store import asking, asks_file, last_good
+from ..controller.store.zone import local_zone
+from .arguments import known
+from .output import complain, json_option, print_json, say, wants_json, warn
+from .progress import Progress
 
 
 def as_json(ask: Ask, zone: tzinfo) -> dict[str, object]:
@@ -84,7 +85,7 @@ def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool,
     raised = asking.for_asker(harness, raised, draft)
 
     if wants_json():
-        print_json(as_json(raised, machine.local_zone(paths)))
+        print_json(as_json(raised, local_zone(paths)))
     elif raised.ruling:
         for line in raised.ruling.text.split("\n"):
             say(line)
@@ -92,7 +93,7 @@ def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool,
         complain(f"ask {raised.id} is open, and waits for the user; ask the same again, or add --wait, for the answer")
     if raised.ruling and not raised.delivered:
         with suppress(Refusal):  # at worst the agent is told twice
-            store.change(paths, lambda book: rules.deliver(book, [raised.id]))
+            asks_file.change(paths, lambda book: rules.deliver(book, [raised.id]))
 
 
 @click.command(epilog="Example: harnessgen asks --all --json")
@@ -101,8 +102,8 @@ def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool,
 def asks(everything: bool) -> None:
     """List the questions that wait for you."""
     paths = Paths.from_environment()
-    (book, damage), zone = store.read(paths), machine.local_zone(paths)
-    if damage or store.damaged_copies(paths):
+    (book, damage), zone = asks_file.read(paths), local_zone(paths)
+    if damage or asks_file.damaged_copies(paths):
         warn("the file of asks was damaged, so some may be missing; run `harnessgen doctor`")
     listed = book.asks if everything else book.open
     if wants_json():
@@ -111,7 +112,11 @@ def asks(everything: bool) -> None:
     if not listed:
         say("Nothing has been asked." if everything else "No ask is open.")
     for each in listed:
-        status = ("answered" if each.ruling else "open") + ", blocking" * each.blocking + ", dialog" * each.dialog
+        status = (
+            ("answered" if each.ruling else "open")
+            + (", blocking" if each.blocking else "")
+            + (", dialog" if each.dialog else "")
+        )
         say(f"{each.id}  {each.harness}  {status}  {spoken(each.asked_at.replace(second=0), zone)}")
         if each.ruling:
             rest = [f"answer, by {each.ruling.actor}: {each.ruling.text}"]
@@ -133,7 +138,7 @@ def answer(id: str, words: tuple[str, ...], take_default: bool) -> None:
     paths = Paths.from_environment()
     settled = asking.answer(paths, id, None if take_default else " ".join(words))
     if wants_json():
-        print_json(as_json(settled, machine.local_zone(paths)))
+        print_json(as_json(settled, local_zone(paths)))
     elif settled.ruling:
         say(f"Ask {settled.id} of {settled.harness} is answered: {settled.ruling.text}")
         if settled.dialog:

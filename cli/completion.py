@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
+from ..controller.agents.registry import AGENTS
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
 
 if TYPE_CHECKING:
-    from harnessgen.controller.rules.facts import Applied
+    from ..controller.model.facts import Applied
 
 NAMED_ARGUMENTS = ("name", "names", "name_or_expression", "profile", "project")
 
@@ -41,16 +42,18 @@ def _complete(context: click.Context, parameter: click.Parameter, incomplete: st
 
 def _known(context: click.Context) -> "Applied | None":
     """What the command will act on: the file if it takes --config, and else the config in force."""
-    from harnessgen.controller import last_good
-    from harnessgen.controller.rules.facts import Applied
+    from ..controller.model.facts import Applied
+    from ..controller.store import last_good
 
     paths = Paths.from_environment()
     # A complaint would land in the middle of the line being typed.
     with suppress(Refusal, OSError, RuntimeError):  # the last: ~USER names no user
         if "config_file" not in context.params and (applied := last_good.read(paths)):
             return applied
-        from harnessgen.controller.config.load import load_config
+        from ..controller.config.load import load_config
 
-        if config := load_config((context.params.get("config_file") or paths.config).expanduser().absolute()).config:
+        if config := load_config(
+            (context.params.get("config_file") or paths.config).expanduser().absolute(), AGENTS
+        ).config:
             return Applied(config=config)
     return None

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.arguments import Duration, known, parse_time
-from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
-from harnessgen.cli.progress import Progress
-from harnessgen.cli.showing import sentence
-from harnessgen.controller import machine
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.health import controller_health
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.programs import has_terminal
-from harnessgen.controller.rows import row_of
-from harnessgen.controller.rules import intent
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.moments import zone_of
-from harnessgen.controller.surveying import survey
-from harnessgen.controller.terminal import SESSION, Terminal
+from ..controller.agents.programs import has_terminal
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
+from ..controller.model.config import zone_of
+from ..controller.rules.case import Case
+from ..controller.rules.life import intent
+from ..controller.systemd.health import controller_health
+from ..controller.systemd.terminal import SESSION, Terminal
+from ..controller.views.rows import row_of
+from ..controller.views.surveying import survey
+from .arguments import Duration, known, parse_time
+from .output import complain, json_option, print_json, say, wants_json, warn
+from .progress import Progress
+from .showing import clause, sentence
 
 if TYPE_CHECKING:
-    from harnessgen.controller.operating import Operator
-    from harnessgen.controller.tick import Outcome
+    from ..controller.commands.operating import Operator
+    from ..controller.loop.tick import Outcome
 
 names_argument = click.argument("names", nargs=-1, metavar="NAME...")
 all_option = click.option("--all", "everything", is_flag=True, help="Every harness.")
@@ -36,7 +36,7 @@ all_option = click.option("--all", "everything", is_flag=True, help="Every harne
 def run_as_operator(command: Callable[["Operator"], Awaitable[None]]) -> None:
     import asyncio
 
-    from harnessgen.controller.operating import operator
+    from ..controller.commands.operating import operator
 
     async def run() -> None:
         async with operator(Paths.from_environment(), progress.show) as acting:
@@ -160,12 +160,12 @@ def attach(name: str, read_only: bool) -> None:
     if not terminal.is_open():
         if has_terminal(row.decision.case.harness) and not row.pid:
             holds = row.decision.holds if row.decision.case.record.enabled else ()
-            raise Refusal(sentence(row).removesuffix("."), hint=holds[0].way_out if holds else "")
+            raise Refusal(clause(row), hint=holds[0].way_out if holds else "")
         hint = f'follow it with `harnessgen logs {shlex.quote(name)} -f`, or set backend = "tmux" and restart it'
         raise Refusal(f"{name} has no terminal", hint=hint)
     if not sys.stdin.isatty():
         raise Refusal("attach needs a terminal", hint=f"`harnessgen logs {shlex.quote(name)}` prints the screen")
     # -E: tmux would otherwise copy variables of this shell into the session.
-    command = terminal.command("attach-session", "-E", *["-r"] * read_only, "-t", SESSION)
+    command = terminal.command("attach-session", "-E", *(["-r"] if read_only else []), "-t", SESSION)
     # With TMUX set, tmux refuses to nest, although this is another server.
     os.execve(command[0], command, {variable: value for variable, value in os.environ.items() if variable != "TMUX"})

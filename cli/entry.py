@@ -1,32 +1,35 @@
-"""The executable. What systemd runs goes straight to the controller, without the cost of importing click."""
+"""The executable. What systemd and agents run goes straight to the controller, without the cost of importing click."""
 
 import atexit
 import gc
 import sys
 from importlib import import_module
 
-HOOKS = {"gate": "gate", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
+# Installed units and running agents hold these words through an upgrade, so they never change.
+IN_A_HARNESS_UNIT = {"gate": "start_check", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
+SERVICES = {"awake": "awake_holder", "notify": "notifying"}
 
 
 def main() -> None:
     # Collecting during the imports, and again at exit, only slows a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    from harnessgen.controller.paths import Paths
-
     match sys.argv[1:]:
-        case ["unit", hook, name] if hook in HOOKS:
-            sys.exit(import_module(f"harnessgen.controller.unit.{HOOKS[hook]}").main(Paths.from_environment(), name))
-        case ["unit", "awake" | "notify" as job]:
-            module = {"awake": "awake_holder", "notify": "notifying"}[job]
-            sys.exit(import_module(f"harnessgen.controller.{module}").main(Paths.from_environment()))
+        case ["unit", hook, name] if hook in IN_A_HARNESS_UNIT:
+            _run(f"unit.{IN_A_HARNESS_UNIT[hook]}", name)
+        case ["unit", service] if service in SERVICES:
+            _run(f"services.{SERVICES[service]}")
         case ["hook", event, name]:
-            sys.exit(import_module("harnessgen.controller.inside.hooks").main(Paths.from_environment(), event, name))
+            _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
-            from harnessgen.controller import service
-
-            sys.exit(service.main(Paths.from_environment(), sys.argv[2] if sys.argv[2:] else None))
+            _run("loop.service", *sys.argv[2:])
         case _:
-            from harnessgen.cli.main import harnessgen
+            from .main import harnessgen
 
             harnessgen(prog_name="harnessgen")
+
+
+def _run(module: str, *arguments: str) -> None:
+    from ..controller.base.paths import Paths
+
+    sys.exit(import_module(f"..controller.{module}", __package__).main(Paths.from_environment(), *arguments))

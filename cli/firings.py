@@ -5,20 +5,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.arguments import known
-from harnessgen.cli.control import run_as_operator
-from harnessgen.cli.output import Coloured, complain, json_option, print_json, print_table, say, wants_json
-from harnessgen.cli.showing import row_named
-from harnessgen.controller import machine
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules import intent
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.firings import BAD_OUTCOMES
-from harnessgen.controller.rules.moments import rfc3339, zone_of
-from harnessgen.controller.rules.records import Firing
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.moments import rfc3339
+from ..controller.model.config import zone_of
+from ..controller.model.records import Firing
+from ..controller.rules.case import Case
+from ..controller.rules.life import intent
+from ..controller.rules.life.firings import BAD_OUTCOMES
+from .arguments import known
+from .control import run_as_operator
+from .output import Coloured, complain, json_option, print_json, print_table, say, wants_json
+from .showing import row_named
 
 if TYPE_CHECKING:
-    from harnessgen.controller.operating import Operator
+    from ..controller.commands.operating import Operator
 
 # As timeout(1) and sysexits.h's EX_TEMPFAIL have them.
 EXIT_CODES = {"success": 0, "timed_out": 124, "skipped": 75, "paused": 75}
@@ -54,7 +55,9 @@ def trigger(name: str, wait: bool) -> None:
 
 
 def _tell(case: Case, run: Firing, waited: bool) -> None:
-    line = f"Run {run.id} of {case.name}: {_outcome(run).replace('_', ' ')}{f' ({run.detail})' * bool(run.detail)}."
+    line = (
+        f"Run {run.id} of {case.name}: {_outcome(run).replace('_', ' ')}{(f' ({run.detail})' if run.detail else '')}."
+    )
     code = EXIT_CODES.get(run.outcome, run.exit_code or 1) if waited else int(run.outcome == "skipped")
     if wants_json():
         print_json(_as_json(case, run))

@@ -5,21 +5,23 @@ from pathlib import Path
 
 import click
 
-from harnessgen.cli.arguments import known, parse_time
-from harnessgen.cli.offline import accept, config_option, load
-from harnessgen.cli.output import json_option, print_json, say, wants_json
-from harnessgen.controller import last_good, machine
-from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.config.model import Harness
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.facts import Facts
-from harnessgen.controller.rules.moments import rfc3339, spoken, zone_of
-from harnessgen.controller.rules.projects import project_of
-from harnessgen.controller.rules.records import Record
-from harnessgen.controller.rules.status import hours_with_closure
-from harnessgen.controller.state_file import StateFile
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.paths import Paths
+from ..controller.config.hours_grammar import parse_hours
+from ..controller.model.config import Harness, zone_of
+from ..controller.model.facts import Facts
+from ..controller.model.records import Record
+from ..controller.rules.case import Case
+from ..controller.rules.projects import project_of
+from ..controller.store import last_good
+from ..controller.store.state_file import StateFile
+from ..controller.store.zone import local_zone
+from ..controller.views.status import hours_with_closure
+from .arguments import known, parse_time
+from .offline import accept, config_option, load
+from .output import json_option, print_json, say, wants_json
 
 MINUTES_PER_CELL = 30
 
@@ -32,7 +34,7 @@ MINUTES_PER_CELL = 30
 def hours(name_or_expression: str, at: str | None, config_file: Path | None) -> None:
     """Draw a week of operating hours."""
     paths = Paths.from_environment()
-    harness, local, now = _harness(name_or_expression, config_file), machine.local_zone(paths), machine.now()
+    harness, local, now = _harness(name_or_expression, config_file), local_zone(paths), machine.now()
     zone, week = zone_of(harness, local), harness.operating_hours
     if at is not None:
         now = parse_time(at, zone, now, option="--at")
@@ -59,7 +61,7 @@ def draw_week(case: Case) -> list[str]:
     lines = ["    " + "".join(f"{hour:02}    " for hour in range(0, 24, 3)) + "24"]
     for day in (monday + timedelta(days=weekday) for weekday in range(7)):
         cells = "".join(_cell(case, day, start, zone) for start in range(0, 24 * 60, MINUTES_PER_CELL))
-        lines.append(f"{day:%a} {cells}" + f"  ← {now:%H:%M}" * (day.date() == now.date()))
+        lines.append(f"{day:%a} {cells}" + (f"  ← {now:%H:%M}" if day.date() == now.date() else ""))
     return lines
 
 

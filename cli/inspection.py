@@ -2,15 +2,15 @@
 
 import click
 
-from harnessgen.cli import listing
-from harnessgen.cli.listing import COLOURS
-from harnessgen.cli.output import json_option, paint, print_json, print_table, say, wants_json
-from harnessgen.cli.showing import row_named, sentence, warned_survey
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import accounts, pauses
-from harnessgen.controller.rules.status import status_of
-from harnessgen.controller.systemd.units import unit_of
-from harnessgen.controller.text import one_line
+from ..controller.base.paths import Paths
+from ..controller.base.text import one_line
+from ..controller.rules.usage import accounts, pauses
+from ..controller.systemd.units import unit_of
+from ..controller.views.status import status_of
+from . import listing
+from .listing import COLOURS
+from .output import json_option, paint, print_json, print_table, say, wants_json
+from .showing import row_named, sentence, warned_survey
 
 
 @click.command(epilog="Example: harnessgen describe claude-src --json")
@@ -62,7 +62,7 @@ def profiles() -> None:
     else:
         rows = [
             [
-                one.name + " *" * (one.name == active),
+                one.name + (" *" if one.name == active else ""),
                 "yes" if one.autostart else "no",
                 ", ".join(one.harnesses),
                 one.description,
@@ -76,7 +76,7 @@ def profiles() -> None:
 @json_option
 def doctor() -> None:
     """Look for trouble, and say how to fix it."""
-    from harnessgen.controller.doctor.examining import examine
+    from ..controller.views.doctor.examining import examine
 
     findings = examine(Paths.from_environment())
     if wants_json():

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from harnessgen.cli.output import Coloured, json_option, print_json, print_table, say, wants_json
-from harnessgen.controller import last_listing
-from harnessgen.controller.health import controller_health
-from harnessgen.controller.last_listing import Line
-from harnessgen.controller.paths import Paths
+from ..controller.base.paths import Paths
+from ..controller.store import last_listing
+from ..controller.store.last_listing import Line
+from ..controller.systemd.health import controller_health
+from .output import Coloured, json_option, print_json, print_table, say, wants_json
 
 # Being held is as it should be, so only a failure is red.
 COLOURS = {
@@ -28,11 +28,11 @@ def list_harnesses() -> None:
     paths = Paths.from_environment()
     lines = last_listing.read(paths)
     if lines is None or not all(controller_health()):
-        from harnessgen.cli.showing import warned_survey
+        from .showing import warned_survey
 
         lines = [row.line() for row in warned_survey().rows.values()]
     elif agents := [line.fields["name"] for line in lines if "activity" in line.fields]:
-        from harnessgen.controller import observing
+        from ..controller.facts import observing
 
         # A tick does not follow each turn, so what the agents are doing is read now.
         seen = observing.observe_closely(paths, observing.running_agents(paths, agents))

@@ -6,16 +6,18 @@ from itertools import chain
 
 import click
 
-from harnessgen.cli.arguments import known
-from harnessgen.cli.output import json_option, print_json, wants_json
-from harnessgen.controller import machine, screens
-from harnessgen.controller.gathering import Gatherer
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.moments import rfc3339
-from harnessgen.controller.systemd import journal
-from harnessgen.controller.systemd.journalctl import Entry, entries, harness_entries
-from harnessgen.controller.systemd.units import require_installed
-from harnessgen.controller.text import plain
+from ..controller.base import machine
+from ..controller.base.moments import rfc3339
+from ..controller.base.paths import Paths
+from ..controller.base.text import plain
+from ..controller.facts import screens
+from ..controller.facts.gathering import Gatherer
+from ..controller.store.zone import local_zone
+from ..controller.systemd import journal
+from ..controller.systemd.journalctl import Entry, entries, harness_entries
+from ..controller.systemd.units import require_installed
+from .arguments import known
+from .output import json_option, print_json, wants_json
 
 EVENT_FIELDS = {"harness": "", "event": "_EVENT", "reason": "_REASON", "next": "_NEXT", "close": "_CLOSE"}
 SCREEN_LINES = 50
@@ -69,7 +71,7 @@ def _event(entry: Entry) -> dict[str, object]:
 
 
 def _print(found: Iterable[Line], *, follow: bool, named: bool = False) -> None:
-    zone = machine.local_zone(Paths.from_environment())
+    zone = local_zone(Paths.from_environment())
     objects = ({"time": rfc3339(time, zone), **fields, "message": plain(text)} for time, text, fields in found)
     if wants_json() and not follow:
         print_json(list(objects))

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from harnessgen.cli.completion import with_completion
-from harnessgen.cli.output import complain, json_option
-from harnessgen.controller.errors import Refusal
+from ..controller.base.errors import Refusal
+from .completion import with_completion
+from .output import complain, json_option
 
 # The sections of --help, and each command's module under harnessgen.cli.
 SECTIONS = {
@@ -37,7 +37,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
             return None
-        found = vars(import_module(f"harnessgen.cli.{MODULES[cmd_name]}")).values()
+        found = vars(import_module(f".{MODULES[cmd_name]}", __package__)).values()
         return with_completion(
             next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
         )

@@ -5,23 +5,34 @@ from datetime import datetime, timedelta, tzinfo
 
 import click
 
-from harnessgen.cli.arguments import YEARS, parse_time
-from harnessgen.cli.asks import as_json
-from harnessgen.cli.listing import COLOURS
-from harnessgen.cli.output import json_option, paint, print_json, say, wants_json, warn
-from harnessgen.controller import machine
-from harnessgen.controller.config.durations import parse_duration
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.morning import Morning, Night, look_back
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import timeline
-from harnessgen.controller.rules.moments import rfc3339, spoken
-from harnessgen.controller.rules.timeline import Line, Span
-from harnessgen.controller.text import one_line
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.paths import Paths
+from ..controller.base.text import one_line
+from ..controller.config.durations import parse_duration
+from ..controller.store.zone import local_zone
+from ..controller.views import timeline
+from ..controller.views.morning import Morning, Night, look_back
+from ..controller.views.timeline import Line, Span
+from .arguments import YEARS, parse_time
+from .asks import as_json
+from .listing import COLOURS
+from .output import json_option, paint, print_json, say, wants_json, warn
 
 MOST_ROWS = 40  # of one timeline; a crash loop makes thousands, and the JSON has them all
 NOTE_LINES = 20
 
+# Why a state began, for the events whose reason does not say it alone.
+CAUSES = {
+    "start": "armed ({reason})",
+    "lease-start": "armed under a lease",
+    "stop": "stopped ({reason})",
+    "close-cancelled": "the close was cancelled: {reason}",
+    "run-start": "run {run} ({reason})",
+    "run-end": "run {run}: {outcome}",
+    timeline.BOOT_ENDED: "the machine was shut down, or lost power later",
+}
 ENDINGS = {
     "turn-end": "its turn had ended",
     "quiet": "it had gone quiet",
@@ -38,7 +49,7 @@ ENDINGS = {
 def report(since: str) -> None:
     """Tell what needs you, and what happened while you were away."""
     paths = Paths.from_environment()
-    now, zone = machine.now(), machine.local_zone(paths)
+    now, zone = machine.now(), local_zone(paths)
     morning = look_back(paths, parse_since(since, zone, now), now)
     for gap in morning.gaps:
         warn(gap)
@@ -66,7 +77,7 @@ def print_morning(morning: Morning, zone: tzinfo) -> None:
         say(f"  {need.harness or 'harnessgen'}: {need.detail}")
         say(f"    {need.hint}")
     if morning.advice:
-        say(f"  (`harnessgen doctor` has {morning.advice} other warning{'s' * (morning.advice > 1)}.)")
+        say(f"  (`harnessgen doctor` has {morning.advice} other warning{'s' if morning.advice > 1 else ''}.)")
     say()
     say(f"Since {spoken(morning.since.replace(second=0), zone)}")
     dated = morning.until - morning.since > timedelta(days=6)
@@ -99,7 +110,7 @@ def print_morning(morning: Morning, zone: tzinfo) -> None:
 def _summary(night: Night) -> str:
     parts = [f"{state} {_length(total)}" for state, total in timeline.totals(night.spans).items()]
     outcomes = Counter(line.get("OUTCOME").replace("_", " ") for line in night.runs)
-    parts += ["runs: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())] * bool(outcomes)
+    parts += ["runs: " + ", ".join((f"{count} {outcome}" for outcome, count in outcomes.items()))] if outcomes else []
     parts += [] if night.tokens is None else [f"{night.tokens:,} tokens"]
     return f" ({'; '.join(parts)})" if parts else ""
 
@@ -119,15 +130,20 @@ def _why(span: Span) -> str:
         return cause.get("REASON") if cause.kind in ("hold", "failed") else ""
     if how := cause.get("CLOSE"):
         return f"{cause.get('REASON')}; stopped ({how}): {ENDINGS.get(how, how)}"
-    if cause.kind in ("hold", "close-start", "exit", "failed"):
-        return cause.get("REASON")
-    return cause.message.partition(". ")[0].removesuffix(".")
+    return CAUSES.get(cause.kind, "{reason}").format(
+        reason=cause.get("REASON"), run=cause.get("RUN"), outcome=_outcome(cause)
+    )
+
+
+def _outcome(line: Line) -> str:
+    outcome, reason = line.get("OUTCOME"), line.get("REASON")
+    return outcome.replace("_", " ") + ("" if reason == outcome else f" ({reason})")
 
 
 def _length(length: timedelta) -> str:
     seconds = round(length.total_seconds())
     hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{seconds}s" if seconds < 60 else f"{hours}h" * bool(hours) + f"{minutes}m" * bool(minutes)
+    return f"{seconds}s" if seconds < 60 else (f"{hours}h" if hours else "") + (f"{minutes}m" if minutes else "")
 
 
 def _morning_json(morning: Morning, zone: tzinfo) -> dict[str, object]:

@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.output import complain, json_option, print_json, say, wants_json, warn
-from harnessgen.controller import machine, programs
-from harnessgen.controller.config.model import Config
-from harnessgen.controller.paths import Paths
+from ..controller.agents.registry import AGENTS
+from ..controller.base import machine
+from ..controller.base.paths import Paths
+from ..controller.model.config import Config
+from ..controller.store.installation import executable_for_units
+from ..controller.store.zone import local_zone
+from .output import complain, json_option, print_json, say, wants_json, warn
 
 if TYPE_CHECKING:
-    from harnessgen.controller.config.load import Loaded
+    from ..controller.config.load import Loaded
 
 config_option = click.option(
     "--config", "config_file", type=click.Path(path_type=Path, readable=False), help="Read this file instead."
@@ -39,13 +42,13 @@ def verdict(loaded: "Loaded", verb: str) -> None:
         print_json({"ok": loaded.config is not None, "harnesses": names, **problems})
         raise click.exceptions.Exit(0 if loaded.config else 1)
     count = len(accept(loaded).harnesses)
-    say(f"{loaded.sources[0]} {verb}: {count} harness{'es' * (count != 1)}.")
+    say(f"{loaded.sources[0]} {verb}: {count} harness{'es' if count != 1 else ''}.")
 
 
 def load(config_file: Path | None) -> "Loaded":
-    from harnessgen.controller.config.load import load_config
+    from ..controller.config.load import load_config
 
-    return load_config(config_file.absolute() if config_file else Paths.from_environment().config)
+    return load_config(config_file.absolute() if config_file else Paths.from_environment().config, AGENTS)
 
 
 @click.command(epilog="Example: harnessgen check --config draft.toml")
@@ -64,17 +67,15 @@ def render(config_file: Path | None, out: Path) -> None:
     """Write the units that would be installed."""
     from dataclasses import replace
 
-    from harnessgen.controller.rules.facts import Applied, Facts
-    from harnessgen.controller.systemd.render import render_units, static_units
-    from harnessgen.controller.systemd.timetables import timetables
+    from ..controller.loop.reload.render import render_units, static_units
+    from ..controller.loop.reload.timetables import timetables
+    from ..controller.model.facts import Applied, Facts
 
     loaded = load(config_file)
     paths = replace(Paths.from_environment(), config=loaded.sources[0])
     config, now = accept(loaded), machine.now()
-    tables = timetables(Facts(applied=Applied(config=config, at=now), zone=machine.local_zone(paths)), now)
-    units = static_units() | render_units(
-        config.harnesses.values(), paths, programs.executable_for_units(paths), tables
-    )
+    tables = timetables(Facts(applied=Applied(config=config, at=now), zone=local_zone(paths)), now)
+    units = static_units() | render_units(config.harnesses.values(), paths, executable_for_units(paths), tables)
     for name, text in units.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_text(text, encoding="utf-8")
@@ -87,6 +88,6 @@ def render(config_file: Path | None, out: Path) -> None:
 @click.command(epilog="Example: harnessgen schema > ~/.config/harness/harness.schema.json")
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
-    from harnessgen.controller.config.schema import json_schema
+    from ..controller.config.schema import json_schema
 
-    print_json(json_schema())
+    print_json(json_schema(AGENTS))

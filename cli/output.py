@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import click
 
-from harnessgen.controller.text import one_line
+from ..controller.base.text import one_line
 
 _JSON = "harnessgen.json"
 

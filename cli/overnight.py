@@ -5,20 +5,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.arguments import known
-from harnessgen.cli.control import names_argument, report, run_as_operator
-from harnessgen.cli.output import json_option, print_json, say, wants_json
-from harnessgen.cli.showing import sentence, warned_survey
-from harnessgen.controller import awake, machine
-from harnessgen.controller import brake as brake_file
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rows import Row
-from harnessgen.controller.rules import accounts, pauses, takeover, vigils
-from harnessgen.controller.rules.case import Case
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
+from ..controller.rules.case import Case
+from ..controller.rules.usage import accounts, keep_awake, pause_commands, pauses
+from ..controller.store import brake as brake_file
+from ..controller.systemd.sleep_locks import FIX, lock_status
+from ..controller.views.rows import Row
+from .arguments import known
+from .control import names_argument, report, run_as_operator
+from .output import json_option, print_json, say, wants_json
+from .showing import sentence, warned_survey
 
 if TYPE_CHECKING:
-    from harnessgen.controller.operating import Operator
+    from ..controller.commands.operating import Operator
 
 
 @click.group(epilog="Example: harnessgen overnight status")
@@ -31,11 +32,11 @@ def overnight() -> None:
 @json_option
 def status() -> None:
     """Show each account's usage, every pause, and the keep-awake lock."""
-    seen, lock = warned_survey(), awake.lock_status()
+    seen, lock = warned_survey(), lock_status()
     rows = [row for row in seen.rows.values() if row.decision.case.harness.limits.mode != "off"]
-    braked, wanted = seen.gathered.facts.braked, any(wait.inhibit for wait in vigils.waits_of(seen.plan))
+    braked, wanted = seen.gathered.facts.braked, any(each.inhibit for each in keep_awake.awake_reasons(seen.plan))
     if wants_json():
-        keep_awake = {
+        locks = {
             "wanted": wanted,
             "held": lock.blocks_sleep,
             "locks": lock.held,
@@ -44,7 +45,7 @@ def status() -> None:
         }
         paused = any(row.decision.case.record.pause and row.decision.case.record.enabled for row in rows)
         harnesses = [row.as_json() for row in rows]
-        print_json({"brake": braked, "paused": paused, "harnesses": harnesses, "keep_awake": keep_awake})
+        print_json({"brake": braked, "paused": paused, "harnesses": harnesses, "keep_awake": locks})
         return
     if braked:
         say("The brake is on.")
@@ -56,10 +57,7 @@ def status() -> None:
         say(f"Keep-awake is held: {lock.why}.")
     else:
         only_idle = " (only the idle lock is)" if lock.held else ""
-        say(
-            f"Keep-awake is not held{only_idle}"
-            + (f"; {lock.problem or awake.FIX}." if wanted else ", nor wanted now.")
-        )
+        say(f"Keep-awake is not held{only_idle}" + (f"; {lock.problem or FIX}." if wanted else ", nor wanted now."))
     for other in lock.others:
         say(f"Sleep is also blocked by {other.who}: {other.why}")
 
@@ -83,7 +81,7 @@ def cancel(names: Sequence[str], clear: bool) -> None:
     """Stop the scheduled resume, of every account or of those of these harnesses."""
     if clear:
         machine.require_operator("clear a pause")
-    _steer(names, (lambda case: takeover.lift(case, with_prompt=False)) if clear else takeover.cancel)
+    _steer(names, (lambda case: pause_commands.lift(case, with_prompt=False)) if clear else pause_commands.cancel)
 
 
 @overnight.command(epilog="Example: harnessgen overnight resume")
@@ -94,7 +92,7 @@ def resume(names: Sequence[str]) -> None:
     machine.require_operator("end a pause")
     if brake_file.is_on(Paths.from_environment()):
         raise Refusal("the brake is on, and outranks a resume", hint="run `harnessgen brake off` first")
-    _steer(names, lambda case: takeover.lift(case, with_prompt=True))
+    _steer(names, lambda case: pause_commands.lift(case, with_prompt=True))
 
 
 def _steer(names: Sequence[str], rule: Callable[[Case], Case]) -> None:

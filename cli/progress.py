@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import click
 
-from harnessgen.controller.text import one_line
+from ..controller.base.text import one_line
 
 CLEAR_LINE = "\r\x1b[K"
 

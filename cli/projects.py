@@ -5,20 +5,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.arguments import known
-from harnessgen.cli.control import report, run_as_operator
-from harnessgen.cli.listing import print_lines
-from harnessgen.cli.offline import accept
-from harnessgen.cli.output import json_option, say, wants_json
-from harnessgen.cli.showing import warned_survey
-from harnessgen.controller.config.project import find_project_file, load_project
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import projects
-from harnessgen.controller.rules.facts import Applied
+from ..controller.agents.registry import AGENTS
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
+from ..controller.config.project import find_project_file, load_project
+from ..controller.model.facts import Applied
+from ..controller.rules import projects
+from .arguments import known
+from .control import report, run_as_operator
+from .listing import print_lines
+from .offline import accept
+from .output import json_option, say, wants_json
+from .showing import warned_survey
 
 if TYPE_CHECKING:
-    from harnessgen.controller.operating import Operator
+    from ..controller.commands.operating import Operator
 
 project_argument = click.argument("project", required=False)
 
@@ -40,13 +41,13 @@ def _project_here(applied: Applied) -> str | None:
 @json_option
 def up() -> None:
     """Run the harnesses of the nearest harness.toml, as PROJECT/NAME."""
-    from harnessgen.controller.applying import change_projects
+    from ..controller.loop.reload.applying import change_projects
 
     file = _nearest_file()
 
     async def command(operator: "Operator") -> None:
         before = (await operator.facts()).applied.config
-        project, loaded = load_project(file, before)
+        project, loaded = load_project(file, AGENTS, before)
         harnesses, ticker = accept(loaded).harnesses, operator.ticker
         await change_projects(
             ticker.paths, ticker.manager, lambda applied: projects.with_project(applied, project, str(file), harnesses)
@@ -64,7 +65,7 @@ def up() -> None:
 @json_option
 def down(project: str | None) -> None:
     """Close a project's harnesses and remove their units; conversations are kept."""
-    from harnessgen.controller.applying import apply_config, change_projects
+    from ..controller.loop.reload.applying import apply_config, change_projects
 
     async def command(operator: "Operator") -> None:
         applied, ticker = (await operator.facts()).applied, operator.ticker

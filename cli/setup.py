@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessgen.cli.control import run_as_operator
-from harnessgen.cli.offline import accept, verdict
-from harnessgen.cli.output import json_option, print_json, say, wants_json, warn
-from harnessgen.controller import machine
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.health import controller_health
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.systemd.units import CONTROLLER, TIMER
+from ..controller.base import machine
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
+from ..controller.systemd.health import controller_health
+from ..controller.systemd.units import CONTROLLER, TIMER
+from .control import run_as_operator
+from .offline import accept, verdict
+from .output import json_option, print_json, say, wants_json, warn
 
 if TYPE_CHECKING:
-    from harnessgen.controller.operating import Operator
+    from ..controller.commands.operating import Operator
 
 
 @click.command(epilog="Example: harnessgen install")
@@ -22,8 +22,8 @@ def install() -> None:
     """Set up the units for this user, and start the timer."""
     import asyncio
 
-    from harnessgen.controller import installing
-    from harnessgen.controller.doctor.installation import lingering
+    from ..controller.commands import installing
+    from ..controller.views.doctor.installation import lingering
 
     paths = Paths.from_environment()
     loaded = asyncio.run(installing.install(paths))
@@ -43,7 +43,7 @@ def uninstall() -> None:
     """Stop every harness and remove the units; config and state stay."""
     import asyncio
 
-    from harnessgen.controller import installing
+    from ..controller.commands import installing
 
     machine.require_operator("uninstall harnessgen")
     for name in asyncio.run(installing.uninstall(Paths.from_environment())):
@@ -55,7 +55,7 @@ def uninstall() -> None:
 @json_option
 def reload() -> None:
     """Apply the config now. No running harness is restarted."""
-    from harnessgen.controller.applying import apply_config
+    from ..controller.loop.reload.applying import apply_config
 
     async def apply(operator: "Operator") -> None:
         operator.ticker.gatherer.state_file.read()  # a newer version's state is refused before anything is changed
@@ -70,7 +70,7 @@ def reload() -> None:
 @click.command(epilog="Example: harnessgen tick")
 @json_option
 def tick() -> None:
-    """Run one tick, as the controller does each second."""
+    """Run one tick now, as the controller does at each change."""
 
     async def once(operator: "Operator") -> None:
         await operator.facts()

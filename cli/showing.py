@@ -1,20 +1,23 @@
 """What the commands that report share: a survey with its warnings, and a harness in one sentence."""
 
-from harnessgen.cli import listing
-from harnessgen.cli.arguments import known
-from harnessgen.cli.output import warn
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rows import Row
-from harnessgen.controller.rules.status import status_of
-from harnessgen.controller.state_file import StateFile
-from harnessgen.controller.surveying import Survey, survey
+from ..controller.base.paths import Paths
+from ..controller.store.state_file import StateFile
+from ..controller.views.rows import Row
+from ..controller.views.status import status_of
+from ..controller.views.surveying import Survey, survey
+from . import listing
+from .arguments import known
+from .output import warn
 
 
 def sentence(row: Row) -> str:
+    return f"{clause(row)}."
+
+
+def clause(row: Row) -> str:
     status, doing = status_of(row.decision), listing.activity(row.as_json())
     doing = {"": "", "unknown": " (activity unknown)"}.get(doing, f" ({doing})")
-    why = status.why.removeprefix(f"it is {status.state} because ")
-    return f"{row.decision.case.name} is {status.state}{doing}: {why}."
+    return f"{row.decision.case.name} is {status.state}{doing}: {status.why}"
 
 
 def warned_survey() -> Survey:

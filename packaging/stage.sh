@@ -61,7 +61,7 @@ stage() {
     rm "$tree/usr/share/doc/harnessgen/docs/make-screenshot"
 
     local staged=(env "PYTHONPATH=$tree/usr/share/harnessgen" /usr/bin/python3 -s)
-    "${staged[@]}" -m harnessgen.controller.config.schema >"$tree/usr/share/harnessgen/harness.schema.json"
+    "${staged[@]}" -c 'from harnessgen.cli.entry import main; main()' schema >"$tree/usr/share/harnessgen/harness.schema.json"
     "${staged[@]}" packaging/man/pages.py "$tree/usr/share/man" "$SOURCE_DATE_EPOCH"
     gzip -9n "$tree"/usr/share/man/man?/*
     mkdir -p "$out"

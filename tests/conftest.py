@@ -2,11 +2,17 @@ import os
 
 import pytest
 
-pytest_plugins = ["host_fixtures"]
+pytest_plugins = ["host_fixtures", "store_fixtures"]
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that need no host and are not marked slow")
     parser.addoption("--long", action="store_true", help="run the simulation and the fault campaign at full length")
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        config.option.markexpr = f"({config.option.markexpr or 'not system'}) and not system and not slow"
 
 
 def _fail_a_skip_under_ci(report):

@@ -15,13 +15,13 @@ from textual.message import Message
 from textual.widgets import DataTable, Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from harnessgen.cli.showing import sentence
-from harnessgen.cli.top import dialogs, drawing
-from harnessgen.cli.top.source import Result, Snapshot, Source
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rows import Row
-from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.text import one_line, plain
+from ...controller.base.errors import Refusal
+from ...controller.base.text import one_line, plain
+from ...controller.rules.asks import Ask
+from ...controller.views.rows import Row
+from ..showing import sentence
+from . import dialogs, drawing
+from .source import Result, Snapshot, Source
 
 LOOK_EVERY = 2.0
 NARROW = 110  # columns; below this, NEXT leaves out a date that the weekday already gives

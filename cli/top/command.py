@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
+from ...controller.base.errors import Refusal
+from ...controller.base.paths import Paths
 
 
 @click.command(epilog="Example: harnessgen top")
@@ -13,8 +13,8 @@ def top() -> None:
     """See and steer every harness on one screen."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refusal("top needs a terminal", hint="`harnessgen list` prints the same table")
-    from harnessgen.cli.top.app import Top
-    from harnessgen.cli.top.source import Source
+    from .app import Top
+    from .source import Source
 
     source = Source(Paths.from_environment())
     # The first look is taken here, so that a refusal is a plain message.

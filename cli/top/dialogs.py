@@ -9,9 +9,9 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from harnessgen.cli.asks import terms
-from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.text import one_line
+from ...controller.base.text import one_line
+from ...controller.rules.asks import Ask
+from ..asks import terms
 
 Words = tuple[str, ...]
 
@@ -79,8 +79,12 @@ class Answer(Dialog):
         # Indented, so that no line of the question can pass for a recommendation or a default.
         question = (f"  {line}" for line in ask.question.split("\n"))
         lines = [f"Ask {ask.id}, from {ask.harness}:", *question, *terms(ask)]
-        lines += ["While its dialog is up, attach and answer there: this does not close it."] * ask.dialog
-        keys = "Enter answers" + "   ^r recommendation" * bool(ask.recommendation) + "   ^d default" * bool(ask.default)
+        lines += ["While its dialog is up, attach and answer there: this does not close it."] if ask.dialog else []
+        keys = (
+            "Enter answers"
+            + ("   ^r recommendation" if ask.recommendation else "")
+            + ("   ^d default" if ask.default else "")
+        )
         super().__init__(lines, keys, Input(placeholder="your answer"))
         self._ask = ask
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from rich.text import Text
 
-from harnessgen.cli import hours, listing
-from harnessgen.cli.top.source import Snapshot
-from harnessgen.controller.rows import Row
-from harnessgen.controller.rules import accounts, pauses
-from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.rules.events import Priority
-from harnessgen.controller.rules.moments import zone_of
-from harnessgen.controller.rules.readings import WINDOW_NAMES, Reading
-from harnessgen.controller.rules.status import status_of
-from harnessgen.controller.rules.timeline import Line
-from harnessgen.controller.text import one_line
+from ...controller.base.text import one_line
+from ...controller.model.config import zone_of
+from ...controller.model.events import Priority
+from ...controller.model.readings import WINDOW_NAMES, Reading
+from ...controller.rules.asks import Ask
+from ...controller.rules.usage import accounts, pauses
+from ...controller.views.rows import Row
+from ...controller.views.status import status_of
+from ...controller.views.timeline import Line
+from .. import hours, listing
+from .source import Snapshot
 
 COLUMNS = ("NAME", "STATE", "NEXT", "ACTIVITY")
 NAME_WIDTH = 24
@@ -57,7 +57,7 @@ def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
     name = line_of(case.name)
     name.truncate(NAME_WIDTH, overflow="ellipsis")
     # Bold, so that a failure stands out with no colour too.
-    style = "bold " * (status.state == "failed") + (listing.colour_of(line) or "")
+    style = ("bold " if status.state == "failed" else "") + (listing.colour_of(line) or "")
     return name, line_of(status.state, style), line_of(upcoming), line_of(listing.notes(line))
 
 
@@ -91,25 +91,27 @@ def usage(snapshot: Snapshot, selected: Row | None, width: int, height: int) -> 
     for case in cases:
         if (folder := case.record.account) and folder not in blocks:
             account = pauses.account_of(case)
-            tripped = {reading.window for reading in accounts.tripped(account, case.harness.limits, case.now)}
-            bars = [_bar(each, each.window in tripped, snapshot, width) for each in accounts.highest(account)]
+            past_threshold = {
+                reading.window for reading in accounts.past_threshold(account, case.harness.limits, case.now)
+            }
+            bars = [_bar(each, each.window in past_threshold, snapshot, width) for each in accounts.highest(account)]
             blocks[folder] = [line_of(_from_home(folder), "bold"), *(bars or [line_of("no reading yet", "dim")])]
     shown, notice = list(blocks.values()), list[Text]()
     while len(shown) > 1 and sum(map(len, shown)) + len(notice) > height:
         shown.pop()
         more = len(blocks) - len(shown)
-        notice = [line_of(f"and {more} more account{'s' * (more > 1)}", "dim")]
+        notice = [line_of(f"and {more} more account{'s' if more > 1 else ''}", "dim")]
     lines = [*chain(*shown), *notice]
     return stacked(lines or [line_of("no account yet" if cases else "limits are off", "dim")])
 
 
-def _bar(reading: Reading, tripped: bool, snapshot: Snapshot, width: int) -> Text:
+def _bar(reading: Reading, past_threshold: bool, snapshot: Snapshot, width: int) -> Text:
     label = f"{WINDOW_NAMES.get(reading.window, reading.window)} "
     figure = " " + accounts.brief(reading).removeprefix(label).rjust(len("97.4%"))
     reset = f"  resets {_clock(reading.resets_at, snapshot.zone)}" if reading.resets_at and width >= 44 else ""
     length = max(4, min(30, width - len(label + figure + reset)))
     filled = round(length * min(100, reading.percent) / 100)
-    bar = ("█" * filled, "cyan" if tripped else "green"), ("░" * (length - filled), "dim")
+    bar = ("█" * filled, "cyan" if past_threshold else "green"), ("░" * (length - filled), "dim")
     return Text.assemble(label, *bar, figure, (reset, "dim"))
 
 

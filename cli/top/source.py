@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from harnessgen.cli.showing import troubles
-from harnessgen.controller import history, machine, programs
-from harnessgen.controller.asks import store
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rows import Row
-from harnessgen.controller.rules.asks import Ask
-from harnessgen.controller.rules.timeline import Line
-from harnessgen.controller.surveying import survey
-from harnessgen.controller.systemd.journal import LAST_SCREEN
+from ...controller.base import machine
+from ...controller.base.errors import Refusal
+from ...controller.base.paths import Paths
+from ...controller.rules.asks import Ask
+from ...controller.store import asks_file
+from ...controller.store.installation import own_executable
+from ...controller.systemd.journal import LAST_SCREEN
+from ...controller.views import history
+from ...controller.views.rows import Row
+from ...controller.views.surveying import survey
+from ...controller.views.timeline import Line
+from ..showing import troubles
 
 JOURNAL_LINES = 60
 
@@ -38,7 +40,7 @@ class Source:
     """It acts by running the executable, so a key does exactly what the command does."""
 
     def __init__(self, paths: Paths) -> None:
-        self._paths, self._executable = paths, programs.own_executable()
+        self._paths, self._executable = paths, own_executable()
 
     def look(self) -> Snapshot:
         seen = survey(self._paths)
@@ -46,7 +48,7 @@ class Source:
             raise seen.gathered.unreadable
         found, asks, lines = troubles(self._paths, seen), [], []
         try:
-            asks = store.read(self._paths).book.open
+            asks = asks_file.read(self._paths).book.open
         except Refusal as refusal:
             found.append(refusal.problem)
         try:

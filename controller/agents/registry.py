@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-from harnessgen.controller.agents.base import Agent
+if TYPE_CHECKING:
+    from .interface import Agent
 
-# The module and the class.
+# The folder, and the class in its agent.py.
 _ROWS = {
     "claude-code": ("claude", "ClaudeCode"),
     "codex": ("codex", "Codex"),
@@ -14,16 +17,22 @@ _ROWS = {
 }
 
 
+def hooks_of(adapter: str | None) -> ModuleType:
+    """An agent's hooks.py. The hook commands of version 0.1 name no agent, and mean the first row."""
+    folder, _ = _ROWS[adapter or next(iter(_ROWS))]
+    return import_module(f".{folder}.hooks", __package__)
+
+
 @cache
-def _load(module: str, kind: str) -> Agent:
-    agent: Agent = getattr(import_module(f"harnessgen.controller.agents.{module}"), kind)()
+def _load(folder: str, kind: str) -> "Agent":
+    agent: Agent = getattr(import_module(f".{folder}.agent", __package__), kind)()
     return agent
 
 
-class _Agents(Mapping[str, Agent]):
+class _Agents(Mapping[str, "Agent"]):
     """Each is imported when first used, since every start and stop runs code that needs one at most."""
 
-    def __getitem__(self, adapter: str) -> Agent:
+    def __getitem__(self, adapter: str) -> "Agent":
         return _load(*_ROWS[adapter])
 
     def __contains__(self, adapter: object) -> bool:

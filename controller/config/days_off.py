@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.hours import DaysOff, Hours
+from ..base.errors import Refusal
+from ..model.hours import DaysOff, Hours
+from .hours_grammar import parse_hours
+from .quoting import quoted
 
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 DAYS_PATTERN = rf"^ *({_DATE})(?: *\.\. *({_DATE}))? *$"

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 
 import tomli
 
-from harnessgen.controller.config.inactive_keys import find_inactive, inactive_names
-from harnessgen.controller.config.key_lines import KeyPath, key_lines
-from harnessgen.controller.config.keys import Key
-from harnessgen.controller.config.kinds import wrong_type
-from harnessgen.controller.config.problems import Problem
-from harnessgen.controller.config.quoting import shortened
-from harnessgen.controller.config.text_file import Missing, Unreadable, read_text
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from .inactive_keys import find_inactive, inactive_names
+from .key_lines import KeyPath, key_lines
+from .keys import Key
+from .kinds import wrong_type
+from .problems import Problem
+from .quoting import shortened
+from .text_file import Missing, Unreadable, read_text
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 import re
 from datetime import timedelta
 
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from .quoting import quoted
 
 LONGEST = timedelta(days=366)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harnessgen.controller.config.quoting import printable
-from harnessgen.controller.config.text_file import Missing, Unreadable, read_text
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from .quoting import printable
+from .text_file import Missing, Unreadable, read_text
 
 # Linux will not start a program with an argument or a NAME=value of this many bytes.
 EXEC_STRING_LIMIT = 128 * 1024

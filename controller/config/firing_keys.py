@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.keys import PATH_KEYS, Applies, written_keys
-from harnessgen.controller.config.model import Harness, Trigger
-from harnessgen.controller.config.names import check_typable
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.config.schedule_grammar import check_fires, differs_from_crontab
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from ..base.names import check_typable
+from ..model.config import Harness, Trigger
+from .document import Table
+from .keys import PATH_KEYS, Applies, written_keys
+from .quoting import quoted
+from .schedule_grammar import check_fires, differs_from_crontab
 
 # By name. A source that has an error is None.
 Sources = Mapping[str, Trigger | None]

@@ -7,18 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.firing_keys import Sources, check_firing, fired_by, settle_firing
-from harnessgen.controller.config.hours_layers import Layer, settle_hours, take_layer
-from harnessgen.controller.config.inactive_keys import UNSUPPORTED_AGENTS
-from harnessgen.controller.config.keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
-from harnessgen.controller.config.model import Harness
-from harnessgen.controller.config.names import check_name
-from harnessgen.controller.config.policy_tables import read_policies, warn_of_unreadable_usage
-from harnessgen.controller.config.quoting import quoted
-
-ADAPTERS = (*AGENTS, "generic", "command")
+from ..base.names import check_name
+from ..model.agent_traits import KnownAgents
+from ..model.config import Harness
+from .document import Table
+from .firing_keys import Sources, check_firing, fired_by, settle_firing
+from .hours_layers import Layer, settle_hours, take_layer
+from .inactive_keys import UNSUPPORTED_AGENTS
+from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
+from .policy_tables import read_policies, warn_of_unreadable_usage
+from .quoting import quoted
 
 _PROMPT_KEYS = ("prompt", "prompt_file")
 # The Harness project's. Each is refused, and should not also cause an error about what it would have supplied.
@@ -31,6 +29,7 @@ _FOREIGN_PLACEHOLDER = r"\{\{ *(?:(?:run|harness|event)\.[\w.]+|prompt|prompt_fi
 class Surroundings:
     """What the rest of the config says that bears on a harness."""
 
+    agents: KnownAgents
     policies: Mapping[str, Any]
     defaults: Sequence[Layer] = ()
     # By the name of a member.
@@ -41,19 +40,23 @@ class Surroundings:
     presets: Mapping[str, Any] = field(default_factory=dict)
 
 
+def adapters(agents: KnownAgents) -> tuple[str, ...]:
+    return (*agents, "generic", "command")
+
+
 def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     """The result is of use only if no error was reported.
 
     The checks ask which keys are written, not which are valid, so one bad value does not cause a second error.
     """
-    name = table.path[-1]
+    name, agents = table.path[-1], surroundings.agents
     with table.reporting(None):
         check_name(name)
     if surroundings.in_project:
         table = _without_main_only_keys(table)
     fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
     fields |= read_policies(table, surroundings.policies)
-    adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"))
+    adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
     if _has_prompt(table):
         fields.setdefault("restart", "no")
     fields["adapter"] = adapter or "generic"
@@ -62,12 +65,12 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     check_firing(table, Harness(name=name, **fields), has_task=_has_task(table) or adapter in (None, "command"))
     harness = Harness(name=name, **fields, **settle_hours(own_hours, _inherited_hours(table, surroundings)))
 
-    _check_prompt(table, harness)
+    _check_prompt(table, harness, agents)
     if adapter is not None:
         _check_program(table, harness)
-        _check_agent_keys(table, harness)
-        warn_of_unreadable_usage(table, harness)
-        if harness.daily_tokens and not _counts_tokens(harness):
+        _check_agent_keys(table, harness, agents)
+        warn_of_unreadable_usage(table, harness, agents)
+        if harness.daily_tokens and not _counts_tokens(harness, agents):
             problem = f"is not enforced, as a {adapter} harness records no tokens"
             table.warn("daily_tokens", problem, "use max_runs_per_day")
     _warn_of_missing_files(table, harness)
@@ -75,15 +78,18 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     return harness
 
 
-def _adapter(table: Table, written: str | None, cmd: str | None) -> str | None:
-    if written in ADAPTERS:
+def _adapter(table: Table, written: str | None, cmd: str | None, agents: KnownAgents) -> str | None:
+    if written in adapters(agents):
         return written
-    by_program = {agent.program: adapter for adapter, agent in AGENTS.items()}
-    choices = f"one of {', '.join(ADAPTERS)}"
+    by_program = {agent.program: adapter for adapter, agent in agents.items()}
+    choices = f"one of {', '.join(adapters(agents))}"
     if written in UNSUPPORTED_AGENTS:
         table.error("harness", f"the agent {written} is not supported", 'run it with harness = "command" and argv')
     elif written is not None:
-        hint = table.guess(by_program.get(written, written), ADAPTERS) or f"use {choices}; any other program is a cmd"
+        hint = (
+            table.guess(by_program.get(written, written), adapters(agents))
+            or f"use {choices}; any other program is a cmd"
+        )
         table.error("harness", f"unknown kind {quoted(written)}", hint)
     elif "harness" not in table and cmd is not None:
         return by_program.get(PurePath(cmd).name, "generic")
@@ -93,8 +99,8 @@ def _adapter(table: Table, written: str | None, cmd: str | None) -> str | None:
     return None
 
 
-def _counts_tokens(harness: Harness) -> bool:
-    return harness.adapter in AGENTS and AGENTS[harness.adapter].counts_tokens
+def _counts_tokens(harness: Harness, agents: KnownAgents) -> bool:
+    return harness.adapter in agents and agents[harness.adapter].counts_tokens
 
 
 def _has_prompt(table: Table) -> bool:
@@ -128,20 +134,20 @@ def _inherited_hours(table: Table, surroundings: Surroundings) -> list[Sequence[
     return []
 
 
-def _check_prompt(table: Table, harness: Harness) -> None:
+def _check_prompt(table: Table, harness: Harness, agents: KnownAgents) -> None:
     if not _has_task(table):
         for key in written_keys(table.values, Applies.ONE_SHOT):
-            table.error(key, "needs prompt or prompt_file", "a resident agent takes its options in args")
+            table.error(key, "needs prompt or prompt_file", "a terminal agent takes its options in args")
     if not _has_prompt(table):
         return
     if all(key in table for key in _PROMPT_KEYS):
         table.error("prompt_file", "cannot be used with prompt", "keep one of the two")
     if harness.args:
-        table.error("args", "cannot be used with a prompt", "give a resident agent its task in first_prompt")
-    for key in written_keys(table.values, Applies.RESIDENT_AGENT):
-        table.error(key, "is for a resident agent, and a prompt makes this a one-shot", "remove one of the two")
+        table.error("args", "cannot be used with a prompt", "give a terminal agent its task in first_prompt")
+    for key in written_keys(table.values, Applies.TERMINAL_AGENT):
+        table.error(key, "is for a terminal agent, and a prompt makes this a one-shot", "remove one of the two")
     bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.every_minute
-    budgeted = harness.max_runs_per_day or (harness.daily_tokens and _counts_tokens(harness))
+    budgeted = harness.max_runs_per_day or (harness.daily_tokens and _counts_tokens(harness, agents))
     bounded = harness.restart_delay or bounded_by_hours or budgeted
     if harness.restart == "always" and not bounded and not fired_by(table):
         hint = 'bound it with restart_delay, operating_hours or max_runs_per_day, or set restart = "no"'
@@ -161,15 +167,15 @@ def _check_program(table: Table, harness: Harness) -> None:
         table.warn("cmd", "is taken as the name of one program, spaces and all", "put its arguments in args")
 
 
-def _check_agent_keys(table: Table, harness: Harness) -> None:
-    if harness.adapter not in AGENTS:
-        for_agents = (*written_keys(table.values, Applies.RESIDENT_AGENT), *written_keys(table.values, Applies.AGENT))
+def _check_agent_keys(table: Table, harness: Harness, agents: KnownAgents) -> None:
+    if harness.adapter not in agents:
+        for_agents = (*written_keys(table.values, Applies.TERMINAL_AGENT), *written_keys(table.values, Applies.AGENT))
         for key in (*_PROMPT_KEYS, *for_agents):
             if key in table:
-                hint = f"set harness to one of {', '.join(AGENTS)}"
+                hint = f"set harness to one of {', '.join(agents)}"
                 table.error(key, f"needs an agent, and this is a {harness.adapter} harness", hint)
         return
-    for key, reason in AGENTS[harness.adapter].unsupported(harness).items():
+    for key, reason in agents[harness.adapter].unsupported(harness).items():
         if (*table.path, key) in table.document.errors:
             continue
         if key in table and HARNESS_KEYS[key].restricts:

@@ -7,10 +7,10 @@ from datetime import tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from harnessgen.controller.config.hours_hints import clock, nearest_zone, respelled
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.hours import MINUTES_A_DAY, Hours
+from ..base.errors import Refusal
+from ..model.hours import MINUTES_A_DAY, Hours
+from .hours_hints import clock, nearest_zone, respelled
+from .quoting import quoted
 
 _LONGEST_EXPRESSION = 4096
 _EXAMPLE = 'write it like "Mon-Fri 09:00-13:00" or "TZ=Europe/Oslo Mon,Wed 09:00-12:00; Sat 22:00-02:00"'

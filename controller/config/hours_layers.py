@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harnessgen.controller.config.days_off import with_days_off
-from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.keys import HOURS_KEYS, Applies
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.rules.hours import Hours
+from ..model.hours import Hours
+from .days_off import with_days_off
+from .document import Table
+from .keys import HOURS_KEYS, Applies
+from .quoting import quoted
 
 _CLOSING_KEYS = [key.name for key in HOURS_KEYS.values() if key.applies is Applies.WITH_HOURS]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from harnessgen.controller.config import kinds
-from harnessgen.controller.config.kinds import Kind, choice, count, number
-from harnessgen.controller.config.model import Config, Harness, Limits, Profile, Unattended
+from ..model.config import Config, Harness, Limits, Profile, Unattended
+from . import kinds
+from .kinds import Kind, choice, count, number
 
 
 class Applies(Enum):
@@ -16,7 +16,7 @@ class Applies(Enum):
     WITH_HOURS = auto()
     ONE_SHOT = auto()
     AGENT = auto()
-    RESIDENT_AGENT = auto()
+    TERMINAL_AGENT = auto()
     FIRED = auto()
 
 
@@ -97,7 +97,7 @@ HARNESS_KEYS = _by_name(
     Key("system_prompt_file", kinds.PATH, "A file of standing instructions.", Applies.ONE_SHOT, launch=True),
     Key("mcp_config", kinds.PATH, "A file of MCP servers to use.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("allowed_tools", kinds.TEXTS, "Tools that need no approval.", Applies.ONE_SHOT, launch=True, restricts=True),
-    Key("first_prompt", kinds.TEXT, "Sent when a new conversation starts.", Applies.RESIDENT_AGENT, launch=True),
+    Key("first_prompt", kinds.TEXT, "Sent when a new conversation starts.", Applies.TERMINAL_AGENT, launch=True),
     Key("resume", kinds.BOOLEAN, "Return to the last conversation.", Applies.AGENT, launch=True),
     Key("resume_prompt", kinds.TEXT, "Sent once after a turn was cut short.", Applies.AGENT, launch=True),
     Key("schedule", kinds.SCHEDULE, "When to run: cron's five fields, a shorthand such as @daily, or @every 90m."),

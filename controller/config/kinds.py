@@ -7,15 +7,15 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from harnessgen.controller.config import days_off
-from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
-from harnessgen.controller.config.env_file import EXEC_STRING_LIMIT
-from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.config.model import Trigger
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.config.schedule_grammar import parse_schedule
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.hours import DaysOff, Hours, spell_days_off
+from ..base.errors import Refusal
+from ..model.config import Trigger
+from ..model.hours import DaysOff, Hours, spell_days_off
+from . import days_off
+from .durations import LONGEST, format_duration, parse_duration
+from .env_file import EXEC_STRING_LIMIT
+from .hours_grammar import parse_hours
+from .quoting import quoted
+from .schedule_grammar import parse_schedule
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harnessgen.controller.config.document import Document, Table
-from harnessgen.controller.config.firing_keys import read_sources
-from harnessgen.controller.config.harness_table import Surroundings, read_harness
-from harnessgen.controller.config.hours_layers import Layer, take_layer
-from harnessgen.controller.config.inactive_keys import inactive_names
-from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
-from harnessgen.controller.config.model import Config, Harness, Profile
-from harnessgen.controller.config.names import check_typable, escape_name
-from harnessgen.controller.config.policy_tables import policies_of, read_policies
-from harnessgen.controller.config.problems import Problem
-from harnessgen.controller.config.quoting import quoted
+from ..base.names import check_typable, escape_name
+from ..model.agent_traits import KnownAgents
+from ..model.config import Config, Harness, Profile
+from .document import Document, Table
+from .firing_keys import read_sources
+from .harness_table import Surroundings, read_harness
+from .hours_layers import Layer, take_layer
+from .inactive_keys import inactive_names
+from .keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
+from .policy_tables import policies_of, read_policies
+from .problems import Problem
+from .quoting import quoted
 
 __all__ = ["Loaded", "Problem", "harness_tables", "load_config", "read_harnesses", "report", "too_many"]
 
@@ -36,7 +37,7 @@ class Loaded:
     sources: tuple[Path, ...]
 
 
-def load_config(path: Path) -> Loaded:
+def load_config(path: Path, agents: KnownAgents) -> Loaded:
     main = Document(path)
     server = main.root.child("server")
     folder = server.read("server", SERVER_KEYS).get("harness_d")
@@ -56,6 +57,7 @@ def load_config(path: Path) -> Loaded:
     profiles, profile_hours = _read_profiles(main.root, {table.path[-1] for table in tables} if all_read else None)
     defaults = main.root.child("defaults")
     surroundings = Surroundings(
+        agents=agents,
         policies=read_policies(main.root, policies_of(Config())),
         defaults=[Layer(defaults, defaults.read("defaults", HOURS_KEYS))],
         profiles=profile_hours,

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.config.document import Table
-from harnessgen.controller.config.keys import POLICY_TABLES
-from harnessgen.controller.config.model import Config, Harness
+from ..model.agent_traits import KnownAgents
+from ..model.config import Config, Harness
+from .document import Table
+from .keys import POLICY_TABLES
 
 
 def policies_of(config: Config) -> dict[str, Any]:
@@ -21,11 +21,10 @@ def read_policies(parent: Table, inherited: Mapping[str, Any]) -> dict[str, Any]
     }
 
 
-def warn_of_unreadable_usage(table: Table, harness: Harness) -> None:
-    if "limits" in table and harness.limits.mode != "off" and harness.adapter not in _reporting_usage():
+def warn_of_unreadable_usage(table: Table, harness: Harness, agents: KnownAgents) -> None:
+    if "limits" not in table or harness.limits.mode == "off":
+        return
+    reporting = [adapter for adapter, agent in agents.items() if agent.reports_usage]
+    if harness.adapter not in reporting:
         problem = f"has no effect, as a {harness.adapter} harness reports no usage"
-        table.warn("limits", problem, f"limits work for {' and '.join(_reporting_usage())}")
-
-
-def _reporting_usage() -> list[str]:
-    return [adapter for adapter, agent in AGENTS.items() if agent.reports_usage]
+        table.warn("limits", problem, f"limits work for {' and '.join(reporting)}")

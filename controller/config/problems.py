@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harnessgen.controller.config.quoting import printable, shortened
+from .quoting import printable, shortened
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from harnessgen.controller.config.document import Document, Table
-from harnessgen.controller.config.harness_table import Surroundings
-from harnessgen.controller.config.keys import POLICY_TABLES, PROJECT_KEYS
-from harnessgen.controller.config.load import Loaded, harness_tables, read_harnesses, report, too_many
-from harnessgen.controller.config.model import Config
-from harnessgen.controller.config.names import check_length, check_name
-from harnessgen.controller.config.policy_tables import policies_of, read_policies
-from harnessgen.controller.config.quoting import printable
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from ..base.names import check_length, check_name
+from ..model.agent_traits import KnownAgents
+from ..model.config import Config
+from .document import Document, Table
+from .harness_table import Surroundings
+from .keys import POLICY_TABLES, PROJECT_KEYS
+from .load import Loaded, harness_tables, read_harnesses, report, too_many
+from .policy_tables import policies_of, read_policies
+from .quoting import printable
 
 _FILE_NAME = "harness.toml"
 _SECTIONS = ("harness", "project", *POLICY_TABLES)
@@ -30,7 +31,7 @@ def find_project_file(start: Path, own_config: Path) -> Path:
     raise Refusal(problem, hint="go to the project's folder, or create the file there")
 
 
-def load_project(path: Path, main: Config | None = None) -> tuple[str, Loaded]:
+def load_project(path: Path, agents: KnownAgents, main: Config | None = None) -> tuple[str, Loaded]:
     """The project's name, and its harnesses. Their limits and unattended keys start from those of the main config."""
     document = Document(path)
     root, folder = document.root, path.absolute().parent
@@ -46,6 +47,7 @@ def load_project(path: Path, main: Config | None = None) -> tuple[str, Loaded]:
         with table.reporting(None):
             check_length(f"{project}/{table.path[-1]}")
     surroundings = Surroundings(
+        agents=agents,
         policies=read_policies(root, policies_of(main or Config())),
         in_project=True,
         presets={"enabled": True, "workdir": folder},

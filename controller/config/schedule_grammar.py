@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from harnessgen.controller.config.durations import parse_duration
-from harnessgen.controller.config.hours_grammar import plainly, split_zone
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.schedule import Schedule
+from ..base.errors import Refusal
+from ..model.schedule import Schedule
+from .durations import parse_duration
+from .hours_grammar import plainly, split_zone
+from .quoting import quoted
 
 _LONGEST_EXPRESSION = 1024
 _EXAMPLE = 'write it like "30 2 * * Mon-Fri", "TZ=Europe/Oslo @daily" or "@every 90m"'

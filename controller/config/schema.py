@@ -1,17 +1,17 @@
 """The config as JSON Schema, for editors. It knows each key and its kind; `check` also knows how keys go together."""
 
-import json
 from typing import Any
 
-from harnessgen.controller.config.harness_table import ADAPTERS
-from harnessgen.controller.config.inactive_keys import INACTIVE
-from harnessgen.controller.config.keys import POLICY_TABLES, SECTIONS, Key, Section
+from ..model.agent_traits import KnownAgents
+from .harness_table import adapters
+from .inactive_keys import INACTIVE
+from .keys import POLICY_TABLES, SECTIONS, Key, Section
 
 
-def json_schema() -> dict[str, Any]:
+def json_schema(agents: KnownAgents) -> dict[str, Any]:
     tables = {section.name: _table(section) for section in SECTIONS}
     harness = tables["harness"]
-    harness["properties"]["harness"]["enum"] = list(ADAPTERS)
+    harness["properties"]["harness"]["enum"] = list(adapters(agents))
     harness["properties"] |= {name: _reference(name) for name in POLICY_TABLES}
     harness["anyOf"] = [{"required": ["harness"]}, {"required": ["cmd"]}]
     tables["path"]["required"] = ["watch"]
@@ -58,7 +58,3 @@ def _object(section: str, properties: dict[str, Any]) -> dict[str, Any]:
     patterns = {f"^{name.replace('*', '.*')}$": each for name, each in ignored.items() if "*" in name}
     schema = {"type": "object", "properties": properties | exact, "additionalProperties": False}
     return schema | ({"patternProperties": patterns} if patterns else {})
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=2))

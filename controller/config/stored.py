@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harnessgen.controller.config.days_off import with_days_off
-from harnessgen.controller.config.keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, Key
-from harnessgen.controller.config.model import Config, Harness, Profile
-from harnessgen.controller.config.quoting import quoted
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
+from ..model.config import Config, Harness, Profile
+from .days_off import with_days_off
+from .keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, Key
+from .quoting import quoted
 
 _DEFAULT_HARNESS = Harness(name="")
 _LAUNCH_KEYS = {name: key for name, key in HARNESS_KEYS.items() if key.launch}

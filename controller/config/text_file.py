@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from harnessgen.controller.errors import Refusal
+from ..base.errors import Refusal
 
 MIB = 1024 * 1024
 

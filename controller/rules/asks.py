@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from harnessgen.controller.config.model import Unattended
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Facts
+from ..base.errors import Refusal
+from ..model.config import Unattended
+from ..model.events import Event, Priority
+from ..model.facts import Facts
 
 MAX_TEXT = 2000  # characters of a question, a recommendation, a default, an answer, or all of a dialog's options
 MAX_OPEN = 50  # for each harness, so that one cannot crowd out another
@@ -239,11 +239,11 @@ def owing(change: Change) -> Book:
     return book
 
 
-def announce(book: Book) -> Change:
+def take_unannounced(book: Book) -> Change:
     due, events = [ask for ask in book.asks if ask.unannounced], list[Event]()
     for ask in due:
-        events += [_opened(ask)] * (OPENED in ask.unannounced)
-        events += _answered([ask]) * (ANSWERED in ask.unannounced)
+        events += [_opened(ask)] if OPENED in ask.unannounced else []
+        events += _answered([ask]) if ANSWERED in ask.unannounced else ()
     return Change(book.having(replace(ask, unannounced=()) for ask in due), events=tuple(events))
 
 
@@ -255,7 +255,7 @@ def how_to_answer(ask: Ask) -> str:
     command = f"`harnessgen answer {ask.id} TEXT`"
     if ask.dialog:
         return f"`harnessgen attach {shlex.quote(ask.harness)}` while its dialog is up, and else {command}"
-    return command + f" or `harnessgen answer {ask.id} --default`" * bool(ask.default)
+    return command + (f" or `harnessgen answer {ask.id} --default`" if ask.default else "")
 
 
 def _pruned(book: Book, now: datetime) -> Book:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from harnessgen.controller.config.model import Harness
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.facts import Facts
-from harnessgen.controller.rules.moments import spoken, zone_of
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.records import Record, State
+from ..base.moments import spoken
+from ..model.agent_traits import AgentTraits
+from ..model.config import Harness, zone_of
+from ..model.events import Event, Priority
+from ..model.facts import Facts
+from ..model.phases import Phase
+from ..model.records import Record, State
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Case:
     @property
     def phase(self) -> Phase:
         return self.facts.phase(self.name)
+
+    @property
+    def agent(self) -> AgentTraits | None:
+        """None for any other program."""
+        return self.facts.agents.get(self.harness.adapter)
 
     @property
     def in_hours(self) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from harnessgen.controller.config.model import Config, Harness
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.facts import Applied
+from ..base.errors import Refusal
+from ..model.config import Config, Harness
+from ..model.facts import Applied
 
 
 def project_of(name: str) -> str | None:

@@ -12,10 +12,10 @@ from dbus_next.errors import AuthError, DBusError, InvalidAddressError
 from dbus_next.message import Message
 from dbus_next.signature import Variant
 
-from harnessgen.controller.errors import NoUserManager, Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.events import HOURS_CHANGED
-from harnessgen.controller.systemd.units import HARNESS_UNITS, Listing, listing_of
+from ..base.errors import NoUserManager, Refusal
+from ..base.paths import Paths
+from ..model.events import HOURS_CHANGED
+from .units import HARNESS_UNITS, Listing, listing_of
 
 
 class Peer(NamedTuple):
@@ -28,7 +28,7 @@ class Peer(NamedTuple):
 SYSTEMD = Peer("systemd", "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
 DAEMON = Peer("the bus", "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
 OURS = ("/org/harnessgen/Controller", "org.harnessgen.Controller1")
-PATIENCE = 20.0
+TIMEOUT = 20.0
 # dbus-next drops the connection when a burst of calls fills its socket.
 MAX_IN_FLIGHT = 32
 
@@ -42,8 +42,8 @@ class CallFailed(Refusal):
 class Connection:
     """To one peer. No call allows interactive authorization, so none can raise a password prompt."""
 
-    def __init__(self, bus: MessageBus, peer: Peer, patience: float) -> None:
-        self._bus, self._peer, self._patience = bus, peer, patience
+    def __init__(self, bus: MessageBus, peer: Peer, timeout: float) -> None:
+        self._bus, self._peer, self._timeout = bus, peer, timeout
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
 
     @property
@@ -79,7 +79,7 @@ class Connection:
     async def _ask(self, peer: Peer, member: str, signature: str, *body: object) -> Message:
         message = Message(peer.name, peer.path, peer.interface, member, signature=signature, body=list(body))
         try:
-            async with self._in_flight, asyncio.timeout(self._patience):
+            async with self._in_flight, asyncio.timeout(self._timeout):
                 reply = await self._bus.call(message)
         except (TimeoutError, OSError, EOFError) as error:
             raise CallFailed(member, "NoReply", "no reply", peer) from error
@@ -135,18 +135,18 @@ async def connect(paths: Paths) -> AsyncIterator[Manager]:
         raise NoUserManager
     async with AsyncExitStack() as stack:
         try:
-            bus = await stack.enter_async_context(_open(SYSTEMD, PATIENCE, bus_address=address))
+            bus = await stack.enter_async_context(_open(SYSTEMD, TIMEOUT, bus_address=address))
         except CallFailed as error:
             raise NoUserManager from error
-        yield Manager(bus, SYSTEMD, PATIENCE)
+        yield Manager(bus, SYSTEMD, TIMEOUT)
 
 
-def session_bus(paths: Paths, peer: Peer, patience: float) -> AbstractAsyncContextManager[Connection]:
-    return _connection(peer, patience, bus_address=_user_bus_address(paths))
+def session_bus(paths: Paths, peer: Peer, timeout: float) -> AbstractAsyncContextManager[Connection]:
+    return _connection(peer, timeout, bus_address=_user_bus_address(paths))
 
 
-def system_bus(peer: Peer, patience: float) -> AbstractAsyncContextManager[Connection]:
-    return _connection(peer, patience, bus_type=BusType.SYSTEM, negotiate_unix_fd=True)
+def system_bus(peer: Peer, timeout: float) -> AbstractAsyncContextManager[Connection]:
+    return _connection(peer, timeout, bus_type=BusType.SYSTEM, negotiate_unix_fd=True)
 
 
 def _user_bus_address(paths: Paths) -> str | None:
@@ -156,15 +156,15 @@ def _user_bus_address(paths: Paths) -> str | None:
 
 
 @asynccontextmanager
-async def _connection(peer: Peer, patience: float, **options: Any) -> AsyncIterator[Connection]:
-    async with _open(peer, patience, **options) as bus:
-        yield Connection(bus, peer, patience)
+async def _connection(peer: Peer, timeout: float, **options: Any) -> AsyncIterator[Connection]:
+    async with _open(peer, timeout, **options) as bus:
+        yield Connection(bus, peer, timeout)
 
 
 @asynccontextmanager
-async def _open(peer: Peer, patience: float, **options: Any) -> AsyncIterator[MessageBus]:
+async def _open(peer: Peer, timeout: float, **options: Any) -> AsyncIterator[MessageBus]:
     try:
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout):
             bus = await MessageBus(**options).connect()
     except (TimeoutError, OSError, EOFError, AuthError, DBusError, InvalidAddressError) as error:
         raise CallFailed("a connection", "NoBus", "its bus does not answer", peer) from error
@@ -174,4 +174,4 @@ async def _open(peer: Peer, patience: float, **options: Any) -> AsyncIterator[Me
         bus.disconnect()  # type: ignore[no-untyped-call]
         # Left uncollected, the error of a bus that went away would be logged as a traceback.
         with suppress(OSError, EOFError):
-            await asyncio.wait_for(bus.wait_for_disconnect(), patience)  # type: ignore[no-untyped-call]
+            await asyncio.wait_for(bus.wait_for_disconnect(), timeout)  # type: ignore[no-untyped-call]

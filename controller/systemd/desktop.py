@@ -2,12 +2,12 @@
 
 from html import escape
 
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.systemd.bus import CallFailed, Peer, byte_variant, session_bus
+from ..base.paths import Paths
+from .bus import CallFailed, Peer, byte_variant, session_bus
 
 NAME = "org.freedesktop.Notifications"
 SERVER = Peer("the notification server", NAME, "/org/freedesktop/Notifications", NAME)
-PATIENCE = 5.0
+TIMEOUT = 5.0
 # The lowest urgency is not used: some desktops show no banner for it.
 NORMAL, CRITICAL = 1, 2
 # None is installed, or one is and exits for want of a display.
@@ -19,7 +19,7 @@ async def show(paths: Paths, summary: str, body: str, *, critical: bool) -> None
     hints = {"urgency": byte_variant(CRITICAL if critical else NORMAL)}
     texts = (escape(summary, quote=False), escape(body, quote=False))
     try:
-        async with session_bus(paths, SERVER, PATIENCE) as server:
+        async with session_bus(paths, SERVER, TIMEOUT) as server:
             await server.call("Notify", "susssasa{sv}i", "harnessgen", 0, "", *texts, [], hints, -1)
     except CallFailed as error:
         if error.name not in NO_SERVER:

@@ -2,13 +2,12 @@
 
 import zlib
 
-from harnessgen.controller import machine
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.events import Event
-from harnessgen.controller.rules.moments import rfc3339
-from harnessgen.controller.systemd.datagrams import to_journal
-from harnessgen.controller.systemd.units import CONTROLLER, unit_of
-from harnessgen.controller.text import one_line, plain
+from ..base import machine
+from ..base.moments import rfc3339
+from ..base.text import one_line, plain
+from ..model.events import Event
+from .datagrams import to_journal
+from .units import CONTROLLER, unit_of
 
 IDENTIFIER = "harnessgen"
 LAST_SCREEN = "last-screen"
@@ -37,7 +36,3 @@ def send(*events: Event) -> None:
             **event.fields,
         }
         to_journal({name: value for name, value in fields.items() if value})
-        if event.notify:
-            from harnessgen.controller import spool
-
-            spool.add(Paths.from_environment(), event)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from harnessgen.controller.errors import NoUserManager, Refusal
-from harnessgen.controller.systemd.units import unit_of
+from ..base.errors import NoUserManager, Refusal
+from .units import unit_of
 
 UNIT_FIELDS = ("_SYSTEMD_USER_UNIT", "USER_UNIT", "COREDUMP_USER_UNIT", "OBJECT_SYSTEMD_USER_UNIT")
 
@@ -18,7 +18,15 @@ class Entry(NamedTuple):
 
 
 def entries(*selection: str, lines: int, follow: bool) -> Iterator[Entry]:
-    command = ["journalctl", "--user", "--quiet", "--all", "--output=json", f"--lines={lines}", *["--follow"] * follow]
+    command = [
+        "journalctl",
+        "--user",
+        "--quiet",
+        "--all",
+        "--output=json",
+        f"--lines={lines}",
+        *(["--follow"] if follow else []),
+    ]
     try:
         process = subprocess.Popen([*command, *selection], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:

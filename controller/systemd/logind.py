@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from harnessgen.controller.systemd.bus import Peer, system_bus
-from harnessgen.controller.text import one_line
+from ..base.text import one_line
+from .bus import Peer, system_bus
 
 LOGIND = Peer("logind", "org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
-PATIENCE = 5.0
+TIMEOUT = 5.0
 
 
 class Inhibitor(NamedTuple):
@@ -22,12 +22,12 @@ class Inhibitor(NamedTuple):
 async def block(what: str, who: str, why: str) -> int:
     """A descriptor that holds the lock until it is closed."""
     # A connection of its own, so that an answer that comes too late cannot leave us holding a lock unawares.
-    async with system_bus(LOGIND, PATIENCE) as logind:
+    async with system_bus(LOGIND, TIMEOUT) as logind:
         return await logind.call_for_descriptor("Inhibit", "ssss", what, who, why, "block")
 
 
 async def inhibitors() -> list[Inhibitor]:
-    async with system_bus(LOGIND, PATIENCE) as logind:
+    async with system_bus(LOGIND, TIMEOUT) as logind:
         (rows,) = await logind.call("ListInhibitors")
     return [
         Inhibitor(tuple(what.split(":")), one_line(who), one_line(why), mode, uid, pid)
@@ -37,5 +37,5 @@ async def inhibitors() -> list[Inhibitor]:
 
 async def follow_sleep(on_change: Callable[[bool], None]) -> None:
     """Call back with True before a suspend and False after it, for as long as the bus is there."""
-    async with system_bus(LOGIND, PATIENCE) as logind:
+    async with system_bus(LOGIND, TIMEOUT) as logind:
         await logind.follow("PrepareForSleep", on_change)

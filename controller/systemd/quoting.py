@@ -1,6 +1,6 @@
 """One function for each syntax that a unit file has for text."""
 
-from harnessgen.controller.text import one_line
+from ..base.text import one_line
 
 
 def prose(text: object) -> str:

@@ -1,6 +1,6 @@
 """harnessgen's own units, other than a harness's."""
 
-from harnessgen.controller.systemd.units import CONTROLLER, TICK, TIMER
+from .units import CONTROLLER, TICK, TIMER
 
 AWAKE = "harnessgen-awake.service"
 NOTIFY = "harnessgen-notify.service"

@@ -8,10 +8,10 @@ import json
 import subprocess
 from typing import NamedTuple
 
-from harnessgen.controller.errors import NoUserManager
-from harnessgen.controller.systemd.units import HARNESS_UNITS, Listing, listing_of
+from ..base.errors import NoUserManager
+from .units import HARNESS_UNITS, Listing, listing_of
 
-PATIENCE = 20
+TIMEOUT = 20
 
 
 class Job(NamedTuple):
@@ -21,7 +21,7 @@ class Job(NamedTuple):
 
 def ask(*words: str) -> str:
     try:
-        done = subprocess.run(["systemctl", "--user", *words], capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(["systemctl", "--user", *words], capture_output=True, text=True, timeout=TIMEOUT)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NoUserManager from error
     if done.returncode and not done.stdout:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from harnessgen.controller.config.names import escape_name
-from harnessgen.controller.errors import NotInstalled, NoUserManager
-from harnessgen.controller.paths import Paths, short_key
-from harnessgen.controller.rules.phases import Phase
+from ..base.errors import NotInstalled, NoUserManager
+from ..base.names import escape_name
+from ..base.paths import Paths, short_key
+from ..model.phases import Phase
 
 if TYPE_CHECKING:
-    from harnessgen.controller.config.model import Harness
+    from ..model.config import Harness
 
 T = TypeVar("T")
 
@@ -51,7 +51,8 @@ def path_unit_of(name: str) -> str:
 
 
 def watchers_of(harness: "Harness") -> list[str]:
-    return [timer_of(harness.name)] * bool(harness.schedule) + [path_unit_of(harness.name)] * bool(harness.triggers)
+    watchers = {timer_of(harness.name): harness.schedule, path_unit_of(harness.name): harness.triggers}
+    return [unit for unit, wanted in watchers.items() if wanted]
 
 
 def name_of(unit: str) -> str:

@@ -4,16 +4,18 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from harnessgen.controller.agents.base import Agent, Place
-from harnessgen.controller.asks import store
-from harnessgen.controller.asks.news import news_of
-from harnessgen.controller.config.model import Harness
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules import asks, resumes
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.systemd import journal
-from harnessgen.controller.unit.context import Context
+from ..agents.interface import Agent
+from ..base.errors import Refusal
+from ..model.config import Harness
+from ..model.events import Event, Priority
+from ..model.places import Place
+from ..rules import asks
+from ..rules.ask_news import news_of
+from ..rules.case import Case
+from ..rules.usage import resumes
+from ..store import asks_file
+from ..store.announcing import announce
+from .context import Context
 
 # Linux takes at most 128 KiB in one argument.
 MAX_ARGUMENT_BYTES = 128 * 1024 - 1
@@ -26,7 +28,7 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place, *, hook
     chosen_by_user = agent.chooses_session(place.args)
     # A one-shot starts afresh, unless its last run was cut short.
     wants_back = harness.resume and agent.can_resume and not chosen_by_user and (cut or not harness.one_shot)
-    session = _reopenable(case, agent, place) if wants_back else None
+    session = _reopenable(context, case, agent, place) if wants_back else None
     if session or chosen_by_user:
         prompt = harness.resume_prompt if cut and harness.resume else None
     else:
@@ -46,12 +48,12 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place, *, hook
         context.change(spend_prompt)
     if session:
         told = " Its last turn was cut, so it gets the resume prompt." if prompt else ""
-        journal.send(Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))
+        announce(context.paths, Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))
 
     def args_for(prompt: str | None) -> list[str]:
         if harness.one_shot:
             return agent.one_shot_args(harness, prompt or "", session=session)
-        return agent.resident_args(place.args, session=session, prompt=prompt)
+        return agent.terminal_args(place.args, session=session, prompt=prompt)
 
     return _with_later_answers(context, prompt, args_for) if prompt and not hooked else args_for(prompt)
 
@@ -59,7 +61,7 @@ def agent_args(context: Context, case: Case, agent: Agent, place: Place, *, hook
 def _with_later_answers(context: Context, prompt: str, args_for: Callable[[str], list[str]]) -> list[str]:
     args, told = args_for(prompt), list[str]()
     with suppress(Refusal):  # trouble with asks keeps no agent from starting; at worst it is told twice
-        for id, news in news_of(store.read(context.paths).book.undelivered(context.name)).items():
+        for id, news in news_of(asks_file.read(context.paths).book.undelivered(context.name)).items():
             prompt = f"{prompt}\n\n{news}"
             longer = args_for(prompt)
             # Not every agent takes a prompt.
@@ -68,11 +70,11 @@ def _with_later_answers(context: Context, prompt: str, args_for: Callable[[str],
             args = longer
             told.append(id)
         if told:
-            store.change(context.paths, lambda book: asks.deliver(book, told))
+            asks_file.change(context.paths, lambda book: asks.deliver(book, told))
     return args
 
 
-def _reopenable(case: Case, agent: Agent, place: Place) -> str | None:
+def _reopenable(context: Context, case: Case, agent: Agent, place: Place) -> str | None:
     last = case.record.conversation
     if last is None:
         return None
@@ -83,7 +85,9 @@ def _reopenable(case: Case, agent: Agent, place: Place) -> str | None:
     else:
         reason = "is open in another process" if status == "in-use" else "no longer has a transcript"
     message = f"Starting a new conversation: the last one, {last.session}, {reason}."
-    journal.send(Event("fresh-start", case.name, message, f"the conversation {reason}", priority=Priority.WARNING))
+    announce(
+        context.paths, Event("fresh-start", case.name, message, f"the conversation {reason}", priority=Priority.WARNING)
+    )
     return None
 
 

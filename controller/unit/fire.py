@@ -2,16 +2,16 @@
 
 from itertools import islice
 
-from harnessgen.controller.config.model import Trigger
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.files import stamp
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import firings
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.systemd import journal
-from harnessgen.controller.unit.context import Context
+from ..base.errors import Refusal
+from ..base.files import stamp
+from ..base.paths import Paths
+from ..model.config import Trigger
+from ..model.events import Event, Priority
+from ..model.phases import Phase
+from ..rules.case import Case
+from ..rules.life import firings
+from ..store.announcing import announce
+from .context import Context
 
 MOST_FILES = 1000
 
@@ -20,7 +20,9 @@ def main(paths: Paths, name: str) -> int:
     try:
         Context(paths, name, Phase.DOWN).change(_fire, or_keep=True)
     except Refusal as refusal:
-        journal.send(Event("firing-lost", name, f"A firing is lost: {refusal}.", refusal.problem, None, Priority.ERROR))
+        announce(
+            paths, Event("firing-lost", name, f"A firing is lost: {refusal}.", refusal.problem, None, Priority.ERROR)
+        )
     return 0
 
 

@@ -6,21 +6,22 @@ import time
 from dataclasses import replace
 from typing import NoReturn
 
-from harnessgen.controller import last_good, machine, runs
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.files import stamp
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import hooks, restarts
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.runs import RunNote
-from harnessgen.controller.state_file import StateFile
-from harnessgen.controller.systemd import journal
-from harnessgen.controller.systemd.datagrams import to_manager
-from harnessgen.controller.systemd.units import EXIT_FAILED, EXIT_HELD
-from harnessgen.controller.unit.context import Context
-from harnessgen.controller.unit.preparing import Launch, prepare
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.files import stamp
+from ..base.paths import Paths
+from ..model.events import Event, Priority
+from ..model.phases import Phase
+from ..rules.case import Case
+from ..rules.life import hooks, restarts
+from ..store import last_good, runs
+from ..store.announcing import announce
+from ..store.runs import RunNote
+from ..store.state_file import StateFile
+from ..systemd.datagrams import to_manager
+from ..systemd.units import EXIT_FAILED, EXIT_HELD
+from .context import Context
+from .preparing import Launch, prepare
 
 EXIT_NOT_STARTED = 127
 LOOK_EVERY = 0.25
@@ -46,7 +47,7 @@ def main(paths: Paths, name: str) -> int:
     except OSError as error:
         problem = f"{error.filename or name}: {error.strerror}"
     runs.write(paths, name, replace(note, problem=problem))
-    journal.send(Event("start-failed", name, f"Cannot start: {problem}.", problem, priority=Priority.ERROR))
+    announce(paths, Event("start-failed", name, f"Cannot start: {problem}.", problem, priority=Priority.ERROR))
     return EXIT_NOT_STARTED
 
 

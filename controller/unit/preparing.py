@@ -5,21 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from harnessgen.controller import programs, runs
-from harnessgen.controller.agents.base import Agent, Place
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.asks import store
-from harnessgen.controller.config.env_file import read_env_files
-from harnessgen.controller.config.stored import launch_fingerprint
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.files import stamp
-from harnessgen.controller.rules import hooks, pauses
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.runs import RunNote
-from harnessgen.controller.systemd import journal
-from harnessgen.controller.unit.context import Context
-from harnessgen.controller.unit.continuity import agent_args
+from ..agents import programs
+from ..agents.interface import Agent, Invocation
+from ..agents.registry import AGENTS
+from ..base.errors import Refusal
+from ..base.files import stamp
+from ..config.env_file import read_env_files
+from ..config.stored import launch_fingerprint
+from ..model.events import Event, Priority
+from ..model.places import Place
+from ..rules.case import Case
+from ..rules.life import hooks
+from ..rules.usage import pauses
+from ..store import asks_file, runs
+from ..store.announcing import announce
+from ..store.runs import RunNote
+from .context import Context
+from .continuity import agent_args
 
 TERM = "tmux-256color"
 
@@ -42,7 +44,7 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
     env_file = read_env_files(harness.env_file)
     for missing in env_file.missing:
         message = f"The env_file {missing} does not exist; starting without it."
-        journal.send(Event("env-file-missing", harness.name, message, priority=Priority.WARNING))
+        announce(paths, Event("env-file-missing", harness.name, message, priority=Priority.WARNING))
     program, search_path = programs.locate(paths, harness, env_file.values, os.environ.get("PATH", ""))
     environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
     environment |= {"TERM": TERM} if programs.has_terminal(harness) else {}
@@ -59,29 +61,28 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
         if not hooks.may_launch(case):
             return None
     if programs.has_terminal(harness):
-        from harnessgen.controller import terminal
+        from ..systemd import terminal
 
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over()
     with suppress(OSError):  # from inside a sandbox, it could not be made
-        store.make_folder(paths)
+        asks_file.make_folder(paths)
         for name in agent.mount_points if agent else ():
-            (store.folder(paths) / name).mkdir(exist_ok=True)
+            (asks_file.folder(paths) / name).mkdir(exist_ok=True)
     if agent:
-        from harnessgen.controller.inside import injection, relay, reports
+        from ..store import reports
+        from . import relay
 
         reports.reset(paths, harness.name)
-        hooked = injection.runs_hooks(harness, note.place(), args, environment)
-        args = agent_args(context, case, agent, note.place(), hooked=hooked)
-        args = agent.with_writable(args, store.folder(paths), note.place())
-        executable = programs.executable_for_units(paths)
-        args = injection.launch_args(
-            paths, harness, note.place(), executable, args, program=program, environment=environment
+        invocation = Invocation(
+            paths=paths, harness=harness, place=note.place(), program=program, environment=environment
         )
+        args = agent_args(context, case, agent, note.place(), hooked=agent.runs_hooks(invocation))
+        args = agent.with_hooks(agent.with_writable(args, asks_file.folder(paths), note.place()), invocation)
         if harness.one_shot:
             relay.start(paths, harness.name, agent, env_file.values.values())
     runs.write(paths, harness.name, note)
-    journal.send(Event("launch", harness.name, "Launching its program.", "launch"))
+    announce(paths, Event("launch", harness.name, "Launching its program.", "launch"))
     return Launch(program, args, environment)
 
 

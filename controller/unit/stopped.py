@@ -5,23 +5,26 @@ import signal
 from contextlib import suppress
 from datetime import timedelta
 
-from harnessgen.controller import claims, machine, runs, screens
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import hooks, restarts
-from harnessgen.controller.rules.case import Case
-from harnessgen.controller.rules.events import Event, Priority
-from harnessgen.controller.rules.hooks import Cause
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.restarts import Exit
-from harnessgen.controller.runs import RunNote
-from harnessgen.controller.state_file import StateFile
-from harnessgen.controller.systemd import journal, systemctl
-from harnessgen.controller.systemd.systemctl import Job
-from harnessgen.controller.systemd.units import unit_of
-from harnessgen.controller.terminal import Terminal
-from harnessgen.controller.unit.context import Context
+from ..agents.registry import AGENTS
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..facts import screens
+from ..model.events import Event, Priority
+from ..model.phases import Phase
+from ..rules.case import Case
+from ..rules.life import hooks, restarts
+from ..rules.life.hooks import Cause
+from ..rules.life.restarts import Exit
+from ..store import claims, runs
+from ..store.announcing import announce
+from ..store.runs import RunNote
+from ..store.state_file import StateFile
+from ..systemd import journal, systemctl
+from ..systemd.systemctl import Job
+from ..systemd.terminal import Terminal
+from ..systemd.units import unit_of
+from .context import Context
 
 # The deaths that systemd's Restart=on-failure counts as clean.
 CLEAN_SIGNALS = ("HUP", "INT", "TERM", "PIPE")
@@ -49,13 +52,11 @@ def main(paths: Paths, name: str) -> int:
         if cause is Cause.OPERATOR or (exit and _is_done(paths, name, exit)):
             StateFile(paths).note_stop(name)
         message = f"Could not record the end of this run: {refusal}."
-        journal.send(Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
+        announce(paths, Event("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
     finally:
         Terminal(paths, name).close()
-        if note and note.workdir:
-            from harnessgen.controller.inside import injection
-
-            injection.clean_up(paths, name)
+        if note and note.workdir and note.adapter in AGENTS:
+            AGENTS[note.adapter].clean_up(paths, name)
         runs.drop(paths, name)
         claims.drop(paths, "stop", name)
     claim = claims.read(paths, "start", name)
@@ -108,7 +109,7 @@ def _exit(note: RunNote | None) -> Exit:
 def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
     if screen := screens.capture(paths, name, SCREEN_LINES):
         priority = Priority.NOTICE if exit.clean else Priority.WARNING
-        journal.send(Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
+        announce(paths, Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
 
 
 def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | None) -> bool:

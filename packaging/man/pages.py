@@ -23,7 +23,7 @@ ONLY = {
     Applies.WITH_HOURS: "Only with operating hours.",
     Applies.ONE_SHOT: "Only with a prompt.",
     Applies.AGENT: "Only for an agent.",
-    Applies.RESIDENT_AGENT: "Only for an agent without a prompt.",
+    Applies.TERMINAL_AGENT: "Only for an agent without a prompt.",
     Applies.FIRED: "Only with a schedule or triggers.",
 }
 

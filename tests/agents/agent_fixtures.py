@@ -9,7 +9,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from harnessgen.controller.agents.base import Place, Run
+from harnessgen.controller.agents.interface import Run
+from harnessgen.controller.model.places import Place
 
 SAMPLES = Path(__file__).parent / "samples"
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.config.model import Harness
+from harnessgen.controller.model.config import Harness
 
 RESIDENT = {
     "claude as given": ("claude-code", "--model x", None, None, ["--model", "x"]),
@@ -25,7 +25,7 @@ RESIDENT = {
 
 @pytest.mark.parametrize(("agent", "args", "session", "prompt", "expected"), RESIDENT.values(), ids=list(RESIDENT))
 def test_resident_args(agent, args, session, prompt, expected):
-    assert AGENTS[agent].resident_args(tuple(args.split()), session=session, prompt=prompt) == expected
+    assert AGENTS[agent].terminal_args(tuple(args.split()), session=session, prompt=prompt) == expected
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 from agent_fixtures import ONE, SAMPLES, TWO, append, sample
 
-from harnessgen.controller.agents.base import Place
-from harnessgen.controller.agents.claude_usage import status_line_readings
+from harnessgen.controller.agents.claude.usage import status_line_readings
 from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.rules.readings import Reading, Report, Usage
+from harnessgen.controller.model.places import Place
+from harnessgen.controller.model.readings import Reading, Report, Usage
 
 CLAUDE, CODEX = AGENTS["claude-code"], AGENTS["codex"]
 NOW = datetime(2026, 12, 25, 17, 30, tzinfo=UTC)

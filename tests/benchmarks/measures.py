@@ -216,9 +216,9 @@ def ticks(count):
 
 def ticks_here(count):
     """Full ticks, back to back: the controller's own idle ones do far less."""
-    from harnessgen.controller.paths import Paths
+    from harnessgen.controller.base.paths import Paths
+    from harnessgen.controller.loop.tick import Ticker
     from harnessgen.controller.systemd.bus import connect
-    from harnessgen.controller.tick import Ticker
 
     async def keep_ticking():
         paths, sizes = Paths.from_environment(), []

@@ -1,5 +1,6 @@
 import pytest
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.load import load_config
 
 
@@ -12,6 +13,6 @@ def load(tmp_path, monkeypatch):
         for name, content in {"harness.toml": text, **(others or {})}.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_config(tmp_path / "harness.toml")
+        return load_config(tmp_path / "harness.toml", AGENTS)
 
     return load

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.durations import parse_duration
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.inactive_keys import inactive_names
 from harnessgen.controller.config.keys import HARNESS_KEYS
 from harnessgen.controller.config.stored import config_from_json, to_json
-from harnessgen.controller.errors import Refusal
 
 seeded = settings(
     derandomize=True,
@@ -46,6 +46,7 @@ tables = st.tuples(harness_headers | headers, st.dictionaries(keys, values, max_
 )
 
 
+@pytest.mark.slow
 @seeded
 @given(text=st.lists(tables, min_size=1, max_size=2).map("\n".join) | st.binary())
 def test_any_config_is_loaded_or_explained(load, text):

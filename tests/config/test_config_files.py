@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.load import load_config
-from harnessgen.controller.config.model import Config, Profile
+from harnessgen.controller.model.config import Config, Profile
 
 A = '[harness.a]\ncmd = "true"\n'
 B = '[harness.b]\ncmd = "true"\n'
@@ -38,7 +39,7 @@ def test_paths_start_at_home_or_at_the_file_that_holds_them(load, tmp_path):
 def test_paths_are_absolute_even_if_the_configs_is_not(load, tmp_path, monkeypatch):
     load(A + 'workdir = "src"')
     monkeypatch.chdir(tmp_path)
-    assert load_config(Path("harness.toml")).config.harnesses["a"].workdir == tmp_path / "src"
+    assert load_config(Path("harness.toml"), AGENTS).config.harnesses["a"].workdir == tmp_path / "src"
 
 
 def test_an_autostart_profile_enables_a_member_that_keeps_its_hours(load):
@@ -153,7 +154,7 @@ NOT_FILES = {
 def test_what_is_not_a_file_is_refused_and_still_watched(tmp_path, make, message):
     path = tmp_path / "harness.toml"
     make(path)
-    loaded = load_config(path)
+    loaded = load_config(path, AGENTS)
     assert str(loaded.errors[0]).startswith(f"{path}: {message}")
     assert loaded.sources == (path,)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.inactive_keys import INACTIVE
 from harnessgen.controller.config.keys import SECTIONS
 from harnessgen.controller.config.project import load_project
@@ -20,7 +21,7 @@ EXAMPLES = {
 def test_an_example_loads_cleanly(load, tmp_path, example):
     loaded = load(example)
     if example.startswith("# project file\n"):
-        _, loaded = load_project(tmp_path / "harness.toml")
+        _, loaded = load_project(tmp_path / "harness.toml", AGENTS)
     # An example may name a file that only its reader has.
     warnings = [warning for warning in loaded.warnings if not warning.problem.endswith("does not exist")]
     assert loaded.errors + warnings == []

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.durations import format_duration, parse_duration
-from harnessgen.controller.errors import Refusal
 
 SECONDS = {"90s": 90, "1h30m": 5400, "1h 30m": 5400, "1.5h": 5400, "1.1h": 3960, "366d": 31622400, "1500ms": 2}
 REFUSED = {

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.env_file import read_env_files
-from harnessgen.controller.errors import Refusal
 
 
 @pytest.fixture

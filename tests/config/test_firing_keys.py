@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from harnessgen.controller.config.model import Trigger
+from harnessgen.controller.model.config import Trigger
 
 SOURCE = '[path.inbox]\nwatch = "inbox"\n'
 TASK = 'harness = "claude-code"\nprompt = "go"\n'

@@ -39,7 +39,7 @@ ACCEPTED = {
     "zero turns is no limit": (ONE_SHOT + "max_turns = 0", {"max_turns": None}),
     "Crush may approve everything if told to": (CRUSH + "auto_accept = true", {"auto_accept": True}),
     "a resident Crush still asks": ('harness = "crush"', {"auto_accept": False}),
-    "a resident agent has a first prompt": (CLAUDE + 'first_prompt = "hi"\nresume = false', {"resume": False}),
+    "a terminal agent has a first prompt": (CLAUDE + 'first_prompt = "hi"\nresume = false', {"resume": False}),
 }
 
 
@@ -86,7 +86,7 @@ REFUSED = {
     "args with a prompt": (ONE_SHOT + 'args = ["-c"]', "args: cannot be used with a prompt"),
     "a prompt with no agent": ('cmd = "make"\nprompt = "go"', "prompt: needs an agent"),
     "a model with no prompt": (CLAUDE + 'model = "m"', "model: needs prompt"),
-    "a first prompt on a one-shot": (ONE_SHOT + 'first_prompt = "hi"', "first_prompt: is for a resident agent"),
+    "a first prompt on a one-shot": (ONE_SHOT + 'first_prompt = "hi"', "first_prompt: is for a terminal agent"),
     "resume with no agent": ('cmd = "make"\nresume = true', "resume: needs an agent"),
     "a budget of nothing": (CLAUDE + "daily_tokens = 0", "daily_tokens: must be from 1"),
     "a fraction of a run": (CLAUDE + "max_runs_per_day = 1.5", "max_runs_per_day: must be a whole number"),

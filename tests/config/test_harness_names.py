@@ -1,7 +1,7 @@
 import pytest
 
-from harnessgen.controller.config.names import check_name, escape_name
-from harnessgen.controller.errors import Refusal
+from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.names import check_name, escape_name
 
 ESCAPED = {
     "claude-src": "claude-src",

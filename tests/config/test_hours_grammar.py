@@ -1,7 +1,7 @@
 import pytest
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.errors import Refusal
 
 SAME_MEANING = {
     "9:00-17:00": "Mon-Sun 09:00-17:00",

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from harnessgen.controller.config.model import Limits, Unattended
+from harnessgen.controller.model.config import Limits, Unattended
 
 A = '[harness.a]\nharness = "claude-code"\n'
 DEFAULTS = '[defaults]\noperating_hours = "09:00-17:00"\nclosed_on = [2027-01-01]\n'

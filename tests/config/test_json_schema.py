@@ -6,6 +6,7 @@ import tomli
 from jsonschema import Draft7Validator
 from test_stored_config import EVERY_KEY
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.schema import json_schema
 
 A = '[harness.a]\nharness = "codex"\n'
@@ -13,20 +14,20 @@ A = '[harness.a]\nharness = "codex"\n'
 
 def is_valid(text):
     # Editors give a TOML date to the schema as a string.
-    return Draft7Validator(json_schema()).is_valid(json.loads(json.dumps(tomli.loads(text), default=str)))
+    return Draft7Validator(json_schema(AGENTS)).is_valid(json.loads(json.dumps(tomli.loads(text), default=str)))
 
 
 def test_it_is_a_valid_schema():
-    Draft7Validator.check_schema(json_schema())
+    Draft7Validator.check_schema(json_schema(AGENTS))
 
 
 def test_the_published_copy_is_current():
     published = json.loads((Path(__file__).parents[2] / "docs/harness.schema.json").read_text())
-    assert published == json_schema(), "run: harnessgen schema >docs/harness.schema.json"
+    assert published == json_schema(AGENTS), "run: harnessgen schema >docs/harness.schema.json"
 
 
 def test_each_default_is_a_value_of_its_own_key():
-    keys = [key for table in json_schema()["definitions"].values() for key in table["properties"].values()]
+    keys = [key for table in json_schema(AGENTS)["definitions"].values() for key in table["properties"].values()]
     verdicts = {Draft7Validator(key).is_valid(key["default"]) for key in keys if "default" in key}
     assert verdicts == {True}
 

@@ -1,9 +1,10 @@
 import pytest
 
-from harnessgen.controller.config.model import Config, Limits
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.project import find_project_file, load_project
 from harnessgen.controller.config.stored import config_from_json, to_json
-from harnessgen.controller.errors import Refusal
+from harnessgen.controller.model.config import Config, Limits
 
 A = '[harness.a]\nharness = "codex"\n'
 
@@ -21,7 +22,7 @@ def write(tmp_path):
 
 def test_harnesses_are_named_for_the_folder_enabled_and_run_there(write):
     file = write(f'{A}[web]\ncmd = "x"\nworkdir = "web"\nenabled = false')
-    name, loaded = load_project(file)
+    name, loaded = load_project(file, AGENTS)
     assert name == "shop"
     assert [(each.name, each.enabled, each.workdir) for each in loaded.config.harnesses.values()] == [
         ("shop/a", True, file.parent),
@@ -31,17 +32,17 @@ def test_harnesses_are_named_for_the_folder_enabled_and_run_there(write):
 
 
 def test_a_written_name_outranks_the_folders(write):
-    name, loaded = load_project(write(f'[project]\nname = "till"\n{A}', folder="-odd"))
+    name, loaded = load_project(write(f'[project]\nname = "till"\n{A}', folder="-odd"), AGENTS)
     assert (name, list(loaded.config.harnesses)) == ("till", ["till/a"])
 
 
 def test_a_folder_whose_name_will_not_do_asks_for_one(write):
-    (error,) = load_project(write(A, folder="-odd"))[1].errors
+    (error,) = load_project(write(A, folder="-odd"), AGENTS)[1].errors
     assert error.hint == "set name under [project]"
 
 
 def test_limits_start_from_the_main_configs(write):
-    _, loaded = load_project(write(f"[limits]\nkeep_awake = true\n{A}"), Config(limits=Limits(mode="pause")))
+    _, loaded = load_project(write(f"[limits]\nkeep_awake = true\n{A}"), AGENTS, Config(limits=Limits(mode="pause")))
     assert loaded.config.harnesses["shop/a"].limits == Limits(mode="pause", keep_awake=True)
 
 
@@ -60,12 +61,12 @@ MAIN_ONLY = {
 
 @pytest.mark.parametrize(("key", "text"), MAIN_ONLY.items(), ids=list(MAIN_ONLY))
 def test_what_belongs_in_the_main_config_is_one_error(write, key, text):
-    (error,) = load_project(write(A + text))[1].errors
+    (error,) = load_project(write(A + text), AGENTS)[1].errors
     assert (error.key, error.problem) == (key, "cannot be used in a project file")
 
 
 def test_the_project_counts_towards_a_names_length(write):
-    (error,) = load_project(write(f'[{"a" * 198}]\ncmd = "x"'))[1].errors
+    (error,) = load_project(write(f'[{"a" * 198}]\ncmd = "x"'), AGENTS)[1].errors
     assert "too long for a unit" in error.problem
 
 
@@ -82,4 +83,7 @@ def test_a_broken_link_is_reported_and_not_passed_over(write, tmp_path):
     link = write(A).parent / "api/harness.toml"
     link.parent.mkdir()
     link.symlink_to("gone")
-    assert load_project(find_project_file(link.parent, tmp_path / "main.toml"))[1].errors[0].problem == "no such file"
+    assert (
+        load_project(find_project_file(link.parent, tmp_path / "main.toml"), AGENTS)[1].errors[0].problem
+        == "no such file"
+    )

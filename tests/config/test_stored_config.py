@@ -5,10 +5,10 @@ from dataclasses import fields, replace
 
 import pytest
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES
-from harnessgen.controller.config.model import Harness
 from harnessgen.controller.config.stored import config_from_json, harness_to_json, launch_fingerprint, to_json
-from harnessgen.controller.errors import Refusal
+from harnessgen.controller.model.config import Harness
 
 EVERY_KEY = """
 [daemon]

@@ -9,20 +9,24 @@ from itertools import islice
 from pathlib import Path, PurePath
 from zoneinfo import ZoneInfo
 
-from harnessgen.controller import codec
-from harnessgen.controller.agents import claude_transcript, claude_usage, codex_rollout, codex_usage, usage_files
-from harnessgen.controller.agents.base import Place
-from harnessgen.controller.agents.records import parse
+from harnessgen.controller.agents.claude import transcript
+from harnessgen.controller.agents.claude import usage as claude_usage
+from harnessgen.controller.agents.claude.wind_down import Scope, passes
+from harnessgen.controller.agents.codex import rollout
+from harnessgen.controller.agents.codex import usage as codex_usage
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.agents.shared import usage_files
+from harnessgen.controller.agents.shared.records import parse
+from harnessgen.controller.agents.shared.shell_words import literal_words
+from harnessgen.controller.base import codec
+from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.text import plain
 from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import check_fires, parse_schedule
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules.readings import WINDOW_NAMES, Usage
-from harnessgen.controller.rules.shell_words import literal_words
-from harnessgen.controller.rules.wind_down import Scope, passes
-from harnessgen.controller.text import plain
+from harnessgen.controller.model.places import Place
+from harnessgen.controller.model.readings import WINDOW_NAMES, Usage
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "agents/samples"
@@ -97,9 +101,9 @@ def env_files(data, folder):
 
 def turns(data, folder):
     file = written(folder / "session.jsonl", data)
-    claude_transcript.holds_conversation(file)
-    codex_rollout.read_header(file)
-    for reading in (claude_transcript.read_session(file, LONG_AGO), codex_rollout.read_thread(file, LONG_AGO)):
+    transcript.holds_conversation(file)
+    rollout.read_header(file)
+    for reading in (transcript.read_session(file, LONG_AGO), rollout.read_thread(file, LONG_AGO)):
         assert reading.activity in ("idle", "working", "waiting", "unknown")
         assert reading.last_event is None or reading.last_event.year in codec.SANE_YEARS
 

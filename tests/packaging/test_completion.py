@@ -12,10 +12,11 @@ from click.shell_completion import ShellComplete
 from packages import need_tools, output
 
 from harnessgen.cli.main import harnessgen
-from harnessgen.controller import last_good
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.config.load import load_config
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.facts import Applied
+from harnessgen.controller.model.facts import Applied
+from harnessgen.controller.store import last_good
 
 AWKWARD = "it's $(touch oops) é"
 SHELLS = {
@@ -51,7 +52,7 @@ def write_config(file, *names):
 
 def apply(paths):
     paths.make_private_folders()
-    config, projects = load_config(paths.config).config, {"app": "/src/app/harness.toml"}
+    config, projects = load_config(paths.config, AGENTS).config, {"app": "/src/app/harness.toml"}
     last_good.write(paths, Applied(config=config, at=datetime.now(UTC), projects=projects))
 
 
@@ -94,6 +95,7 @@ def test_the_state_of_a_newer_version_offers_nothing(paths):
     assert offered("start ") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("click", ["Debian's", "PyPI's"])
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes_in_a_real_shell(shell, click, usr, paths, tmp_path):

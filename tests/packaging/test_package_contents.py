@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from harnessgen.cli.main import harnessgen
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.keys import SECTIONS
 from harnessgen.controller.config.load import load_config
 from harnessgen.controller.config.schema import json_schema
@@ -48,7 +49,7 @@ def test_the_units_the_polkit_rule_and_the_schema_are_the_projects_own(usr, sour
 
     assert texts((usr / "lib/systemd/user").iterdir()) == texts((source / "units").glob("[!_]*"))
     assert texts((usr / "share/polkit-1/rules.d").iterdir()) == texts((source / "packaging/polkit").iterdir())
-    assert json.loads((usr / "share/harnessgen/harness.schema.json").read_text()) == json_schema()
+    assert json.loads((usr / "share/harnessgen/harness.schema.json").read_text()) == json_schema(AGENTS)
 
 
 def test_every_dependency_is_bundled_with_its_licence_or_required_at_its_version(built, usr, source):
@@ -134,4 +135,4 @@ def test_the_config_page_has_every_key_and_an_example_that_loads(usr, tmp_path):
     assert 'Default: "15m".' in tables["[harness.NAME]"]
 
     (tmp_path / "harness.toml").write_text(re.search(r"^EXAMPLE\n(.*?)^HOURS", page, re.M | re.S)[1])
-    assert list(load_config(tmp_path / "harness.toml").config.harnesses) == ["claude-src"]
+    assert list(load_config(tmp_path / "harness.toml", AGENTS).config.harnesses) == ["claude-src"]

@@ -12,16 +12,18 @@ import pytest
 from click.testing import CliRunner
 
 from harnessgen.cli.main import harnessgen
-from harnessgen.controller import last_good, programs
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.config.load import load_config
-from harnessgen.controller.gathering import Gatherer
-from harnessgen.controller.inside.handoff import handoff_folder
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.status import projection
-from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.facts.gathering import Gatherer
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.rules.life.decide import decide
+from harnessgen.controller.store import last_good
+from harnessgen.controller.store.handoff import handoff_folder
+from harnessgen.controller.store.installation import read_installation
+from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.systemd.units import Listing
+from harnessgen.controller.views.status import projection
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
 OF_THE_RUN = ("pid", "config_changed", "activity")
@@ -70,7 +72,7 @@ def test_saving_it_again_loses_nothing(release):
 
 def test_its_config_asks_installation_and_notes_are_found(release):
     paths = Paths.from_environment()
-    assert not load_config(paths.config).errors
+    assert not load_config(paths.config, AGENTS).errors
     assert holds_all_of(json.loads(CliRunner().invoke(harnessgen, ["asks", "--all", "--json"]).stdout), release["asks"])
-    assert programs.read_installation(paths).executable == "/usr/local/bin/harnessgen"
+    assert read_installation(paths).executable == "/usr/local/bin/harnessgen"
     assert (handoff_folder(paths, "paused") / "handoff.md").read_text()

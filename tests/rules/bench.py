@@ -3,16 +3,17 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.config.model import Config, Harness
-from harnessgen.controller.rules import hooks
-from harnessgen.controller.rules.accounts import with_new_readings
-from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts
-from harnessgen.controller.rules.intent import open_case
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.restarts import Exit
-from harnessgen.controller.rules.status import projection, status_of
+from harnessgen.controller.model.config import Config, Harness
+from harnessgen.controller.model.facts import Applied, Facts
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.rules.life import hooks
+from harnessgen.controller.rules.life.decide import decide
+from harnessgen.controller.rules.life.intent import open_case
+from harnessgen.controller.rules.life.restarts import Exit
+from harnessgen.controller.rules.usage.accounts import with_new_readings
+from harnessgen.controller.views.status import projection, status_of
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 NAME = "a"
@@ -31,7 +32,7 @@ def at(text):
 class Bench:
     def __init__(self, hours="09:00-13:00", *, now="10:00", **keys):
         self.harness = Harness(name=NAME, adapter="claude-code", enabled=True)
-        self.facts, self.now, self.events = Facts(), at(now), []
+        self.facts, self.now, self.events = Facts(agents=AGENTS), at(now), []
         self.reload(hours=hours, **keys)
         self.tick()
         self.events.clear()

@@ -7,8 +7,10 @@ from expectations import Broken
 from world import START
 from year import Year
 
-from harnessgen.controller.rules import closing, decide, holds, hooks, resumes
-from harnessgen.controller.rules.hooks import Cause
+from harnessgen.controller.rules.holding import closing, holds
+from harnessgen.controller.rules.life import decide, hooks
+from harnessgen.controller.rules.life.hooks import Cause
+from harnessgen.controller.rules.usage import resumes
 
 
 def pytest_generate_tests(metafunc):
@@ -18,6 +20,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize(("seed", "size"), [pytest.param(n, size, id=str(n)) for n in range(12 if long else 2)])
 
 
+@pytest.mark.slow
 def test_every_promise_holds_through_a_year(tmp_path, seed, size):
     year = Year(tmp_path, seed, **size)
     seen = year.run()
@@ -60,6 +63,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("promise", FAULTS)
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise):
     module, function, plant = FAULTS[promise]

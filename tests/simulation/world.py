@@ -3,19 +3,21 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from harnessgen.controller.config.model import Config
-from harnessgen.controller.paths import Paths
-from harnessgen.controller.rules import accounts, hooks, intent, pauses, resumes
-from harnessgen.controller.rules.decide import decide
-from harnessgen.controller.rules.facts import Applied, Facts, Heard
-from harnessgen.controller.rules.hooks import Cause
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.readings import Usage
-from harnessgen.controller.rules.restarts import Exit
-from harnessgen.controller.rules.status import projection
-from harnessgen.controller.rules.steadiness import steady_until
-from harnessgen.controller.rules.turns import Turn
-from harnessgen.controller.state_file import StateFile
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.model.config import Config
+from harnessgen.controller.model.facts import Applied, Facts, RunFacts
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.readings import Usage
+from harnessgen.controller.model.turns import Turn
+from harnessgen.controller.rules.life import hooks, intent
+from harnessgen.controller.rules.life.decide import decide
+from harnessgen.controller.rules.life.hooks import Cause
+from harnessgen.controller.rules.life.restarts import Exit
+from harnessgen.controller.rules.next_change import next_change
+from harnessgen.controller.rules.usage import accounts, pauses, resumes
+from harnessgen.controller.store.state_file import StateFile
+from harnessgen.controller.views.status import projection
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 
@@ -34,7 +36,7 @@ class World:
         self.file = StateFile(Paths(config=folder, state=folder, units=folder, runtime=folder))
         self.now, self.boot, self.braked = START, 0, False
         self.units = {name: Unit() for name in harnesses}
-        self.steady_until = None
+        self.next_change = None
         self._on_prompt, self._on_cut = on_prompt, on_cut
         self._read = (None, None)
         self.reload(harnesses)
@@ -53,10 +55,11 @@ class World:
         return Facts(
             applied=self.applied,
             state=self.state,
+            agents=AGENTS,
             boot=str(self.boot),
             braked=self.braked,
             phases={name: unit.phase for name, unit in self.units.items()},
-            heard={name: Heard(session=self.units[name].transcript) for name in heard_from},
+            runs={name: RunFacts(session=self.units[name].transcript) for name in heard_from},
             turns={
                 name: Turn(activity="working" if unit.working else "idle", last_event=unit.last_event)
                 for name, unit in up.items()
@@ -78,7 +81,7 @@ class World:
                     self._on_cut(event.harness)
         for name, phase in jobs if dies_after is None else jobs[: max(0, dies_after - 1)]:
             self.queue(name, phase, Cause.CONTROLLER)
-        self.steady_until = steady_until(plan, self.now)
+        self.next_change = next_change(plan, self.now)
         return bool(jobs)
 
     def would_decide_otherwise(self, moment):

@@ -9,13 +9,13 @@ from datetime import timedelta
 from expectations import Owed, Week, check
 from world import START, World
 
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.config.model import Harness, Limits
-from harnessgen.controller.errors import Refusal
-from harnessgen.controller.rules import intent
-from harnessgen.controller.rules.hooks import Cause
-from harnessgen.controller.rules.phases import Phase
-from harnessgen.controller.rules.readings import FIVE_HOUR, Reading
+from harnessgen.controller.model.config import Harness, Limits
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.readings import FIVE_HOUR, Reading
+from harnessgen.controller.rules.life import intent
+from harnessgen.controller.rules.life.hooks import Cause
 
 ZONES = ("UTC", "America/Los_Angeles", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu")
 LIMITS = Limits(mode="pause", long_wait="resume")
@@ -100,9 +100,9 @@ class Year:
 
     def next_boundary(self, _):
         world = self.world
-        if world.steady_until and world.steady_until > world.now:
-            assert not world.would_decide_otherwise(world.steady_until - timedelta(microseconds=1)), "it rests too long"
-        world.now = max(world.now + timedelta(seconds=1), (world.steady_until or world.now))
+        if world.next_change and world.next_change > world.now:
+            assert not world.would_decide_otherwise(world.next_change - timedelta(microseconds=1)), "it rests too long"
+        world.now = max(world.now + timedelta(seconds=1), (world.next_change or world.now))
         world.now -= timedelta(seconds=self.random.random() < 0.2)
 
     def suspend(self, _):

@@ -27,7 +27,7 @@ def job(name, script="true", **keys):
 
 
 def agent(name, cmd, **keys):
-    """An enabled resident agent, on a terminal, with a stand-in for the real program."""
+    """An enabled terminal agent, on a terminal, with a stand-in for the real program."""
     return table(f"harness.{name}", **{"harness": "claude-code", "cmd": cmd, "resume": False, "enabled": True, **keys})
 
 

@@ -1,4 +1,4 @@
-"""A resident agent has a terminal that the user can join, and its last screen outlives it."""
+"""A terminal agent has a terminal that the user can join, and its last screen outlives it."""
 
 import pytest
 from host import HOME

@@ -13,9 +13,10 @@ SPOOL = "/run/user/1000/harnessgen/notifications"
 PYTHON = f"{VENV}/bin/python"
 SEND = """
 import json, sys
-from harnessgen.controller.rules.events import Event
-from harnessgen.controller.systemd import journal
-journal.send(*(Event("paused", "a", message, notify=True) for message in json.load(sys.stdin)))
+from harnessgen.controller.model.events import Event
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.store.announcing import announce
+announce(Paths.from_environment(), *(Event("paused", "a", message, notify=True) for message in json.load(sys.stdin)))
 """
 
 

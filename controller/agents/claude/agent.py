@@ -1,0 +1,153 @@
+"""Claude Code: its command lines and its output."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from ...base.paths import Paths
+from ...model.config import Harness
+from ...model.places import Place
+from ...model.readings import Report, Usage
+from ..interface import Agent, Invocation, Observation, Run, SessionStatus
+from ..shared.arguments import options_of, valued, with_prompt
+from ..shared.narration import narrate_json, short, tool_call
+from ..shared.records import Record, field, items, number, parse, text
+from . import sessions, usage
+from .permission_modes import AUTONOMOUS_MODES
+
+_SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud)(=.*)?"
+
+
+class ClaudeCode(Agent):
+    program = "claude"
+    location_variables = ("CLAUDE_CONFIG_DIR",)
+    clean_exit_codes = (143, 129)
+    key_variables = ("ANTHROPIC_API_KEY",)
+    counts_tokens = True
+    reports_usage = True
+    has_hooks = True
+    autonomous_modes = AUTONOMOUS_MODES
+    dialogs = (
+        ("Trust this folder?", "No, exit"),
+        ("Bypass Permissions mode", "No, exit"),
+        ("Detected a custom API key", "Do you want to use this API key?"),
+        ("Welcome to Claude Code", "Choose the text style"),
+        ("Welcome to Claude Code", "Select login method"),
+    )
+
+    def unsupported(self, harness: Harness) -> dict[str, str]:
+        return {"quiet": "Claude Code's progress is always logged"} if harness.quiet else {}
+
+    def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
+        if prompt is not None and re.fullmatch(r"[a-z][a-z-]*", prompt):
+            prompt += " "  # even after `--`, a subcommand's name runs that subcommand
+        return with_prompt(["--resume", session, *args] if session else args, prompt)
+
+    def chooses_session(self, args: Sequence[str]) -> bool:
+        return any(re.fullmatch(_SESSION_OPTION, word) for word in options_of(args))
+
+    def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
+        args = ["-p", "--verbose", "--output-format", "stream-json"]
+        if harness.auto_accept:
+            args.append("--dangerously-skip-permissions")
+        args += valued(
+            {
+                "--resume": session,
+                "--model": harness.model,
+                "--max-turns": harness.max_turns,
+                "--append-system-prompt-file": harness.system_prompt_file,
+                "--mcp-config": harness.mcp_config,
+            }
+        )
+        if harness.mcp_config:
+            args.append("--strict-mcp-config")
+        args += [f"--allowedTools={tool}" for tool in harness.allowed_tools]
+        return with_prompt(args, prompt)
+
+    def runs_hooks(self, invocation: Invocation) -> bool:
+        from . import injection  # only the launcher needs it
+
+        return injection.runs_hooks(list(invocation.place.args), invocation)
+
+    def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
+        from . import injection
+
+        return injection.with_hooks(args, invocation)
+
+    def clean_up(self, paths: Paths, name: str) -> None:
+        super().clean_up(paths, name)
+        shutil.rmtree(paths.of_harness("claude", name), ignore_errors=True)  # of a run that version 0.1 started
+
+    def session_status(self, session: str, place: Place) -> SessionStatus:
+        return sessions.session_status(session, place)
+
+    def session(self, run: Run) -> str | None:
+        return sessions.current_session(run)
+
+    def observe(self, run: Run) -> Observation:
+        return sessions.observe(run)
+
+    def narrate(self, line: str) -> list[str]:
+        return narrate_json(line, _tell)
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        return usage.report_in(parse(line) or {}, now)
+
+    def account(self, place: Place) -> Path:
+        return Path(os.path.realpath(sessions.config_folder(place)))
+
+    def account_usage(self, place: Place) -> Usage:
+        return usage.account_usage(place)
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        return usage.session_usage(place, session)
+
+    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
+        return usage.tokens(place, session, since, cursor)
+
+
+def _tell(record: Record) -> list[str]:
+    match text(record, "type"):
+        case "system" if text(record, "subtype") == "init":
+            return [f"session {text(record, 'session_id')}, model {text(record, 'model')}"]
+        case "system" if text(record, "subtype") == "api_retry":
+            return [short(f"retrying after an API error: {text(record, 'error')}")]
+        case "assistant" | "user":
+            indent = "  " if field(record, "parent_tool_use_id") else ""  # a subagent
+            blocks = items(record, "message", "content")
+            return [indent + line for block in blocks for line in _tell_block(block, record)]
+        case "result":
+            return _tell_result(record)
+    return []
+
+
+def _tell_block(block: object, record: Record) -> list[str]:
+    match text(block, "type"):
+        case "text" if field(record, "is_api_error_message"):
+            return [short(f"error: {text(block, 'text')}")]
+        case "text" if text(record, "type") == "assistant":
+            return text(block, "text").splitlines()
+        case "tool_use":
+            return [tool_call(text(block, "name"), field(block, "input"))]
+        case "tool_result" if field(block, "is_error"):
+            detail = text(block, "content") or " ".join(text(part, "text") for part in items(block, "content"))
+            return [short(f"tool error: {detail}")]
+    return []
+
+
+def _tell_result(record: Record) -> list[str]:
+    # The subtype is "success" even at a usage limit; only is_error tells.
+    failed = bool(field(record, "is_error"))
+    figures = []
+    if (turns := number(record, "num_turns")) is not None:
+        figures.append(f"{turns:.0f} turn{'' if turns == 1 else 's'}")
+    if (milliseconds := number(record, "duration_ms")) is not None:
+        figures.append(f"{milliseconds / 1000:.1f} s")
+    if (cost := number(record, "total_cost_usd")) is not None:
+        figures.append(f"${cost:.4f}")
+    summary = ", ".join(["failed" if failed else "finished", *figures])
+    reason = "; ".join(map(text, items(record, "errors"))) or text(record, "result")
+    return [short(f"{summary}: {reason}") if failed and reason else summary]

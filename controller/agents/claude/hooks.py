@@ -1,0 +1,117 @@
+"""What we answer at each of Claude Code's events. Each hook imports only what it needs."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...base import machine
+from ...base.paths import Paths
+from ...model.readings import Report
+from ...store import crossings, reports
+from ...store.handoff import handoff_folder
+from ..hook_calls import Call
+from ..shared.records import Record, text
+from . import wind_down
+from .permission_modes import AUTONOMOUS_MODES, PERMISSION_MODES
+
+STATUS_LINE = "StatusLine"
+QUESTION_TOOL = "AskUserQuestion"
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str | None  # Claude Code's name for it
+    answer: Callable[[Call], Record | None]
+    matcher: str = ""
+    only_with: Callable[[Paths, str], Path] | None = None  # a file without which no Python starts
+
+
+def _in_subagent(call: Call) -> bool:
+    return bool(text(call.payload, "agent_id"))
+
+
+def _report(call: Call) -> Report:
+    """Passes on the session and its permission mode, which a subagent's own mode must not replace."""
+    own = {} if _in_subagent(call) else call.payload
+    news = Report(session=text(own, "session_id"), permission_mode=text(own, "permission_mode"), hooks_fired=True)
+    return reports.add(call.paths, call.name, news, known_modes=PERMISSION_MODES)
+
+
+def _start(call: Call) -> Record | None:
+    from . import ask_hooks
+
+    _report(call)
+    return ask_hooks.at_start(call.paths, call.name)
+
+
+def _prompt(call: Call) -> Record | None:
+    from . import ask_hooks
+
+    _report(call)
+    return None if _in_subagent(call) else ask_hooks.at_prompt(call.paths, call.name)
+
+
+def _question(call: Call) -> Record | None:
+    from . import ask_hooks
+
+    # "allow" for any other tool would answer a permission prompt.
+    if text(call.payload, "tool_name") != QUESTION_TOOL:
+        return None
+    return ask_hooks.answer_dialog(call.paths, call.name, call.payload, supervised=_is_supervised(call))
+
+
+def _question_answered(call: Call) -> None:
+    from . import ask_hooks
+
+    ask_hooks.note_dialog_answers(call.paths, call.name, call.payload)
+
+
+def _is_supervised(call: Call) -> bool:
+    mode = _report(call).permission_mode
+    if not _in_subagent(call):
+        mode = text(call.payload, "permission_mode")  # an earlier one says nothing of this call
+    return not call.one_shot and mode not in AUTONOMOUS_MODES
+
+
+def _status_line(call: Call) -> None:
+    from .usage import status_line_readings
+
+    reports.add(call.paths, call.name, Report(readings=status_line_readings(call.payload, machine.now())))
+
+
+def _wind_down(call: Call) -> Record | None:
+    supervised, crossing = _is_supervised(call), crossings.read(call.paths, call.name)
+    if crossing is None or machine.now() >= crossing.until or supervised:
+        return None
+    cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
+    scope = wind_down.Scope(
+        handoff=handoff.resolve(),
+        executable=sys.argv[0],
+        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
+    )
+    if wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope):
+        return None
+    count = reports.count_refusal(call.paths, call.name, crossing.until, subagent=_in_subagent(call))
+    reason = wind_down.checklist(crossing, handoff, subagent=_in_subagent(call))
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    # In one object: `continue` alone would let the tool run.
+    ending = (
+        {"continue": False, "stopReason": wind_down.last_word(crossing)} if count >= wind_down.MOST_REFUSALS else {}
+    )
+    return {"hookSpecificOutput": denial, **ending}
+
+
+HOOKS = {
+    "SessionStart": Hook("SessionStart", _start),
+    "UserPromptSubmit": Hook("UserPromptSubmit", _prompt),
+    "PreToolUse": Hook("PreToolUse", _wind_down, only_with=crossings.marker),
+    "Question": Hook("PreToolUse", _question, matcher=QUESTION_TOOL),
+    "QuestionAnswered": Hook("PostToolUse", _question_answered, matcher=QUESTION_TOOL),
+    STATUS_LINE: Hook(None, _status_line),
+}
+
+
+def answer(event: str, call: Call) -> Record | None:
+    return HOOKS[event].answer(call)

@@ -1,0 +1,122 @@
+"""Our hooks and status line, given to Claude Code on its command line so that no settings file is edited."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...base.files import replace_file
+from ...base.paths import Paths
+from ...model.config import Harness
+from ...model.readings import Report
+from ...store import catalog, reports
+from ...store.handoff import handoff_folder
+from ...store.installation import executable_for_units
+from .. import hook_calls
+from ..interface import Invocation
+from ..shared import records
+from ..shared.arguments import options_of
+from ..shared.records import Record, items, text
+from . import settings
+from .hooks import HOOKS, STATUS_LINE
+
+HOOK_SECONDS = 20
+
+# Subcommands that can stay up. They open no session of their own, and refuse a session's options.
+_SERVICES = ("agents", "attach", "gateway", "mcp", "rc", "remote-control")
+
+
+def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
+    paths, harness, place = invocation.paths, invocation.harness, invocation.place
+    if not runs_hooks(args, invocation):
+        reports.add(paths, harness.name, Report(hooks_disabled=True))
+    if _is_service(args):
+        return args
+
+    handoff = handoff_folder(paths, harness.name)
+    handoff.mkdir(mode=0o700, parents=True, exist_ok=True)
+    executable = executable_for_units(paths)
+    commands = {event: hook_calls.command(paths, harness, executable, event) for event in HOOKS}
+    args = _with_option(args, _handoff_option(harness, handoff))
+    own = settings.from_flag(place, args)
+    if own is None or not isinstance(own.get("hooks", {}), dict) or _passes_settings(invocation.program):
+        # Only the last --settings counts, so ours would displace theirs. A plugin can bring hooks, but no status line.
+        _write(paths, harness.name, ".claude-plugin/plugin.json", {"name": "harnessgen"})
+        _write(paths, harness.name, "hooks/hooks.json", {"hooks": _hooks(paths, harness.name, commands, {})})
+        return _with_option(args, f"--plugin-dir={_folder(paths, harness.name)}")
+
+    own["hooks"] = _hooks(paths, harness.name, commands, own.get("hooks", {}))
+    if not harness.one_shot:
+        own["statusLine"] = _status_line(commands[STATUS_LINE], settings.in_force(place, args, "statusLine"))
+    return _with_settings(args, _write(paths, harness.name, "settings.json", own))
+
+
+def runs_hooks(args: list[str], invocation: Invocation) -> bool:
+    return not _is_service(args) and not settings.skips_hooks(invocation.place, args, dict(invocation.environment))
+
+
+def _is_service(args: list[str]) -> bool:
+    return bool(args) and args[0] in _SERVICES
+
+
+def _handoff_option(harness: Harness, handoff: Path) -> str:
+    """Joined to its value, or it would take a prompt for one more."""
+    if harness.one_shot:
+        return f"--add-dir={handoff}"
+    # On a terminal, --add-dir opens a trust dialog at every start. A rule for writing there does not, and grants less.
+    # The rule is a glob, so `?` stands in for any character that it or the list of rules might read as syntax.
+    pattern = re.sub(r"[][\\*(),]", "?", str(handoff))
+    return f"--allowedTools=Edit(/{pattern}/**)"
+
+
+def _hooks(paths: Paths, name: str, commands: Mapping[str, str], theirs: Record) -> Record:
+    hooks = dict(theirs)
+    for key, hook in HOOKS.items():
+        if hook.event:
+            test = f"[ -e {shlex.quote(str(hook.only_with(paths, name)))} ] && " if hook.only_with else ""
+            # Status 2 would block the tool or the prompt.
+            handler = {"type": "command", "command": f"{test}{commands[key]}; exit 0", "timeout": HOOK_SECONDS}
+            hooks[hook.event] = [*items(hooks, hook.event), {"matcher": hook.matcher, "hooks": [handler]}]
+    return hooks
+
+
+def _status_line(ours: str, theirs: object) -> Record:
+    if not isinstance(theirs, dict) or not text(theirs, "command").strip():
+        return {"type": "command", "command": ours}
+    feed = "printf '%s\\n' \"$harnessgen_status\" |"
+    command = f"harnessgen_status=$(cat); {feed} {ours}; {feed} eval {shlex.quote(theirs['command'])}"
+    return {**theirs, "type": "command", "command": command}
+
+
+def _passes_settings(program: str) -> bool:
+    script = records.head(Path(program))
+    return script.startswith(b"#!") and b"--settings" in script and len(script) < records.BLOCK
+
+
+def _with_option(args: list[str], option: str) -> list[str]:
+    end = len(options_of(args))
+    return [*args[:end], option, *args[end:]]
+
+
+def _with_settings(args: list[str], file: Path) -> list[str]:
+    """Ours stands where theirs stood: taking theirs out could hand a prompt to a variadic option before it."""
+    ours, options = f"--settings={file}", iter(options_of(args))
+    replaced = []
+    for word in options:
+        if word == "--settings":
+            next(options, None)
+        replaced.append(ours if word.partition("=")[0] == "--settings" else word)
+    return [*replaced, *([] if ours in replaced else [ours]), *args[len(options_of(args)) :]]
+
+
+def _folder(paths: Paths, name: str) -> Path:
+    return catalog.AGENT_FILES.path(paths, name)
+
+
+def _write(paths: Paths, name: str, relative: str, content: Record) -> Path:
+    file = _folder(paths, name) / relative
+    for folder in (_folder(paths, name), file.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    replace_file(file, json.dumps(content, indent=2), durable=False)
+    return file

@@ -1,0 +1,123 @@
+"""Which Claude Code session is whose, from the entry that each process keeps under sessions/<pid>.json."""
+
+import os
+import re
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from ...model.places import Place
+from ...model.readings import is_session_id
+from ...model.turns import Activity, Turn
+from ..interface import Observation, Run, SessionStatus
+from ..shared import records
+from ..shared.activity import GONE, SessionActivity, by_folder, may_be_at_dialog, past_start_up, unfamiliar
+from ..shared.processes import Process, live_process
+from ..shared.records import Record, field, latest, number, text
+from .transcript import holds_conversation, read_session
+
+MOST_CANDIDATES = 16
+SLUG_LENGTH = 200
+
+_STATUSES: dict[str, Activity] = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
+
+
+def config_folder(place: Place) -> Path:
+    return place.workdir / (place.env.get("CLAUDE_CONFIG_DIR") or place.home / ".claude")
+
+
+def session_status(session: str, place: Place) -> SessionStatus:
+    if _transcript(session, place) is None:
+        return "missing"
+    return "in-use" if session in _held_sessions(place) else "free"
+
+
+def current_session(run: Run) -> str | None:
+    agent = _agent(run)
+    entry = agent and _entry(agent, run.place)
+    transcript = _transcript(text(entry, "sessionId"), run.place)
+    return transcript.stem if transcript else None
+
+
+def observe(run: Run) -> Observation:
+    agent = _agent(run)
+    if agent is None:
+        return GONE
+    if entry := _entry(agent, run.place):
+        return _by_entry(entry, agent, run.place)
+    guess = _by_folder(run, agent.started_at)
+    last_event = guess.turn.last_event if isinstance(guess.turn, Turn) else None
+    path = _entry_path(agent, run.place)
+    if (written := records.modified(path)) and not _start_ticks(_load(path)):
+        return unfamiliar("Claude Code's session entry cannot be read", latest([written, last_event])).observation()
+    # A version that keeps entries writes none until its dialogs are answered.
+    expected_entry = records.modified(path.parent) is not None or last_event is None
+    return replace(guess, at_dialog=expected_entry and may_be_at_dialog(run, agent))
+
+
+def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
+    transcript = _transcript(text(entry, "sessionId"), place)
+    seen = read_session(transcript, agent.started_at) if transcript else SessionActivity()
+    status = text(entry, "status")
+    changed = records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
+    if status in _STATUSES:
+        # Reaching the prompt after a start is a change of status, but no activity.
+        untouched = status == "idle" and seen.last_event is None and not field(entry, "promptedAt")
+        readable = None if changed and seen.activity == "unknown" else seen.last_event
+        seen = SessionActivity(_STATUSES[status], None if untouched else latest([changed, readable]))
+    elif field(entry, "status") is not None or past_start_up(agent):
+        seen = unfamiliar("Claude Code reports a status that is not known", latest([changed, seen.last_event]))
+    return seen.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
+
+
+def _by_folder(run: Run, since: datetime) -> Observation:
+    # One dash for each UTF-16 unit, as JavaScript counts. A long name is cut and ends in a hash.
+    slug = re.sub(r"[^A-Za-z0-9]", lambda c: "--" if ord(c[0]) > 0xFFFF else "-", os.path.realpath(run.place.workdir))
+    folder = slug if len(slug) <= SLUG_LENGTH else f"{slug[:SLUG_LENGTH]}*"
+    transcripts = records.search(config_folder(run.place) / "projects", f"{folder}/*.jsonl")[:MOST_CANDIDATES]
+    activities = {path.stem: read_session(path, since) for path in transcripts}
+    active = {session for session, seen in activities.items() if seen.last_event}
+    held = _held_sessions(run.place)
+    return by_folder(run, [activities[session] for session in active - held], foreign=bool(active & held))
+
+
+def _agent(run: Run) -> Process | None:
+    def is_agent(process: Process) -> bool:
+        program = process.executable()
+        installed = program.name in ("claude", "claude.exe") or program.parts[-3:-1] == ("claude", "versions")
+        return installed or _entry(process, run.place) is not None
+
+    main = live_process(run.pid)
+    return main and main.nearest(is_agent)
+
+
+def _entry(process: Process, place: Place) -> Record | None:
+    """An entry outlives a SIGKILL, so the start time has to match as well as the pid."""
+    entry = _load(_entry_path(process, place))
+    return entry if _start_ticks(entry) == str(process.start_ticks) else None
+
+
+def _entry_path(process: Process, place: Place) -> Path:
+    return config_folder(place) / f"sessions/{process.own_pid()}.json"
+
+
+def _load(path: Path) -> Record | None:
+    return records.parse(records.head(path))
+
+
+def _start_ticks(entry: Record | None) -> str | None:
+    ticks = text(entry, "procStart") or str(number(entry, "procStart"))
+    return ticks if ticks.isdecimal() else None
+
+
+def _held_sessions(place: Place) -> set[str]:
+    paths = records.search(config_folder(place) / "sessions", "*.json")
+    processes = (live_process(int(path.stem)) for path in paths if path.stem.isdecimal())
+    return {text(_entry(process, place), "sessionId") for process in processes if process}
+
+
+def _transcript(session: str, place: Place) -> Path | None:
+    if not is_session_id(session):
+        return None
+    # Not by the workdir's name: a session can be opened from any folder, and moves with a worktree.
+    return next(filter(holds_conversation, records.search(config_folder(place), f"projects/*/{session}.jsonl")), None)

@@ -1,0 +1,84 @@
+"""The settings that a Claude Code command line will run under, read and never written."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...model.places import Place
+from ..shared import records
+from ..shared.arguments import option_value, options_of
+from ..shared.records import Record, field, items
+from .sessions import config_folder
+
+MANAGED = Path("/etc/claude-code")
+MOST_BYTES = 2 * 1024 * 1024
+
+_NO_HOOKS_OPTIONS = ("--bare", "--safe-mode")
+_NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_PATH_RULE = re.compile(r"(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
+
+
+def from_flag(place: Place, args: Sequence[str]) -> Record | None:
+    """What `--settings` gives, in a form that means the same in another folder. None if it cannot be read."""
+    value = option_value(args, "--settings", "--settings")
+    if value is None:
+        return {}
+    if value.strip().startswith("{"):
+        return records.parse(value.strip())
+    file = place.workdir / value
+    settings = _load(file)
+    return settings and _anchored(settings, file.resolve().parent)
+
+
+def in_force(place: Place, args: Sequence[str], key: str) -> object:
+    """The value from the highest level that sets the key."""
+    return next((level[key] for level in _levels(place, args) if level and level.get(key) is not None), None)
+
+
+def skips_hooks(place: Place, args: Sequence[str], environment: dict[str, str]) -> bool:
+    return (
+        any(option in options_of(args) for option in _NO_HOOKS_OPTIONS)
+        or any(environment.get(name, "").lower() in ("1", "true", "yes", "on") for name in _NO_HOOKS_VARIABLES)
+        or in_force(place, args, "disableAllHooks") is True
+        or any(field(level, "allowManagedHooksOnly") is True for level in _managed())
+    )
+
+
+def _levels(place: Place, args: Sequence[str]) -> Iterator[Record | None]:
+    yield from _managed()
+    yield from_flag(place, args)
+    chosen = option_value(args, "--setting-sources", "--setting-sources")
+    sources = ["local", "project", "user"] if chosen is None else [source.strip() for source in chosen.split(",")]
+    workdir = place.workdir.resolve()
+    repository = next((folder for folder in (workdir, *workdir.parents) if records.modified(folder / ".git")), workdir)
+    for source, file in (
+        ("local", repository / ".claude/settings.local.json"),
+        ("local", workdir / ".claude/settings.local.json"),
+        ("project", workdir / ".claude/settings.json"),
+        ("user", config_folder(place) / "settings.json"),
+    ):
+        if source in sources:
+            yield _load(file)
+
+
+def _managed() -> list[Record | None]:
+    drop_ins = sorted(records.search(MANAGED, "managed-settings.d/*.json"), reverse=True)
+    return [_load(file) for file in (*drop_ins, MANAGED / "managed-settings.json")]
+
+
+def _load(file: Path) -> Record | None:
+    return records.parse(records.head(file, MOST_BYTES).decode("utf-8-sig", errors="replace").strip())
+
+
+def _anchored(settings: Record, folder: Path) -> Record:
+    """A rule's `/path`, and a relative path of the sandbox, start at the folder of the file that holds them."""
+    pattern = re.sub(r"[*?\[\]\\()]", r"\\\g<0>", str(folder).rstrip("/"))
+    for verdict in ("allow", "ask", "deny"):
+        rules = items(settings, "permissions", verdict)
+        for position, rule in enumerate(rules):
+            if isinstance(rule, str) and (start := _PATH_RULE.match(rule)):
+                rules[position] = f"{start[0]}{pattern}/{rule[start.end() :]}"
+    for kind in ("allowRead", "denyRead", "allowWrite", "denyWrite"):
+        paths = items(settings, "sandbox", "filesystem", kind)
+        paths[:] = [str(folder / path) if isinstance(path, str) and path[:1] not in "/~" else path for path in paths]
+    return settings

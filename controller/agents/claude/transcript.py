@@ -1,0 +1,77 @@
+"""Turn state from Claude Code's transcripts."""
+
+from datetime import datetime
+from pathlib import Path
+
+from ...model.turns import Activity
+from ..shared import records
+from ..shared.activity import SessionActivity, combined, unfamiliar
+from ..shared.records import Record, field, items, number, text
+
+MOST_SUBAGENTS = 16
+
+# Slash commands and `!` commands are saved as user messages, though they start no turn.
+_LOCAL_COMMANDS = ("<command-", "<local-command-", "<bash-")
+_AFTER_STOP_REASON: dict[str, Activity] = {
+    "": "working",
+    "tool_use": "working",
+    "pause_turn": "working",
+    "max_tokens": "working",
+    "end_turn": "idle",
+    "stop_sequence": "idle",
+    "refusal": "idle",
+}
+
+
+def holds_conversation(transcript: Path) -> bool:
+    """Claude Code refuses to resume a file that has only bookkeeping in it."""
+    return records.outgrows_tail(transcript) or any(
+        text(record, "type") in ("user", "assistant") for record in records.records_backwards(transcript)
+    )
+
+
+def read_session(transcript: Path, since: datetime) -> SessionActivity:
+    subagents = records.search(transcript.with_suffix("") / "subagents", "**/agent-*.jsonl")
+    return combined([_read(path, since) for path in (transcript, *subagents[:MOST_SUBAGENTS])])
+
+
+def _read(transcript: Path, since: datetime) -> SessionActivity:
+    newest = None
+    for record in records.records_backwards(transcript):
+        moment, activity = records.timestamp(record), _activity_after(record)
+        newest = newest or moment
+        if activity is None:
+            continue
+        if moment is not None and moment < since:
+            return SessionActivity()
+        if moment is None or activity == "unknown":
+            what = "Claude Code's transcript has a message of an unknown form"
+            return unfamiliar(what, moment or records.modified(transcript))
+        return SessionActivity(activity, moment)
+    if records.outgrows_tail(transcript):
+        newest = newest or records.modified(transcript)
+        return SessionActivity("unknown", newest) if newest and newest >= since else SessionActivity()
+    if newest and newest >= since and not holds_conversation(transcript):
+        return unfamiliar("Claude Code's transcript has no message of a known form", newest)
+    return SessionActivity()
+
+
+def _activity_after(record: Record) -> Activity | None:
+    """None for bookkeeping, and for any type of record that we do not know."""
+    match text(record, "type"):
+        case "assistant" if field(record, "isApiErrorMessage"):
+            return "idle"
+        case "assistant" if text(record, "message", "model") != "<synthetic>":  # a resume adds a synthetic one
+            known = isinstance(field(record, "message"), dict)
+            return _AFTER_STOP_REASON.get(text(record, "message", "stop_reason"), "unknown") if known else "unknown"
+        case "user" if not field(record, "isCompactSummary"):
+            blocks = items(record, "message", "content")
+            words = text(blocks[0], "text") if blocks else text(record, "message", "content")
+            if words.startswith(_LOCAL_COMMANDS):
+                return None
+            return "idle" if words.startswith("[Request interrupted by user") else "working"
+        case "system" if text(record, "subtype") == "turn_duration":
+            return "working" if number(record, "pendingBackgroundAgentCount") else "idle"
+        case "attachment" if text(record, "attachment", "type") == "hook_stopped_continuation":
+            return "idle"
+    return None

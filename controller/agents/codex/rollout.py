@@ -1,0 +1,101 @@
+"""Turn state from a Codex rollout, the record of one thread."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..shared import records
+from ..shared.activity import SessionActivity, unfamiliar
+from ..shared.records import Record, field, text
+
+HEADER_BYTES = 256 * 1024  # the first line holds the system prompt: about 20 KB
+
+_TURN_ENDS = ("task_complete", "turn_aborted")
+_CALLS = ("function_call", "custom_tool_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_TURN_WORK = (*_CALLS, *_OUTPUTS, "reasoning", "web_search_call", "assistant message", "compacted")
+# These also come between turns: a background command's end, a subagent's report.
+_SIDE_EVENTS = ("item_completed", "user message", "agent_message")
+_BOOKKEEPING = (
+    "session_meta",
+    "thread_settings_applied",
+    "turn_context",
+    "world_state",
+    "token_count",
+    "token_usage_record",
+    "developer message",
+    "additional_tools",
+    "inter_agent_communication_metadata",
+)
+# Each of these starts a process or returns within half a minute, unless it is asking for approval.
+_APPROVABLE = ("exec", "exec_command", "shell", "shell_command", "apply_patch")
+_QUESTIONS = ("request_user_input", "request_permissions")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    cwd: str
+    subagent: bool
+
+
+def read_header(rollout: Path) -> Header | None:
+    record = records.parse(records.head(rollout, HEADER_BYTES).partition(b"\n")[0])
+    if record is None:
+        return None
+    meta = field(record, "payload")
+    subagent = field(meta, "source", "subagent") is not None or text(meta, "thread_source") == "subagent"
+    return Header(cwd=text(meta, "cwd"), subagent=subagent)
+
+
+def read_thread(rollout: Path, since: datetime) -> SessionActivity:
+    last_event = strange = newest = None
+    work: list[Record] = []
+    reached_start = False
+    for record in records.records_backwards(rollout):
+        kind, moment = _kind(record), records.timestamp(record)
+        if moment is None:
+            strange = strange or records.modified(rollout)
+            continue
+        if moment < since:
+            reached_start = True
+            break
+        newest = newest or moment
+        if kind in _TURN_ENDS:
+            return SessionActivity("idle", last_event or moment)
+        if kind == "task_started":
+            return _mid_turn(work, last_event or moment)
+        if kind in _TURN_WORK:
+            work.append(record)
+        if kind in _TURN_WORK or kind in _SIDE_EVENTS:
+            last_event = last_event or moment
+        elif kind not in _BOOKKEEPING:
+            strange = strange or moment
+
+    if not reached_start and records.outgrows_tail(rollout):
+        # A turn can be longer than the tail, and so can one line.
+        if work and last_event:
+            return _mid_turn(work, last_event)
+        return SessionActivity("unknown", last_event or newest or records.modified(rollout))
+    if work or strange:
+        return unfamiliar("Codex's rollout marks no turn in a known form", records.latest([last_event, strange]))
+    if not reached_start and newest is None and b"\n" in records.head(rollout):
+        return unfamiliar("Codex's rollout is not in a known format", records.modified(rollout))
+    return SessionActivity("idle", last_event)
+
+
+def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
+    answered = {text(record, "payload", "call_id") for record in work if _kind(record) in _OUTPUTS}
+    pending = [call for call in work if _kind(call) in _CALLS and text(call, "payload", "call_id") not in answered]
+    names = [text(call, "payload", "name") for call in pending]
+    if any(name in _QUESTIONS for name in names):
+        return SessionActivity("waiting", last_event)
+    if pending and all(name in _APPROVABLE for name in names):
+        return SessionActivity("working", last_event, blocked_since=records.timestamp(pending[-1]))
+    return SessionActivity("working", last_event)
+
+
+def _kind(record: Record) -> str:
+    if text(record, "type") not in ("event_msg", "response_item"):
+        return text(record, "type")
+    kind = text(record, "payload", "type")
+    return f"{text(record, 'payload', 'role')} message" if kind == "message" else kind

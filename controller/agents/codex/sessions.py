@@ -1,0 +1,102 @@
+"""Which Codex thread is whose, from the files that each process holds open."""
+
+import os
+import re
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from ...model.places import Place
+from ...model.readings import UUID, is_session_id
+from ..interface import Observation, Run, SessionStatus
+from ..shared import records
+from ..shared.activity import GONE, SessionActivity, by_folder, combined, may_be_at_dialog
+from ..shared.arguments import option_value
+from ..shared.processes import OpenFile, Process, live_process, writers_of
+from .rollout import read_header, read_thread
+
+MOST_THREADS = 32
+LOCKS = "thread-writer-locks"
+
+
+def config_folder(place: Place) -> Path:
+    return place.workdir / (place.env.get("CODEX_HOME") or place.home / ".codex")
+
+
+def session_status(session: str, place: Place) -> SessionStatus:
+    rollouts = _stored(place, f"rollout-*-{session}.jsonl") if is_session_id(session) else []
+    if not any(map(read_header, rollouts)):
+        return "missing"
+    return "in-use" if any(map(writers_of, rollouts)) else "free"
+
+
+def current_session(run: Run) -> str | None:
+    agent = _agent(run)
+    return _conversation(_rollouts(agent), agent.started_at) if agent else None
+
+
+def observe(run: Run) -> Observation:
+    agent = _agent(run)
+    if agent is None:
+        return GONE
+    since = agent.started_at
+    if rollouts := _rollouts(agent):
+        # Each command gets a session of its own; MCP servers and Codex's helpers stay in the agent's.
+        commands = [child for child in agent.children() if child.session_leader != agent.session_leader]
+        seen = combined([read_thread(rollout.handle, since).given(commands) for rollout in rollouts])
+        return seen.observation(session=_conversation(rollouts, since), background_shell=bool(commands))
+    if _holds_a_thread(agent):
+        return SessionActivity().observation()  # a new thread has no rollout until its first prompt
+    activities, foreign = _active_in_folder(run.place, since)
+    # A version that locks its threads takes no lock until its dialogs are answered.
+    expected_lock = records.modified(config_folder(run.place) / LOCKS) is not None or not activities
+    guess = by_folder(run, activities, foreign=foreign)
+    return replace(guess, at_dialog=expected_lock and may_be_at_dialog(run, agent))
+
+
+def _agent(run: Run) -> Process | None:
+    main = live_process(run.pid)
+    return main and main.nearest(lambda process: process.executable().name == "codex" or _holds_a_thread(process))
+
+
+def _holds_a_thread(process: Process) -> bool:
+    return any(file.path.parent.name == LOCKS or _thread_id(file.path) for file in process.writes())
+
+
+def _rollouts(agent: Process) -> list[OpenFile]:
+    held = {file.path: file for file in agent.writes() if _thread_id(file.path)}
+    since = agent.started_at
+    return sorted(held.values(), key=lambda file: records.modified(file.handle) or since, reverse=True)[:MOST_THREADS]
+
+
+def _conversation(rollouts: list[OpenFile], since: datetime) -> str | None:
+    """Codex keeps a thread open after the user leaves it, so of several this is the one last used."""
+    threads = [file.path for file in rollouts if (header := read_header(file.path)) and not header.subagent]
+    if len(threads) > 1:
+        threads.sort(key=lambda path: read_thread(path, since).last_event or since, reverse=True)
+    return _thread_id(threads[0]) if threads else None
+
+
+def _active_in_folder(place: Place, since: datetime) -> tuple[list[SessionActivity], bool]:
+    """The activity of each of the threads that no process holds, and whether any other was active."""
+    workdir = os.path.realpath(place.workdir / (option_value(place.args, "-C", "--cd") or ""))
+    threads, subagents, foreign = [], [], False
+    for rollout in _stored(place, "rollout-*.jsonl")[:MOST_THREADS]:
+        header = read_header(rollout)
+        if header and header.cwd == workdir and (seen := read_thread(rollout, since)).last_event:
+            if writers_of(rollout):
+                foreign = True
+            elif header.subagent:
+                subagents.append(seen)
+            else:
+                threads.append(seen)
+    return [combined([thread, *subagents]) for thread in threads], foreign
+
+
+def _stored(place: Place, name: str) -> list[Path]:
+    return records.search(config_folder(place), f"sessions/*/*/*/{name}")
+
+
+def _thread_id(path: Path) -> str | None:
+    match = re.fullmatch(rf"rollout-.*-({UUID})\.jsonl", path.name)
+    return match[1] if match else None

@@ -1,0 +1,117 @@
+"""Turn state from Crush's SQLite database."""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..shared import records
+from ..shared.activity import SessionActivity, unfamiliar
+from ..shared.records import field, text
+
+MOST_ROWS = 200
+MOST_STEPS = 100_000  # of SQLite's machine: far more than MOST_ROWS need
+MOST_PART_BYTES = 256 * 1024
+LOCK_WAIT_SECONDS = 0.05
+
+# Rows are updated in place, so the newest are read afresh each time. Times are in seconds.
+_NEWEST_MESSAGES = """
+SELECT message.rowid, session_id, role, message.created_at, message.updated_at, finished_at, parent_session_id
+FROM messages AS message LEFT JOIN sessions ON sessions.id = session_id
+ORDER BY message.rowid DESC LIMIT ?
+"""
+_TURN_ENDS = ("end_turn", "canceled", "error", "max_tokens", "permission_denied")
+# Each of these starts a process or returns at once, unless it is asking for approval.
+_APPROVABLE = ("bash", "edit", "multiedit", "write", "view", "ls")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Message:
+    row: int
+    role: object
+    updated: datetime
+    finished: bool
+
+
+def read_sessions(database: Path, since: datetime) -> list[SessionActivity]:
+    """The activity of each conversation that has had a message since then."""
+    try:
+        with closing(_connect(database)) as connection:
+            return _read(connection, int(since.timestamp()))
+    except (sqlite3.Error, OSError, ValueError) as error:
+        written = records.latest(map(records.modified, (database, Path(f"{database}-wal"))))
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            return [SessionActivity("unknown", written)]
+        return [unfamiliar("Crush's database cannot be read", written)]
+
+
+def _connect(database: Path) -> sqlite3.Connection:
+    main, log, *others = (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-journal"))
+    if any(path.exists() and not path.is_file() for path in (main, log, *others)):
+        raise OSError("SQLite would block on a FIFO")
+    # With no log there is no writer, and a plain reader would leave a new one in the user's project.
+    mode = "mode=ro" if log.exists() else "immutable=1"
+    connection = sqlite3.connect(f"{database.as_uri()}?{mode}", uri=True, timeout=LOCK_WAIT_SECONDS)
+    connection.set_progress_handler(lambda: 1, MOST_STEPS)
+    return connection
+
+
+def _read(connection: sqlite3.Connection, since: int) -> list[SessionActivity]:
+    connection.execute("BEGIN")  # one snapshot for the rows and their parts
+    sessions: dict[object, list[_Message]] = {}
+    subagent_events: dict[object, list[datetime]] = {}
+    for row, session, role, created, updated, finished, parent in connection.execute(_NEWEST_MESSAGES, [MOST_ROWS]):
+        moment = records.from_epoch(records.number(updated))
+        if moment is None or records.number(created) is None:
+            raise ValueError("a message has no time in seconds")
+        if created >= since and parent:
+            subagent_events.setdefault(parent, []).append(moment)
+        elif created >= since:
+            message = _Message(row=row, role=role, updated=moment, finished=finished is not None)
+            sessions.setdefault(session, []).append(message)
+    activities = []
+    for session, messages in sessions.items():
+        events = [*(message.updated for message in messages), *subagent_events.pop(session, [])]
+        activities.append(_read_session(connection, messages, max(events)))
+    # A subagent runs inside its parent's tool call, and may have pushed that call out of the newest rows.
+    return [*activities, *(SessionActivity("working", max(events)) for events in subagent_events.values())]
+
+
+def _read_session(connection: sqlite3.Connection, messages: list[_Message], last_event: datetime) -> SessionActivity:
+    """`messages` are newest first."""
+    results = next((count for count, message in enumerate(messages) if message.role != "tool"), None)
+    if results is None or messages[results].role == "user":
+        return SessionActivity("working", last_event)
+    reply = messages[results]
+    if reply.role != "assistant":
+        return unfamiliar("Crush's database has a message of an unknown kind", last_event)
+    parts = _parts(connection, reply.row)
+    if parts is None:
+        return SessionActivity("unknown" if reply.finished else "working", last_event)
+    reasons = [text(part, "data", "reason") for part in parts if text(part, "type") == "finish"]
+    if reasons and reasons[-1] in _TURN_ENDS:
+        return SessionActivity("idle", last_event)
+    if reasons == ["tool_use"]:
+        return SessionActivity("working", last_event)
+    if reasons or reply.finished:
+        return unfamiliar("Crush's database ends a reply for an unknown reason", last_event)
+    calls = [field(part, "data") for part in parts if text(part, "type") == "tool_call"]
+    pending = calls[results:]  # they run in order, and each leaves one row
+    blocked = pending and all(field(call, "finished") for call in calls) and text(pending[0], "name") in _APPROVABLE
+    return SessionActivity("working", last_event, blocked_since=last_event if blocked else None)
+
+
+def _parts(connection: sqlite3.Connection, row: int) -> list[object] | None:
+    """None if they are too long to read."""
+    with connection.blobopen("messages", "parts", row, readonly=True) as stored:
+        if len(stored) > MOST_PART_BYTES:
+            return None
+        try:
+            parts = json.loads(stored.read())
+        except RecursionError as error:
+            raise ValueError("a message's parts are nested too deeply") from error
+    if not isinstance(parts, list):
+        raise ValueError("a message's parts are not a list")
+    return parts

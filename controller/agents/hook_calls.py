@@ -1,0 +1,52 @@
+"""`harnessgen hook EVENT NAME`: the command that an agent runs at each event that we listen for.
+
+Some hooks run all the time, so each imports only what it needs.
+"""
+
+import json
+import os
+import shlex
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..base.paths import Paths
+from ..model.config import Harness
+from . import registry
+from .shared.records import Record, parse
+
+AGENT_VARIABLE = "HARNESSGEN_AGENT"
+ONE_SHOT_VARIABLE = "HARNESSGEN_ONE_SHOT"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    paths: Paths
+    name: str
+    payload: Record
+    one_shot: bool
+
+
+def command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
+    """The shell command to give the agent for an event."""
+    # An env_file, or the user's settings, may have set any of these for the agent.
+    pinned = {
+        **paths.pinned(),
+        "XDG_RUNTIME_DIR": str(paths.runtime.parent),
+        **{variable: os.environ.get(variable, "") for variable in ("PYTHONHOME", "PYTHONPATH")},
+        AGENT_VARIABLE: harness.adapter,
+        ONE_SHOT_VARIABLE: "1" if harness.one_shot else "",
+    }
+    assignments = " ".join(f"{variable}={shlex.quote(value)}" for variable, value in pinned.items())
+    return f"{assignments} {shlex.join([executable, 'hook', event, harness.name])}"
+
+
+def main(paths: Paths, event: str, name: str) -> int:
+    # Whatever goes wrong, the agent carries on as if there were no hook.
+    with suppress(Exception):
+        payload = parse(sys.stdin.buffer.read())
+        if payload is not None and os.environ.get("HARNESSGEN_HARNESS") == name:
+            call = Call(paths=paths, name=name, payload=payload, one_shot=os.environ.get(ONE_SHOT_VARIABLE) == "1")
+            if answer := registry.hooks_of(os.environ.get(AGENT_VARIABLE)).answer(event, call):
+                print(json.dumps(answer))
+    return 0

@@ -1,0 +1,131 @@
+"""What the controller asks of an agent program."""
+
+import shutil
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from ..base.paths import Paths
+from ..model.agent_traits import AgentTraits
+from ..model.config import Harness
+from ..model.places import Place
+from ..model.readings import Report, Usage
+from ..model.turns import Turn, Unattributed
+from ..store import catalog
+
+SessionStatus = Literal["free", "missing", "in-use"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One start of a harness."""
+
+    pid: int  # the unit's main process, which may be a wrapper around the agent
+    started_at: datetime
+    place: Place
+    rivals: bool = False  # another running harness has the same adapter and workdir
+    one_shot: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    turn: Turn | Unattributed
+    session: str | None = None  # set only once the conversation can be reopened
+    problem: str | None = None  # a record had a shape that we do not know
+    at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """How an agent is about to be run."""
+
+    paths: Paths
+    harness: Harness
+    place: Place
+    program: str = ""  # the file
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+class Agent(AgentTraits):
+    """A folder under agents/ subclasses this in its agent.py. With `has_hooks`, its hooks.py has `answer`."""
+
+    location_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()  # with one of these set, billing may be metered
+    clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
+    mount_points: tuple[str, ...] = ()  # folders that its sandbox mounts over, in each folder that it may write
+    dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
+
+    @abstractmethod
+    def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
+        """Everything after the program, for a terminal agent that opens `session` and is sent `prompt`."""
+
+    @abstractmethod
+    def chooses_session(self, args: Sequence[str]) -> bool:
+        """Whether the user's own args say which conversation to open."""
+
+    @abstractmethod
+    def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
+        """Everything after the program, for a run that answers one prompt and exits."""
+
+    def runs_hooks(self, invocation: Invocation) -> bool:
+        """Whether our hooks will fire in this run. The user's own settings may turn them off."""
+        return False
+
+    def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
+        """Its whole command line, with our hooks on it. Any files go in its folder of `catalog.AGENT_FILES`."""
+        return args
+
+    def clean_up(self, paths: Paths, name: str) -> None:
+        """Removes what `with_hooks` wrote, which may hold a copy of the user's secrets."""
+        shutil.rmtree(catalog.AGENT_FILES.path(paths, name), ignore_errors=True)
+
+    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
+        """Its whole command line, changed so that its commands may write in `folder` if they run in a sandbox."""
+        return args
+
+    @abstractmethod
+    def session_status(self, session: str, place: Place) -> SessionStatus:
+        """Whether a saved conversation can be reopened now."""
+
+    @abstractmethod
+    def session(self, run: Run) -> str | None:
+        """The same as `observe(run).session`, for less work."""
+
+    @abstractmethod
+    def observe(self, run: Run) -> Observation:
+        """What the run is doing. Never raises or blocks, and reads a bounded amount."""
+
+    def shows_dialog(self, screen_text: str) -> bool:
+        """Whether a captured terminal screen is a first-run dialog."""
+        unwrapped = " ".join(screen_text.split())
+        return any(all(phrase in unwrapped for phrase in dialog) for dialog in self.dialogs)
+
+    @abstractmethod
+    def narrate(self, line: str) -> list[str]:
+        """One line of a one-shot's output, as lines for a person to read."""
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        """The session id or the usage readings in one line of a one-shot's output."""
+        return Report()
+
+    def account(self, place: Place) -> Path | None:
+        """The resolved config folder, which stands for the subscription. None if the agent reports no limits."""
+        return None
+
+    def account_usage(self, place: Place) -> Usage:
+        """What the account's recently written files say, whoever's sessions they are. Nothing has expired yet."""
+        return Usage()
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        """What one conversation and its subagents recorded, running or not."""
+        return Usage()
+
+    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
+        """All that a conversation and its subagents have used from `since` on, and a cursor for the next call.
+
+        A cursor that is empty, damaged, or from another session or `since`, starts afresh. None if nothing is recorded.
+        """
+        return None

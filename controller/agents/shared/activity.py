@@ -1,0 +1,79 @@
+"""From what each session's records say to one observation of a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from ...model.turns import Activity, Turn, Unattributed
+from ..interface import Observation, Run
+from .processes import Process, kernel_now
+from .records import latest
+
+START_UP = timedelta(seconds=10)  # an agent with no dialog to show opens its session in about a second
+SPAWN = timedelta(seconds=3)  # a tool that needs no approval has started by then
+CLOCK_SLACK = timedelta(seconds=1)  # between a process's start time and a record's
+GONE = Observation(turn=Unattributed("its process has exited"))
+
+_BUSIEST_FIRST: tuple[Activity, ...] = ("working", "unknown", "waiting", "idle")
+
+
+@dataclass(frozen=True)
+class SessionActivity:
+    """What one session's records say about this run."""
+
+    activity: Activity = "idle"
+    last_event: datetime | None = None
+    problem: str | None = None
+    blocked_since: datetime | None = None  # an unanswered call that starts a process or ends at once, unless it asks
+
+    def given(self, commands: Sequence[Process]) -> "SessionActivity":
+        """A call that has stood for a while and has no process to show for it is at an approval prompt."""
+        if self.blocked_since is None or self.last_event is None or kernel_now() - self.last_event < SPAWN:
+            return self
+        if any(command.started_at + CLOCK_SLACK >= self.blocked_since for command in commands):
+            return self
+        return replace(self, activity="waiting")
+
+    def observation(self, *, session: str | None = None, background_shell: bool = False) -> Observation:
+        shell = background_shell and self.activity == "idle"
+        turn = Turn(activity=self.activity, last_event=self.last_event, background_shell=shell)
+        return Observation(turn=turn, session=session, problem=self.problem)
+
+
+def combined(activities: Sequence[SessionActivity]) -> SessionActivity:
+    """A run is as busy as the busiest of its sessions and subagents."""
+    activity = min(activities, key=lambda each: _BUSIEST_FIRST.index(each.activity), default=SessionActivity()).activity
+    problems = (seen.problem for seen in activities if seen.problem and activity == "unknown")
+    return SessionActivity(activity, latest(seen.last_event for seen in activities), next(problems, None))
+
+
+def by_folder(run: Run, unclaimed: Sequence[SessionActivity], *, foreign: bool) -> Observation:
+    """For a process that names no session: the only one that was active in its workdir during the run.
+
+    `unclaimed` are the active sessions that no other process holds, and `foreign` says that there were others.
+    The match is a guess, good enough to wait on but not to reopen, so it gives no session id.
+    """
+    if run.rivals:
+        return Observation(turn=Unattributed("another harness runs the same agent in the same folder"))
+    if len(unclaimed) > 1:
+        return Observation(turn=Unattributed("several sessions were active in its folder"))
+    if unclaimed:
+        return unclaimed[0].observation()
+    if foreign:
+        return Observation(turn=Unattributed("the active session in its folder belongs to another process"))
+    return SessionActivity("unknown").observation()
+
+
+def past_start_up(process: Process) -> bool:
+    return kernel_now() - process.started_at >= START_UP
+
+
+def may_be_at_dialog(run: Run, process: Process) -> bool:
+    """For a process with no session. A one-shot shows no dialog: it is only slow to start or to exit."""
+    return not run.one_shot and past_start_up(process)
+
+
+def unfamiliar(what: str, last_event: datetime | None) -> SessionActivity:
+    return SessionActivity(
+        "unknown", last_event, f"{what}, so a close waits for two quiet minutes instead of the turn's end."
+    )

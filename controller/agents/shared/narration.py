@@ -1,0 +1,25 @@
+"""The parts of telling a one-shot's JSON output that are the same for every agent."""
+
+from collections.abc import Callable
+
+from .records import Record, parse, text
+
+WIDTH = 160
+_TELLING_INPUTS = ("command", "file_path", "pattern", "url", "query", "description", "path", "prompt")
+
+
+def narrate_json(line: str, tell: Callable[[Record], list[str]]) -> list[str]:
+    record = parse(line)
+    if record and text(record, "type"):
+        # JSON can spell a lone surrogate, which no terminal can be sent.
+        return [told.encode(errors="replace").decode() for told in tell(record)]
+    return ["(a record that was cut short)"] if record is None and line.startswith('{"') else [line]
+
+
+def short(words: str) -> str:
+    squeezed = " ".join(words.split())
+    return squeezed if len(squeezed) <= WIDTH else squeezed[: WIDTH - 1] + "…"
+
+
+def tool_call(name: str, arguments: object) -> str:
+    return short(f"> {name} {next(filter(None, (text(arguments, key) for key in _TELLING_INPUTS)), '')}")

@@ -1,1 +1,0 @@
-"""Questions from agents, and their rulings."""

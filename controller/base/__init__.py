@@ -1,0 +1,1 @@
+"""Errors, files, text and paths: what knows nothing of harnesses' rules."""

@@ -1,0 +1,68 @@
+"""Files that are never seen half-written, and locks that are never waited on for long."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import Refusal
+
+Stamp = tuple[int, int, int] | None
+
+
+class Busy(Refusal):
+    """Another process has held a lock for too long."""
+
+
+def replace_file(path: Path, text: str, *, durable: bool, mode: int = 0o600) -> None:
+    """`durable` makes it survive a power cut, at the price of two syncs."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        # Made anew, never followed: a sandboxed agent can leave links in the folder of asks.
+        draft.unlink(missing_ok=True)
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def stamp(path: Path) -> Stamp:
+    """Differs whenever the file, or what a symlink points to, has changed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@contextmanager
+def locked(path: Path, timeout: float) -> Iterator[None]:
+    give_up = time.monotonic() + timeout
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)) as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= give_up:
+                    hint = "try again; if it persists, look for a suspended harnessgen command with `lslocks`"
+                    raise Busy(f"another process holds {path}", hint=hint) from None
+                time.sleep(0.01)
+        yield

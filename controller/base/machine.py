@@ -1,0 +1,24 @@
+"""Facts about this machine and this process."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from .errors import Refusal
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def inside_a_harness() -> bool:
+    return any(line.startswith("0::") and "/harness@" in line for line in Path("/proc/self/cgroup").read_text().split())
+
+
+def require_operator(deed: str) -> None:
+    """Prevents accidents; it is no sandbox."""
+    if inside_a_harness():
+        raise Refusal(f"a harness may not {deed}", hint="ask the operator")

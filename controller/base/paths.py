@@ -1,0 +1,59 @@
+"""Where everything lives."""
+
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from .names import escape_name
+
+# Short enough for a socket's path, which holds 107 bytes.
+MAX_KEY = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paths:
+    config: Path
+    state: Path
+    units: Path
+    runtime: Path
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        home = Path.home()
+
+        def base(variable: str, default: Path) -> Path:
+            value = Path(os.environ.get(variable, ""))
+            return value if value.is_absolute() else default
+
+        return cls(
+            config=base("HARNESSGEN_CONFIG", base("XDG_CONFIG_HOME", home / ".config") / "harness/harness.toml"),
+            state=base("HARNESSGEN_STATE_DIR", base("XDG_STATE_HOME", home / ".local/state") / "harnessgen"),
+            units=base("HARNESSGEN_UNIT_DIR", base("XDG_DATA_HOME", home / ".local/share") / "systemd/user"),
+            runtime=base("XDG_RUNTIME_DIR", Path(f"/run/user/{os.getuid()}")) / "harnessgen",
+        )
+
+    def pinned(self) -> dict[str, str]:
+        """For units: the user manager does not see XDG variables that a shell's profile sets."""
+        return {
+            "HARNESSGEN_CONFIG": str(self.config),
+            "HARNESSGEN_STATE_DIR": str(self.state),
+            "HARNESSGEN_UNIT_DIR": str(self.units),
+        }
+
+    def of_harness(self, kind: str, name: str) -> Path:
+        """A runtime file that belongs to one harness."""
+        return self.runtime / f"{kind}-{short_key(name)}"
+
+    def make_private_folders(self) -> None:
+        for folder in (self.runtime, self.state):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def short_key(name: str) -> str:
+    """The name itself where it suits a file, a socket and a unit's instance, and else a checksum of it."""
+    if escape_name(name) == name and len(name) <= MAX_KEY and "@" not in name:
+        return name
+    data = name.encode()
+    return f"_{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

@@ -1,0 +1,93 @@
+"""Set harnessgen up for one user, and take it away again."""
+
+import asyncio
+import os
+import shutil
+import time
+from contextlib import suppress
+from importlib.resources import files
+
+from ..base.errors import Refusal
+from ..base.files import locked
+from ..base.paths import Paths
+from ..config.load import Loaded
+from ..loop.reload import unit_files
+from ..loop.reload.applying import TIMEOUT, apply_config
+from ..loop.tick import MAX_JOBS, Ticker
+from ..model.phases import Phase
+from ..store import awake_file, catalog, spool
+from ..store.installation import Installation, own_executable, write_installation
+from ..store.state_file import StateFile
+from ..systemd.bus import CallFailed, Manager, connect
+from ..systemd.services import STOP_ORDER
+from ..systemd.units import CONTROLLER, TIMER, unit_of
+
+POLL = 0.1
+
+
+async def install(paths: Paths) -> Loaded | None:
+    """Safe to repeat: it restarts the controller, and no agent."""
+    async with connect(paths) as manager:
+        if os.path.realpath(paths.units) not in map(os.path.realpath, await manager.unit_path()):
+            hint = "this shell's HOME or XDG_DATA_HOME differs from that of `systemctl --user show-environment`"
+            raise Refusal(f"systemd does not look for units in {paths.units}", hint=hint)
+        paths.make_private_folders()
+        StateFile(paths).read()  # a newer version's state is refused before anything is changed
+        if not os.path.lexists(paths.config):
+            paths.config.parent.mkdir(parents=True, exist_ok=True)
+            paths.config.write_text(files("harnessgen.templates").joinpath("starter.toml").read_text())
+        write_installation(paths, Installation(executable=own_executable(), path=os.environ.get("PATH", "")))
+        loaded = await apply_config(paths, manager, asked=True)
+        await manager.call("EnableUnitFiles", "asbb", [TIMER], False, True)
+        await manager.call("Reload")
+        os.sync()  # systemd does not sync the link that enables the timer
+        await _finish(manager, await manager.queue("StartUnit", TIMER))
+        await _finish(manager, await manager.queue("RestartUnit", CONTROLLER))
+        return loaded
+
+
+async def uninstall(paths: Paths) -> list[str]:
+    """The harnesses that were stopped. Their intent stays, as do the config and the state."""
+    async with connect(paths) as manager:
+        paths.runtime.mkdir(mode=0o700, exist_ok=True)
+        for unit in STOP_ORDER:
+            with suppress(CallFailed):  # not installed
+                await _finish(manager, await manager.queue("StopUnit", unit))
+                await manager.call("ResetFailedUnit", "s", unit)
+        with locked(catalog.RELOAD_LOCK.path(paths), TIMEOUT):
+            stopped = await _stop_harnesses(Ticker(paths, manager))
+            with suppress(CallFailed):
+                await manager.call("DisableUnitFiles", "asb", [TIMER], False)
+            await unit_files.remove_all(paths, manager)
+        awake_file.forget(paths)
+        shutil.rmtree(spool.folder(paths), ignore_errors=True)
+        return stopped
+
+
+async def _stop_harnesses(ticker: Ticker) -> list[str]:
+    stopped: dict[str, None] = {}
+    give_up = time.monotonic() + TIMEOUT
+    while True:
+        phases = (await ticker.gather()).facts.phases
+        up = [
+            name for name in phases if phases[name] is not Phase.DOWN and (ticker.paths.units / unit_of(name)).exists()
+        ]
+        if not up:
+            return list(stopped)
+        if time.monotonic() > give_up:
+            raise Refusal(f"{up[0]} does not stop", hint="see `systemctl --user list-jobs`, then try again")
+        for name in up[:MAX_JOBS]:
+            if phases[name] not in (Phase.STOPPING, Phase.CLEANING_UP):
+                if name not in stopped:
+                    give_up = time.monotonic() + TIMEOUT
+                stopped[name] = None
+                await ticker.stop(name)
+        await asyncio.sleep(POLL)
+
+
+async def _finish(manager: Manager, job: int) -> None:
+    give_up = time.monotonic() + TIMEOUT
+    with suppress(CallFailed):  # there is no such job any more
+        while time.monotonic() < give_up:
+            await manager.call("GetJob", "u", job)
+            await asyncio.sleep(POLL / 2)

@@ -1,0 +1,225 @@
+"""An operator's commands: change the intent, then tick until the units agree with it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import timedelta
+from itertools import count
+from typing import Any
+
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..loop.service import catch_up
+from ..loop.tick import Outcome, Ticker
+from ..model.facts import Facts
+from ..model.phases import Phase
+from ..model.records import Firing, Record
+from ..rules.case import Case
+from ..rules.life import intent
+from ..rules.life.decide import Decision
+from ..store import claims
+from ..store.announcing import announce
+from ..systemd.bus import connect
+from ..systemd.units import require_installed, unit_of
+
+POLL = 0.1
+# With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
+TIMEOUT = 30.0
+STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
+
+OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
+
+
+@asynccontextmanager
+async def operator(paths: Paths, on_wait: OnWait) -> AsyncIterator["Operator"]:
+    require_installed(paths)
+    paths.runtime.mkdir(mode=0o700, exist_ok=True)
+    async with connect(paths) as manager:
+        yield Operator(Ticker(paths, manager), on_wait)
+
+
+class Operator:
+    def __init__(self, ticker: Ticker, on_wait: OnWait) -> None:
+        self.ticker, self._paths, self._on_wait = ticker, ticker.paths, on_wait
+        self.problems: dict[str, str] = {}  # by harness: why it is not as the operator asked
+
+    async def facts(self) -> Facts:
+        """As of any edit that was saved just before this command."""
+        await catch_up(self.ticker)
+        return await self._facts()
+
+    async def start(self, names: Collection[str], length: timedelta | None = None) -> Outcome:
+        await self.change(names, lambda case: self._start(case, length))
+        return await self._settle(names, up=True)
+
+    async def restart(self, names: Collection[str]) -> Outcome:
+        facts = await self._facts()
+        running = {name for name in names if facts.phase(name) in (Phase.LAUNCHING, Phase.RUNNING)}
+        # Also shows that the state can be saved: the start check would otherwise leave the agent down.
+        await self.change(
+            names, lambda case: intent.allow_restart(case) if case.name in running else self._start(case, None)
+        )
+        for name in running - self.problems.keys():
+            await self.ticker.manager.queue("TryRestartUnit", unit_of(name))
+        return await self._settle(names, up=True)
+
+    async def stop(self, names: Collection[str]) -> Outcome:
+        try:
+            await self.change(names, intent.stop)
+        except Refusal as refusal:
+            for name in names:
+                self.ticker.gatherer.state_file.note_stop(name)
+                await self.ticker.stop(name)
+            outcome = await self._settle(names, up=False)
+            self.problems |= {name: f"the stop of {name} is not saved yet: {refusal}" for name in names}
+            return outcome
+        return await self._settle(names, up=False)
+
+    async def use_profile(self, profile: str, members: Collection[str]) -> Outcome:
+        await self.change(members, lambda case: intent.enable(case, f"profile {profile}"), profile=profile)
+        return await self._settle(members, up=True, may_stay_down=True)
+
+    async def bring_up(self, names: Collection[str]) -> Outcome:
+        """Like a profile, a project sets the intent and leaves the rest to the holds."""
+        await self.change(names, lambda case: intent.enable(case.change(failed=False, problem=""), "its project"))
+        return await self._settle(names, up=True)
+
+    async def _facts(self) -> Facts:
+        return (await self.ticker.gather()).facts
+
+    def _start(self, case: Case, length: timedelta | None) -> Case:
+        case = intent.start(case, length, may_loosen=not machine.inside_a_harness())
+        claim = claims.read(self._paths, "start", case.name)
+        if claim and claim.job is not None and case.phase is Phase.DOWN:
+            claims.drop(self._paths, "start", case.name)  # an operator need not wait for the next try
+        return case
+
+    async def change(self, names: Collection[str], rule: Callable[[Case], Case], **changes: Any) -> list[Case]:
+        """Saved durably before anything is started. A harness that the rule refuses goes into `problems`."""
+        facts, file, cases = await self._facts(), self.ticker.gatherer.state_file, []
+        with file.changing() as contents:
+            facts, now = replace(facts, state=contents.state), machine.now()
+            for name in names:
+                if harness := facts.applied.find(name):
+                    try:
+                        cases.append(rule(intent.open_case(harness, facts, now)))
+                        facts = replace(facts, state=cases[-1].state)
+                    except Refusal as refusal:
+                        self.problems[name] = str(refusal)
+            if cases or changes:
+                file.save(replace(facts.state, **changes))
+        announce(self._paths, *(event for case in cases for event in case.events))
+        self._restart_counts = {case.name: case.record.restart_count for case in cases}
+        return cases
+
+    async def come_to_rest(self, names: Collection[str]) -> Outcome:
+        """Tick until none of them is on its way up or down. One that is closing may go on."""
+        give_up, moving_before = time.monotonic() + TIMEOUT, len(names)
+        while True:
+            outcome = await self.ticker.tick()
+            decisions = [decision for name in names if (decision := outcome.plan.decisions.get(name))]
+            moving = [each.case.name for each in decisions if _is_moving(each, may_start=not outcome.blocked)]
+            if len(moving) < moving_before:
+                give_up, moving_before = time.monotonic() + TIMEOUT, len(moving)
+            if not moving or time.monotonic() > give_up:
+                self.problems |= {name: STILL_BUSY.format(name) for name in moving}
+                self._on_wait(())
+                return outcome
+            self._on_wait(moving)
+            await asyncio.sleep(POLL)
+
+    async def wait_for_run(self, name: str, after: int) -> Firing | None:
+        """Until the first run numbered above `after` is over. None if it is stopped or removed before it runs."""
+        for turn in count():
+            # The controller does the work; these ticks only stand in for it, should it be down.
+            facts = (await self.ticker.tick()).facts if turn % 20 == 0 else self.ticker.gatherer.gather().facts
+            record = facts.state.harnesses.get(name, Record())
+            pending = {firing.id for firing in (record.run, record.queued) if firing}
+            run = min((each for each in record.history if each.id > after), key=lambda each: each.id, default=None)
+            gave_up = (
+                not pending
+                and not record.enabled
+                and facts.applied.find(name)
+                and turn % 20 == 0
+                and facts.phase(name) is Phase.DOWN
+            )
+            if (run and after + 1 not in pending) or gave_up or facts.applied.find(name) is None:
+                break
+            self._on_wait([name])
+            await asyncio.sleep(POLL)
+        self._on_wait(())
+        return run
+
+    async def _settle(self, names: Collection[str], *, up: bool, may_stay_down: bool = False) -> Outcome:
+        waiting = {name for name in names if name not in self.problems}
+        seen: dict[str, tuple[Phase, int | None]] = {}
+        retried: set[str] = set()
+        give_up = time.monotonic() + TIMEOUT
+        while True:
+            outcome = await self.ticker.tick()
+            for name in list(waiting):
+                decision = outcome.plan.decisions.get(name)
+                if decision is None:
+                    problem: str | None = ""
+                elif up:
+                    claim = claims.read(self._paths, "start", name)
+                    phase, job = decision.case.phase, claim.job if claim else None
+                    again, seen[name] = seen.get(name) == (phase, job), (phase, job)
+                    problem = self._verdict(decision, outcome, again=again)
+                    unanswered = decision.action == "start" and phase is Phase.DOWN and job is not None
+                    # Not sooner: without its claim, the start check would take a pending start for an operator's.
+                    if problem is None and unanswered and again:
+                        problem = self._retry_skipped_start(name, retried)
+                else:
+                    problem = "" if decision.case.phase is Phase.DOWN or decision.case.record.enabled else None
+                if problem is None and time.monotonic() > give_up:
+                    problem = STILL_BUSY.format(name)
+                elif problem is not None:
+                    give_up = time.monotonic() + TIMEOUT
+                if problem is not None:
+                    waiting.remove(name)
+                    if problem and not may_stay_down:
+                        self.problems[name] = problem
+            self._on_wait(waiting)
+            if not waiting:
+                return outcome
+            await asyncio.sleep(POLL)
+
+    def _retry_skipped_start(self, name: str, retried: set[str]) -> str | None:
+        """Once only: the start check may have read an intent that a command has changed since."""
+        if name in retried:
+            return f"systemd did not start {name}; see `harnessgen logs`"
+        retried.add(name)
+        claims.drop(self._paths, "start", name)
+        return None
+
+    def _verdict(self, decision: Decision, outcome: Outcome, *, again: bool) -> str | None:
+        """None while a start is under way; then what went wrong, if anything."""
+        case, record, phase = decision.case, decision.case.record, decision.case.phase
+        if case.harness.fired and not record.run:
+            return "" if case.name in case.facts.watched or not record.enabled else None
+        if record.problem and phase is not Phase.RUNNING:
+            return f"{case.name} could not start: {record.problem}"
+        if record.failed or record.restart_count > self._restart_counts.get(case.name, record.restart_count):
+            return f"{case.name} exited at once with status {record.last_exit_code}" if record.last_exit_code else ""
+        if phase is Phase.RUNNING:
+            return "" if again else None  # a second look catches a program that cannot run at all
+        if phase is Phase.DOWN and decision.action != "start":
+            return ""
+        if phase is Phase.DOWN and outcome.blocked:
+            return f"{case.name} cannot start: {outcome.blocked}"
+        return None
+
+
+def _is_moving(decision: Decision, *, may_start: bool) -> bool:
+    case = decision.case
+    if case.phase is Phase.LAUNCHING:
+        return decision.action == "stop" or not case.record.recent_exits  # a restart delay may be long
+    return (
+        decision.action == "stop"
+        or (decision.action == "start" and may_start)
+        or case.phase not in (Phase.DOWN, Phase.RUNNING)
+    )

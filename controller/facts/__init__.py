@@ -1,0 +1,1 @@
+"""The one place where files, systemd and agents are read into facts."""

@@ -1,0 +1,66 @@
+"""Ask the agent modules about the runs that are up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..agents.interface import Agent, Observation, Run
+from ..agents.registry import AGENTS
+from ..base.paths import Paths
+from ..model.turns import Turn
+from ..store import runs
+
+
+class RunningAgent(NamedTuple):
+    agent: Agent
+    run: Run
+    adapter: str
+
+
+Agents = dict[str, RunningAgent]
+
+
+def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
+    """Each as it was launched, whatever the config has said since."""
+    notes = {name: note for name in running if (note := runs.read(paths, name)) and note.adapter in AGENTS}
+    sharing = Counter((note.adapter, note.workdir) for note in notes.values())
+    return {
+        name: RunningAgent(
+            AGENTS[note.adapter],
+            Run(
+                pid=note.pid,
+                started_at=note.started_at,
+                place=note.place(),
+                rivals=sharing[note.adapter, note.workdir] > 1,
+                one_shot=note.one_shot,
+            ),
+            note.adapter,
+        )
+        for name, note in notes.items()
+    }
+
+
+def observe(agents: Agents) -> dict[str, Observation]:
+    return {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
+
+
+def observe_closely(paths: Paths, agents: Agents) -> dict[str, Observation]:
+    """With a look at the screen of any that has no session yet. That starts a process, so a tick does without."""
+    observations = observe(agents)
+    for name, seen in observations.items():
+        if seen.session is None and not seen.at_dialog and not agents[name].run.one_shot:
+            from ..systemd.terminal import Terminal
+
+            observations[name] = replace(
+                seen, at_dialog=agents[name].agent.shows_dialog(Terminal(paths, name).screen())
+            )
+    return observations
+
+
+def activity_of(seen: Observation) -> str:
+    return "waiting" if seen.at_dialog else seen.turn.activity if isinstance(seen.turn, Turn) else "unknown"
+
+
+def activity_fields(seen: Observation) -> dict[str, object]:
+    return {"activity": activity_of(seen), **({"at_dialog": True} if seen.at_dialog else {})}

@@ -1,0 +1,1 @@
+"""The controller's tick, and the process that repeats it."""

@@ -1,0 +1,1 @@
+"""Putting a config in force."""

@@ -1,0 +1,108 @@
+"""Make a config the one in force: units first, then the copy that ticks and hooks read."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from ...agents.registry import AGENTS
+from ...base import machine
+from ...base.errors import Refusal
+from ...base.files import locked
+from ...base.paths import Paths
+from ...config.load import Loaded, load_config
+from ...config.stored import to_json
+from ...facts.gathering import Gatherer
+from ...model.events import Event, Priority
+from ...model.facts import Applied, Retired
+from ...model.phases import Phase
+from ...rules import projects
+from ...store import catalog, last_good, reloads
+from ...store.announcing import announce
+from ...store.installation import executable_for_units
+from ...store.trouble import report_trouble
+from ...store.zone import zone_stamp
+from ...systemd.bus import Manager
+from ...systemd.units import unit_of
+from . import timetables, unit_files
+from .render import render_units
+
+TIMEOUT = 60.0
+RETRY_AFTER = 10.0
+MOST_LINES = 20
+
+Change = Callable[[Applied], Applied]
+
+
+class InForce(NamedTuple):
+    changed: bool
+    renew_at: datetime | None
+
+
+async def apply_config(paths: Paths, manager: Manager, *, reread: bool = True, asked: bool = False) -> Loaded | None:
+    """A config that is refused changes nothing. `asked` logs its errors even if they are not news."""
+    with locked(catalog.RELOAD_LOCK.path(paths), TIMEOUT):
+        previous = reloads.last_attempt(paths)
+        attempt = replace(previous, code=reloads.code_stamp(), zone=zone_stamp(paths), retry_at=None)
+        loaded = None
+        if reread:
+            # Stamped before the read, so that an edit during it counts as another edit.
+            before = reloads.stamps_of(previous.sources)
+            loaded = load_config(paths.config, AGENTS)
+            sources = {source: before.get(source, now) for source, now in reloads.stamps_of(loaded.sources).items()}
+            attempt = replace(attempt, sources=sources, errors=tuple(map(str, loaded.errors)))
+            if attempt.errors and (asked or attempt.errors != previous.errors):
+                _tell(
+                    paths, "config-refused", "Config refused; the last good one stays: ", attempt.errors, Priority.ERROR
+                )
+        main = loaded.config if loaded else None
+        try:
+            in_force = await _put_in_force(paths, manager, lambda old: projects.with_main(old, main) if main else old)
+        except (OSError, Refusal) as error:
+            why = f"{error.strerror} ({error.filename or paths.state})" if isinstance(error, OSError) else str(error)
+            report_trouble(paths, "config-unapplied", f"Cannot apply the config: {why}.")
+            with suppress(OSError):
+                reloads.note_attempt(paths, replace(attempt, retry_at=time.monotonic() + RETRY_AFTER))
+            raise Refusal(f"cannot apply the config: {why}") from error
+        if in_force.changed and loaded:
+            announce(paths, Event("config-applied", None, f"Applied {paths.config}.", "reload"))
+            _tell(paths, "config-warning", "", tuple(map(str, loaded.warnings)), Priority.WARNING)
+        report_trouble(paths, "config-unapplied", "")
+        reloads.note_attempt(paths, replace(attempt, renew_at=in_force.renew_at))
+        return loaded
+
+
+async def change_projects(paths: Paths, manager: Manager, change: Change) -> None:
+    with locked(catalog.RELOAD_LOCK.path(paths), TIMEOUT):
+        await _put_in_force(paths, manager, change)
+
+
+async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InForce:
+    stored = last_good.read(paths)
+    old = stored or Applied()
+    new = change(old)
+    now, facts = machine.now(), Gatherer(paths).gather(await manager.listing()).facts
+    up = {name for name, phase in facts.phases.items() if phase is not Phase.DOWN}
+    known = {name: Retired(harness, now) for name, harness in old.config.harnesses.items()} | dict(old.retired)
+    retired = {name: entry for name, entry in known.items() if name not in new.config.harnesses and name in up}
+    # As text, so that a change of order counts.
+    changed = json.dumps(to_json(new.config)) != json.dumps(to_json(old.config))
+    new = replace(new, at=now if changed else old.at, retired=retired)
+    projects.check_units_differ(new)
+
+    harnesses = [*new.config.harnesses.values(), *(entry.harness for entry in retired.values())]
+    tables = timetables.timetables(replace(facts, applied=new), now)
+    units = render_units(harnesses, paths, executable_for_units(paths), tables)
+    # A unit that is up keeps its file, or its stop would run no hook.
+    await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
+    if stored is None or changed or retired.keys() != old.retired.keys() or new.projects != old.projects:
+        paths.make_private_folders()
+        last_good.write(paths, new)
+    return InForce(changed, timetables.renew_at(tables))
+
+
+def _tell(paths: Paths, kind: str, preface: str, lines: tuple[str, ...], priority: Priority) -> None:
+    announce(paths, *(Event(kind, None, preface + line, line, priority=priority) for line in lines[:MOST_LINES]))

@@ -1,0 +1,64 @@
+"""When the config should be applied without being asked for."""
+
+import asyncio
+import fcntl
+import os
+import signal
+import time
+from pathlib import Path
+from typing import Literal
+
+from ...base import machine
+from ...base.paths import Paths
+from ...model.facts import Facts
+from ...model.phases import Phase
+from ...store import reloads
+from ...store.zone import zone_stamp
+
+QUIET = 0.2
+
+# reload reads harness.toml again, as does asked, for SIGHUP. refresh renders the last good config again.
+ReloadKind = Literal["reload", "asked", "refresh"]
+
+
+async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, *, has_last_good: bool) -> ReloadKind | None:
+    follows_file = facts.applied.config.watch_config or not has_last_good
+    if follows_file and reloads.is_edited(attempt):
+        return "reload" if await _writer_is_done(attempt) else None
+    if attempt.retry_at is not None:
+        return ("reload" if follows_file else "refresh") if time.monotonic() >= attempt.retry_at else None
+    if not has_last_good:
+        return "reload"
+    gone = any(facts.phase(name) is Phase.DOWN for name in facts.applied.retired)
+    timers_due = attempt.renew_at and (attempt.renew_at <= machine.now() or attempt.zone != zone_stamp(paths))
+    return "refresh" if gone or timers_due or attempt.code != reloads.code_stamp() else None
+
+
+async def _writer_is_done(attempt: reloads.Attempt) -> bool:
+    before = reloads.stamps_of(files_of(attempt))
+    await asyncio.sleep(QUIET)
+    files = files_of(attempt)
+    return reloads.stamps_of(files) == before and not any(map(is_being_written, files))
+
+
+def files_of(attempt: reloads.Attempt) -> list[Path]:
+    """With any file that has appeared in harness_d since."""
+    sources = [Path(source) for source in attempt.sources]
+    return [*sources, *(file for source in sources if source.is_dir() for file in source.glob("*.toml"))]
+
+
+def is_being_written(file: Path) -> bool:
+    """The kernel refuses a read lease on a file that any process has open for writing."""
+    try:
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        # A writer that turns up now is announced by signal, and the usual SIGIO would kill us.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError) and file.is_file()
+    finally:
+        os.close(descriptor)
+    return False

@@ -1,0 +1,59 @@
+"""The text of every unit file. Equal input gives equal bytes."""
+
+import os
+from collections.abc import Iterable
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ...agents.programs import has_terminal
+from ...agents.registry import AGENTS
+from ...base.paths import Paths
+from ...model.config import Harness
+from ...systemd import quoting, services, units
+from .timetables import Timetables
+
+# The first line of each file that we may replace or delete.
+HEADER = "# Written by harnessgen."
+UNIT_TYPES = (".service", ".timer", ".path", ".slice")
+
+
+def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables) -> dict[str, str]:
+    """By path within the unit folder."""
+    jinja = Environment(
+        loader=PackageLoader("harnessgen.templates", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    jinja.filters.update(prose=quoting.prose, word=quoting.word, normal_path=os.path.normpath)
+    jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units)
+    rendered, watchers = {}, []
+    for harness in harnesses:
+        name, agent = harness.name, AGENTS.get(harness.adapter)
+        templates = {units.unit_of(name): "harness.service.j2"}
+        if harness.schedule:
+            templates[units.timer_of(name)] = "harness.timer.j2"
+        if harness.triggers:
+            templates |= {units.path_unit_of(name): "harness.path.j2", units.fire_unit_of(name): "fire.service.j2"}
+        for unit, template in templates.items():
+            rendered[unit] = jinja.get_template(template).render(
+                harness=harness,
+                has_terminal=has_terminal(harness),
+                clean_exit_codes=agent.clean_exit_codes if agent else (),
+                firings=timetables.get(name, ()),
+            )
+        watchers += units.watchers_of(harness)
+    if watchers:
+        rendered[units.WATCHERS_DROP_IN] = jinja.get_template("watchers.conf.j2").render(watchers=watchers)
+    drop_in = jinja.get_template("installation.conf.j2")
+    return rendered | {
+        services.DROP_INS[unit]: drop_in.render(arguments=arguments) for unit, arguments in services.ARGUMENTS.items()
+    }
+
+
+def static_units() -> dict[str, str]:
+    # During an upgrade the folder also holds the package manager's copies, such as NAME.dpkg-tmp.
+    shipped = (file for file in files("harnessgen.units").iterdir() if file.name.endswith(UNIT_TYPES))
+    return {file.name: f"{HEADER}\n{file.read_text()}" for file in shipped}

@@ -1,0 +1,75 @@
+"""Our files in the user's unit folder."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ...base.files import replace_file
+from ...base.paths import Paths
+from ...store import catalog
+from ...systemd.bus import CallFailed, Manager
+from ...systemd.services import DROP_INS
+from ...systemd.units import FIRE_UNITS, HARNESS_UNITS, WATCHERS_DROP_IN
+from .render import HEADER, static_units
+
+PACKAGED = Path("/usr/lib/systemd/user")
+
+
+async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, str], *, keep: Collection[str]) -> None:
+    """Leave exactly these and the static units, and the units named in `keep`."""
+    wanted = {name: text for name, text in static_units().items() if not (PACKAGED / name).exists()} | dict(generated)
+    outdated = {name: text for name, text in wanted.items() if _text(paths.units / name) != text}
+    surplus = [file for name, file in _ours(paths).items() if name not in wanted and name not in keep]
+    # Set first, so that the next attempt still reloads systemd if we are killed half-way.
+    unloaded = catalog.UNITS_CHANGED.path(paths)
+    if outdated or surplus:
+        unloaded.touch()
+    for name, text in outdated.items():
+        file = paths.units / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # A harness's unit that a power cut loses is written again by the controller, which needs the others.
+        replace_file(file, text, durable=not file.match(HARNESS_UNITS), mode=0o644)
+    await _remove(manager, surplus)
+    if unloaded.exists():
+        await manager.call("Reload")
+        unloaded.unlink()
+    for watcher in filter(_is_watcher, outdated):
+        with suppress(CallFailed):  # masked
+            await manager.queue("TryRestartUnit", watcher)  # a timer that has run out would not look again
+
+
+async def remove_all(paths: Paths, manager: Manager) -> None:
+    await _remove(manager, list(_ours(paths).values()))
+    for drop_in in (*DROP_INS.values(), WATCHERS_DROP_IN):
+        with suppress(OSError):
+            (paths.units / drop_in).parent.rmdir()
+    await manager.call("Reload")
+
+
+async def _remove(manager: Manager, files: list[Path]) -> None:
+    for file in files:
+        if _is_watcher(file.name):
+            with suppress(CallFailed):  # not loaded
+                await manager.queue("StopUnit", file.name)
+        file.unlink()
+        with suppress(CallFailed):
+            await manager.call("ResetFailedUnit", "s", file.name)
+
+
+def _ours(paths: Paths) -> dict[str, Path]:
+    generated = [
+        file.name for pattern in (HARNESS_UNITS, FIRE_UNITS) for file in paths.units.glob(pattern) if file.is_file()
+    ]
+    names = [*static_units(), *DROP_INS.values(), WATCHERS_DROP_IN, *generated]
+    return {name: paths.units / name for name in names if _text(paths.units / name).startswith(HEADER)}
+
+
+def _is_watcher(unit: str) -> bool:
+    return unit.startswith("harness@") and not unit.endswith(".service")
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,173 @@
+"""The controller that stays up.
+
+Each second it compares the wall clock with the span for which the last plan stands. Signals and file events only
+say "look again". What to do always comes from a tick, as in the other mode.
+"""
+
+import asyncio
+import gc
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import count
+from pathlib import Path
+from threading import Thread
+
+from ..base import machine
+from ..base.files import Stamp
+from ..facts import listening
+from ..model.facts import Facts
+from ..rules.next_change import next_change
+from ..store import last_listing, reloads, reports
+from ..systemd.bus import CallFailed
+from ..systemd.datagrams import to_manager
+from ..views.rows import row_of
+from .reload.folder_watch import FolderWatch
+from .reload.following import ReloadKind, reload_due
+from .tick import Outcome, Ticker
+
+# However steady things look, in case a signal was missed.
+DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
+WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
+CATCH_UP_FOR = 5  # seconds; after that, hours matter more
+PING_EVERY = 3  # seconds; each one wakes systemd too
+LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
+
+
+class Resident:
+    def __init__(self, ticker: Ticker) -> None:
+        self._ticker, self._paths = ticker, ticker.paths
+        self._loop = asyncio.get_running_loop()
+        self._tick_due, self._config_due, self._agents_due, self._over = (asyncio.Event() for _ in range(4))
+        self._reload_asked = self._ticking = False
+        self._stamps: dict[str, Stamp] = {}
+        self._stands_from = self._stands_until = 0.0
+        self._code = reloads.code_stamp()
+
+    def hang_up(self) -> None:
+        self._reload_asked = True
+        self._config_due.set()
+
+    async def catch_up(self, facts: Facts) -> None:
+        """Before the first tick, so that a boot starts nothing from a config that has been edited since."""
+        attempt, has_last_good = reloads.last_attempt(self._paths), self._ticker.gatherer.has_last_good()
+        if kind := await reload_due(self._paths, attempt, facts, has_last_good=has_last_good):
+            self._catching_up = asyncio.create_task(self._in_child(kind))
+            await asyncio.wait([self._catching_up], timeout=CATCH_UP_FOR)
+
+    async def run(self, first: Outcome) -> None:
+        """Returns when the timer should start another process in place of this one."""
+        # What is imported stays for good, and from here on garbage should not.
+        gc.freeze()
+        gc.set_threshold(700)
+        self._outcome = first
+        await self._ticker.manager.watch(self._tick_due.set)
+        for folder in (reports.folder(self._paths), last_listing.file_of(self._paths).parent):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        self._facts_watch = FolderWatch(self._compare_stamps, "")
+        self._config_watch = FolderWatch(self._config_due.set, ".toml")
+        self._tick_due.set()
+        Thread(target=self._beat, daemon=True).start()
+        jobs = (self._keep_ticking, self._follow_config, self._follow_agents, self._over.wait)
+        done, _ = await asyncio.wait([asyncio.create_task(job()) for job in jobs], return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+
+    def _beat(self) -> None:
+        """In a thread, because waking is all of an idle controller's cost, and the event loop's is thrice as dear."""
+        for second in count(1):
+            time.sleep(1.001 - time.time() % 1)  # to a whole second, as boundaries are
+            if self._ticking:
+                continue  # with no ping, so that the watchdog ends a tick that hangs
+            if not self._ticker.manager.connected:
+                self._soon(self._over.set)
+            elif not self._stands_from <= time.time() < self._stands_until:
+                self._soon(self._tick_due.set)
+            elif second % PING_EVERY == 0:
+                to_manager("WATCHDOG=1")
+                if self._outcome.agents or self._outcome.facts.accounts:
+                    self._soon(self._agents_due.set)
+            if second % LOOK_AT_FILES_EVERY == 0 or not (self._facts_watch.sees_all and self._config_watch.sees_all):
+                self._soon(self._compare_stamps)
+                self._soon(self._config_due.set)
+
+    def _soon(self, callback: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and the process is on its way out
+            self._loop.call_soon_threadsafe(callback)
+
+    def _compare_stamps(self) -> None:
+        if not self._tick_due.is_set() and self._ticker.gatherer.stamps() != self._stamps:
+            self._tick_due.set()
+
+    async def _keep_ticking(self) -> None:
+        while self._outcome.facts.applied.config.resident:
+            await self._tick_due.wait()
+            self._tick_due.clear()
+            self._facts_watch.follow(self._ticker.gatherer.sources)
+            self._ticking, self._stands_until, self._stamps = True, 0, self._ticker.gatherer.stamps()
+            now, began = machine.now(), time.process_time()
+            with suppress(CallFailed):  # as during daemon-reexec; if it lasts, the watchdog ends us
+                self._outcome = await self._ticker.tick()
+                self._stands_from, self._stands_until = now.timestamp(), self._rest(now).timestamp()
+                to_manager("WATCHDOG=1")
+            self._ticking = False
+            self._config_due.set()
+            # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
+            await asyncio.sleep(min(0.5, 0.03 + 8 * (time.process_time() - began)))
+
+    def _rest(self, now: datetime) -> datetime:
+        """Saves the listing, and returns when to decide again."""
+        paths, outcome = self._paths, self._outcome
+        until = now if outcome.blocked else next_change(outcome.plan, now)
+        # With trouble to warn of, `list` has to look for itself.
+        if until == now or reloads.last_attempt(paths).failed or self._ticker.gatherer.state_file.damaged_copies():
+            last_listing.drop(paths)
+        else:
+            rows = (
+                row_of(paths, each, outcome.observations.get(name)) for name, each in outcome.plan.decisions.items()
+            )
+            last_listing.save(paths, [row.line() for row in rows], self._stamps, now, until)
+        latest = now + (WITH_AGENTS_EVERY if outcome.agents else DECIDE_AT_LEAST_EVERY)
+        return min(latest, until or latest)
+
+    async def _follow_agents(self) -> None:
+        while await self._agents_due.wait():
+            self._agents_due.clear()
+            facts = self._outcome.facts
+            if facts.attached or listening.listen(self._paths, facts, self._outcome.agents, machine.now()) != facts:
+                self._tick_due.set()
+
+    async def _follow_config(self) -> None:
+        followed = None
+        while await self._config_due.wait():
+            self._config_due.clear()
+            if await self._is_upgraded():
+                return
+            attempt = reloads.last_attempt(self._paths)
+            if attempt != followed or not self._config_watch.sees_all:
+                self._config_watch.follow([*map(Path, attempt.sources), reloads.CODE])
+                followed = attempt
+            asked, self._reload_asked = self._reload_asked, False
+            has_last_good = self._ticker.gatherer.has_last_good()
+            if asked:
+                await self._in_child("asked")
+            elif kind := await reload_due(self._paths, attempt, self._outcome.facts, has_last_good=has_last_good):
+                await self._in_child(kind)
+
+    async def _is_upgraded(self) -> bool:
+        """Waits for the installer to finish, lest the next process import half of each version."""
+        seen = self._code
+        while (code := reloads.code_stamp()) != seen:
+            seen = code
+            await asyncio.sleep(2)
+        return seen != self._code
+
+    async def _in_child(self, kind: ReloadKind) -> None:
+        """Parsing, Jinja and daemon-reload neither delay a tick nor stay in this process's memory."""
+        status = 1
+        with suppress(OSError):  # in the middle of an upgrade
+            status = await (await asyncio.create_subprocess_exec(sys.argv[0], "controller", kind)).wait()
+        self._tick_due.set()
+        if status:
+            await asyncio.sleep(PING_EVERY)  # or a child that cannot even note its failure would be started without end

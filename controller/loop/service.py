@@ -1,0 +1,62 @@
+"""harnessgen.service: stay up and tick at each change, or with `resident = false` tick once."""
+
+import asyncio
+import signal
+from contextlib import suppress
+
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..store import reloads
+from ..store.trouble import report_trouble
+from ..store.zone import share_zone
+from ..systemd.bus import Manager, connect
+from ..systemd.datagrams import to_manager
+from .reload.following import reload_due
+from .resident import Resident
+from .tick import Ticker
+
+
+def main(paths: Paths, kind: str | None = None) -> int:
+    paths.runtime.mkdir(mode=0o700, exist_ok=True)
+    try:
+        asyncio.run(_reload(paths, kind) if kind else _serve(paths))
+    except Refusal as refusal:
+        if not kind:  # a reload has logged its own
+            report_trouble(paths, "controller-failed", f"The controller cannot tick: {refusal}.")
+        return 1
+    return 0
+
+
+async def catch_up(ticker: Ticker) -> None:
+    """Apply an edit that nobody has applied yet, in this process."""
+    gathered = await ticker.gather()
+    attempt, has_last_good = reloads.last_attempt(ticker.paths), ticker.gatherer.has_last_good()
+    if kind := await reload_due(ticker.paths, attempt, gathered.facts, has_last_good=has_last_good):
+        with suppress(Refusal):  # it is in the journal, and the tick matters more
+            await _apply(ticker.paths, ticker.manager, kind)
+
+
+async def _reload(paths: Paths, kind: str) -> None:
+    async with connect(paths) as manager:
+        await _apply(paths, manager, kind)
+
+
+async def _apply(paths: Paths, manager: Manager, kind: str) -> None:
+    from .reload.applying import apply_config
+
+    await apply_config(paths, manager, reread=kind != "refresh", asked=kind == "asked")
+
+
+async def _serve(paths: Paths) -> None:
+    share_zone(paths)
+    async with connect(paths) as manager:
+        ticker = Ticker(paths, manager)
+        resident = Resident(ticker)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, resident.hang_up)
+        facts = (await ticker.gather()).facts
+        await (resident.catch_up(facts) if facts.applied.config.resident else catch_up(ticker))
+        outcome = await ticker.tick()
+        report_trouble(paths, "controller-failed", "")
+        to_manager("READY=1")
+        if outcome.facts.applied.config.resident:
+            await resident.run(outcome)

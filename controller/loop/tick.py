@@ -1,0 +1,164 @@
+"""One tick: gather, decide, save, and only then act. The controller and every command run this same code."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+
+from ..agents.interface import Observation
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.moments import rfc3339
+from ..base.paths import Paths
+from ..facts import listening, observing
+from ..facts.gathering import Gathered, Gatherer
+from ..model.awake_reasons import AwakeReason
+from ..model.events import HOURS_CHANGED, Event, Priority
+from ..model.facts import Facts
+from ..model.phases import Phase
+from ..rules.life import restarts
+from ..rules.life.decide import Action, Plan, decide
+from ..rules.usage import pauses
+from ..rules.usage.keep_awake import awake_reasons
+from ..store import awake_file, claims, crossings
+from ..store.announcing import announce
+from ..store.trouble import report_trouble
+from ..systemd.bus import CallFailed, Manager
+from ..systemd.services import AWAKE
+from ..systemd.units import unit_of, watchers_of
+from .sweeping import Sweeper
+
+LOCK_TIMEOUT = 1.0
+# Each job runs Python hooks that want the lock. Hundreds at once would starve them past their timeouts.
+MAX_JOBS = 16
+# After a start that never got through the start check, as when a drop-in's Condition= says no.
+START_AGAIN_AFTER = 10.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    facts: Facts
+    plan: Plan
+    agents: observing.Agents
+    observations: dict[str, Observation]
+    blocked: str  # why nothing may start, if so
+
+
+class Ticker:
+    def __init__(self, paths: Paths, manager: Manager) -> None:
+        self.paths, self.manager = paths, manager
+        self.gatherer = Gatherer(paths)
+        self._sweeper = Sweeper(paths)
+        self._watchers_tried: dict[tuple[str, str], float] = {}
+
+    async def gather(self) -> Gathered:
+        return self.gatherer.gather(await self.manager.listing())
+
+    async def tick(self) -> Outcome:
+        gathered = await self.gather()
+        agents = observing.running_agents(self.paths, gathered.facts.running)
+        observations = observing.observe(agents)
+        facts, plan = listening.listen_and_decide(self.paths, gathered.facts, agents, observations, machine.now())
+        events, blocked = plan.events, ""
+        contents, file = gathered.contents, self.gatherer.state_file
+        try:
+            if gathered.unreadable:
+                raise gathered.unreadable
+            if plan.state != contents.state or contents.damage or contents.unsaved or plan.to("start"):
+                with file.changing(LOCK_TIMEOUT) as contents:
+                    facts = replace(facts, state=contents.state)
+                    plan = decide(facts, machine.now())
+                    events = plan.events
+                    if (plan.state != contents.state or contents.unsaved) and not file.save_or_keep(plan.state):
+                        blocked = f"{file.path} cannot be saved"
+            report_trouble(self.paths, "state-unreadable", "")
+        except Refusal as error:
+            blocked = str(error)
+            report_trouble(self.paths, "state-unreadable", f"Nothing starts, and hours still stop agents: {error}.")
+            # Nothing was recorded, so any other event would be told again at each tick.
+            events = [event for event in events if "HARNESS_CLOSE" in event.fields]
+        if not self.gatherer.has_last_good():
+            blocked = blocked or "the config has not been applied; run `harnessgen reload`"
+
+        announce(self.paths, *events)
+        self._publish_crossings(plan)
+        await self._act(plan, may_start=not blocked)
+        await self._turn_watchers(plan)
+        await self.keep_awake(awake_reasons(plan))
+        for event in events:
+            if event.kind == HOURS_CHANGED:
+                await self._announce(event)
+        self._sweeper.sweep(facts)
+        return Outcome(facts, plan, agents, observations, blocked)
+
+    async def _act(self, plan: Plan, *, may_start: bool) -> None:
+        cases = [decision.case for decision in plan.decisions.values()]
+        busy = Counter(case.phase for case in cases if not restarts.retry_at(case) or case.phase is not Phase.LAUNCHING)
+        stops = plan.to("stop")[: max(1, MAX_JOBS - busy[Phase.CLEANING_UP])]
+        starts = [name for name in plan.to("start") if may_start and not self._just_tried(name)]
+        starts = starts[: max(1, MAX_JOBS - busy[Phase.QUEUED] - busy[Phase.LAUNCHING] - len(stops))]
+        await asyncio.gather(*map(self.stop, stops), *map(self._start, starts))
+
+    def _publish_crossings(self, plan: Plan) -> None:
+        found = {
+            name: crossing
+            for name, each in plan.decisions.items()
+            if (crossing := pauses.crossing_to_wind_down_for(each.case))
+        }
+        with suppress(OSError):  # the pause still closes the agent
+            crossings.publish(self.paths, found)
+
+    async def _turn_watchers(self, plan: Plan) -> None:
+        members: dict[Action, str] = {"start": "StartUnit", "stop": "StopUnit"}
+        for action, member in members.items():
+            for name in plan.watchers_to(action):
+                # One that cannot start sends a signal each time, which would bring on the next tick.
+                if time.monotonic() >= self._watchers_tried.get((action, name), 0):
+                    self._watchers_tried[action, name] = time.monotonic() + START_AGAIN_AFTER
+                    for unit in watchers_of(plan.decisions[name].case.harness):
+                        with suppress(CallFailed):  # masked
+                            await self.manager.queue(member, unit)
+
+    async def keep_awake(self, reasons: Sequence[AwakeReason]) -> None:
+        """Never raises: staying awake helps a resume, and is no condition for it."""
+        with suppress(OSError, CallFailed):
+            if reasons:
+                awake_file.write(self.paths, reasons)
+            elif awake_file.exists(self.paths):
+                awake_file.forget(self.paths)
+                await self.manager.queue("StopUnit", AWAKE)  # the holder would leave by itself, unless it is stuck
+
+    def _just_tried(self, name: str) -> bool:
+        claim = claims.read(self.paths, "start", name)
+        return claim is not None and claim.job is not None and claim.age < START_AGAIN_AFTER
+
+    async def _start(self, name: str) -> None:
+        # Unclaimed, a start would pass for the operator's, and could make a lease.
+        with suppress(OSError), claims.claiming(self.paths, "start", name) as record_job:
+            # "fail": never cancel a stop that the operator has queued.
+            record_job(await self._queue("StartUnit", name, "fail"))
+
+    async def stop(self, name: str) -> None:
+        with suppress(OSError), ExitStack() as stack:
+            record_job = None
+            with suppress(OSError):
+                record_job = stack.enter_context(claims.claiming(self.paths, "stop", name))
+            job = await self._queue("StopUnit", name, "replace")
+            if record_job:
+                record_job(job)
+
+    async def _queue(self, member: str, name: str, mode: str) -> int | None:
+        try:
+            return await self.manager.queue(member, unit_of(name), mode)
+        except CallFailed as error:
+            if error.name in ("NoReply", "ServiceUnknown"):
+                return None  # the job may exist all the same
+            if error.name not in ("TransactionIsDestructive", "ShuttingDown"):
+                announce(self.paths, Event("job-failed", name, f"{error}.", error.problem, priority=Priority.ERROR))
+            return claims.NO_JOB
+
+    async def _announce(self, event: Event) -> None:
+        hours_next = rfc3339(event.next) if event.next else ""
+        await self.manager.announce_hours(event.harness or "", event.fields["HARNESS_IN_HOURS"] == "true", hours_next)

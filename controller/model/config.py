@@ -1,0 +1,116 @@
+"""A validated config."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta, tzinfo
+from pathlib import Path
+from typing import Literal
+
+from .hours import DaysOff, Hours
+from .schedule import Schedule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    mode: Literal["off", "warn", "pause"] = "off"
+    pause_at_percent: float = 97.0
+    weekly_pause_at_percent: float = 97.0
+    wait_max_hours: float = 5.0
+    long_wait: Literal["hold", "resume"] = "hold"
+    resume_margin_minutes: float = 5.0
+    keep_awake: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unattended:
+    mode: bool = False
+    answer: Literal["recommendation", "default"] = "recommendation"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    # The NAME of [path.NAME].
+    name: str
+    watch: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Harness:
+    name: str
+    adapter: str = "generic"
+    cmd: str | None = None
+    args: tuple[str, ...] = ()
+    argv: tuple[str, ...] = ()
+    workdir: Path | None = None
+    env_file: tuple[Path, ...] = ()
+    description: str = ""
+    enabled: bool = False
+    restart: Literal["no", "always", "on-failure"] = "always"
+    restart_delay: timedelta = timedelta(0)
+    backend: Literal["native", "tmux"] = "native"
+    operating_hours: Hours | None = None
+    hours_shutdown: Literal["graceful", "immediate"] = "graceful"
+    hours_shutdown_timeout: timedelta = timedelta(minutes=15)
+    prompt: str | None = None
+    prompt_file: Path | None = None
+    model: str | None = None
+    auto_accept: bool = False
+    max_turns: int | None = None
+    quiet: bool | None = None
+    system_prompt_file: Path | None = None
+    mcp_config: Path | None = None
+    allowed_tools: tuple[str, ...] = ()
+    first_prompt: str | None = None
+    resume: bool = True
+    resume_prompt: str = "You were stopped in the middle of a turn. Check what you had finished, then carry on."
+    schedule: Schedule | None = None
+    triggers: tuple[Trigger, ...] = ()
+    timeout: timedelta = timedelta(hours=1)
+    on_overlap: Literal["skip", "queue", "replace"] = "skip"
+    catch_up: bool = False
+    keep_runs: int = 20
+    daily_tokens: int | None = None
+    max_runs_per_day: int | None = None
+    limits: Limits = Limits()
+    unattended: Unattended = Unattended()
+
+    @property
+    def one_shot(self) -> bool:
+        return self.prompt is not None or self.prompt_file is not None
+
+    @property
+    def fired(self) -> bool:
+        return self.schedule is not None or bool(self.triggers)
+
+    @property
+    def closed_on(self) -> DaysOff:
+        return self.operating_hours.closed_on if self.operating_hours else ()
+
+    @property
+    def has_budget(self) -> bool:
+        return self.daily_tokens is not None or self.max_runs_per_day is not None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str = ""
+    description: str = ""
+    harnesses: tuple[str, ...] = ()
+    autostart: bool = False
+
+
+@dataclass(frozen=True)
+class Config:
+    harnesses: dict[str, Harness] = field(default_factory=dict)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    watch_config: bool = True
+    resident: bool = True
+    notify_command: tuple[str, ...] = ()
+    # The top-level tables. Each harness has them merged in already; a project's harnesses start from them.
+    limits: Limits = Limits()
+    unattended: Unattended = Unattended()
+
+
+def zone_of(harness: Harness, local: tzinfo) -> tzinfo:
+    """A harness's times are told in the zone that its hours are written in."""
+    hours = harness.operating_hours
+    return hours.zone if hours and hours.zone else local

@@ -1,0 +1,71 @@
+"""What a decision may know."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
+
+from .agent_traits import KnownAgents
+from .config import Config, Harness
+from .phases import Phase
+from .readings import Report, Usage
+from .records import Conversation, State, Tally
+from .turns import Turn, Unattributed
+
+LONG_AGO = datetime.fromtimestamp(0, UTC)
+
+
+class Retired(NamedTuple):
+    """A harness that left the config while its unit was up."""
+
+    harness: Harness
+    since: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applied:
+    """The last good config."""
+
+    config: Config = field(default_factory=Config)
+    at: datetime = LONG_AGO
+    retired: Mapping[str, Retired] = field(default_factory=dict)
+    projects: Mapping[str, str] = field(default_factory=dict)  # the file of each project that is up
+
+    def find(self, name: str) -> Harness | None:
+        retired = self.retired.get(name)
+        return retired.harness if retired else self.config.harnesses.get(name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFacts:
+    """What an agent's current run has reported or recorded."""
+
+    conversation: Conversation | None = None
+    report: Report = Report()
+    session: Usage = Usage()
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    applied: Applied = field(default_factory=Applied)
+    state: State = field(default_factory=State)
+    agents: KnownAgents = field(default_factory=dict)
+    zone: tzinfo = UTC  # of hours that name none
+    boot: str = ""
+    phases: Mapping[str, Phase] = field(default_factory=dict)  # absent means down
+    masked: frozenset[str] = frozenset()
+    watched: frozenset[str] = frozenset()  # its timer or path unit is active
+    braked: bool = False
+    runs: Mapping[str, RunFacts] = field(default_factory=dict)
+    accounts: Mapping[str, Usage] = field(default_factory=dict)
+    turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
+    attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
+    waiting: frozenset[str] = frozenset()  # for a person: at a prompt, a question or a first-run dialog
+
+    @property
+    def running(self) -> list[str]:
+        return [name for name, phase in self.phases.items() if phase is Phase.RUNNING]
+
+    def phase(self, name: str) -> Phase:
+        return self.phases.get(name, Phase.DOWN)

@@ -1,0 +1,40 @@
+"""The kinds of hold, with all that differs between them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from typing import NamedTuple
+
+
+class _Row(NamedTuple):
+    label: str  # in JSON and the journal
+    state: str  # what a harness that is down under it is shown as
+    verb: str = "returns"  # for its end, in a listing
+    lifted_by_start: bool = False  # an operator's start ends it, or takes a lease
+    restarts_in_close: bool = True  # a restart may go back into its close
+    always_waits: bool = False  # for the turn, whatever hours_shutdown says
+
+
+class HoldKind(_Row, Enum):
+    """Of several holds, the one that comes first here is shown."""
+
+    BRAKE = _Row("brake", "braked", restarts_in_close=False)
+    REMOVED = _Row("removed", "stopped")
+    # The agent is being told to save its work, and a restart would spend the resume prompt.
+    USAGE = _Row("usage", "paused", "resumes", restarts_in_close=False, always_waits=True)
+    BUDGET = _Row("budget", "over-budget")
+    CLOSURE = _Row("closure", "off-hours", lifted_by_start=True)
+    HOURS = _Row("hours", "off-hours", "opens", lifted_by_start=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hold:
+    kind: HoldKind
+    reason: str  # completes "it is "
+    cause: str = ""  # said in place of a reason that would repeat the state
+    since: datetime  # a close's deadline counts from here, not from when we noticed
+    until: datetime | None
+    way_out: str  # how the operator gets it running all the same
+    spares_run: bool = False  # it only prevents the next start
+    spares_launch: bool = False  # nor one that the start check has admitted
+    spares_turn: bool = False  # its close has no cap

@@ -1,0 +1,57 @@
+"""What is known of an account's usage, and of a run's dealings with it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+FIVE_HOUR = "five_hour"
+SEVEN_DAY = "seven_day"
+WINDOW_NAMES = {FIVE_HOUR: "5-hour", SEVEN_DAY: "weekly"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    window: str
+    percent: float  # 0 to 100
+    resets_at: datetime | None = None
+    observed_at: datetime | None = None  # when this figure was first seen; None if its source does not say
+    rejected: bool = False  # a request was refused at the limit
+    lower_bound: bool = False  # from a cache that may lag
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What an account's files, or one conversation's, say."""
+
+    readings: tuple[Reading, ...] = ()
+    last_answer: datetime | None = None  # the model's newest real answer: no error, nothing synthetic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What a run has told us itself, through its hooks, its status line or its output."""
+
+    readings: tuple[Reading, ...] = ()
+    session: str | None = None
+    permission_mode: str | None = None
+    refusals: int = 0  # of tool calls, by the wind-down
+    refusing_until: datetime | None = None  # the end of the crossing that they belong to
+    hooks_fired: bool = False
+    hooks_disabled: bool = False  # by the user's own settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crossing:
+    """A threshold that is passed: all that the wind-down needs to know."""
+
+    window: str
+    percent: float
+    until: datetime  # the wind-down stands down then, whatever has become of the controller
+    outlook: str  # one sentence on when the harness resumes
+
+
+def is_session_id(value: str) -> bool:
+    """An id goes into globs and onto command lines, so only a UUID will do."""
+    return re.fullmatch(UUID, value) is not None

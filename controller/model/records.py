@@ -1,0 +1,153 @@
+"""What is remembered between ticks, and across reboots."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from .readings import Reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversation:
+    """An agent's session, and where it makes sense to reopen it."""
+
+    session: str
+    adapter: str
+    workdir: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pause:
+    reading: Reading  # what past_threshold it
+    since: datetime
+    cancelled: bool = False  # it waits for the operator
+    due: datetime | None = None  # set by the operator or a retry, in place of the reset
+    retry: bool = False  # the wait before another try at a resume that got no answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resume:
+    """From the end of a pause until the agent has shown that it is back."""
+
+    tries: int = 0
+    prompted_at: datetime | None = None
+    answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
+    answered: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closure:
+    since: datetime
+    until: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """One conversation's tokens on one day."""
+
+    day: str
+    tokens: int
+    cursor: str  # where the agent module goes on reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spending:
+    day: str = ""
+    runs: int = 0
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by session
+    tokens_spent_at: datetime | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(tally.tokens for tally in self.tallies.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Firing:
+    """One firing of a scheduled or triggered harness: waiting, in flight, or over."""
+
+    id: int
+    source: str  # schedule, manual or path.NAME
+    fired_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    retrying_since: datetime | None = None  # the start of its first attempt, if that failed
+    outcome: str = ""  # on one in flight: it is being stopped, and this is why
+    exit_code: int | None = None
+    detail: str = ""
+    session: str | None = None
+    resumes: int | None = None  # the paused run that this one finishes; it waits for holds instead of being skipped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One harness. It outlives the harness's entry in the config."""
+
+    enabled: bool = False
+    lease_until: datetime | None = None
+    closure: Closure | None = None
+
+    # The config and the hours as last seen, to tell an edit or a change from a steady value.
+    configured_enabled: bool | None = None
+    hours: str | None = None
+    in_hours: bool | None = None
+
+    excused_until: datetime | None = None  # a lease end or a reload: a close counts from no earlier
+    closing_since: datetime | None = None
+    held_by: str = ""  # the holds as the journal last told them; on a live unit, a stop is pending
+
+    # systemd forgets all of these when a unit goes down.
+    failed: bool = False
+    failures: int = 0
+    restart_count: int = 0
+    last_exit_code: int | None = None
+    problem: str = ""  # why it last failed, where an exit code does not say
+    recent_exits: tuple[datetime, ...] = ()
+    backoff_step: int = 0
+
+    conversation: Conversation | None = None
+    turn_cut: bool = False
+    mid_turn: bool = False  # a one-shot from its launch to its exit; any other, as last seen during a pause
+    waiting_told: bool = False
+
+    # The agent's config folder as of the last launch, and the variables that put it there.
+    account: str | None = None
+    locations: dict[str, str] = field(default_factory=dict)
+    permission_mode: str | None = None
+    pause: Pause | None = None
+    resume: Resume | None = None
+    warned_until: datetime | None = None
+    spending: Spending = Spending()
+
+    fired_by: str = ""  # the schedule and triggers as last seen
+    armed_at: datetime | None = None
+    fired_through: datetime | None = None
+    watchers_started: bool = False  # its timer or path unit; after that, a stopped one is the user's doing
+    firings: int = 0
+    run: Firing | None = None
+    queued: Firing | None = None
+    history: tuple[Firing, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dismissal:
+    """Readings of one window that no longer count, until it resets."""
+
+    window: str
+    through: datetime  # those observed up to here, or at no known time
+    until: datetime
+    waived: bool = False  # by the operator: no threshold counts either, only a new rejection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    readings: tuple[Reading, ...] = ()
+    dismissals: tuple[Dismissal, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    harnesses: dict[str, Record] = field(default_factory=dict)
+    accounts: dict[str, Account] = field(default_factory=dict)  # by config folder
+    profile: str | None = None
+    boot: str = ""
+    rebuilding: bool = False  # the records were lost: what runs is taken as enabled, the rest as stopped

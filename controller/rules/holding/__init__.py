@@ -1,0 +1,1 @@
+"""What keeps a harness down, and how a running one is closed."""

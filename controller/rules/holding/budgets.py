@@ -1,0 +1,47 @@
+"""What a harness has spent since local midnight."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta, tzinfo
+
+from ...model.records import Spending
+from ..case import Case
+
+
+def day_of(now: datetime, zone: tzinfo) -> str:
+    return now.astimezone(zone).date().isoformat()
+
+
+def midnight(now: datetime, zone: tzinfo, days_ahead: int = 0) -> datetime:
+    day = now.astimezone(zone).date() + timedelta(days=days_ahead)
+    return datetime.combine(day, time(), zone).astimezone(UTC)
+
+
+def review(case: Case) -> Case:
+    harness, spending = case.harness, case.record.spending
+    if harness.daily_tokens is None and harness.max_runs_per_day is None:
+        return case
+    today = day_of(case.now, case.facts.zone)
+    if spending.day != today:
+        spending = Spending(day=today)
+    run_facts = case.facts.runs.get(case.name)
+    for session, tally in run_facts.tallies.items() if run_facts else ():
+        known = spending.tallies.get(session)
+        if tally.day == today and tally.tokens > (known.tokens if known else 0):
+            spending = replace(spending, tallies=spending.tallies | {session: tally})
+    spent = harness.daily_tokens is not None and spending.tokens >= harness.daily_tokens
+    since = min(spending.tokens_spent_at or case.now, case.now) if spent else None
+    return case.change(spending=replace(spending, tokens_spent_at=since))
+
+
+def continues_a_run(case: Case) -> bool:
+    """Whether its next start finishes a run that a pause interrupted, and so is not one more."""
+    record = case.record
+    if case.harness.fired:
+        return bool(record.run and record.run.resumes)
+    return record.turn_cut and bool(record.pause or record.resume)
+
+
+def count_run(case: Case) -> Case:
+    if case.harness.max_runs_per_day is None or continues_a_run(case):
+        return case
+    return case.change(spending=replace(case.record.spending, runs=case.record.spending.runs + 1))

@@ -1,0 +1,121 @@
+"""When a running agent that is held gets stopped."""
+
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from ...model.events import Priority
+from ...model.holds import Hold
+from ...model.phases import Phase
+from ...model.turns import Turn, Unattributed
+from ..case import Case
+from ..life import restarts
+from .holds import reasons, returns_at
+
+SETTLE = timedelta(seconds=10)  # a stop hook or a queued prompt may still follow a turn's end
+QUIET = timedelta(minutes=2)
+
+
+class Ending(NamedTuple):
+    how: Literal["turn-end", "quiet", "cap", "unavailable", "immediate", "exited"]
+    detail: str
+    cuts_turn: bool = False
+
+
+EXITED = Ending("exited", "it exited by itself")
+
+
+def began(case: Case, holds: tuple[Hold, ...]) -> datetime:
+    """A close keeps its first start, so editing the hours or restarting the agent buys no time."""
+    return min(case.record.closing_since or case.now, case.now, *(hold.since for hold in holds))
+
+
+def deadline(case: Case, holds: tuple[Hold, ...]) -> datetime:
+    return began(case, holds) + case.harness.hours_shutdown_timeout
+
+
+def has_no_cap(holds: tuple[Hold, ...]) -> bool:
+    return all(hold.spares_turn for hold in holds)
+
+
+def is_open(case: Case, holds: tuple[Hold, ...]) -> bool:
+    """Whether a restart may go back into this close."""
+    if any(hold.spares_run or not hold.kind.restarts_in_close for hold in holds):
+        return False
+    return not case.record.held_by and not _is_immediate(case, holds) and case.now < deadline(case, holds)
+
+
+def _is_immediate(case: Case, holds: tuple[Hold, ...]) -> bool:
+    return case.harness.hours_shutdown == "immediate" and not all(hold.kind.always_waits for hold in holds)
+
+
+def ending(case: Case, holds: tuple[Hold, ...]) -> Ending | None:
+    """Why the harness stops now, or None to go on waiting."""
+    if case.facts.braked:
+        return Ending("immediate", "the brake does not wait")
+    if _is_immediate(case, holds):
+        return Ending("immediate", 'hours_shutdown is "immediate"')
+    restarted_in_close = case.record.closing_since is not None
+    if case.phase is Phase.LAUNCHING and not restarted_in_close:
+        return Ending("immediate", "it was waiting to start, with no turn to finish")
+    if restarts.is_flapping(case):
+        return Ending("immediate", "it was crash-looping, with no turn to finish")
+    turn = case.facts.turns.get(case.name)
+    if isinstance(turn, Unattributed):
+        return Ending("unavailable", f"graceful shutdown was unavailable: {turn.reason}")
+    if turn and (natural := _natural_ending(turn, case.now)):
+        return natural
+    if case.now >= deadline(case, holds) and not has_no_cap(holds):
+        cuts_turn = turn is not None and turn.activity != "idle"
+        return Ending("cap", f"forced stop at the cap, {case.say(deadline(case, holds))}", cuts_turn)
+    return None
+
+
+def _natural_ending(turn: Turn, now: datetime) -> Ending | None:
+    if turn.activity == "working":
+        return None
+    if turn.last_event is None:
+        return Ending("quiet", "the agent was quiet: it had done nothing in this run")
+    silence = now - turn.last_event
+    if turn.activity == "idle" and not turn.background_shell:
+        return Ending("turn-end", "its turn had ended") if silence >= SETTLE else None
+    return Ending("quiet", "the agent was quiet for 2 minutes") if silence >= QUIET else None
+
+
+def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
+    if case.record.closing_since is None:
+        until = deadline(case, holds)
+        message = f"Closing: {reasons(holds)}. It stops when its turn ends, and by {case.say(until)} at the latest."
+        case = case.tell("close-start", message, reason=reasons(holds), next=until)
+    return case.change(closing_since=began(case, holds))
+
+
+def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) -> Case:
+    """Record the harness as held; `end` is how its run ended, if it had one."""
+    back = returns_at(case, holds)
+    outlook = f"It returns {case.say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
+    case = restarts.forget_crashes(case).change(closing_since=None, held_by=signature(holds))
+    if end is None:
+        return case.tell(
+            "hold",
+            f"Held: {reasons(holds)}. {outlook}",
+            reason=reasons(holds),
+            next=back,
+            HARNESS_HOLD=holds[0].kind.label,
+        )
+    return case.change(turn_cut=case.record.turn_cut or end.cuts_turn).tell(
+        "hold",
+        f"Stopped: {reasons(holds)} ({end.detail}). {outlook}",
+        reason=reasons(holds),
+        next=back,
+        priority=Priority.WARNING if end.how == "cap" else Priority.NOTICE,
+        notify=end.how == "cap",
+        HARNESS_HOLD=holds[0].kind.label,
+        HARNESS_CLOSE=end.how,
+    )
+
+
+def signature(holds: tuple[Hold, ...]) -> str:
+    """Changes whenever the journal's last word on the holds has gone out of date."""
+    return ", ".join(
+        f"{hold.kind.label} until {hold.until.isoformat()}" if hold.until else hold.kind.label for hold in holds
+    )

@@ -1,0 +1,139 @@
+"""What keeps an enabled harness from running."""
+
+import shlex
+from dataclasses import replace
+from datetime import datetime
+
+from ...model.facts import LONG_AGO
+from ...model.holds import Hold, HoldKind
+from ...model.phases import Phase
+from ..case import Case
+from ..usage import accounts, pauses
+from . import budgets
+
+
+def holds_on(case: Case) -> tuple[Hold, ...]:
+    """Every hold that bears on the harness as it is now, the one to show first."""
+    holds = all_holds(case)
+    if case.phase in (Phase.DOWN, Phase.QUEUED):
+        return holds
+    if case.phase is Phase.LAUNCHING:
+        return tuple(hold for hold in holds if not hold.spares_launch)
+    return tuple(hold for hold in holds if not hold.spares_run)
+
+
+def all_holds(case: Case) -> tuple[Hold, ...]:
+    """Every hold that bears on a start."""
+    rules = (_brake, _removal, _usage, _tokens, _runs, _closure, _hours)
+    return tuple(hold for rule in rules if (hold := rule(case)))
+
+
+def returns_at(case: Case, holds: tuple[Hold, ...]) -> datetime | None:
+    """When the last hold is over and the hours are open; None if one has no end."""
+    ends = [hold.until for hold in holds if hold.kind is not HoldKind.HOURS]
+    if not holds or None in ends:
+        return None
+    return case.first_allowed(max([case.now, *filter(None, ends)]))
+
+
+def reasons(holds: tuple[Hold, ...]) -> str:
+    return " and ".join(hold.reason for hold in holds)
+
+
+def _brake(case: Case) -> Hold | None:
+    if not case.facts.braked:
+        return None
+    way_out = "`harnessgen brake off` releases it"
+    return Hold(kind=HoldKind.BRAKE, reason="under the brake", since=LONG_AGO, until=None, way_out=way_out)
+
+
+def _removal(case: Case) -> Hold | None:
+    if case.name in case.facts.applied.config.harnesses:
+        return None
+    retired = case.facts.applied.retired.get(case.name)
+    return Hold(
+        kind=HoldKind.REMOVED,
+        reason="removed from the config",
+        since=retired.since if retired else LONG_AGO,
+        until=None,
+        way_out="put it back in the config to run it again",
+    )
+
+
+def _usage(case: Case) -> Hold | None:
+    pause = case.record.pause
+    if pause is None:
+        return None
+    return Hold(
+        kind=HoldKind.USAGE,
+        reason=pauses.reason(pause),
+        cause="" if pause.retry else accounts.describe(pause.reading),
+        since=pause.since,
+        until=pauses.resume_at(case, pause),
+        way_out=f"{pauses.RESUME} runs it now",
+        # All that is left is to give it its prompt, which can wait.
+        spares_turn=not pause.retry and pauses.is_over(case, pause),
+    )
+
+
+def _tokens(case: Case) -> Hold | None:
+    budget, spending = case.harness.daily_tokens, case.record.spending
+    if budget is None or spending.tokens_spent_at is None:
+        return None
+    return _budget(case, "daily_tokens", budget, spending.tokens_spent_at, spares_run=_is_job(case))
+
+
+def _runs(case: Case) -> Hold | None:
+    budget = case.harness.max_runs_per_day
+    if budget is None or case.record.spending.runs < budget or budgets.continues_a_run(case):
+        return None
+    return replace(_budget(case, "max_runs_per_day", budget, case.now, spares_run=True), spares_launch=True)
+
+
+def _budget(case: Case, key: str, budget: int, since: datetime, *, spares_run: bool) -> Hold:
+    return Hold(
+        kind=HoldKind.BUDGET,
+        reason=f"over its budget of {key} = {budget}",
+        since=since,
+        until=budgets.midnight(case.now, case.facts.zone, 1),
+        way_out=f"raising {key} runs it now",
+        spares_run=spares_run,
+    )
+
+
+def _closure(case: Case) -> Hold | None:
+    closure = case.record.closure
+    if closure is None or case.now >= closure.until:
+        return None
+    return Hold(
+        kind=HoldKind.CLOSURE,
+        reason="on hold by the operator",
+        since=closure.since,
+        until=closure.until,
+        way_out=f"`harnessgen start {shlex.quote(case.name)}` ends that now",
+        spares_run=_is_job(case),
+    )
+
+
+def _hours(case: Case) -> Hold | None:
+    hours = case.harness.operating_hours
+    if hours is None or case.in_hours or case.lease_until:
+        return None
+    allowed_until = (hours.last_close(case.now, case.facts.zone), case.record.excused_until, case.record.lease_until)
+    name = shlex.quote(case.name)
+    run_now = f"trigger {name}" if case.harness.fired else f"start {name} --for 1h"
+    return Hold(
+        kind=HoldKind.HOURS,
+        reason="outside operating hours" + (" on a day off" if hours.is_day_off(case.now, case.facts.zone) else ""),
+        # An instant in the future is left over from before the clock was set back.
+        since=max((moment for moment in allowed_until if moment and moment <= case.now), default=LONG_AGO),
+        until=case.hours_next,
+        way_out=f"`harnessgen {run_now}` runs it now, and `harnessgen stop {name}` keeps it down",
+        spares_run=case.harness.fired,
+        spares_launch=case.harness.fired,
+    )
+
+
+def _is_job(case: Case) -> bool:
+    """It ends by itself, and stopping it half-way would waste what it has spent."""
+    return case.harness.one_shot or case.harness.fired

@@ -1,0 +1,1 @@
+"""The life of a run: what each event does to a harness."""

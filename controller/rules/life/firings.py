@@ -1,0 +1,231 @@
+"""Scheduled and triggered harnesses: what becomes of each firing."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.events import Priority
+from ...model.holds import Hold, HoldKind
+from ...model.phases import Phase
+from ...model.records import Firing, Record
+from ..case import Case
+from ..holding.holds import all_holds, reasons
+from . import restarts
+
+SCHEDULE, MANUAL = "schedule", "manual"
+# Noticed later than this, a firing was missed: the machine was off or asleep.
+LATE = timedelta(seconds=60)
+# A tick's view of a unit is never this old, so a run whose unit is down has really lost its hook's report.
+LOST_AFTER = timedelta(seconds=10)
+BAD_OUTCOMES = ("failed", "timed_out")
+
+
+def fired_by(case: Case) -> str:
+    schedule = case.harness.schedule
+    return " ".join([schedule.expression if schedule else "", *(t.name for t in case.harness.triggers)]).strip()
+
+
+def adopt(case: Case) -> Case:
+    """A schedule that is new or edited counts from the reload, and has missed nothing."""
+    if case.record.fired_by == fired_by(case) and (case.record.fired_through or not case.harness.fired):
+        return case
+    if not case.record.fired_by and not case.facts.state.rebuilding:
+        case = case.change(enabled=True, failed=False)
+    if case.harness.fired and not case.record.fired_by and case.phase in (Phase.LAUNCHING, Phase.RUNNING):
+        case, firing = _new(case, MANUAL, case.now)  # nothing fired it until this reload
+        case = case.change(run=replace(firing, started_at=case.now))
+    if not case.harness.fired:
+        case = finish(cancel(case, "nothing fires it any more"), "cancelled")
+    since = case.facts.applied.at
+    return case.change(fired_by=fired_by(case), armed_at=since, fired_through=since, watchers_started=False)
+
+
+def retire(record: Record) -> Record:
+    """Its units are gone, so if it comes back to the config it is adopted again."""
+    return replace(record, fired_through=None) if record.fired_through else record
+
+
+def arm(case: Case) -> Case:
+    """Firings while it was stopped are not missed ones."""
+    return case.change(
+        watchers_started=False, fired_through=case.record.fired_through if case.record.enabled else case.now
+    )
+
+
+def next_run(case: Case) -> datetime | None:
+    """The first firing that no hold with a known end would skip."""
+    ends = (
+        [hold.until - timedelta(seconds=1) for hold in all_holds(case) if hold.until] if case.harness.schedule else []
+    )
+    return next_firing(case, *ends)
+
+
+def next_firing(case: Case, *not_before: datetime) -> datetime | None:
+    schedule, record = case.harness.schedule, case.record
+    if schedule is None or not record.enabled:
+        return None
+    after = max(case.now, record.fired_through or case.now, *not_before)
+    return next(schedule.after(after, case.facts.zone, record.armed_at or case.now), None)
+
+
+def fire_schedule(case: Case) -> Case:
+    schedule, record = case.harness.schedule, case.record
+    # A timer that the user has stopped is respected; at boot, it is about to be started.
+    if schedule is None or not record.enabled or (record.watchers_started and case.name not in case.facts.watched):
+        return case
+    if record.fired_through and record.fired_through - case.now > timedelta(days=1):
+        return case.change(fired_through=case.now)  # the clock was far wrong; a small step back repeats no firing
+    due = schedule.last(case.now, case.facts.zone, record.armed_at or case.now)
+    if due is None or due <= (record.fired_through or case.now):
+        return case
+    case = case.change(fired_through=due)
+    if case.now - due <= LATE or case.harness.catch_up:
+        return fire(case, SCHEDULE, due)
+    case, firing = _new(case, SCHEDULE, due)
+    return _close(case, firing, "missed", "the machine or the controller was down, and catch_up is off")
+
+
+def fire(case: Case, source: str, at: datetime | None = None) -> Case:
+    record, policy = case.record, case.harness.on_overlap
+    waiting = record.queued or (record.run if record.run and record.run.started_at is None else None)
+    if source not in (SCHEDULE, MANUAL) and waiting and not waiting.resumes:
+        return case  # the run that has yet to start will see this change too
+    case, firing = _new(case, source, at or case.now)
+    if holds := blocking(case, firing):
+        return _close(case, firing, "skipped", f"it is {reasons(holds)}")
+    if record.run is None:
+        return case.change(run=firing)
+    if policy == "skip" or (policy == "queue" and record.queued):
+        return _close(
+            case,
+            firing,
+            "skipped",
+            f"run {record.run.id} is not over" + (" and another is queued" if record.queued else ""),
+        )
+    if policy == "replace":
+        if record.queued:
+            case = _close(case, record.queued, "replaced", f"by run {firing.id}")
+        case = case.change(run=replace(record.run, outcome="replaced", detail=f"by run {firing.id}"))
+    return case.change(queued=firing)
+
+
+def blocking(case: Case, firing: Firing) -> tuple[Hold, ...]:
+    return tuple(hold for hold in all_holds(case) if not (hold.kind is HoldKind.HOURS and firing.source == MANUAL))
+
+
+def line_up(case: Case) -> Case:
+    """With the unit down: leave as `run` only a firing that may start, or one that waits to resume."""
+    run = case.record.run
+    if run and run.started_at:
+        if abs(case.now - run.started_at) < LOST_AFTER:
+            return case
+        paused = case.record.pause and case.record.turn_cut
+        case = finish(case, "paused" if paused else run.outcome or "failed", detail="the machine or systemd went down")
+    while run := case.record.run:
+        if run.outcome:
+            case = finish(case, run.outcome)
+        elif not run.resumes and (holds := blocking(case, run)):
+            case = finish(case, "skipped", detail=f"it is {reasons(holds)}")
+        elif not run.resumes and case.name in case.facts.masked:
+            case = finish(case, "skipped", detail="its unit is masked")
+        elif is_out_of_time(case):
+            case = finish(case, "timed_out")
+        elif not run.resumes and not case.harness.catch_up and _waited_through_a_reboot(case, run):
+            case = finish(case, "missed", detail="the machine went down before it started")
+        else:
+            break
+    return case
+
+
+def _waited_through_a_reboot(case: Case, run: Firing) -> bool:
+    return case.facts.boot not in ("", case.facts.state.boot) and case.now - run.fired_at > LATE
+
+
+def retries_end(case: Case) -> datetime | None:
+    """systemd times each attempt by itself, but the timeout is for all of them."""
+    run = case.record.run
+    return run.retrying_since + case.harness.timeout if run and run.retrying_since else None
+
+
+def is_out_of_time(case: Case) -> bool:
+    end = retries_end(case)
+    return end is not None and case.now >= end
+
+
+def may_start(case: Case) -> bool:
+    run = case.record.run
+    return run is not None and run.started_at is None and not case.record.failed and not blocking(case, run)
+
+
+def begin(case: Case) -> Case:
+    run = case.record.run
+    if run is None:
+        return case
+    why = (
+        f"to finish run {run.resumes}"
+        if run.resumes
+        else f"fired by {'the operator' if run.source == MANUAL else run.source}"
+    )
+    case = case.change(run=replace(run, started_at=case.now), problem="", held_by="")
+    if not run.resumes:
+        case = case.change(turn_cut=False, resume=None)
+    return case.tell("run-start", f"Run {run.id} starts, {why}.", reason=run.source, HARNESS_RUN=str(run.id))
+
+
+def cancel(case: Case, detail: str) -> Case:
+    """What waits is over now; a run in flight is marked, and the stop hook finishes it."""
+    if queued := case.record.queued:
+        case = _close(case.change(queued=None), queued, "cancelled", detail)
+    run = case.record.run
+    if run and run.started_at is None:
+        return finish(case, "cancelled", detail=detail)
+    return case.change(run=replace(run, outcome="cancelled", detail=detail)) if run else case
+
+
+def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: str = "") -> Case:
+    record = case.record
+    if record.run is None:
+        return case
+    session = record.conversation.session if record.conversation and record.run.started_at else None
+    case = restarts.forget_crashes(case).change(run=record.queued, queued=None, closing_since=None)
+    if outcome == "paused":
+        case, rest = _new(case, record.run.source, case.now)
+        case = case.change(run=replace(rest, resumes=record.run.id), queued=record.queued)
+    return _close(case, replace(record.run, exit_code=exit_code, session=session), outcome, detail or record.run.detail)
+
+
+def note_run(
+    case: Case, outcome: str, started_at: datetime | None, exit_code: int | None = None, detail: str = ""
+) -> Case:
+    """A one-shot with no schedule or trigger is started like any harness, and only keeps a history."""
+    if not case.harness.one_shot or case.harness.fired:
+        return case
+    case, firing = _new(case, MANUAL, started_at or case.now)
+    session = case.record.conversation.session if case.record.conversation and started_at else None
+    return _remember(
+        case, replace(firing, started_at=started_at, exit_code=exit_code, session=session), outcome, detail
+    )
+
+
+def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
+    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now))
+    return case.change(history=history[-max(1, case.harness.keep_runs) :])
+
+
+def _new(case: Case, source: str, at: datetime) -> tuple[Case, Firing]:
+    number = case.record.firings + 1
+    return case.change(firings=number), Firing(id=number, source=source, fired_at=at)
+
+
+def _close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
+    upcoming, firing = next_run(case), replace(firing, started_at=firing.retrying_since or firing.started_at)
+    message = f"Run {firing.id}: {outcome.replace('_', ' ')}{f' ({detail})' if detail else ''}."
+    return _remember(case, firing, outcome, detail).tell(
+        "run-end",
+        message + (f" The next is due {case.say(upcoming)}." if upcoming else ""),
+        reason=detail or outcome,
+        next=upcoming,
+        priority=Priority.ERROR if outcome in BAD_OUTCOMES else Priority.NOTICE,
+        notify=outcome in BAD_OUTCOMES,
+        HARNESS_RUN=str(firing.id),
+        HARNESS_OUTCOME=outcome,
+    )

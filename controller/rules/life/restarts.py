@@ -1,0 +1,100 @@
+"""The restart policy. systemd does the restarting; these rules count exits and set the delay."""
+
+import shlex
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ...model.config import Harness
+from ...model.events import Priority
+from ..case import Case
+
+FLAP_EXITS = 3
+FLAP_WINDOW = timedelta(seconds=10)
+MAX_BACKOFF = timedelta(seconds=30)
+MAX_FAILURES = 6
+HEALTHY_RUN = timedelta(minutes=5)
+
+
+class Exit(NamedTuple):
+    """A process that ended without being asked to."""
+
+    code: int  # 128 + the number, for a signal
+    clean: bool
+    ran_for: timedelta
+    problem: str = ""  # why the program was never reached
+    timed_out: bool = False
+
+    def __str__(self) -> str:
+        return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
+
+
+def delay(case: Case) -> timedelta:
+    step = min(case.record.backoff_step, 16)
+    backoff = min(MAX_BACKOFF, timedelta(seconds=2 ** (step - 1))) if step else timedelta(0)
+    return max(case.harness.restart_delay, backoff)
+
+
+def retry_at(case: Case) -> datetime | None:
+    """When the start that follows the last exit is, or was, due."""
+    exits = case.record.recent_exits
+    # An exit in the future means that the clock was set back, which must not stretch the wait.
+    return exits[-1] + delay(case) if exits and exits[-1] <= case.now else None
+
+
+def is_flapping(case: Case) -> bool:
+    due = retry_at(case)
+    return case.record.backoff_step > 0 and due is not None and case.now < due + FLAP_WINDOW
+
+
+def forget_crashes(case: Case) -> Case:
+    return case.change(failures=0, recent_exits=(), backoff_step=0)
+
+
+def restarts_after(harness: Harness, exit: Exit) -> bool:
+    return harness.restart == "always" or (harness.restart == "on-failure" and not exit.clean)
+
+
+def gives_up(case: Case, exit: Exit) -> bool:
+    return not restarts_after(case.harness, exit) or _failures_with(case, exit) >= MAX_FAILURES
+
+
+def _failures_with(case: Case, exit: Exit) -> int:
+    return 0 if exit.clean else 1 if exit.ran_for >= HEALTHY_RUN else case.record.failures + 1
+
+
+def after_exit(case: Case, exit: Exit) -> Case:
+    record = case.record
+    start = f"`harnessgen start {shlex.quote(case.name)}`"
+    if not restarts_after(case.harness, exit):
+        case = forget_crashes(case).change(enabled=False, lease_until=None, failed=not exit.clean, turn_cut=False)
+        return case.tell(
+            "exit" if exit.clean else "failed",
+            f'{exit}. With restart = "{case.harness.restart}" it stays down until {start}.',
+            reason=str(exit),
+            priority=Priority.NOTICE if exit.clean else Priority.ERROR,
+            notify=not exit.clean,
+        )
+
+    failures = _failures_with(case, exit)
+    if failures >= MAX_FAILURES:
+        message = f"{exit}. Failed {failures} times in a row, so it stays down until {start}."
+        case = forget_crashes(case).change(failed=True)
+        return case.tell("failed", message, reason=str(exit), priority=Priority.ERROR, notify=True)
+
+    exits = (*record.recent_exits, case.now)[-FLAP_EXITS:]
+    begins_flapping = len(exits) == FLAP_EXITS and abs(case.now - exits[0]) <= FLAP_WINDOW
+    keeps_flapping = record.backoff_step > 0 and exit.ran_for < FLAP_WINDOW
+    case = case.change(
+        failures=failures,
+        recent_exits=exits,
+        backoff_step=record.backoff_step + 1 if begins_flapping or keeps_flapping else 0,
+        restart_count=record.restart_count + 1,
+    )
+    wait = delay(case)
+    return case.tell(
+        "exit",
+        f"{exit}. Restarting {f'in {wait.total_seconds():.0f} s' if wait else 'now'}.",
+        reason=str(exit),
+        next=case.now + wait,
+        priority=Priority.NOTICE if exit.clean else Priority.WARNING,
+    )

@@ -1,0 +1,50 @@
+"""When a plan next changes, so that an idle controller need not make it again each second."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from ..model.config import zone_of
+from ..model.phases import Phase
+from .holding import budgets
+from .holding.holds import all_holds
+from .life import firings, restarts
+from .life.decide import Decision, Plan
+from .usage import accounts, pauses
+
+
+def next_change(plan: Plan, now: datetime) -> datetime | None:
+    """The first instant at which the same facts could be decided or shown otherwise; None if they never will."""
+    if plan.watchers_to("start") or plan.watchers_to("stop") or any(map(_is_in_motion, plan.decisions.values())):
+        return now
+    changes = (moment for decision in plan.decisions.values() for moment in _changes(decision))
+    return min((moment for moment in changes if moment and moment > now), default=None)
+
+
+def _is_in_motion(decision: Decision) -> bool:
+    case, record = decision.case, decision.case.record
+    if decision.action != "leave" or record.closing_since:
+        return True
+    if case.phase is Phase.LAUNCHING:
+        return (restarts.retry_at(case) or case.now) <= case.now
+    if case.phase is Phase.RUNNING:
+        return record.resume is not None
+    return case.phase is not Phase.DOWN or bool(record.run and record.run.started_at)
+
+
+def _changes(decision: Decision) -> Iterator[datetime | None]:
+    case, record = decision.case, decision.case.record
+    yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
+    yield firings.retries_end(case)
+    if record.closure:
+        yield from (record.closure.since, record.closure.until)
+    if record.recent_exits:
+        due = record.recent_exits[-1] + restarts.delay(case)
+        yield from (record.recent_exits[-1], due, due + restarts.FLAP_WINDOW)
+    if case.harness.has_budget:
+        yield budgets.midnight(case.now, case.facts.zone, 1)
+    if case.harness.closed_on:
+        yield budgets.midnight(case.now, zone_of(case.harness, case.facts.zone), 1)
+    account = pauses.account_of(case)
+    readings = (*account.readings, *([record.pause.reading] if record.pause else ()))
+    yield from (accounts.ends_at(reading, case.harness.limits) for reading in readings)
+    yield from (dismissal.until for dismissal in account.dismissals)

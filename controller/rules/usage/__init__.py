@@ -1,0 +1,1 @@
+"""Usage limits: readings, pauses and resumes."""

@@ -1,0 +1,125 @@
+"""An account's usage: which readings still count, and which of them passes a threshold."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.config import Limits
+from ...model.facts import LONG_AGO, Facts
+from ...model.readings import SEVEN_DAY, WINDOW_NAMES, Reading, Usage
+from ...model.records import Account, Dismissal
+
+# No window is longer, so a reset beyond it is nonsense, and a reading older than it is void.
+LONGEST_WINDOW = timedelta(days=8)
+
+
+def with_new_readings(facts: Facts, now: datetime) -> Facts:
+    """The facts, with all that they say of usage taken into the state."""
+    news: defaultdict[str, list[Usage]] = defaultdict(list)
+    for account, usage in facts.accounts.items():
+        news[account].append(usage)
+    for name, run_facts in facts.runs.items():
+        if (record := facts.state.harnesses.get(name)) and record.account:
+            news[record.account] += [Usage(readings=run_facts.report.readings), run_facts.session]
+    known = facts.state.accounts
+    accounts = {folder: _merged(known.get(folder, Account()), news[folder], now) for folder in (*known, *list(news))}
+    accounts = {folder: account for folder, account in accounts.items() if account != Account()}
+    return facts if accounts == known else replace(facts, state=replace(facts.state, accounts=accounts))
+
+
+def _merged(account: Account, news: list[Usage], now: datetime) -> Account:
+    readings = [*account.readings, *(reading for usage in news for reading in usage.readings)]
+    dismissals = [dismissal for dismissal in account.dismissals if now < dismissal.until]
+    readings = [reading for reading in readings if _is_live(reading, now) and not _is_dismissed(reading, dismissals)]
+
+    answer = max((usage.last_answer for usage in news if usage.last_answer), default=LONG_AGO)
+    for rejection in readings:
+        if rejection.rejected and rejection.observed_at and rejection.observed_at < answer:
+            # The allowance was topped up. What came with the answer itself still counts.
+            through = max(rejection.observed_at, answer - timedelta(seconds=1))
+            dismissals.append(Dismissal(window=rejection.window, through=through, until=_void_at(rejection)))
+
+    best: dict[tuple[str, datetime | None, bool], Reading] = {}
+    for reading in readings:
+        key = (reading.window, reading.resets_at, reading.rejected)
+        if not _is_dismissed(reading, dismissals) and (key not in best or _rank(reading) > _rank(best[key])):
+            best[key] = reading
+    return Account(readings=tuple(best.values()), dismissals=tuple(dict.fromkeys(dismissals)))
+
+
+def _rank(reading: Reading) -> tuple[float, bool, datetime]:
+    # Of equal rejections the newest matters, as only an answer after it cancels them; so does a figure with no reset.
+    ages = reading.rejected or reading.resets_at is None
+    return reading.percent, not reading.lower_bound, reading.observed_at or LONG_AGO if ages else LONG_AGO
+
+
+def _void_at(reading: Reading) -> datetime:
+    return reading.resets_at or (reading.observed_at or LONG_AGO) + LONGEST_WINDOW
+
+
+def _is_live(reading: Reading, now: datetime) -> bool:
+    return now < _void_at(reading) and (reading.resets_at is None or reading.resets_at <= now + LONGEST_WINDOW)
+
+
+def _is_dismissed(reading: Reading, dismissals: Iterable[Dismissal]) -> bool:
+    return any(
+        dismissal.window == reading.window
+        and (reading.observed_at or LONG_AGO) <= dismissal.through
+        and (reading.rejected or not dismissal.waived)
+        for dismissal in dismissals
+    )
+
+
+def threshold(limits: Limits, window: str) -> float:
+    return limits.weekly_pause_at_percent if window == SEVEN_DAY else limits.pause_at_percent
+
+
+def ends_at(reading: Reading, limits: Limits) -> datetime:
+    """The reset; where that is unknown, the longest that we wait for one."""
+    return reading.resets_at or (reading.observed_at or LONG_AGO) + timedelta(hours=limits.wait_max_hours)
+
+
+def is_set_aside(account: Account, reading: Reading) -> bool:
+    """Whether a reading that past_threshold has since been waived or, if it was a rejection, answered."""
+    if reading.rejected:
+        return _is_dismissed(reading, account.dismissals)
+    return any(dismissal.waived and dismissal.window == reading.window for dismissal in account.dismissals)
+
+
+def past_threshold(account: Account, limits: Limits, now: datetime) -> list[Reading]:
+    """Every reading past its threshold, the one that governs first."""
+    found = [
+        reading
+        for reading in account.readings
+        if now < ends_at(reading, limits)
+        and reading.percent >= threshold(limits, reading.window)
+        and not is_set_aside(account, reading)
+    ]
+    return sorted(found, key=lambda r: (r.window == SEVEN_DAY, bool(r.resets_at), r.rejected, r.percent), reverse=True)
+
+
+def highest(account: Account) -> list[Reading]:
+    """One reading for each window that has any."""
+    by_window = ([reading for reading in account.readings if reading.window == window] for window in WINDOW_NAMES)
+    return [max(readings, key=_rank) for readings in by_window if readings]
+
+
+def waive(account: Account, readings: Iterable[Reading], limits: Limits) -> Account:
+    seen = max((reading.observed_at or LONG_AGO for reading in account.readings), default=LONG_AGO)
+    waivers = (Dismissal(window=r.window, through=seen, until=ends_at(r, limits), waived=True) for r in readings)
+    return replace(account, dismissals=tuple(dict.fromkeys((*account.dismissals, *waivers))))
+
+
+def describe(reading: Reading) -> str:
+    window = WINDOW_NAMES.get(reading.window, reading.window)
+    if reading.rejected:
+        return f"the {window} usage limit is reached"
+    return (
+        f"the {window} usage limit is {'at least ' if reading.lower_bound else ''}{round(reading.percent, 1):g}% used"
+    )
+
+
+def brief(reading: Reading) -> str:
+    window = WINDOW_NAMES.get(reading.window, reading.window)
+    return f"{window} {'≥' if reading.lower_bound else ''}{round(reading.percent, 1):g}%"

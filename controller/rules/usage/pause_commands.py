@@ -1,0 +1,36 @@
+"""How an operator ends a pause, or cancels its resume."""
+
+from dataclasses import replace
+
+from ...model.phases import Phase
+from ..case import Case
+from ..life import firings
+from . import accounts
+from .pauses import RESUME, account_of
+
+
+def cancel(case: Case) -> Case:
+    if case.record.pause is None:
+        return case
+    message = f"The operator cancelled the scheduled resume. It stays paused until {RESUME}."
+    case = case.change(pause=replace(case.record.pause, cancelled=True))
+    return case.tell("resume-cancelled", message, reason="operator")
+
+
+def lift(case: Case, *, with_prompt: bool) -> Case:
+    """The operator's word: the windows that are past their threshold no longer pause this account."""
+    pause, limits, state = case.record.pause, case.harness.limits, case.facts.state
+    if pause is None:
+        return case
+    account = account_of(case)
+    spent = [*accounts.past_threshold(account, limits, case.now), *([pause.reading] if not pause.retry else [])]
+    waived = state.accounts | {case.record.account or "": accounts.waive(account, spent, limits)}
+    case = replace(case, facts=replace(case.facts, state=replace(state, accounts=waived)))
+    if with_prompt:
+        return case.change(pause=replace(pause, cancelled=False, due=case.now))
+    case = case.change(pause=None, resume=None, turn_cut=False, mid_turn=False)
+    if case.record.run and case.record.run.resumes and case.record.run.started_at is None:
+        case = firings.finish(case, "cancelled", detail="the operator took over")
+    if case.harness.one_shot and not case.harness.fired and case.phase is Phase.DOWN:
+        case = case.change(enabled=False)  # it would otherwise do its whole task again
+    return case.tell("pause-end", "The pause is over: the operator took over, so no prompt is sent.", reason="operator")

@@ -1,0 +1,226 @@
+"""When a harness pauses for its account's usage limit, and when that pause is over."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.events import Priority
+from ...model.facts import LONG_AGO
+from ...model.phases import Phase
+from ...model.readings import SEVEN_DAY, Crossing, Reading
+from ...model.records import Account, Pause, Resume
+from ...model.turns import Turn
+from ..case import Case
+from . import accounts
+
+RESUME = "`harnessgen overnight resume`"
+
+
+def account_of(case: Case) -> Account:
+    return case.facts.state.accounts.get(case.record.account or "", Account())
+
+
+def crossed_reading(case: Case) -> Reading | None:
+    limits = case.harness.limits
+    if limits.mode == "off":
+        return None
+    return next(iter(accounts.past_threshold(account_of(case), limits, case.now)), None)
+
+
+def is_supervised(case: Case) -> bool:
+    """Someone is there to be asked, so the work is theirs to stop."""
+    if case.harness.one_shot:
+        return False
+    if modes := _autonomous_modes(case):
+        return case.record.permission_mode not in modes
+    return case.name in case.facts.attached
+
+
+def turns_on_a_client(case: Case) -> bool:
+    """Whether a pause hangs on someone being attached: the agent reports no permission mode to go by."""
+    return (
+        not case.harness.one_shot and bool(case.record.pause or crossed_reading(case)) and not _autonomous_modes(case)
+    )
+
+
+def _autonomous_modes(case: Case) -> tuple[str, ...]:
+    return case.agent.autonomous_modes if case.agent else ()
+
+
+def is_long(case: Case, pause: Pause) -> bool:
+    reset = pause.reading.resets_at
+    return reset is not None and reset - pause.since > timedelta(hours=case.harness.limits.wait_max_hours)
+
+
+def resume_at(case: Case, pause: Pause) -> datetime | None:
+    """None: it waits for the operator."""
+    limits = case.harness.limits
+    if pause.cancelled:
+        return None
+    if pause.due:
+        return pause.due
+    if is_long(case, pause) and limits.long_wait == "hold":
+        return None
+    margin = timedelta(minutes=limits.resume_margin_minutes if pause.reading.resets_at else 0)
+    return accounts.ends_at(pause.reading, limits) + margin
+
+
+def reason(pause: Pause) -> str:
+    return "waiting to try its resume again" if pause.retry else f"paused because {accounts.describe(pause.reading)}"
+
+
+def outlook(case: Case, pause: Pause) -> str:
+    if due := resume_at(case, pause):
+        return f"It resumes {case.say(case.first_allowed(due) or due)}."
+    reset = pause.reading.resets_at
+    return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {RESUME}."
+
+
+def is_paused_at_the_wall(case: Case) -> bool:
+    """Whether this run's own last request was rejected."""
+    run_facts = case.facts.runs.get(case.name)
+    if case.record.pause is None or run_facts is None:
+        return False
+    rejections = [
+        r.observed_at or LONG_AGO for r in (*run_facts.session.readings, *run_facts.report.readings) if r.rejected
+    ]
+    return bool(rejections) and max(rejections) >= (run_facts.session.last_answer or LONG_AGO)
+
+
+def was_interrupted(case: Case) -> bool:
+    """Whether the limit kept this run from finishing what it was doing."""
+    pause, run_facts = case.record.pause, case.facts.runs.get(case.name)
+    if pause is None or run_facts is None:
+        return False
+    # A run can outlive a crossing, and an earlier one's refusals say nothing of this pause.
+    refused = run_facts.report.refusals > 0 and (run_facts.report.refusing_until or LONG_AGO) > pause.since
+    return pause.retry or refused or is_paused_at_the_wall(case)
+
+
+def crossing_to_wind_down_for(case: Case) -> Crossing | None:
+    """Also for a supervised harness, whose next tool call may show that it no longer is."""
+    pause, limits = case.record.pause, case.harness.limits
+    reading = pause.reading if pause and not pause.retry and not is_over(case, pause) else crossed_reading(case)
+    if reading is None or limits.mode != "pause":
+        return None
+    pause = pause or Pause(reading=reading, since=case.now)
+    until = accounts.ends_at(reading, limits)
+    return Crossing(window=reading.window, percent=reading.percent, until=until, outlook=outlook(case, pause))
+
+
+def review(case: Case) -> Case:
+    return _note_mid_turn(_review(_note_lost_turn(case)))
+
+
+def _note_mid_turn(case: Case) -> Case:
+    """Saved, since a power cut would not say that it had cut the wind-down short."""
+    if case.phase is not Phase.RUNNING or case.harness.one_shot:
+        return case
+    turn = case.facts.turns.get(case.name)
+    return case.change(mid_turn=bool(case.record.pause) and isinstance(turn, Turn) and turn.activity == "working")
+
+
+def _note_lost_turn(case: Case) -> Case:
+    return end_turn(case, cut=True) if case.phase in (Phase.DOWN, Phase.QUEUED) else case
+
+
+def end_turn(case: Case, *, cut: bool) -> Case:
+    """The run is over. `cut`: a turn that it was known to be in is owed a resume."""
+    return case.change(mid_turn=False, turn_cut=case.record.turn_cut or (cut and case.record.mid_turn))
+
+
+def _review(case: Case) -> Case:
+    run_facts = case.facts.runs.get(case.name)
+    if run_facts and (run_facts.report.permission_mode or run_facts.report.hooks_disabled):
+        case = case.change(permission_mode=run_facts.report.permission_mode)
+    pause, crossing, mode = case.record.pause, crossed_reading(case), case.harness.limits.mode
+    if mode != "pause" or is_supervised(case):
+        case = _warn(case, crossing) if crossing else case
+        return _end(case, "it is supervised" if mode == "pause" else f'limits are "{mode}"') if pause else case
+
+    if crossing and (pause is None or pause.retry or is_over(case, pause) or _outranks(crossing, pause.reading)):
+        case = _begin(case, crossing)
+    elif pause and is_over(case, pause) and not _must_go_down_first(case):
+        return _end(case, "the operator ended it" if pause.due and not pause.retry else "its wait is over")
+    elif pause and crossing and _is_rejection_of(crossing, pause.reading):
+        case = case.change(pause=replace(pause, reading=crossing))
+    if case.record.pause and run_facts and not case.record.held_by:
+        # Saved as soon as it is known, as a power cut takes the run's report with it.
+        case = case.change(turn_cut=was_interrupted(case))
+    return case
+
+
+def _outranks(crossing: Reading, current: Reading) -> bool:
+    if crossing.window != current.window:
+        return crossing.window == SEVEN_DAY
+    return current.resets_at is None and crossing.resets_at is not None
+
+
+def _is_rejection_of(crossing: Reading, figure: Reading) -> bool:
+    """An agent records a rejected request's 100% before the rejection, and a tick can fall between the two."""
+    same = (crossing.window, crossing.percent, crossing.resets_at) == (figure.window, figure.percent, figure.resets_at)
+    return same and crossing.rejected and not figure.rejected
+
+
+def is_over(case: Case, pause: Pause) -> bool:
+    reading, limits, due = pause.reading, case.harness.limits, resume_at(case, pause)
+    if due and case.now >= due:
+        return True
+    if pause.retry:
+        return False
+    if not case.record.enabled and case.now >= accounts.ends_at(reading, limits):
+        return True  # there is nothing for the operator to resume
+    raised_threshold = reading.percent < accounts.threshold(limits, reading.window)
+    return raised_threshold or (not pause.cancelled and accounts.is_set_aside(account_of(case), reading))
+
+
+def _must_go_down_first(case: Case) -> bool:
+    """A resume prompt is an argument, so only a new process can be given one."""
+    if case.phase is Phase.RUNNING:
+        return was_interrupted(case)
+    # A run that a power cut took has yet to be recorded as paused.
+    lost_run = case.phase is not Phase.LAUNCHING and bool(case.record.run and case.record.run.started_at)
+    return lost_run or case.phase in (Phase.STOPPING, Phase.CLEANING_UP)
+
+
+def _begin(case: Case, reading: Reading) -> Case:
+    before = case.record.pause
+    pause = Pause(reading=reading, since=case.now, cancelled=bool(before and before.cancelled))
+    case = case.change(pause=pause, resume=None)
+    if not case.record.enabled or case.record.failed:
+        return case
+    due = resume_at(case, pause)
+    return case.tell(
+        "long-wait" if is_long(case, pause) else "paused",
+        f"Paused: {accounts.describe(reading)}. {outlook(case, pause)}",
+        reason=accounts.describe(reading),
+        next=due and case.first_allowed(due),
+        priority=Priority.WARNING if is_long(case, pause) else Priority.NOTICE,
+        notify=True,
+        HARNESS_WINDOW=reading.window,
+        HARNESS_PERCENT=f"{reading.percent:g}",
+    )
+
+
+def _end(case: Case, why: str) -> Case:
+    never_stopped = case.phase is Phase.RUNNING and not case.record.held_by
+    case = case.change(pause=None, turn_cut=case.record.turn_cut and not never_stopped)
+    if not case.record.enabled or case.record.failed:
+        return case
+    case = case.change(resume=None if never_stopped else case.record.resume or Resume())
+    return case.tell("pause-end", f"The pause is over: {why}.", reason=why)
+
+
+def why_not_paused(case: Case, reading: Reading) -> str:
+    why = "it is supervised" if case.harness.limits.mode == "pause" else 'its limits are "warn"'
+    return f"{accounts.describe(reading)}; {why}, so it is not paused"
+
+
+def _warn(case: Case, reading: Reading) -> Case:
+    until = accounts.ends_at(reading, case.harness.limits)
+    # Two channels may put one reset a little apart.
+    if not case.record.enabled or until <= (case.record.warned_until or LONG_AGO) + timedelta(hours=1):
+        return case
+    message = f"Near the limit: {why_not_paused(case, reading)}."
+    return case.change(warned_until=until).tell(
+        "limit-near", message, reason=accounts.describe(reading), next=until, priority=Priority.WARNING, notify=True
+    )

@@ -1,0 +1,1 @@
+"""harnessgen's side units: keep-awake and the notifier."""

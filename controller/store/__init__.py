@@ -1,0 +1,1 @@
+"""Every file that harnessgen writes. `catalog` lists them."""

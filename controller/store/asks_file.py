@@ -1,0 +1,99 @@
+"""asks.json: read by anyone, changed under a lock of its own, so that no agent's question delays a tick."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..base import codec
+from ..base.errors import Refusal
+from ..base.files import locked, sync_folder
+from ..base.paths import Paths
+from ..model.events import Event, Priority
+from ..rules.asks import EMPTY, Book, Change, owing, take_unannounced
+from . import catalog, documents
+from .announcing import announce
+from .can_notify import can_notify
+from .documents import Unreadable
+
+TIMEOUT = 8.0
+
+
+class Contents(NamedTuple):
+    book: Book
+    damage: str = ""
+
+
+def folder(paths: Paths) -> Path:
+    """All that a sandboxed agent needs to write."""
+    return catalog.ASKS.parent(paths)
+
+
+def make_folder(paths: Paths) -> None:
+    if not folder(paths).is_dir():
+        for each in (paths.state, folder(paths)):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        sync_folder(paths.state)
+
+
+def path_of(paths: Paths) -> Path:
+    return catalog.ASKS.path(paths)
+
+
+def damaged_copies(paths: Paths) -> list[Path]:
+    return documents.damaged_copies(catalog.ASKS, paths)
+
+
+def read(paths: Paths) -> Contents:
+    try:
+        return Contents(documents.load(catalog.ASKS, paths, _book_of) or EMPTY)
+    except ValueError as error:
+        return Contents(EMPTY, str(error))
+    except Unreadable as error:
+        raise Unreadable(error.problem, hint="it is left alone, and nothing can be asked or answered") from error
+
+
+def change(paths: Paths, rule: Callable[[Book], Change], timeout: float = TIMEOUT) -> Change:
+    """The change is on the disk before anyone is told of it. What this process cannot announce, the next one does."""
+    try:
+        make_folder(paths)
+        with locked(catalog.ASKS_LOCK.path(paths), timeout):
+            book, damage = read(paths)
+            if damage:
+                _set_aside(paths, damage)
+            done = rule(book)
+            after = owing(done)
+            announcing = after.has_unannounced and can_notify(paths)
+            # Saved even if unchanged: on a full disk, the same events would be announced at every tick.
+            if after != book or announcing:
+                documents.write(catalog.ASKS, paths, after)
+            if announcing:
+                _announce(paths, after)
+    except OSError as error:
+        hint = f"nothing was recorded; {folder(paths)} must be writable, also from an agent's sandbox"
+        raise Refusal(f"cannot save {path_of(paths)}: {error.strerror}", hint=hint) from error
+    return done
+
+
+def _announce(paths: Paths, book: Book) -> None:
+    """In this order, a crash in between tells the user twice rather than never."""
+    announced = take_unannounced(book)
+    announce(paths, *announced.events)
+    with suppress(OSError):  # the change itself is saved
+        documents.write(catalog.ASKS, paths, announced.book)
+
+
+def _book_of(document: Any, version: int) -> Book:
+    book = codec.decode(Book, document)
+    ids = {ask.id for ask in book.asks}
+    if len(ids) < len(book.asks) or not all(id.isdecimal() and int(id) <= book.last_id for id in ids):
+        raise ValueError("its ids are out of order")
+    return book
+
+
+def _set_aside(paths: Paths, damage: str) -> None:
+    path = path_of(paths)
+    if copy := documents.set_aside(catalog.ASKS, paths):
+        message = f"{path} was damaged ({damage}) and is kept as {copy.name}. Any open asks are in that copy only."
+        announce(paths, Event("asks-damaged", None, message, damage, priority=Priority.ERROR))
+    path.unlink()

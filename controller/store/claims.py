@@ -1,0 +1,62 @@
+"""Marks on the jobs that we queue, by which a unit's hooks tell them from an operator's `systemctl`.
+
+A claim is made before the call and given the job's id after it, so a controller that is killed in
+between is still not taken for the operator.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..base.paths import Paths
+from . import catalog, documents
+
+Kind = Literal["start", "stop", "restart"]
+
+# How long a claim that never learnt its job's id is believed: a stop's 10 s of grace, and plenty more.
+BELIEVED_FOR = 30.0
+NO_JOB = 0
+
+
+class Claim(NamedTuple):
+    age: float
+    job: int | None
+
+    def covers(self, job: int | None) -> bool:
+        return self.age < BELIEVED_FOR if self.job is None else self.job == job
+
+
+def _path(paths: Paths, kind: Kind, name: str) -> Path:
+    return {"start": catalog.START_CLAIM, "stop": catalog.STOP_CLAIM, "restart": catalog.RESTART_CLAIM}[kind].path(
+        paths, name
+    )
+
+
+@contextmanager
+def claiming(paths: Paths, kind: Kind, name: str) -> Iterator[Callable[[int | None], object]]:
+    """Gives a function that records the job's id, if known. Raises OSError if no claim can be made."""
+    drop(paths, kind, name)
+    # The id goes to this very file: once a hook has dropped the claim, it does not come back.
+    with _path(paths, kind, name).open("wb", buffering=0) as file:
+        file.write(f"{time.monotonic()}".encode())
+        yield lambda job: job is None or file.write(f" {job}".encode())
+
+
+def read(paths: Paths, kind: Kind, name: str) -> Claim | None:
+    try:
+        made, _, job = (documents.read_text(_path(paths, kind, name)) or "").partition(" ")
+        return Claim(time.monotonic() - float(made), int(job) if job else None)
+    except ValueError:
+        return None
+
+
+def covers(paths: Paths, kind: Kind, name: str, job: int | None) -> bool:
+    claim = read(paths, kind, name)
+    return claim is not None and claim.covers(job)
+
+
+def drop(paths: Paths, kind: Kind, name: str) -> None:
+    with suppress(OSError):
+        _path(paths, kind, name).unlink()

@@ -1,0 +1,102 @@
+"""The one way to read, write, version and set aside the files of the catalog."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..base import codec
+from ..base.errors import Refusal
+from ..base.files import replace_file
+from ..base.paths import Paths
+from .catalog import File
+
+T = TypeVar("T")
+
+
+class Unreadable(Refusal):
+    """A file that may well be whole, so it must not be replaced."""
+
+
+def read_text(path: Path) -> str | None:
+    """None if it is missing or cannot be read."""
+    with suppress(OSError):
+        return _read_bytes(path).decode(errors="surrogateescape")
+    return None
+
+
+def read(file: File, paths: Paths, kind: type[T], key: str = "") -> T | None:
+    """For a file that can be made again: None if it is missing, damaged or unreadable."""
+    with suppress(Unreadable, ValueError):
+        return load(file, paths, partial(decode, kind), key)
+    return None
+
+
+def load(file: File, paths: Paths, convert: Callable[[Any, int], T], key: str = "") -> T | None:
+    """None if it is missing. `convert` is given the JSON and its version. Raises ValueError if it is damaged."""
+    path = file.path(paths, key)
+    try:
+        document = json.loads(_read_bytes(path))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Unreadable(f"cannot read {path}: {error.strerror}", hint="nothing starts until it can be read") from error
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
+    version = _take_version(document, path, file.version) if file.version else 0
+    try:
+        return convert(document, version)
+    except (KeyError, TypeError, AttributeError, Refusal) as error:
+        raise ValueError(f"it has another shape: {error}") from error
+
+
+def decode(kind: type[T], document: Any, version: int) -> T:
+    return codec.decode(kind, document)
+
+
+def write(file: File, paths: Paths, value: object, key: str = "") -> None:
+    document = codec.encode(value)
+    write_text(file, paths, json.dumps({"version": file.version} | document if file.version else document) + "\n", key)
+
+
+def write_text(file: File, paths: Paths, text: str, key: str = "") -> None:
+    replace_file(file.path(paths, key), text, durable=file.folder == "state")
+
+
+def set_aside(file: File, paths: Paths) -> Path | None:
+    """Gives a damaged file a second name, and returns that; None if it has one already.
+
+    A link needs no free space, and leaves no moment at which the file looks new rather than lost.
+    """
+    path = file.path(paths)
+    copy = path.with_name(f"{path.name}.damaged-{path.stat().st_mtime_ns}")
+    try:
+        os.link(path, copy)
+    except FileExistsError:
+        return None
+    except OSError as error:
+        raise Unreadable(f"{path} is damaged and cannot be kept aside: {error.strerror}") from error
+    return copy
+
+
+def damaged_copies(file: File, paths: Paths) -> list[Path]:
+    return sorted(file.parent(paths).glob(f"{file.path(paths).name}.damaged-*"))
+
+
+def _read_bytes(path: Path) -> bytes:
+    # A pipe in the file's place must not hang a tick.
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        return file.read() or b""
+
+
+def _take_version(document: Any, path: Path, newest: int) -> int:
+    found = document.pop("version", None) if isinstance(document, dict) else None
+    if type(found) is not int or found < 1:
+        raise ValueError("it has no version")
+    if found > newest:
+        problem = f"{path} was written by a newer harnessgen (format version {found}; this one reads {newest})"
+        raise Unreadable(problem, hint="upgrade harnessgen; until then the file is left alone and nothing starts")
+    return found

@@ -1,0 +1,48 @@
+"""The last good config, which is what ticks and units read: never harness.toml itself."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..base.paths import Paths
+from ..config.stored import config_from_json, harness_from_json, harness_to_json, to_json
+from ..model.facts import Applied, Retired
+from . import catalog, documents
+
+
+def path_of(paths: Paths) -> Path:
+    return catalog.LAST_GOOD.path(paths)
+
+
+def read(paths: Paths, *, only: str | None = None) -> Applied | None:
+    """None if it is missing or damaged: it can be made again. `only` spares a hook the other harnesses."""
+
+    def convert(document: Any, version: int) -> Applied:
+        config = document["config"]
+        if only is not None:
+            config["harnesses"] = {name: table for name, table in config["harnesses"].items() if name == only}
+        retired = {
+            name: Retired(harness_from_json(name, entry["harness"]), datetime.fromisoformat(entry["since"]))
+            for name, entry in document["retired"].items()
+        }
+        at, projects = datetime.fromisoformat(document["at"]), dict(document["projects"])
+        return Applied(config=config_from_json(config), at=at, retired=retired, projects=projects)
+
+    try:
+        return documents.load(catalog.LAST_GOOD, paths, convert)
+    except ValueError:
+        return None
+
+
+def write(paths: Paths, applied: Applied) -> None:
+    retired = {
+        name: {"harness": harness_to_json(harness), "since": since.isoformat()}
+        for name, (harness, since) in applied.retired.items()
+    }
+    document = {
+        "at": applied.at.isoformat(),
+        "config": to_json(applied.config),
+        "retired": retired,
+        "projects": dict(applied.projects),
+    }
+    documents.write(catalog.LAST_GOOD, paths, document)

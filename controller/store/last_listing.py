@@ -1,0 +1,65 @@
+"""What the controller's last tick decided, saved so that `list` need not load the rules to print it.
+
+It is good only while no file that the tick read has changed, and no boundary has passed.
+"""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..base.files import Stamp, stamp
+from ..base.paths import Paths
+from . import catalog, documents
+
+
+class Line(NamedTuple):
+    """One harness in a listing."""
+
+    fields: dict[str, Any]  # its JSON
+    upcoming: str
+    usage: str
+
+
+def file_of(paths: Paths) -> Path:
+    return catalog.LAST_LISTING.path(paths)
+
+
+def read(paths: Paths) -> list[Line] | None:
+    saved = _load(paths)
+    if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
+        return None
+    unchanged = all(str(stamp(Path(file))) == then for file, then in saved["stamps"].items())
+    lines = [Line(*line) for line in saved["lines"]]
+    # Nothing announces the end of a process whose unit is masked, and so has no hooks.
+    alive = all(Path(f"/proc/{line.fields['pid']}").exists() for line in lines if "pid" in line.fields)
+    return lines if unchanged and alive else None
+
+
+def save(
+    paths: Paths, lines: Sequence[Line], stamps: Mapping[str, Stamp], since: datetime, until: datetime | None
+) -> None:
+    """Writes nothing if the file already says so."""
+    document = {
+        "lines": list(map(list, lines)),
+        "stamps": {file: str(s) for file, s in stamps.items()},
+        "until": until and until.timestamp(),
+    }
+    saved = _load(paths)
+    if saved and saved.pop("since") <= since.timestamp() and saved == document:
+        return
+    try:
+        documents.write(catalog.LAST_LISTING, paths, document | {"since": since.timestamp()})
+    except OSError:
+        drop(paths)
+
+
+def drop(paths: Paths) -> None:
+    with suppress(OSError):
+        file_of(paths).unlink()
+
+
+def _load(paths: Paths) -> dict[str, Any] | None:
+    return documents.read(catalog.LAST_LISTING, paths, dict)

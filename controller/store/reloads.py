@@ -1,0 +1,49 @@
+"""Whether the config files have changed since they were last read, and whether their writer is done."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ..base.files import stamp
+from ..base.paths import Paths
+from . import catalog, documents
+
+CODE = Path(__file__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """The last time that the units were brought up to date. A reboot forgets it."""
+
+    sources: dict[str, str] = field(default_factory=dict)  # each file or folder, and its stamp when read
+    errors: tuple[str, ...] = ()
+    code: str = ""  # the stamp of the code that rendered the units
+    retry_at: float | None = None  # monotonic; set if it failed for a reason that may pass
+    renew_at: datetime | None = None  # when a timer needs more firings
+    zone: str = ""  # the local zone that they were worked out in
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.errors) or self.retry_at is not None
+
+
+def code_stamp() -> str:
+    """Changes when the package is upgraded."""
+    return str(stamp(CODE))
+
+
+def last_attempt(paths: Paths) -> Attempt:
+    return documents.read(catalog.LAST_RELOAD, paths, Attempt) or Attempt(sources={str(paths.config): "never read"})
+
+
+def note_attempt(paths: Paths, attempt: Attempt) -> None:
+    documents.write(catalog.LAST_RELOAD, paths, attempt)
+
+
+def stamps_of(sources: Iterable[str | Path]) -> dict[str, str]:
+    return {str(source): str(stamp(Path(source))) for source in sources}
+
+
+def is_edited(attempt: Attempt) -> bool:
+    return stamps_of(attempt.sources) != attempt.sources

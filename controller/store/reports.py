@@ -1,0 +1,101 @@
+"""What each run has told us: one runtime file a harness, written by its hooks, status line and relay."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..base.files import locked
+from ..base.paths import Paths
+from ..model.readings import WINDOW_NAMES, Reading, Report, is_session_id
+from . import catalog, documents
+
+TIMEOUT = 5.0
+MOST_READINGS = 8  # of each window
+CLOCK_TICK = 0.011  # of file times, on the slowest kernel
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Saved:
+    report: Report = Report()
+    subagent_refusals: int = 0
+
+
+def folder(paths: Paths) -> Path:
+    """Its stamp changes whenever a report does."""
+    return catalog.REPORT.parent(paths)
+
+
+def read(paths: Paths, name: str) -> Report:
+    return _load(paths, name).report
+
+
+def reset(paths: Paths, name: str) -> None:
+    _change(paths, name, lambda _: _Saved())
+
+
+def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] = ()) -> Report:
+    """Merges in what `news` has, and returns the whole. A mode outside `known_modes` makes the mode unknown."""
+
+    def merge(saved: _Saved) -> _Saved:
+        old = saved.report
+        mode = news.permission_mode if news.permission_mode in known_modes else None
+        report = replace(
+            old,
+            readings=_merged(old.readings, news.readings),
+            session=news.session if is_session_id(news.session or "") else old.session,
+            permission_mode=mode if news.permission_mode else old.permission_mode,
+            hooks_fired=old.hooks_fired or news.hooks_fired,
+            hooks_disabled=news.hooks_disabled or (old.hooks_disabled and not news.hooks_fired),
+        )
+        return replace(saved, report=report)
+
+    return _change(paths, name, merge).report
+
+
+def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -> int:
+    """The number of this refusal in this crossing. Subagents have a count apart, or they would spend their parent's."""
+
+    def count(saved: _Saved) -> _Saved:
+        if saved.report.refusing_until != until:
+            saved = _Saved(report=replace(saved.report, refusals=0, refusing_until=until))
+        report = replace(saved.report, refusals=saved.report.refusals + 1)
+        return replace(saved, report=report, subagent_refusals=saved.subagent_refusals + subagent)
+
+    saved = _change(paths, name, count)
+    return saved.subagent_refusals if subagent else saved.report.refusals - saved.subagent_refusals
+
+
+def _merged(old: Iterable[Reading], new: Iterable[Reading]) -> tuple[Reading, ...]:
+    best: dict[tuple[str, datetime | None, bool], Reading] = {}
+    for reading in (*old, *new):
+        key = reading.window, reading.resets_at, reading.rejected
+        # A figure may be a stale one repeated, but each rejection has just happened.
+        if key not in best or reading.rejected or reading.percent > best[key].percent:
+            best[key] = reading
+    by_reset = sorted(best.values(), key=lambda reading: reading.resets_at or _NEVER)
+    by_window = ([reading for reading in by_reset if reading.window == window] for window in WINDOW_NAMES)
+    return tuple(reading for readings in by_window for reading in readings[-MOST_READINGS:])
+
+
+def _load(paths: Paths, name: str) -> _Saved:
+    return documents.read(catalog.REPORT, paths, _Saved, name) or _Saved()
+
+
+def _change(paths: Paths, name: str, change: Callable[[_Saved], _Saved]) -> _Saved:
+    paths.runtime.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(catalog.REPORT_LOCK.path(paths, name), TIMEOUT):
+        before = _load(paths, name)
+        after = change(before)
+        if after == before:
+            return after
+        folder(paths).mkdir(mode=0o700, exist_ok=True)
+        documents.write(catalog.REPORT, paths, after, name)
+    # A reader that took the stamp between the draft and its renaming would otherwise see no change.
+    time.sleep(CLOCK_TICK)
+    os.utime(folder(paths))
+    return after

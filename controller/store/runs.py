@@ -1,0 +1,40 @@
+"""What the launcher notes about the run that it starts."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ..base.paths import Paths
+from ..model.places import Place
+from . import catalog, documents
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunNote:
+    invocation: str
+    pid: int
+    started_at: datetime
+    stood_down: bool = False  # the launcher left on purpose, so there was no run
+    problem: str = ""
+    fingerprint: str = ""
+    adapter: str = ""
+    one_shot: bool = False
+    workdir: str = ""
+    args: tuple[str, ...] = ()
+    locations: dict[str, str] = field(default_factory=dict)  # the variables that move an agent's records
+    env_files: dict[str, str] = field(default_factory=dict)  # each file's stamp when it was read
+
+    def place(self) -> Place:
+        return Place(workdir=Path(self.workdir), home=Path.home(), env=self.locations, args=self.args)
+
+
+def read(paths: Paths, name: str) -> RunNote | None:
+    return documents.read(catalog.RUN_NOTE, paths, RunNote, name)
+
+
+def write(paths: Paths, name: str, note: RunNote) -> None:
+    documents.write(catalog.RUN_NOTE, paths, note, name)
+
+
+def drop(paths: Paths, name: str) -> None:
+    catalog.RUN_NOTE.path(paths, name).unlink(missing_ok=True)

@@ -1,0 +1,66 @@
+"""Notifications that wait to be delivered, one file each."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ..base import machine
+from ..base.moments import rfc3339
+from ..base.paths import Paths
+from ..base.text import one_line
+from ..model.events import Event
+from . import catalog, documents
+
+# Past this the oldest gives way; the journal has them all.
+MAX_WAITING = 256
+MAX_TEXT = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notification:
+    """Its JSON is what notify_command reads."""
+
+    event: str
+    harness: str | None
+    message: str
+    reason: str
+    next: str | None
+    time: str
+    priority: str
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self)) + "\n"
+
+
+def folder(paths: Paths) -> Path:
+    """harnessgen-notify.path watches it."""
+    return catalog.NOTIFICATION.parent(paths)
+
+
+def waiting(paths: Paths) -> list[Path]:
+    """Oldest first. Like systemd, this passes over hidden files, which are drafts."""
+    return sorted(folder(paths).glob("[!.]*"))
+
+
+def add(paths: Paths, event: Event) -> None:
+    notification = Notification(
+        event="forced-stop" if event.fields.get("HARNESS_CLOSE") == "cap" else event.kind,
+        harness=event.harness,
+        message=one_line(event.message)[:MAX_TEXT],
+        reason=one_line(event.reason)[:MAX_TEXT],
+        next=rfc3339(event.next) if event.next else None,
+        time=rfc3339(machine.now()),
+        priority=event.priority.name.lower(),
+    )
+    # A full disk must not keep an agent from being stopped.
+    with suppress(OSError):
+        for each in (paths.runtime, folder(paths)):
+            each.mkdir(mode=0o700, exist_ok=True)
+        documents.write_text(
+            catalog.NOTIFICATION, paths, notification.to_json(), f"{time.monotonic_ns():020d}-{os.getpid()}"
+        )
+        for oldest in waiting(paths)[:-MAX_WAITING]:
+            oldest.unlink(missing_ok=True)

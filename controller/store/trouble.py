@@ -1,0 +1,18 @@
+"""A fault that lasts is logged when it begins, not at every tick."""
+
+from contextlib import suppress
+
+from ..base.paths import Paths
+from ..model.events import Event, Priority
+from . import catalog, documents
+from .announcing import announce
+
+
+def report_trouble(paths: Paths, kind: str, message: str) -> None:
+    """An empty message says that the fault is over."""
+    if message == (documents.read_text(catalog.TROUBLE.path(paths, kind)) or ""):
+        return
+    with suppress(OSError):
+        documents.write_text(catalog.TROUBLE, paths, message, kind)
+    if message:
+        announce(paths, Event(kind, None, message, kind, priority=Priority.ERROR))

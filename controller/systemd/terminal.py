@@ -1,0 +1,94 @@
+"""A harness's terminal: one pane of a private tmux server that runs in a unit of its own.
+
+tmux does not run the agent, or systemd would lose its exit status. The pane holds a placeholder
+that gives the terminal up, and the launcher takes it over.
+"""
+
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import termios
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ..base.errors import Refusal
+from ..base.paths import Paths
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+SESSION = "agent"
+TIMEOUT = 5.0
+PLACEHOLDER = f"""
+import fcntl, os, _signal
+_signal.signal({signal.SIGHUP:d}, _signal.SIG_IGN)
+fcntl.ioctl(0, {termios.TIOCNOTTY})
+os.execvp("sleep", ["sleep", "infinity"])
+"""
+
+
+def find_tmux() -> str:
+    """The one that systemd finds for the server: a client of another version may not talk to it."""
+    tmux = shutil.which("tmux", path=SYSTEM_PATH)
+    if tmux is None:
+        raise Refusal("tmux is not installed, and a terminal needs it", hint="run `sudo apt install tmux`")
+    return tmux
+
+
+class Terminal:
+    def __init__(self, paths: Paths, name: str) -> None:
+        self._socket = paths.of_harness("tmux", name)
+
+    def command(self, *words: str) -> list[str]:
+        # -N: a server started here would sit in the caller's cgroup.
+        return [find_tmux(), "-N", "-u", "-S", str(self._socket), *words]
+
+    def take_over(self) -> None:
+        """Become the terminal's owner, with it as standard input, output and error."""
+        self.close()
+        placeholder = (sys.executable, "-I", "-S", "-c", PLACEHOLDER)
+        shape = ("-s", SESSION, "-x", "160", "-y", "50", "-c", "/")
+        pane = self._ask("new-session", "-d", *shape, "-P", "-F", "#{pane_pid} #{pane_tty}", *placeholder)
+        if not pane:
+            raise Refusal("its tmux server is not running", hint="see `journalctl --user -u 'harnessgen-terminal@*'`")
+        pid, tty = pane.split()
+        # Taken too early, the terminal is hung up on us when the placeholder lets go of it.
+        give_up = time.monotonic() + TIMEOUT
+        while not Path(f"/proc/{pid}/cmdline").read_bytes().startswith(b"sleep\0"):
+            if time.monotonic() > give_up:
+                raise Refusal("its terminal did not become ready")
+            time.sleep(0.005)
+        descriptor = os.open(tty, os.O_RDWR | os.O_NOCTTY)
+        fcntl.ioctl(descriptor, termios.TIOCSCTTY, 0)
+        for standard in (0, 1, 2):
+            os.dup2(descriptor, standard)
+        os.close(descriptor)
+
+    def is_open(self) -> bool:
+        return self._ask("has-session", "-t", SESSION) is not None
+
+    def has_client(self) -> bool:
+        return bool(self._ask("list-clients"))
+
+    def screen(self, history: int = 0) -> str:
+        text = self._ask("capture-pane", "-p", "-J", "-S", f"-{history}", "-t", f"{SESSION}:^") or ""
+        return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
+
+    def close(self) -> None:
+        panes = self._ask("list-panes", "-a", "-F", "#{pane_pid}", ";", "kill-session", "-t", SESSION) or ""
+        for pid in panes.split():
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGTERM)  # the placeholder ignores the hang-up
+
+    def _ask(self, *words: str) -> str | None:
+        if not self._socket.exists():
+            return None
+        try:
+            # The client's environment would be copied into the session.
+            done = subprocess.run(self.command(*words), capture_output=True, timeout=TIMEOUT, env={"PATH": SYSTEM_PATH})
+        except (Refusal, subprocess.TimeoutExpired):
+            return None
+        return done.stdout.decode(errors="replace") if done.returncode == 0 else None

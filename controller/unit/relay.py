@@ -1,0 +1,101 @@
+"""A process between a one-shot's output and the journal, which words it for people and reports the figures in it."""
+
+import fcntl
+import json
+import os
+import signal
+import termios
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from ..agents.interface import Agent
+from ..base import machine
+from ..base.paths import Paths
+from ..base.text import masked, plain
+from ..model.readings import Report
+from ..store import reports
+
+LONGEST_LINE = 1024 * 1024
+LONG_SECRET = 16  # longer than any key or keyword that an agent's records are recognised by
+JOURNAL_WAIT = 5  # seconds; inside the unit's TimeoutStopSec=
+STDOUT, STDERR = 1, 2
+
+
+def start(paths: Paths, name: str, agent: Agent, secrets: Collection[str] = ()) -> None:
+    """From here on, this process's output goes through the relay."""
+    # Apart, or a line on one could land in the middle of a long record on the other.
+    for descriptor in (STDERR, STDOUT):
+        _relay(descriptor, paths, name, agent, secrets)
+
+
+def _relay(descriptor: int, paths: Paths, name: str, agent: Agent, secrets: Collection[str]) -> None:
+    source, sink = os.pipe()
+    # Forked twice, so that the agent has no child that it did not start.
+    if between := os.fork():
+        failed = os.waitpid(between, 0)[1]
+        if not failed:
+            os.dup2(sink, descriptor)
+        os.close(source)
+        os.close(sink)
+        return
+    status = 1
+    try:
+        # A stop signals the whole unit, and the agent's last lines come after it.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_IGN)
+        if not os.fork():
+            os.dup2(source, 0)
+            os.dup2(descriptor, STDOUT)
+            os.dup2(descriptor, STDERR)
+            os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+            for line in _lines(os.fdopen(0, "rb")):
+                _pass_on(paths, name, agent, line, secrets)
+            _outlive_the_last_line()
+        status = 0
+    finally:
+        os._exit(status)
+
+
+def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collection[str]) -> None:
+    # If the relay died, so would the agent, at its next write.
+    with suppress(Exception):
+        if (news := agent.report_in(line, machine.now())) != Report():
+            reports.add(paths, name, news)
+    with suppress(Exception):
+        # Narration shortens, and half a secret would no longer be recognised.
+        hidden = masked(line, (form for secret in secrets if len(secret) >= LONG_SECRET for form in _forms(secret)))
+        data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()
+        while data:
+            data = data[os.write(STDOUT, data) :]
+
+
+def _outlive_the_last_line() -> None:
+    """journald finds a line's unit by the writer's pid, so `journalctl -u` misses the lines of one that has gone."""
+    deadline = time.monotonic() + JOURNAL_WAIT
+    with suppress(OSError):  # a drop-in may send the output to a file
+        _wait_until_read(deadline)
+        # It drops an empty line, and reads that only once it has stored the line before.
+        os.write(STDOUT, b"\n")
+        _wait_until_read(deadline)
+
+
+def _wait_until_read(deadline: float) -> None:
+    while any(fcntl.ioctl(STDOUT, termios.TIOCOUTQ, bytes(4))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _forms(secret: str) -> tuple[str, str]:
+    """As it is, and as it stands inside a JSON string."""
+    return json.dumps(secret, ensure_ascii=False)[1:-1], secret
+
+
+def _lines(stream: BinaryIO) -> Iterator[str]:
+    while line := stream.readline(LONGEST_LINE):
+        if len(line) < LONGEST_LINE or line.endswith(b"\n"):
+            yield line.removesuffix(b"\n").decode(errors="replace")
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(LONGEST_LINE)
+        yield "(a line too long for the journal)"

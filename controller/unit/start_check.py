@@ -1,0 +1,49 @@
+"""ExecCondition=: every start passes here, so a hold keeps an agent down even with the controller dead."""
+
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..model.events import Event, Priority
+from ..model.phases import Phase
+from ..rules.life.hooks import Cause, admit
+from ..store import claims
+from ..store.announcing import announce
+from ..systemd import systemctl
+from ..systemd.units import unit_of
+from .context import Context
+
+SKIP = 1
+
+
+def main(paths: Paths, name: str) -> int:
+    try:
+        context, cause = Context(paths, name, Phase.QUEUED), _who_starts(paths, name)
+        record = context.file.read().state.harnesses.get(name) if context.harness.limits.mode != "off" else None
+        if record and record.resume and record.resume.prompted_at:
+            context.hear_last_run()  # no stop hook has judged that resume
+        with context.file.changing() as contents:
+            case, admitted = admit(context.case(contents.state), cause)
+            if contents.unsaved or case.state != contents.state:
+                context.file.save(case.state)
+    except Refusal as refusal:
+        announce(
+            paths, Event("start-refused", name, f"Not started: {refusal}.", refusal.problem, priority=Priority.ERROR)
+        )
+        return SKIP
+    announce(paths, *case.events)
+    claims.drop(paths, "restart", name)
+    claims.drop(paths, "stop", name)
+    if not admitted:
+        return SKIP
+    # A start claim that is left standing tells the tick not to try again at once.
+    claims.drop(paths, "start", name)
+    return 0
+
+
+def _who_starts(paths: Paths, name: str) -> Cause:
+    job = systemctl.job_of(unit_of(name))
+    if claims.covers(paths, "restart", name, job.id if job else claims.NO_JOB):
+        return Cause.RESTART
+    if claims.covers(paths, "start", name, job.id if job else claims.NO_JOB):
+        return Cause.CONTROLLER
+    (unit,) = systemctl.properties([unit_of(name)], "NRestarts")
+    return Cause.SYSTEMD if unit["NRestarts"] != "0" else Cause.OPERATOR

@@ -1,0 +1,26 @@
+"""Every check, in one pass."""
+
+from ...base.errors import NotInstalled, NoUserManager
+from ...base.paths import Paths
+from ...systemd import systemctl, units
+from ..surveying import Survey, survey
+from . import asks, harnesses, installation, spending
+from .finding import Finding
+
+
+def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
+    findings = list(installation.config(paths))
+    try:
+        seen = seen or survey(paths)
+    except (NoUserManager, NotInstalled) as refusal:
+        id = "not-installed" if isinstance(refusal, NotInstalled) else "no-user-manager"
+        return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
+    findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
+    findings += [*installation.brake(seen), *spending.sleep_lock(seen), *asks.waiting(paths)]
+    environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+    masks = units.respell(units.masks(paths), seen.rows)
+    for name, row in seen.rows.items():
+        findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
+        findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
+        findings += [*spending.pause(row, seen), *spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
+    return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))

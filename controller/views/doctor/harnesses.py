@@ -1,0 +1,115 @@
+"""Findings about how one harness starts, runs and closes."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...agents import programs
+from ...agents.registry import AGENTS
+from ...base.errors import Refusal
+from ...base.paths import Paths
+from ...config.env_file import read_env_files
+from ...model.config import Harness
+from ...rules.life.firings import BAD_OUTCOMES
+from ...systemd import terminal
+from ..rows import Row
+from ..status import status_of
+from .finding import Finding
+
+
+def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
+    name, values = harness.name, {}
+    try:
+        environment = read_env_files(harness.env_file)
+    except Refusal as refusal:
+        yield Finding("env-file-unreadable", "error", name, refusal.problem, refusal.hint)
+    else:
+        values = environment.values
+        for file in environment.missing:
+            yield Finding(
+                "env-file-missing", "warning", name, f"{file} does not exist", "create it, or correct env_file"
+            )
+        agent = AGENTS.get(harness.adapter)
+        for variable in agent.key_variables if agent and harness.limits.mode != "off" else ():
+            if values.get(variable):
+                detail = f"its env_file sets {variable}, so billing may be metered, with no usage limit to pause before"
+                yield Finding("metered-billing", "warning", name, detail, "remove that line, or set daily_tokens")
+        for suspect in environment.suspect:
+            yield Finding("env-file-suspect", "warning", name, str(suspect), "edit that line")
+    if not (workdir := programs.workdir_of(harness)).is_dir():
+        yield Finding("workdir-missing", "error", name, f"{workdir} is not a folder", "create it, or correct workdir")
+    try:
+        programs.locate(paths, harness, values, unit_path)
+    except Refusal as refusal:
+        yield Finding("program-missing", "error", name, refusal.problem, refusal.hint)
+    if programs.has_terminal(harness):
+        try:
+            terminal.find_tmux()
+        except Refusal as refusal:
+            yield Finding("tmux-missing", "error", name, refusal.problem, refusal.hint)
+
+
+def hours(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    harness, name = case.harness, case.name
+    if harness.operating_hours is None:
+        return
+    if not case.record.enabled:
+        detail = "it is not enabled, so its hours will never start it"
+        yield Finding("hours-never-start", "warning", name, detail, f"run `harnessgen start {shlex.quote(name)}`")
+    if harness.operating_hours.whole_week:
+        detail = "its operating hours cover the whole week, so they never stop it"
+        yield Finding("hours-whole-week", "warning", name, detail, "narrow operating_hours, or remove the key")
+    if harness.hours_shutdown != "graceful":
+        return
+    if harness.adapter not in AGENTS:
+        detail = "harnessgen cannot see this program's turns, so every close stops it at once"
+        yield Finding("graceful-unavailable", "warning", name, detail, 'set hours_shutdown = "immediate" to say so')
+    elif harness.workdir is None:
+        detail = (
+            "with no workdir it runs in your home folder; whenever its process does not identify its session, "
+            "other sessions there make the close immediate"
+        )
+        yield Finding("graceful-unavailable", "warning", name, detail, "set workdir to a folder of its own")
+
+
+def run(row: Row, mask: Path | None) -> Iterator[Finding]:
+    case = row.decision.case
+    name, quoted = case.name, shlex.quote(case.name)
+    if mask:
+        scope = "--global" if mask.is_relative_to("/etc") or mask.is_relative_to("/run/systemd") else "--user"
+        unmask = (
+            f"systemctl {scope} unmask {'--runtime ' if mask.is_relative_to('/run') else ''}{shlex.quote(mask.name)}"
+        )
+        yield Finding("unit-masked", "warning", name, f"its unit is masked by {mask}", f"run `{unmask}`")
+    if (status := status_of(row.decision)).state == "failed":
+        yield Finding(
+            "harness-failed", "error", name, f"it has failed: {status.why}", f"see `harnessgen logs {quoted}`"
+        )
+    if row.at_dialog:
+        detail = "it may need input: it seems to be at a first-run trust or login dialog"
+        yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")
+    if row.observation and row.observation.problem:
+        detail = row.observation.problem
+        yield Finding("agent-format-unknown", "warning", name, detail, "upgrade harnessgen, or pin the agent's version")
+    if row.activity == "waiting" and not row.at_dialog:
+        detail = "it is waiting for a person to answer a prompt or a question"
+        yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")
+
+
+def firings(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    name, record, quoted = case.name, case.record, shlex.quote(case.name)
+    if not case.harness.fired:
+        return
+    if record.enabled and name not in case.facts.watched:
+        detail = "its timer or path unit is not running, so nothing fires it"
+        yield Finding("watcher-stopped", "warning", name, detail, f"run `harnessgen start {quoted}`")
+    if record.history and (last := record.history[-1]).outcome in BAD_OUTCOMES:
+        detail = f"run {last.id} {last.outcome.replace('_', ' ')}" + (f": {last.detail}" if last.detail else "")
+        yield Finding("run-failed", "warning", name, detail, f"see `harnessgen logs {quoted}`")
+    for trigger in case.harness.triggers:
+        if not os.path.exists(trigger.watch):  # noqa: PTH110 - Path.exists raises if it may not look
+            detail = f"{trigger.watch} does not exist; creating it will fire the harness"
+            yield Finding("watch-missing", "warning", name, detail, f"create it, or correct [path.{trigger.name}]")

@@ -1,0 +1,66 @@
+"""Findings about harnessgen itself."""
+
+import getpass
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...agents.registry import AGENTS
+from ...base.paths import Paths
+from ...config.load import load_config
+from ...store import reloads
+from ...store.state_file import StateFile
+from ...systemd import units
+from ..surveying import Survey
+from .finding import Finding
+
+
+def lingering() -> Iterator[Finding]:
+    user = getpass.getuser()
+    if not Path("/var/lib/systemd/linger", user).exists():
+        detail = "lingering is off, so harnesses stop when you log out and do not start at boot"
+        yield Finding("lingering-off", "warning", None, detail, f"run `loginctl enable-linger {shlex.quote(user)}`")
+
+
+def config(paths: Paths) -> Iterator[Finding]:
+    loaded = load_config(paths.config, AGENTS)
+    for error in loaded.errors:
+        yield Finding(
+            "config-refused", "error", error.harness, str(error), "correct it; the last good config is in force"
+        )
+    for warning in loaded.warnings:
+        yield Finding("config-warning", "warning", warning.harness, str(warning), "edit the config")
+    if reloads.last_attempt(paths).retry_at is not None:
+        detail = "the config is valid, but could not be applied"
+        yield Finding("config-unapplied", "error", None, detail, "`harnessgen reload` shows why")
+
+
+def controller(seen: Survey) -> Iterator[Finding]:
+    if not seen.health.timer_running:
+        detail = f"{units.TIMER} is not running, so nothing brings the controller back"
+        yield Finding("timer-not-running", "error", None, detail, "run `harnessgen install`")
+    if not seen.health.ticking:
+        detail = "the controller is not ticking, so hours and leases are not being kept"
+        yield Finding("tick-stale", "error", None, detail, f"see `journalctl --user -u {units.CONTROLLER}`")
+
+
+def state(paths: Paths, seen: Survey) -> Iterator[Finding]:
+    file, contents = StateFile(paths), seen.gathered.contents
+    if error := seen.gathered.unreadable:
+        yield Finding("state-unreadable", "error", None, error.problem, error.hint)
+    if contents.unsaved:
+        yield Finding(
+            "state-unsaved", "error", None, f"{file.path} cannot be saved, so nothing starts", "free some space"
+        )
+    if contents.damage:
+        yield Finding(
+            "state-damaged", "error", None, f"{file.path} is damaged: {contents.damage}", "run `harnessgen tick`"
+        )
+    for copy in file.damaged_copies():
+        detail = "the state file was damaged, so leases were lost and harnesses that were down became stopped"
+        yield Finding("state-damaged", "error", None, detail, f"start those that you want, then delete {copy}")
+
+
+def brake(seen: Survey) -> Iterator[Finding]:
+    if seen.gathered.facts.braked:
+        yield Finding("brake-on", "warning", None, "the brake is on, so nothing runs", "run `harnessgen brake off`")

@@ -1,0 +1,101 @@
+"""Findings about usage limits, keep-awake and budgets."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import timedelta
+
+from ...agents.registry import AGENTS
+from ...model.records import Record
+from ...rules.usage import accounts, keep_awake, pauses
+from ...systemd.sleep_locks import FIX, lock_status
+from ...systemd.units import CONTROLLER
+from ..rows import Row
+from ..surveying import Survey
+from .finding import Finding
+
+OVERDUE = timedelta(minutes=1)
+
+
+def pause(row: Row, seen: Survey) -> Iterator[Finding]:
+    case = row.decision.case
+    name, current = case.name, case.record.pause
+    # The row shows what a tick would make of it; only the saved one shows that no tick has.
+    saved = seen.gathered.facts.state.harnesses.get(name, Record()).pause
+    if not case.record.enabled:
+        return
+    if current:
+        detail = f"it is {pauses.reason(current)}. {pauses.outlook(case, current)}"
+        yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.RESUME}")
+    elif reading := pauses.crossed_reading(case):
+        detail = pauses.why_not_paused(case, reading)
+        yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
+    if saved is None:
+        return
+    due = pauses.resume_at(case, saved)
+    if due and not seen.health.ticking:
+        detail = f"its resume is due {case.say(due)}, but the controller is not ticking"
+        yield Finding("limit-resume-watcher-dead", "warning", name, detail, f"see `journalctl --user -u {CONTROLLER}`")
+    if case.now > (over := due or saved.due or accounts.ends_at(saved.reading, case.harness.limits)) + OVERDUE:
+        detail = f"it is still paused, although its wait was over {case.say(over)}"
+        yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.RESUME}")
+
+
+def telemetry(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    name, agent = case.name, AGENTS.get(case.harness.adapter)
+    if case.harness.limits.mode == "off":
+        return
+    if agent is None or not agent.reports_usage:
+        detail, hint = "its program reports no usage, so it is never paused", 'set its limits to mode = "off"'
+        yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
+    elif case.record.account and not pauses.account_of(case).readings and not case.record.pause:
+        detail = "there is no usage reading for its account, so nothing can pause it before the limit"
+        hint = "readings come with its answers; if it has had one, check that it is signed in to a subscription"
+        yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
+    if case.harness.limits.mode == "pause" and case.record.permission_mode and pauses.is_supervised(case):
+        detail = f"its permission mode is {case.record.permission_mode}, so it counts as supervised and is not paused"
+        yield Finding("limit-supervised", "info", name, detail, "for a night alone, set --permission-mode in args")
+
+
+def hooks(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    harness, run_facts = case.harness, case.facts.runs.get(case.name)
+    if (
+        run_facts is None
+        or not (case.agent and case.agent.has_hooks)
+        or (harness.limits.mode == "off" and not harness.unattended.mode)
+    ):
+        return
+    loss = "so it gets no wind-down, its questions go unanswered, and on a terminal it counts as supervised"
+    if run_facts.report.hooks_disabled:
+        hint = "remove disableAllHooks or --bare from its settings, and restart it"
+        yield Finding("hooks-disabled", "warning", case.name, f"its own settings turn hooks off, {loss}", hint)
+    elif run_facts.conversation and not run_facts.report.hooks_fired:
+        hint = f"run `harnessgen restart {shlex.quote(case.name)}`; a wrapper in `cmd` must pass its arguments on"
+        yield Finding("hooks-not-firing", "warning", case.name, f"none of harnessgen's hooks has fired, {loss}", hint)
+
+
+def budget(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    agent = AGENTS.get(case.harness.adapter)
+    if case.harness.daily_tokens is None:
+        return
+    if agent is None or not agent.counts_tokens:
+        detail = "its program records no tokens that can be summed, so daily_tokens is not enforced"
+        yield Finding("budget-unmeasured", "warning", case.name, detail, "use max_runs_per_day or operating_hours")
+    elif row.activity in ("working", "unknown") and case.record.conversation is None:
+        detail = "no conversation can be tied to this run, so its tokens are not being counted"
+        yield Finding("budget-unmeasured", "warning", case.name, detail, "give it a workdir of its own")
+
+
+def sleep_lock(seen: Survey) -> Iterator[Finding]:
+    if not any(each.inhibit for each in keep_awake.awake_reasons(seen.plan)):
+        return
+    lock = lock_status()
+    others = f"; sleep is also blocked by {', '.join(each.who for each in lock.others)}" if lock.others else ""
+    if lock.blocks_sleep:
+        detail = f"the machine is kept awake ({lock.why}){others}"
+        yield Finding("keep-awake-held", "info", None, detail, "`harnessgen overnight cancel` lets it sleep")
+    else:
+        detail = f"the lock on sleep is not held, so a suspend may delay the resume{others}"
+        yield Finding("keep-awake-refused", "warning", None, detail, lock.problem or FIX)

@@ -1,0 +1,193 @@
+"""What happened while the user was away, and what waits for them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from ..agents.registry import AGENTS
+from ..agents.shared import records
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..base.text import masked, plain
+from ..config.env_file import read_env_files
+from ..facts import listening
+from ..model.events import Priority
+from ..model.readings import is_session_id
+from ..rules.asks import Ask
+from ..rules.case import Case
+from ..rules.usage import pauses
+from ..store import asks_file
+from ..store.handoff import handoff_folder
+from ..systemd.journal import LAST_SCREEN
+from . import history, timeline
+from .doctor.examining import examine
+from .doctor.finding import Finding
+from .status import status_of
+from .surveying import Survey, survey
+from .timeline import Line, Span
+
+MOST_NOTES = 10
+MAX_NOTE = 4000  # characters
+
+PAUSE_EVENTS = ("paused", "long-wait", "pause-end", "resumed", "resume-retry", "resume-failed", "resume-cancelled")
+# Besides errors, the doctor's findings at which work stands still. The rest are advice.
+_WAITING_ON_THE_USER = (
+    *("ask-open", "ask-stale", "needs-input", "brake-on", "run-failed", "unit-masked", "watcher-stopped"),
+    *("limit-pause-stale", "limit-resume-watcher-dead"),
+)
+
+
+class Note(NamedTuple):
+    path: Path
+    modified: datetime
+    text: str
+    cut: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Night:
+    """One harness's."""
+
+    name: str
+    state: str
+    spans: list[Span]
+    lines: list[Line]
+    tokens: int | None
+    notes: list[Note]
+    rulings: list[Ask]  # the automatic ones
+
+    @property
+    def closes(self) -> list[Line]:
+        return [line for line in self.lines if line.get("CLOSE")]
+
+    @property
+    def pauses(self) -> list[Line]:
+        return [line for line in self.lines if line.kind in PAUSE_EVENTS]
+
+    @property
+    def runs(self) -> list[Line]:
+        return [line for line in self.lines if line.get("OUTCOME")]
+
+    @property
+    def troubles(self) -> list[Line]:
+        """The warnings and errors that are none of the above."""
+        return [
+            line
+            for line in self.lines
+            if _is_trouble(line) and not (line.get("CLOSE") or line.get("OUTCOME") or line.kind in PAUSE_EVENTS)
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Morning:
+    since: datetime
+    until: datetime
+    needs: list[Finding]
+    advice: int  # the doctor's other warnings
+    nights: list[Night]
+    general: list[Line]  # about no one harness
+    gaps: list[str]  # what the report could not see
+
+
+def look_back(paths: Paths, since: datetime, now: datetime) -> Morning:
+    seen = survey(paths)
+    findings = examine(paths, seen)
+    lines, gaps = _read_journal(since, seen)
+    try:
+        asks = asks_file.read(paths).book.asks
+    except Refusal:
+        asks = ()  # it is among the findings
+    rulings = [ask for ask in asks if ask.ruling and ask.ruling.automatic and ask.ruling.at >= since]
+
+    # A harness that has left the config since still had its night.
+    names = dict.fromkeys([*seen.rows, *(line.harness for line in lines if line.harness and line.time >= since)])
+    names |= dict.fromkeys(ask.harness for ask in rulings)
+    by_harness: defaultdict[str, list[Line]] = defaultdict(list)
+    for line in lines:
+        for name in names if line.kind == timeline.BOOT_ENDED else filter(None, [line.harness]):
+            by_harness[name].append(line)
+
+    needs = [each for each in findings if each.severity == "error" or each.id in _WAITING_ON_THE_USER]
+    return Morning(
+        since=since,
+        until=now,
+        needs=[*needs, *_pauses_with_no_end(seen)],
+        advice=sum(each.severity == "warning" and each not in needs for each in findings),
+        nights=[_night(paths, seen, name, by_harness[name], rulings, since, now) for name in names],
+        general=[
+            line
+            for line in lines
+            if line.harness is None
+            and line.time >= since
+            and (_is_trouble(line) or line.kind in (timeline.BOOT_ENDED, "brake-off"))
+        ],
+        gaps=gaps,
+    )
+
+
+def _read_journal(since: datetime, seen: Survey) -> tuple[list[Line], list[str]]:
+    try:
+        lines, cut = history.since(since, seen.rows)
+    except Refusal as refusal:
+        return [], [f"there are no timelines: {refusal}"]
+    return lines, ([f"only the newest {history.MOST_LINES:,} lines of the journal were read"] if cut else [])
+
+
+def _night(
+    paths: Paths, seen: Survey, name: str, lines: list[Line], rulings: list[Ask], since: datetime, now: datetime
+) -> Night:
+    row = seen.rows.get(name)
+    case, state = (row.decision.case, status_of(row.decision).state) if row else (None, "removed")
+    spans = timeline.spans(lines, since, now, fired=bool(case and case.harness.fired))
+    was_paused = state == "paused" or any(span.state == "paused" for span in spans)
+    return Night(
+        name=name,
+        state=state,
+        spans=spans,
+        lines=[line for line in lines if line.time >= since and line.harness],
+        tokens=_tokens(case, timeline.sessions(lines, since), since) if case else None,
+        notes=_notes(paths, case, None if was_paused else since) if case else [],
+        rulings=[ask for ask in rulings if ask.harness == name],
+    )
+
+
+def _is_trouble(line: Line) -> bool:
+    levels = (f"{Priority.ERROR:d}", f"{Priority.WARNING:d}")
+    return line.fields.get("PRIORITY") in levels and line.kind not in ("ask", LAST_SCREEN)
+
+
+def _pauses_with_no_end(seen: Survey) -> list[Finding]:
+    cases = (row.decision.case for row in seen.rows.values())
+    return [
+        Finding("limit-pause-active", "info", case.name, f"it is {pauses.reason(pause)}", pauses.outlook(case, pause))
+        for case in cases
+        if case.record.enabled and (pause := case.record.pause) and pauses.resume_at(case, pause) is None
+    ]
+
+
+def _tokens(case: Case, journalled: set[str], since: datetime) -> int | None:
+    agent, record = AGENTS.get(case.harness.adapter), case.record
+    if agent is None:
+        return None
+    sessions = {*journalled, *record.spending.tallies, *(run.session for run in record.history if run.session)}
+    sessions |= {record.conversation.session} if record.conversation else set()
+    place = listening.last_place(case.harness, record)
+    counted = [agent.tokens(place, session, since, "") for session in filter(is_session_id, sessions)]
+    return sum(tokens for tokens, _ in filter(None, counted)) if any(counted) else None
+
+
+def _notes(paths: Paths, case: Case, since: datetime | None) -> list[Note]:
+    # A link could name any file of the user's.
+    files = [file for file in records.search(handoff_folder(paths, case.name), "[!.]*") if not file.is_symlink()]
+    dated = [(file, at) for file in files if file.is_file() and (at := records.modified(file)) and at >= (since or at)]
+    try:
+        secrets = read_env_files(case.harness.env_file).values.values()
+    except Refusal:
+        return [Note(file, at, "", cut=True) for file, at in dated[:MOST_NOTES]]
+    notes = []
+    for file, at in dated[:MOST_NOTES]:
+        text = masked(plain(records.head(file).decode(errors="replace")), secrets).strip()
+        notes.append(Note(file, at, text[:MAX_NOTE], cut=len(text) > MAX_NOTE))
+    return notes

@@ -1,0 +1,54 @@
+"""A decision, with what is known of the run that is up: what every report shows of one harness."""
+
+from dataclasses import dataclass
+
+from ..agents.interface import Observation
+from ..base.paths import Paths
+from ..config.stored import launch_fingerprint
+from ..facts import observing
+from ..model.phases import Phase
+from ..rules.life.decide import Decision
+from ..rules.usage import accounts, pauses
+from ..store import runs
+from ..store.last_listing import Line
+from .status import projection, status_of
+
+
+@dataclass(frozen=True)
+class Row:
+    decision: Decision
+    pid: int | None = None
+    config_changed: bool = False
+    observation: Observation | None = None  # of a running agent
+
+    @property
+    def at_dialog(self) -> bool:
+        return self.observation is not None and self.observation.at_dialog
+
+    @property
+    def activity(self) -> str | None:
+        return observing.activity_of(self.observation) if self.observation else None
+
+    def as_json(self) -> dict[str, object]:
+        run = {"pid": self.pid, "config_changed": self.config_changed} if self.pid else {}
+        return (
+            projection(self.decision) | run | (observing.activity_fields(self.observation) if self.observation else {})
+        )
+
+    def line(self) -> Line:
+        case, next = self.decision.case, status_of(self.decision).next
+        pause, near = case.record.pause, pauses.crossed_reading(case)
+        usage = f"near limit: {accounts.brief(near)}" if near else ""
+        return Line(
+            self.as_json(),
+            upcoming=f"{next.verb} {case.say(next.at)}" if next else "-",
+            usage=accounts.brief(pause.reading) if pause and not pause.retry else usage,
+        )
+
+
+def row_of(paths: Paths, decision: Decision, observation: Observation | None = None) -> Row:
+    case = decision.case
+    note = runs.read(paths, case.name) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
+    if note is None:
+        return Row(decision)
+    return Row(decision, note.pid, note.fingerprint != launch_fingerprint(case.harness), observation)

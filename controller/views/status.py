@@ -1,0 +1,186 @@
+"""A decision as people and programs see it. Every listing shows this, and works nothing out again."""
+
+import shlex
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from ..base.moments import rfc3339
+from ..model.config import zone_of
+from ..model.holds import Hold
+from ..model.phases import Phase
+from ..model.readings import Reading
+from ..rules.case import Case
+from ..rules.holding import closing
+from ..rules.holding.holds import all_holds, reasons, returns_at
+from ..rules.life import firings, restarts
+from ..rules.life.decide import Decision
+from ..rules.usage import accounts, pauses
+
+
+class Next(NamedTuple):
+    verb: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    why: str  # completes "NAME is STATE: "
+    next: Next | None = None
+
+
+def status_of(decision: Decision) -> Status:
+    case, holds = decision.case, decision.holds
+    record, start = case.record, f"`harnessgen start {shlex.quote(case.name)}`"
+    if case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or decision.action == "stop":
+        return Status("stopping", f"it is {reasons(holds)}" if holds and record.enabled else "it is on its way down")
+    if record.failed and case.phase is not Phase.RUNNING:
+        cause = record.problem or f"it exited with status {record.last_exit_code}"
+        return Status("failed", f"{cause}; {start} tries again")
+    if case.name in case.facts.masked and case.phase is Phase.DOWN:
+        return Status("stopped", "its unit is masked; `systemctl --user unmask` undoes that")
+    if case.harness.fired and record.run and not record.run.resumes and case.phase is not Phase.RUNNING:
+        return _on_its_way_up(case)
+    if not record.enabled and case.phase is Phase.DOWN:
+        return Status("stopped", f"it is not enabled, and stays down until {start}")
+    if holds and record.closing_since and closing.has_no_cap(holds):
+        return Status("closing", "its pause is over, and it is given its resume prompt when its turn ends")
+    if holds and record.closing_since:
+        until = closing.deadline(case, holds)
+        why = f"it is {reasons(holds)}, and stops when its turn ends, by {case.say(until)} at the latest"
+        return Status("closing", why, Next("stops by", until))
+    if holds and case.phase is Phase.DOWN:
+        kind, because = holds[0].kind, _because(holds)
+        if back := returns_at(case, holds):
+            return Status(kind.state, f"{because}, and returns {case.say(back)}", Next(kind.verb, back))
+        return Status(kind.state, f"{because}; {holds[0].way_out}")
+    if case.harness.fired and case.phase is Phase.DOWN and not record.run:
+        return _armed(case)
+    return _running(case) if case.phase is Phase.RUNNING else _on_its_way_up(case)
+
+
+def _because(holds: tuple[Hold, ...]) -> str:
+    return " and ".join([holds[0].cause or f"it is {holds[0].reason}", *(hold.reason for hold in holds[1:])])
+
+
+def _armed(case: Case) -> Status:
+    if case.record.watchers_started and case.name not in case.facts.watched:
+        return Status(
+            "stopped", f"its timer or path unit is stopped; `harnessgen start {shlex.quote(case.name)}` arms it"
+        )
+    if until := case.lease_until:
+        return Status("armed", f"it has a lease until {case.say(until)}", Next("lease ends", until))
+    if due := firings.next_run(case):
+        return Status("armed", f"its next run is due {case.say(due)}", Next("runs", due))
+    watched = ", ".join(str(trigger.watch) for trigger in case.harness.triggers)
+    return Status("armed", f"it runs when {watched} changes")
+
+
+def _running(case: Case) -> Status:
+    state, note = ("degraded", "it keeps exiting; ") if restarts.is_flapping(case) else ("running", "")
+    if holds := all_holds(case):
+        note += f"it is {reasons(holds)}, which spares this run; "
+    if run := case.record.run:
+        due = firings.next_run(case)
+        return Status(state, f"{note}run {run.id} is in flight", Next("runs again", due) if due else None)
+    if until := case.lease_until:
+        return Status(state, f"{note}it has a lease until {case.say(until)}", Next("lease ends", until))
+    if closes := case.hours_next:
+        return Status(state, f"{note}its hours are open until {case.say(closes)}", Next("closes", closes))
+    return Status(state, f"{note}it is enabled" + (", and nothing holds it" if not holds else ""))
+
+
+def _on_its_way_up(case: Case) -> Status:
+    due = restarts.retry_at(case)
+    if due is None or case.now > due + restarts.FLAP_WINDOW:
+        return Status("starting", "it is enabled, and its unit is not up yet")
+    cause = case.record.problem or f"it exited with status {case.record.last_exit_code}"
+    state = "degraded" if restarts.is_flapping(case) else "restarting"
+    return Status(state, f"{cause}; it starts again {case.say(due)}", Next("restarts", due))
+
+
+def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
+    """Whether it is in hours and not on hold, and when that changes."""
+    closure = case.record.closure
+    if closure and closure.since <= case.now < closure.until:
+        return False, case.first_allowed(closure.until)
+    return case.in_hours, case.hours_next
+
+
+def _figure(reading: Reading, resets_at: str | None) -> dict[str, object]:
+    return {
+        "window": reading.window,
+        "percent": reading.percent,
+        "lower_bound": reading.lower_bound,
+        "rejected": reading.rejected,
+        "resets_at": resets_at,
+    }
+
+
+def projection(decision: Decision) -> dict[str, object]:
+    """The JSON of `list` and `describe`."""
+    case, status = decision.case, status_of(decision)
+    harness, record = case.harness, case.record
+
+    def time(moment: datetime | None) -> str | None:
+        return rfc3339(moment, zone_of(harness, case.facts.zone)) if moment else None
+
+    always: dict[str, object] = {
+        "name": case.name,
+        "adapter": harness.adapter,
+        "state": status.state,
+        "enabled": record.enabled,
+        "restart_count": record.restart_count,
+        "last_exit_code": record.last_exit_code,
+        "flapping": restarts.is_flapping(case),
+        "holds": [
+            {"kind": hold.kind.label, "reason": hold.reason, "until": time(hold.until)} for hold in all_holds(case)
+        ],
+    }
+    optional: dict[str, object] = {
+        "description": harness.description or None,
+        "workdir": str(harness.workdir) if harness.workdir else None,
+        "closing_until": time(status.next.at) if status.state == "closing" and status.next else None,
+        "session": record.conversation.session if record.conversation else None,
+        "schedule": harness.schedule.expression if harness.schedule else None,
+        "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
+        "next_run": time(firings.next_run(case)),
+        "last_outcome": record.history[-1].outcome if record.history else None,
+        "tokens_today": record.spending.tokens if harness.daily_tokens else None,
+        "runs_today": record.spending.runs if harness.max_runs_per_day else None,
+    }
+    if harness.limits.mode != "off":
+        optional |= {
+            "account": record.account,
+            "supervised": pauses.is_supervised(case),
+            "limit_near": pauses.crossed_reading(case) is not None,
+            "usage": [
+                _figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))
+            ],
+        }
+    if pause := record.pause:
+        optional |= {
+            "paused_until": time(pauses.resume_at(case, pause)),
+            "pause": ({} if pause.retry else _figure(pause.reading, time(pause.reading.resets_at)))
+            | {
+                "since": time(pause.since),
+                "resume_at": time(pauses.resume_at(case, pause)),
+                "long_wait": pauses.is_long(case, pause),
+                "cancelled": pause.cancelled,
+                "retry": pause.retry,
+            },
+        }
+    in_hours, hours_next = hours_with_closure(case)
+    if record.closure:
+        optional |= {"hours_next": time(hours_next), "held": record.enabled and bool(record.held_by)}
+    if harness.operating_hours:
+        optional |= {
+            "operating_hours": harness.operating_hours.expression,
+            "in_hours": in_hours,
+            "hours_next": time(hours_next),
+            "held": record.enabled and not record.failed and bool(record.held_by),
+            "hours_shutdown": harness.hours_shutdown,
+            "lease_until": time(case.lease_until),
+        }
+    return always | {key: value for key, value in optional.items() if value is not None}

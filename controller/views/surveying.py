@@ -1,0 +1,34 @@
+"""What a tick would decide now, for the commands that only report. Nothing is saved, started or stopped."""
+
+from dataclasses import dataclass
+
+from ..base import machine
+from ..base.paths import Paths
+from ..facts import listening, observing
+from ..facts.gathering import Gathered, Gatherer
+from ..rules.life.decide import Plan
+from ..store import reloads
+from ..systemd import systemctl
+from ..systemd.health import Health, controller_health
+from ..systemd.units import require_installed
+from .rows import Row, row_of
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: dict[str, Row]
+    plan: Plan
+    gathered: Gathered
+    health: Health
+    config_refused: bool
+
+
+def survey(paths: Paths) -> Survey:
+    require_installed(paths)
+    gathered = Gatherer(paths).gather(systemctl.listing())
+    facts = gathered.facts
+    agents = observing.running_agents(paths, facts.running)
+    observations = observing.observe_closely(paths, agents)
+    _, plan = listening.listen_and_decide(paths, facts, agents, observations, machine.now())
+    rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in plan.decisions.items()}
+    return Survey(rows, plan, gathered, controller_health(), reloads.last_attempt(paths).failed)

@@ -1,0 +1,128 @@
+"""The hooks as Claude Code runs them: the real executable, with a captured payload on its standard input."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from harnessgen.controller.agents.claude.wind_down import MOST_REFUSALS
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.model.readings import Crossing, Report
+from harnessgen.controller.store import crossings, reports
+from harnessgen.controller.store.handoff import handoff_folder
+
+SAMPLES = Path(__file__).parents[1] / "samples/claude"
+BASH, _, SUBAGENTS_BASH, *_ = map(json.loads, (SAMPLES / "hook-payloads-tool.jsonl").read_text().splitlines())
+AUTONOMOUS = BASH | {"permission_mode": "bypassPermissions"}
+TRIP = Crossing(
+    window="five_hour", percent=97.4, until=datetime.now(UTC) + timedelta(days=1), outlook="It resumes soon."
+)
+EXECUTABLE = str(Path(sys.executable).with_name("harnessgen"))
+
+
+@pytest.fixture
+def paths(tmp_path):
+    paths = Paths(config=tmp_path / "none", state=tmp_path / "state", units=tmp_path, runtime=tmp_path / "harnessgen")
+    paths.make_private_folders()
+    crossings.publish(paths, {"a": TRIP})
+    return paths
+
+
+def hook(paths, payload, event="PreToolUse", **variables):
+    environment = {**paths.pinned(), "XDG_RUNTIME_DIR": str(paths.runtime.parent), "HARNESSGEN_HARNESS": "a"}
+    done = subprocess.run(
+        [EXECUTABLE, "hook", event, "a"],
+        input=payload if isinstance(payload, str) else json.dumps(payload),
+        env=environment | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout) if done.stdout else None
+
+
+def reason(answer):
+    output = answer["hookSpecificOutput"]
+    assert (output["hookEventName"], output["permissionDecision"]) == ("PreToolUse", "deny")
+    return output["permissionDecisionReason"]
+
+
+def test_an_autonomous_agent_is_refused_with_the_checklist(paths):
+    answer = hook(paths, AUTONOMOUS)
+    assert "97.4% of the 5-hour usage limit" in reason(answer)
+    assert str(handoff_folder(paths, "a") / "handoff.md") in reason(answer)
+    assert "continue" not in answer
+    assert reports.read(paths, "a") == Report(
+        refusing_until=crossings.read(paths, "a").until,
+        session=BASH["session_id"],
+        permission_mode="bypassPermissions",
+        refusals=1,
+        hooks_fired=True,
+    )
+
+
+def test_a_one_shot_is_bound_in_any_mode(paths):
+    assert reason(hook(paths, BASH, HARNESSGEN_ONE_SHOT="1"))
+
+
+SILENT = {
+    "a supervised session": (BASH, {}),
+    "a mode that we do not know": (BASH | {"permission_mode": "new"}, {}),
+    "a session that is no harness": (AUTONOMOUS, {"HARNESSGEN_HARNESS": ""}),
+    "the wind-down, which is not granted either": (AUTONOMOUS | {"tool_input": {"command": "git status"}}, {}),
+    "a report by our own path": (AUTONOMOUS | {"tool_input": {"command": f"'{EXECUTABLE}' list"}}, {}),
+    "a payload that is cut short": (json.dumps(AUTONOMOUS)[:-9], {}),
+}
+
+
+@pytest.mark.parametrize(("payload", "variables"), SILENT.values(), ids=list(SILENT))
+def test_the_gate_is_silent_for(paths, payload, variables):
+    assert hook(paths, payload, **variables) is None
+    assert reports.read(paths, "a").refusals == 0
+
+
+STANDING_DOWN = {
+    "only another harness has past_threshold": lambda paths: crossings.publish(paths, {"b": TRIP}),
+    "the trip is over": lambda paths: crossings.publish(paths, {"a": replace(TRIP, until=datetime.now(UTC))}),
+    "the marker is damaged": lambda paths: crossings.marker(paths, "a").write_text('{"window": 1}'),
+    "nothing can be reported": lambda paths: reports.folder(paths).touch(),
+}
+
+
+@pytest.mark.parametrize("arrange", STANDING_DOWN.values(), ids=list(STANDING_DOWN))
+def test_the_gate_fails_open_when(paths, arrange):
+    arrange(paths)
+    assert hook(paths, AUTONOMOUS) is None
+
+
+def test_a_note_passes_but_not_through_a_link_that_leads_out(paths, tmp_path):
+    folder = handoff_folder(paths, "a")
+    folder.mkdir(parents=True)
+    (folder / "out").symlink_to(tmp_path)
+    write = AUTONOMOUS | {"tool_name": "Write", "cwd": str(folder)}
+    assert hook(paths, write | {"tool_input": {"file_path": "handoff.md"}}) is None
+    assert reason(hook(paths, write | {"tool_input": {"file_path": str(folder / "out/x")}}))
+
+
+def test_the_last_refusal_also_ends_the_turn(paths):
+    for _ in range(MOST_REFUSALS - 2):
+        reports.count_refusal(paths, "a", TRIP.until, subagent=False)
+    assert "continue" not in hook(paths, AUTONOMOUS)
+    last = hook(paths, AUTONOMOUS)
+    assert reason(last) and last["continue"] is False
+
+
+def test_a_subagent_is_bound_by_its_parents_mode(paths):
+    assert hook(paths, SUBAGENTS_BASH | {"permission_mode": "bypassPermissions"}) is None
+    hook(paths, AUTONOMOUS, event="UserPromptSubmit")
+    assert "Call no more tools" in reason(hook(paths, SUBAGENTS_BASH))
+    assert reports.read(paths, "a").permission_mode == "bypassPermissions"
+
+
+def test_the_status_line_reports_its_figures_and_prints_nothing(paths):
+    assert hook(paths, (SAMPLES / "statusline-near-limit.json").read_text(), event="StatusLine") is None
+    assert [reading.percent for reading in reports.read(paths, "a").readings] == [97.4, 10]

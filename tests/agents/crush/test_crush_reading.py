@@ -1,0 +1,158 @@
+import json
+import os
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from agent_fixtures import LONG_AGO, SAMPLES, Stage, sample
+
+from harnessgen.controller.agents.crush.database import read_sessions
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.agents.shared.processes import live_process
+from harnessgen.controller.model.turns import Turn, Unattributed
+
+CRUSH = AGENTS["crush"]
+ROWS = sample("crush/messages.jsonl")
+CALLING = [ROWS[0], {**ROWS[1], "parts": ROWS[1]["parts"][:1], "finished_at": None}]
+
+
+@pytest.fixture
+def stage(tmp_path):
+    with Stage(tmp_path) as stage:
+        yield stage
+
+
+@pytest.fixture
+def database(stage):
+    path = stage.place.workdir / ".crush/crush.db"
+    path.parent.mkdir()
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("PRAGMA journal_mode=WAL;" + (SAMPLES / "crush/schema.sql").read_text())
+    return path
+
+
+def store(connection, rows, parent=None):
+    for row in rows:
+        session = "INSERT OR IGNORE INTO sessions (id, parent_session_id, title, updated_at, created_at) VALUES "
+        connection.execute(session + "(?, ?, '', 0, 0)", [row["session_id"], parent])
+        values = {**row, "parts": json.dumps(row["parts"])}
+        connection.execute(f"INSERT INTO messages ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
+    connection.commit()
+
+
+def insert(database, rows, parent=None):
+    with closing(sqlite3.connect(database)) as connection:
+        store(connection, rows, parent)
+
+
+def at(moment, rows):
+    return [{**row, "created_at": int(moment), "updated_at": int(moment)} for row in rows]
+
+
+def finish(reason):
+    return {**ROWS[3], "parts": [{"type": "finish", "data": {"reason": reason}}]}
+
+
+MESSAGES = {
+    "a prompt": (ROWS[:1], "working"),
+    "a running tool": (CALLING, "working"),
+    "a finished call": (ROWS[:2], "working"),
+    "a tool's result": (ROWS[:3], "working"),
+    "a finished turn": (ROWS[:4], "idle"),
+    "a reply on its way": (ROWS[4:6], "working"),
+    "an API error": (ROWS[8:10], "idle"),
+    "an interrupt": (ROWS[10:], "idle"),
+    "a refused permission": ([*ROWS[:1], finish("permission_denied"), ROWS[2]], "idle"),
+    "an unknown ending": ([finish("novelty")], "unknown"),
+    "an unknown role": ([{**ROWS[0], "role": "novelty"}], "unknown"),
+    "parts that are no list": ([{**ROWS[3], "parts": {}}], "unknown"),
+    "times in milliseconds": (at(1798219595000, ROWS[:4]), "unknown"),
+    "a huge reply on its way": ([{**ROWS[5], "parts": ["x" * 300_000]}], "working"),
+}
+
+
+@pytest.mark.parametrize(("rows", "activity"), MESSAGES.values(), ids=list(MESSAGES))
+def test_messages(database, rows, activity):
+    insert(database, rows)
+    [reading] = read_sessions(database, LONG_AGO)
+    assert (reading.activity, bool(reading.problem)) == (activity, activity == "unknown")
+
+
+def test_a_row_updated_in_place_is_seen_in_the_live_log(database):
+    with closing(sqlite3.connect(database)) as crush:
+        store(crush, ROWS[4:6])
+        assert read_sessions(database, LONG_AGO)[0].activity == "working"
+        crush.execute("UPDATE messages SET parts = ? WHERE role = 'assistant'", [json.dumps(ROWS[3]["parts"])])
+        crush.commit()
+        assert read_sessions(database, LONG_AGO)[0].activity == "idle"
+
+
+def test_a_subagents_end_is_activity_but_not_the_turns_end(database):
+    insert(database, CALLING)
+    insert(database, ROWS[10:12], parent=ROWS[0]["session_id"])
+    [reading] = read_sessions(database, LONG_AGO)
+    assert (reading.activity, reading.last_event.timestamp()) == ("working", ROWS[11]["updated_at"])
+
+
+def test_reading_leaves_no_file_in_the_project(database):
+    read_sessions(database, LONG_AGO)
+    assert list(database.parent.iterdir()) == [database]
+
+
+def test_a_locked_database_is_unknown_and_no_problem(database):
+    with closing(sqlite3.connect(database)) as crush:
+        crush.execute("PRAGMA locking_mode=EXCLUSIVE")
+        store(crush, ROWS[:4])
+        [reading] = read_sessions(database, LONG_AGO)
+    assert (reading.activity, reading.problem) == ("unknown", None)
+
+
+def test_a_fifo_beside_the_database_does_not_block(database):
+    os.mkfifo(f"{database}-wal")
+    assert read_sessions(database, LONG_AGO)[0].problem
+
+
+def test_another_schema_is_reported(database):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("ALTER TABLE messages RENAME TO events")
+    assert read_sessions(database, LONG_AGO)[0].problem
+
+
+def test_a_turn_cut_in_an_earlier_run_is_over(stage, database):
+    insert(database, at(time.time() - 5, CALLING))
+    [pid] = stage.start({"writes": [database]})
+    assert CRUSH.observe(stage.run(pid)).turn == Turn(activity="idle")
+
+
+def test_only_another_writer_makes_the_database_ambiguous(stage, database):
+    wrapper, _, _ = stage.start({}, {"writes": [database]}, {"writes": [database]})
+    stage.start({"reads": [database]})
+    insert(database, at(time.time() + 1, ROWS[4:6] + ROWS[10:]))
+    assert CRUSH.observe(stage.run(wrapper, rivals=True)).turn.activity == "working"
+    stage.start({"writes": [database]})
+    assert isinstance(CRUSH.observe(stage.run(wrapper)).turn, Unattributed)
+
+
+@pytest.mark.parametrize(
+    ("args", "children", "activity"), [((), [], "waiting"), ((), [{}], "working"), (("--yolo",), [], "working")]
+)
+def test_permission_prompt(stage, database, monkeypatch, args, children, activity):
+    pids = stage.start({"writes": [database]}, *children)
+    insert(database, at(live_process(pids[-1]).started_at.timestamp() + 0.05, CALLING))
+    monkeypatch.setattr(activity_module, "kernel_now", lambda: datetime.now(UTC) + timedelta(minutes=1))
+    stage.place = replace(stage.place, args=args)
+    assert CRUSH.observe(stage.run(pids[0])).turn.activity == activity
+
+
+@pytest.mark.parametrize("args", [("-D", "data"), ("-Ddata",), ("--data-dir=data",), ("--cwd", "data", "-D", ".")])
+def test_by_folder(stage, database, args):
+    [pid] = stage.start()
+    insert(database, at(time.time() + 1, ROWS[:1]))
+    moved = database.parent.rename(stage.place.workdir / "data") / database.name
+    stage.place = replace(stage.place, args=args)
+    assert CRUSH.observe(stage.run(pid)).turn.activity == "working"
+    insert(moved, at(time.time() + 1, ROWS[10:]))
+    assert isinstance(CRUSH.observe(stage.run(pid)).turn, Unattributed)

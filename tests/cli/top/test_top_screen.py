@@ -1,0 +1,270 @@
+"""The screen under Textual's pilot, on example harnesses."""
+
+import asyncio
+import re
+import threading
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from example_night import HARNESSES, Night, at, evening
+
+from harnessgen.cli import listing
+from harnessgen.cli.main import harnessgen
+from harnessgen.cli.top import app as top
+from harnessgen.cli.top import dialogs
+from harnessgen.cli.top.source import Result
+from harnessgen.controller.base.errors import NoUserManager
+
+MARKUP = "[/b] [link=x]y [@click=app.quit]z\x1b[2J"
+
+
+@pytest.fixture(autouse=True)
+def quick_and_in_colour(monkeypatch):
+    monkeypatch.setattr(top, "LOOK_EVERY", 0.2)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+def drive(night, steps, size=(80, 24)):
+    async def run():
+        async with top.Top(night, night.look()).run_test(size=size, notifications=True) as pilot:
+            await until(pilot, lambda: pilot.app.query("FooterKey"))  # the last thing to be mounted
+            await steps(pilot)
+
+    asyncio.run(run())
+
+
+def strips(pilot):
+    return pilot.app.screen._compositor.render_strips()
+
+
+def screen(pilot):
+    return "\n".join(strip.text for strip in strips(pilot))
+
+
+def table(pilot):
+    return [re.split(" {2,}", line.strip()) for line in screen(pilot).split("\n")[2:7]]
+
+
+def style_of(pilot, word):
+    return next(part.style for strip in strips(pilot) for part in strip if part.text.strip() == word)
+
+
+async def until(pilot, condition):
+    try:
+        async with asyncio.timeout(30):
+            while not condition():
+                await pilot.pause(0.02)
+    except TimeoutError:
+        pytest.fail(screen(pilot))
+
+
+async def shown(pilot, text):
+    await until(pilot, lambda: text in screen(pilot))
+
+
+async def matched(pilot, *patterns):
+    await until(pilot, lambda: all(re.search(pattern, screen(pilot)) for pattern in patterns))
+
+
+async def press(pilot, *keys):
+    """A key is lost if it comes before a dialog's entry has the focus."""
+    for key in keys:
+        await pilot.press(key)
+        await until(pilot, lambda: pilot.app.focused or isinstance(pilot.app.screen, dialogs.Confirm))
+
+
+def test_everything_fits_80_by_24():
+    async def steps(pilot):
+        await matched(
+            pilot,
+            r"backend +running +closes Wed 02:00 UTC +working",
+            r"triage +armed +runs Wed 03:00 UTC",
+            r"Tue ████·{32}███████▼████",  # 21:40 is in the 44th half-hour
+            r"~/.claude.*\n.*5-hour █+░+ +41%",
+            r"~/.codex.*\n.*5-hour █+ +98%",
+            r"2 backend \(blocking\): Drop the legacy sessions table\?",
+            r"Tue 21:37 backend: Ask 2 waits",
+            r"s start +l lease +x stop +r restart +t attach +a answer +q quit",
+        )
+        await pilot.press("down")
+        await shown(pilot, "Mon-Fri 09:00-17:00")
+
+    drive(evening(), steps)
+
+
+def test_an_account_that_does_not_fit_is_counted_and_shown_when_its_harness_is_selected():
+    night = evening()
+    night.apply("docs", lambda case: case.change(account="/third"))
+    night.spend("/third", 12, 13, resets=at("23:00"))
+
+    async def steps(pilot):
+        await shown(pilot, "and 1 more account")
+        assert "~/.codex" not in screen(pilot)
+        await pilot.press("down", "down", "down")
+        await shown(pilot, "~/.codex")
+
+    drive(night, steps)
+
+
+def test_the_table_says_what_list_says(monkeypatch):
+    night, printed = evening(), []
+    monkeypatch.setattr(listing, "wants_json", lambda: False)
+    monkeypatch.setattr(listing, "print_table", printed.extend)
+    listing.print_lines([row.line() for row in night.look().rows.values()], "")
+    listed = [[name, state.text, upcoming, notes] for name, state, upcoming, _, notes in printed[1:]]
+
+    async def steps(pilot):
+        await until(pilot, lambda: table(pilot) == listed)
+
+    drive(night, steps, size=(140, 40))
+
+
+@pytest.mark.parametrize("colour", [True, False], ids=["colour", "NO_COLOR"])
+def test_only_a_failure_looks_like_one(colour, monkeypatch):
+    if not colour:
+        monkeypatch.setenv("NO_COLOR", "1")
+    night = evening()
+    for _ in range(6):
+        night.crash("docs")
+
+    async def steps(pilot):
+        await matched(pilot, "1 failed", "triage +armed")
+        failed, *calm = (style_of(pilot, state) for state in ("failed", "off-hours", "paused", "armed"))
+        assert failed.bold and not any(style.bold for style in calm)
+        if colour:
+            reds = [style.color.triplet.red > style.color.triplet.green for style in (failed, *calm)]
+            assert reds == [True, False, False, False]
+        else:
+            assert all(style.color is None or style.color.is_default for style in (failed, *calm))
+            assert style_of(pilot, "backend").reverse and not style_of(pilot, "reviewer").reverse
+
+    drive(night, steps)
+
+
+KEYS = [
+    ("s", ("start", "--", "backend")),
+    ("down l 9 0 m enter", ("start", "--for=90m", "--", "reviewer")),
+    ("x n x escape r y", ("restart", "--", "reviewer")),
+    ("x y", ("stop", "--", "reviewer")),
+    ("a enter q x s enter", ("answer", "--", "2", "qxs")),
+    ("a ctrl+r", ("answer", "--", "2", "Drop it")),
+    ("tab enter ctrl+d", ("answer", "--default", "--", "2")),
+]
+
+
+@pytest.mark.slow
+def test_each_key_runs_its_command():
+    night = evening()
+
+    async def steps(pilot):
+        for keys, command in KEYS:
+            await press(pilot, *keys.split())
+            await until(pilot, lambda: night.commands)
+            assert night.commands == [command]
+            night.commands.clear()
+
+    drive(night, steps)
+
+
+def test_foreign_text_is_never_markup():
+    night = Night([replace(HARNESSES[0], name=MARKUP)])
+    night.ask(MARKUP, f"Q{MARKUP}", blocking=True, default=f"D{MARKUP}")
+    night.result = Result(False, f"R{MARKUP}")
+    literal = MARKUP.replace("\x1b", r"\x1b")
+
+    async def steps(pilot):
+        await shown(pilot, f"{literal} is off-hours")
+        await shown(pilot, f"Q{literal}")
+        await press(pilot, "a")
+        await shown(pilot, f"default: D{literal}")
+        await pilot.press("ctrl+d")
+        await shown(pilot, "R[/b] [link=x]y [@click=app.quit]z")
+        assert "\x1b" not in screen(pilot)
+
+    drive(night, steps, size=(160, 40))
+
+
+def test_a_long_question_scrolls_within_its_dialog():
+    night = Night()
+    night.ask("backend", "word " * 400, blocking=True, default="the safe way")
+
+    async def steps(pilot):
+        await press(pilot, "a")
+        await matched(pilot, r"your answer(.*\n)+.*Esc cancels.*\n.*╰")
+        await pilot.press("pagedown", "pagedown")
+        await shown(pilot, "default: the safe way")
+
+    drive(night, steps)
+
+
+def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_no_trouble():
+    night = evening()
+
+    async def steps(pilot):
+        await pilot.press("down", "down")
+        night.configure(HARNESSES[2:])
+        night.tick(at("21:41"))
+        await shown(pilot, "Tue 21:41 UTC")
+        await shown(pilot, "docs is running")
+        night.facts, night.book = Night([]).facts, Night([]).book
+        await shown(pilot, "There are no harnesses yet")
+        await pilot.press(*"slxrta")
+        await shown(pilot, "No ask is open.")
+        assert night.commands == []
+
+    drive(night, steps)
+
+
+@pytest.mark.parametrize("at_first", [HARNESSES, HARNESSES[:1]], ids=["changed", "added"])
+def test_a_longer_cell_is_shown_whole_however_soon_the_screen_is_painted(at_first, monkeypatch):
+    night, later, draw = Night(at_first), evening(), top.Top._draw
+
+    def draw_and_paint(app):
+        draw(app)
+        app.query_one("#harnesses").render_lines(app.size.region)
+
+    async def steps(pilot):
+        monkeypatch.setattr(top.Top, "_draw", draw_and_paint)
+        night.look = later.look
+        await shown(pilot, "Tue 21:40")
+        await matched(pilot, "docs +running +lease ends Tue 23:05 UTC")
+        assert "…" not in str(table(pilot)), screen(pilot)
+
+    drive(night, steps)
+
+
+def test_a_slow_look_holds_up_no_key_and_a_failed_one_is_said():
+    night, looking, release = evening(), threading.Event(), threading.Event()
+
+    def stuck():
+        looking.set()
+        release.wait(60)
+        raise NoUserManager
+
+    async def steps(pilot):
+        night.look = stuck
+        await until(pilot, looking.is_set)
+        await pilot.press("down")
+        await shown(pilot, "reviewer is off-hours")
+        assert "out of date" not in screen(pilot)
+        release.set()
+        await shown(pilot, "this is out of date: no systemd user manager")
+        del night.look
+        await until(pilot, lambda: "out of date" not in screen(pilot))
+
+    drive(night, steps)
+
+
+def test_it_survives_a_tiny_terminal():
+    async def steps(pilot):
+        await press(pilot, "down", "a", "escape")
+        await pilot.resize_terminal(80, 24)
+        await shown(pilot, "reviewer is off-hours")
+
+    drive(evening(), steps, size=(12, 4))
+
+
+def test_in_a_pipe_it_points_to_list():
+    done = CliRunner().invoke(harnessgen, ["top"])
+    assert done.exit_code == 1 and "harnessgen list" in done.stderr

@@ -1,0 +1,94 @@
+"""What keep-awake and notify_command do without a host."""
+
+import asyncio
+import fcntl
+from datetime import UTC, datetime
+
+import pytest
+
+from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.files import stamp
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.loop.tick import Ticker
+from harnessgen.controller.model.awake_reasons import AwakeReason
+from harnessgen.controller.model.events import Event
+from harnessgen.controller.services import notifying
+from harnessgen.controller.store import awake_file, catalog, spool
+from harnessgen.controller.systemd.sleep_locks import lock_status
+
+WAITS = [AwakeReason("a", datetime(2027, 1, 4, tzinfo=UTC), "waiting", True), AwakeReason("b", None, "working", False)]
+
+
+@pytest.fixture
+def paths(tmp_path):
+    return Paths(config=tmp_path / "config", state=tmp_path, units=tmp_path, runtime=tmp_path)
+
+
+class Jobs(list):
+    async def queue(self, *job):
+        self.append(job)
+
+
+def test_only_a_change_of_waits_is_written_or_reaches_the_bus(paths):
+    jobs = Jobs()
+
+    def reconcile(waits):
+        asyncio.run(Ticker(paths, jobs).keep_awake(waits))
+        return stamp(catalog.AWAKE_REASONS.path(paths))
+
+    assert reconcile([]) is None
+    written = reconcile(WAITS)
+    assert awake_file.read(paths) == tuple(WAITS)
+    assert reconcile(WAITS[::-1]) == written
+    assert reconcile(WAITS[:1]) != written
+    assert jobs == []
+    assert reconcile([]) is reconcile([]) is None
+    assert jobs == [("StopUnit", "harnessgen-awake.service")]
+
+
+@pytest.mark.parametrize("damage", ["", "7", '{"a": 1}', '[{"harness": 1}]'])
+def test_a_damaged_file_of_waits_is_written_again(paths, damage):
+    catalog.AWAKE_REASONS.path(paths).write_text(damage)
+    awake_file.write(paths, WAITS)
+    assert awake_file.read(paths) == tuple(WAITS)
+
+
+def test_with_no_system_bus_the_status_says_so_even_inside_an_event_loop(tmp_path, monkeypatch):
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/none")
+
+    async def command():
+        return lock_status()
+
+    status = asyncio.run(command())
+    assert not status.blocks_sleep and "logind" in status.problem
+
+
+def test_a_spool_that_cannot_be_written_fails_no_hook(paths):
+    spool.folder(paths).write_text("in the way")
+    spool.add(paths, Event("failed", "a", "It failed.", notify=True))
+    assert spool.waiting(paths) == []
+
+
+def test_a_notifier_that_hangs_is_ended_with_its_children(paths, tmp_path, monkeypatch):
+    monkeypatch.setattr(notifying, "COMMAND_TIMEOUT", 0.5)
+    lock = tmp_path / "lock"
+    with pytest.raises(Refusal, match="did not finish"):
+        asyncio.run(notifying.run_notifier(paths, ("flock", str(lock), "sleep", "infinity"), "{}"))
+    with lock.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "problem"),
+    [
+        ("#!/bin/sh\nkill -9 $$", 0o700, "died of signal 9"),
+        ("#!/no/such/interpreter", 0o700, "cannot be run"),
+        ("#!/bin/sh", 0o600, "not executable"),
+    ],
+)
+def test_a_broken_notifier_is_explained(paths, tmp_path, text, mode, problem):
+    program = tmp_path / "notifier"
+    program.write_text(text)
+    program.chmod(mode)
+    with pytest.raises(Refusal, match=problem):
+        asyncio.run(notifying.run_notifier(paths, (str(program),), "{}"))

@@ -1,0 +1,34 @@
+"""The pytest plugin that gives a test state and runtime folders of its own, and a journal to read."""
+
+import pytest
+
+from harnessgen.controller.base import machine
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.model.config import Config, Harness, Unattended
+from harnessgen.controller.model.facts import Applied
+from harnessgen.controller.store import asks_file, can_notify, last_good
+from harnessgen.controller.systemd import journal
+
+
+@pytest.fixture
+def journalled(monkeypatch):
+    entries = []
+    monkeypatch.setattr(journal, "to_journal", entries.append)
+    return entries
+
+
+@pytest.fixture
+def paths(tmp_path, monkeypatch, journalled):
+    """The operator's shell, with the harnesses `night`, which is unattended and has a secret, and `day`."""
+    for variable in ("HARNESSGEN_CONFIG", "HARNESSGEN_STATE_DIR", "XDG_RUNTIME_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path / variable.lower()))
+    monkeypatch.delenv("HARNESSGEN_HARNESS", raising=False)
+    monkeypatch.setattr(machine, "inside_a_harness", lambda: False)
+    paths = Paths.from_environment()
+    paths.make_private_folders()
+    asks_file.make_folder(paths)
+    monkeypatch.setattr(can_notify, "JOURNAL_SOCKET", str(tmp_path / "journal"))
+    (tmp_path / "env").write_text("TOKEN=made-up-secret\nNODE_ENV=production\nNEXT_ENV=staging\n")
+    night = Harness(name="night", unattended=Unattended(mode=True), env_file=(tmp_path / "env",))
+    last_good.write(paths, Applied(config=Config({"night": night, "day": Harness(name="day")})))
+    return paths
