@@ -36,6 +36,7 @@ class Observation:
     session: str | None = None  # set only once the conversation can be reopened
     problem: str | None = None  # a record had a shape that we do not know
     at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
+    waiting_for: str = ""  # while it waits for a person: the tool and its command, or the dialog, if known
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +70,10 @@ class Agent(AgentTraits):
     @abstractmethod
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         """Everything after the program, for a run that answers one prompt and exits."""
+
+    def default_environment(self, harness: Harness) -> dict[str, str]:
+        """Variables that it is started with, unless the user has set them."""
+        return {}
 
     def runs_hooks(self, invocation: Invocation) -> bool:
         """Whether our hooks will fire in this run. The user's own settings may turn them off."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -19,6 +20,20 @@ class Reading:
     observed_at: datetime | None = None  # when this figure was first seen; None if its source does not say
     rejected: bool = False  # a request was refused at the limit
     lower_bound: bool = False  # from a cache that may lag
+    model: str = ""  # set for one model's own allowance, which pauses only the harness that met it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A turn that ended in an error from the API, other than a usage limit.
+
+    passing: a 5xx, an overload, the network, or a 429 that is no limit. signed-out: a 401, a 403 or a billing error.
+    rejected: any other, which the same request would meet again.
+    """
+
+    kind: Literal["passing", "signed-out", "rejected"]
+    detail: str  # short, and in our own words where the agent's might hold a secret
+    at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +42,7 @@ class Usage:
 
     readings: tuple[Reading, ...] = ()
     last_answer: datetime | None = None  # the model's newest real answer: no error, nothing synthetic
+    failure: Failure | None = None  # of one conversation: how its newest turn ended, if no other has begun since
 
 
 @dataclass(frozen=True, kw_only=True)

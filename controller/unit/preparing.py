@@ -53,6 +53,7 @@ def prepare(context: Context, case: Case, note: RunNote) -> Launch | None:
     args = programs.expand(harness, harness.argv[1:] if harness.argv else harness.args)
     note = replace(note, fingerprint=launch_fingerprint(harness), adapter=harness.adapter, env_files=env_files)
     if agent := AGENTS.get(harness.adapter):
+        environment = agent.default_environment(harness) | environment
         locations = {
             variable: environment[variable] for variable in agent.location_variables if variable in environment
         }
