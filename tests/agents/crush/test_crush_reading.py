@@ -142,7 +142,9 @@ def test_only_another_writer_makes_the_database_ambiguous(stage, database):
 def test_permission_prompt(stage, database, monkeypatch, args, children, activity):
     pids = stage.start({"writes": [database]}, *children)
     insert(database, at(live_process(pids[-1]).started_at.timestamp() + 0.05, CALLING))
-    monkeypatch.setattr(activity_module, "kernel_now", lambda: datetime.now(UTC) + timedelta(minutes=1))
+    monkeypatch.setattr(
+        "harnessgen.controller.agents.shared.activity.kernel_now", lambda: datetime.now(UTC) + timedelta(minutes=1)
+    )
     stage.place = replace(stage.place, args=args)
     assert CRUSH.observe(stage.run(pids[0])).turn.activity == activity
 
