@@ -11,13 +11,14 @@ from zoneinfo import ZoneInfo
 
 from harnessgen.controller.agents.claude import transcript
 from harnessgen.controller.agents.claude import usage as claude_usage
-from harnessgen.controller.agents.claude.wind_down import Scope, passes
+from harnessgen.controller.agents.claude.wind_down import passes
 from harnessgen.controller.agents.codex import rollout
 from harnessgen.controller.agents.codex import usage as codex_usage
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared import usage_files
 from harnessgen.controller.agents.shared.records import parse
-from harnessgen.controller.agents.shared.shell_words import literal_words
+from harnessgen.controller.agents.shared.shell_words import literal_commands
+from harnessgen.controller.agents.shared.wind_down import Scope
 from harnessgen.controller.base import codec
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.text import plain
@@ -144,16 +145,17 @@ def wind_down(data, _folder):
         if tool == "Write":
             assert re.fullmatch(r"/handoff(/[^./][^/]*)+", str(PurePath(command)))
             continue
-        program, *words = literal_words(command)
-        assert PurePath(program).name in ("git", "harnessgen")
-        # shlex reads these three otherwise than bash does.
-        if not re.search(r"\$|`|\\\n", command):
+        chain = literal_commands(command)
+        # shlex reads these otherwise than bash does.
+        if not re.search(r"[$`;&|\n]", command):
             lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
             lexer.whitespace_split = True
-            assert list(lexer) == [program, *words]
-        if program.endswith("git"):
-            assert {"status", "add", "commit", "diff", "log"} & set(words[:5])
-            assert "commit" in words or not any(word.startswith("--out") for word in words[3:])
+            assert [list(lexer)] == chain
+        for program, *words in chain:
+            assert PurePath(program).name in ("git", "harnessgen")
+            if program.endswith("git"):
+                assert {"status", "add", "commit", "diff", "log"} & set(words[:5])
+                assert "commit" in words or not any(word.startswith("--out") for word in words[3:])
 
 
 TARGETS = {

@@ -13,6 +13,7 @@ from ...store import crossings, reports
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
 from ..shared.records import Record, text
+from ..shared.wind_down import MOST_REFUSALS, Scope, last_word
 from . import wind_down
 from .permission_modes import AUTONOMOUS_MODES, PERMISSION_MODES
 
@@ -86,7 +87,7 @@ def _wind_down(call: Call) -> Record | None:
     if crossing is None or machine.now() >= crossing.until or supervised:
         return None
     cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
-    scope = wind_down.Scope(
+    scope = Scope(
         handoff=handoff.resolve(),
         executable=sys.argv[0],
         resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
@@ -97,9 +98,7 @@ def _wind_down(call: Call) -> Record | None:
     reason = wind_down.checklist(crossing, handoff, subagent=_in_subagent(call))
     denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
     # In one object: `continue` alone would let the tool run.
-    ending = (
-        {"continue": False, "stopReason": wind_down.last_word(crossing)} if count >= wind_down.MOST_REFUSALS else {}
-    )
+    ending = {"continue": False, "stopReason": last_word(crossing)} if count >= MOST_REFUSALS else {}
     return {"hookSpecificOutput": denial, **ending}
 
 

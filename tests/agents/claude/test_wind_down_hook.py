@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harnessgen.controller.agents.claude.wind_down import MOST_REFUSALS
+from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.model.readings import Crossing, Report
 from harnessgen.controller.store import crossings, reports

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harnessgen.controller.agents.shared.shell_words import literal_words
+from harnessgen.controller.agents.shared.shell_words import literal_commands
 
 
 def here_document(text):
@@ -43,12 +43,18 @@ LITERAL = {
 
 @pytest.mark.parametrize(("command", "words"), LITERAL.items(), ids=repr)
 def test_literal(folder, command, words):
-    assert literal_words(command) == words == by_bash(command, folder)
+    assert literal_commands(command) == [words] == [by_bash(command, folder)]
+
+
+@pytest.mark.parametrize("command", ["a '';b", "a '' && b;", "a ''||b", "a '' \n\n b", "a '' &&\n  b", "a '' ; \\\n b"])
+def test_a_chain(command):
+    assert literal_commands(command) == [["a", ""], ["b"]]
 
 
 # fmt: off
 NOT_LITERAL = [
-    "a; b", "a && b", "a & b", "a | b", "a\nb", "a\rb", "a > b", "a < b", "a <(b)", "(a)", "a # b", "! a",
+    "", "; a", "a;; b", "a &&", "a &&& b", "a |& b", "a;~+",
+    "a & b", "a | b", "a\rb", "a > b", "a < b", "a <(b)", "(a)", "a # b", "! a",
     "$a", "$(a)", "`a`", '"$a"', '"$(a)"', '"`a`"', "$'a'", "a*", "a?", "[a]", "{a,b}", "~+", "a ~root/x",
     "a b=~+", "'a", '"a', "a\\", "a\\\nb", "a\0", "a\ud800", "a" * 70_000,
     here_document("$(a)").replace("'", ""), here_document("a\nEOF\nb"), here_document("EOF)\nb"), here_document("a\\"),
@@ -58,7 +64,7 @@ NOT_LITERAL = [
 
 @pytest.mark.parametrize("command", NOT_LITERAL, ids=lambda command: ascii(command[:40]))
 def test_not_literal(command):
-    assert literal_words(command) is None
+    assert literal_commands(command) is None
 
 
 def joined(pieces, most):
@@ -82,5 +88,6 @@ pieces = st.one_of(
 @settings(derandomize=True, deadline=None, database=None, max_examples=1000)
 @given(arguments=joined(pieces, 6))
 def test_whatever_is_taken_for_literal_is_what_bash_passes(folder, arguments):
-    if words := literal_words(f"first {arguments}"):
-        assert words[1:] == by_bash(arguments, folder)
+    chain = literal_commands(f"first {arguments}")
+    if chain and len(chain) == 1:
+        assert chain[0][1:] == by_bash(arguments, folder)
