@@ -13,8 +13,9 @@ from ..controller.agents.programs import has_terminal
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
-from ..controller.model.config import zone_of
-from ..controller.rules.case import Case
+from ..controller.model.config import Harness, zone_of
+from ..controller.model.facts import Facts
+from ..controller.model.run_events import PutOnHold
 from ..controller.rules.life import intent
 from ..controller.systemd.health import controller_health
 from ..controller.systemd.terminal import SESSION, Terminal
@@ -96,17 +97,18 @@ def start(names: Sequence[str], everything: bool, length: timedelta | None) -> N
 @all_option
 @json_option
 def stop(names: Sequence[str], everything: bool) -> None:
-    """Stop at once, and stay down until `start`."""
+    """Stop at once, cancel the work in hand, and stay down until `start`."""
     operate(names, everything, lambda operator, chosen: operator.stop(chosen))
 
 
 @click.command(epilog="Example: harnessgen restart claude-src")
 @names_argument
 @all_option
+@click.option("--fresh", is_flag=True, help="In a new conversation, which is sent first_prompt.")
 @json_option
-def restart(names: Sequence[str], everything: bool) -> None:
+def restart(names: Sequence[str], everything: bool, fresh: bool) -> None:
     """Stop and start again, under the same lease or deadline."""
-    operate(names, everything, lambda operator, chosen: operator.restart(chosen))
+    operate(names, everything, lambda operator, chosen: operator.restart(chosen, fresh=fresh))
 
 
 @click.command(epilog="Example: harnessgen hold claude-src --until '2027-01-11 09:00'")
@@ -120,16 +122,16 @@ def hold(names: Sequence[str], everything: bool, length: timedelta | None, until
     if (length is None) == (until is None):
         raise click.UsageError("give either --for or --until")
 
-    def rule(case: Case) -> Case:
+    def on_hold(harness: Harness, facts: Facts) -> PutOnHold:
+        now, zone = machine.now(), zone_of(harness, facts.zone)
         if length is not None:
-            end = intent.after(case.now, length)
+            end = intent.after(now, length)
         else:
-            zone = zone_of(case.harness, case.facts.zone)
-            end = parse_time(until or "", zone, case.now, option="--until", lean=+1).astimezone(UTC)
-        return intent.hold(case, end, may_loosen=not machine.inside_a_harness())
+            end = parse_time(until or "", zone, now, option="--until", lean=+1).astimezone(UTC)
+        return PutOnHold(end, may_loosen=not machine.inside_a_harness())
 
     async def act(operator: "Operator", chosen: list[str]) -> "Outcome":
-        await operator.change(chosen, rule)
+        await operator.change(chosen, on_hold)
         return await operator.come_to_rest(chosen)
 
     operate(names, everything, act)

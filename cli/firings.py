@@ -10,8 +10,8 @@ from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339
 from ..controller.model.config import zone_of
 from ..controller.model.records import Firing
+from ..controller.model.run_events import Fire
 from ..controller.rules.case import Case
-from ..controller.rules.life import intent
 from ..controller.rules.life.firings import BAD_OUTCOMES
 from .arguments import known
 from .control import run_as_operator
@@ -34,16 +34,10 @@ def trigger(name: str, wait: bool) -> None:
 
     async def command(operator: "Operator") -> None:
         known(name, (await operator.facts()).applied.config.harnesses)
-        before = 0
-
-        def rule(case: Case) -> Case:
-            nonlocal before
-            before = case.record.firings
-            return intent.trigger(case, may_loosen=not machine.inside_a_harness())
-
-        cases = await operator.change([name], rule)
-        if not cases:
+        decisions = await operator.change([name], Fire(may_loosen=not machine.inside_a_harness()))
+        if not decisions:
             raise Refusal(operator.problems.get(name, f"{name} has left the config"))
+        before = (decisions[0].run_id or 1) - 1
         await operator.come_to_rest([name])
         if wait and await operator.wait_for_run(name, before) is None:
             raise Refusal(f"{name} was stopped before it ran")

@@ -4,9 +4,10 @@ import click
 
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
+from ..controller.rules.life import turns
 from ..controller.rules.usage import accounts, pauses
 from ..controller.systemd.units import unit_of
-from ..controller.views.status import status_of
+from ..controller.views.status import pause_outlook, status_of
 from . import listing
 from .listing import COLOURS
 from .output import json_option, paint, print_json, print_table, say, wants_json
@@ -28,7 +29,8 @@ def describe(name: str) -> None:
         "activity": listing.activity(row.as_json()),
         "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
         "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),
-        "pause": pauses.outlook(case, case.record.pause) if case.record.pause else "",
+        "pause": pause_outlook(case),
+        "cut_turn": f"by {turns.TABLE[last.ending].words}" if (last := case.record.last_turn) and last.cut else "",
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,
         "unit": unit_of(name),

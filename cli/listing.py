@@ -64,7 +64,11 @@ def colour_of(line: Line) -> str | None:
 
 def notes(line: Line) -> str:
     changed = "config changed" if line.fields.get("config_changed") else ""
-    return ", ".join(filter(None, [activity(line.fields), line.usage, changed])) or "-"
+    name = shlex.quote(line.fields["name"])
+    unsent = (
+        f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
+    )
+    return ", ".join(filter(None, [activity(line.fields), line.usage, changed, unsent])) or "-"
 
 
 def activity(fields: Mapping[str, Any]) -> str:

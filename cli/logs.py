@@ -39,7 +39,7 @@ def logs(name: str, lines: int, follow: bool) -> None:
     """Show a harness's journal, and the screen of its terminal."""
     paths = Paths.from_environment()
     require_installed(paths)
-    facts = Gatherer(paths).gather().facts
+    facts = Gatherer(paths).read_files().facts
     # One that has left the config still has its past.
     known(name, {*facts.applied.config.harnesses, *facts.state.harnesses})
     journalled = harness_entries(name, lines=lines, follow=follow)

@@ -24,7 +24,7 @@ SECTIONS = {
         "firings": "trigger runs",
         "projects": "up down ps",
     },
-    "Overnight": {"overnight": "overnight brake", "asks": "ask asks answer", "morning": "report"},
+    "Overnight": {"overnight": "overnight", "brake": "brake", "asks": "ask asks answer", "morning": "report"},
     "Set up": {"setup": "install uninstall reload tick", "offline": "check render schema"},
 }
 MODULES = {name: module for part in SECTIONS.values() for module, names in part.items() for name in names.split()}

@@ -1,6 +1,6 @@
-"""Commands for usage pauses, and the brake."""
+"""Commands for usage pauses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -8,9 +8,9 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
-from ..controller.rules.case import Case
-from ..controller.rules.usage import accounts, keep_awake, pause_commands, pauses
-from ..controller.store import brake as brake_file
+from ..controller.model.run_events import CancelResume, Command, EndPause
+from ..controller.rules.usage import accounts, keep_awake, pauses
+from ..controller.store import brake
 from ..controller.systemd.sleep_locks import FIX, lock_status
 from ..controller.views.rows import Row
 from .arguments import known
@@ -43,7 +43,7 @@ def status() -> None:
             "why": lock.why,
             "others": [{"who": each.who, "why": each.why} for each in lock.others],
         }
-        paused = any(row.decision.case.record.pause and row.decision.case.record.enabled for row in rows)
+        paused = any(row.decision.case.record.is_paused and row.decision.case.record.enabled for row in rows)
         harnesses = [row.as_json() for row in rows]
         print_json({"brake": braked, "paused": paused, "harnesses": harnesses, "keep_awake": locks})
         return
@@ -81,7 +81,7 @@ def cancel(names: Sequence[str], clear: bool) -> None:
     """Stop the scheduled resume, of every account or of those of these harnesses."""
     if clear:
         machine.require_operator("clear a pause")
-    _steer(names, (lambda case: pause_commands.lift(case, with_prompt=False)) if clear else pause_commands.cancel)
+    _steer(names, EndPause(with_prompt=False) if clear else CancelResume())
 
 
 @overnight.command(epilog="Example: harnessgen overnight resume")
@@ -90,46 +90,23 @@ def cancel(names: Sequence[str], clear: bool) -> None:
 def resume(names: Sequence[str]) -> None:
     """Resume now, and waive the threshold until its window resets."""
     machine.require_operator("end a pause")
-    if brake_file.is_on(Paths.from_environment()):
+    if brake.is_on(Paths.from_environment()):
         raise Refusal("the brake is on, and outranks a resume", hint="run `harnessgen brake off` first")
-    _steer(names, lambda case: pause_commands.lift(case, with_prompt=True))
+    _steer(names, EndPause(with_prompt=True))
 
 
-def _steer(names: Sequence[str], rule: Callable[[Case], Case]) -> None:
+def _steer(names: Sequence[str], event: Command) -> None:
     async def command(operator: "Operator") -> None:
         await operator.facts()
         outcome = await operator.ticker.tick()
         records = {name: decision.case.record for name, decision in outcome.plan.decisions.items()}
         chosen = {records[known(name, records)].account for name in names or records}
-        paused = [name for name, record in records.items() if record.pause and record.account in chosen]
+        paused = [name for name, record in records.items() if record.is_paused and record.account in chosen]
         if paused:
-            await operator.change(paused, rule)
+            await operator.change(paused, event)
             outcome = await operator.come_to_rest(paused)
         elif not wants_json():
             say("Nothing is paused.")
         report(operator, paused, outcome)
-
-    run_as_operator(command)
-
-
-@click.command(epilog="Example: harnessgen brake on")
-@click.argument("position", type=click.Choice(["on", "off"]))
-@json_option
-def brake(position: str) -> None:
-    """Stop every harness at once and hold it, or let go."""
-    paths = Paths.from_environment()
-    # First, so that the brake holds even if systemd cannot be reached.
-    if position == "on":
-        brake_file.pull(paths)
-    else:
-        machine.require_operator("release the brake")
-        brake_file.release(paths)
-    if not wants_json():
-        say(f"The brake is {position}.")
-
-    async def command(operator: "Operator") -> None:
-        before = (await operator.ticker.tick()).plan.decisions
-        moved = [name for name, each in before.items() if each.case.record.enabled or each.action == "stop"]
-        report(operator, moved, await operator.come_to_rest(list(before)))
 
     run_as_operator(command)

@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
 
 from ..base.paths import Paths
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness
 from ..model.places import Place
 from ..model.readings import Report, Usage
-from ..model.turns import Turn, Unattributed
+from ..model.turns import SessionStatus, Turn, Unattributed
 from ..store import catalog
-
-SessionStatus = Literal["free", "missing", "in-use"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +99,14 @@ class Agent(AgentTraits):
     @abstractmethod
     def observe(self, run: Run) -> Observation:
         """What the run is doing. Never raises or blocks, and reads a bounded amount."""
+
+    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
+        """Where a conversation's records end, for a run that began at `since` and is over. None if they cannot say."""
+        return None
+
+    def starting_mode(self, invocation: Invocation) -> str | None:
+        """The permission mode that its arguments or settings start it in, if they name one."""
+        return None
 
     def shows_dialog(self, screen_text: str) -> bool:
         """Whether a captured terminal screen is a first-run dialog."""

@@ -2,6 +2,7 @@
 
 from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
@@ -51,6 +52,8 @@ def _decode(kind: Any, value: Any) -> Any:
         if moment.tzinfo is None or moment.year not in SANE_YEARS:
             raise ValueError(f"not an instant: {value}")
         return moment.astimezone(UTC)
+    if isinstance(kind, type) and issubclass(kind, StrEnum):
+        return kind(value)
     if kind is float and type(value) is int:
         return float(value)
     if get_origin(kind) is tuple and isinstance(value, list):

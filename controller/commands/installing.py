@@ -68,7 +68,7 @@ async def _stop_harnesses(ticker: Ticker) -> list[str]:
     stopped: dict[str, None] = {}
     give_up = time.monotonic() + TIMEOUT
     while True:
-        phases = (await ticker.gather()).facts.phases
+        phases = (await ticker.read_files()).facts.phases
         up = [
             name for name in phases if phases[name] is not Phase.DOWN and (ticker.paths.units / unit_of(name)).exists()
         ]

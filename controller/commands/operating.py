@@ -12,14 +12,16 @@ from typing import Any
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..facts.gathering import with_contents
 from ..loop.service import catch_up
 from ..loop.tick import Outcome, Ticker
+from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.phases import Phase
 from ..model.records import Firing, Record
-from ..rules.case import Case
-from ..rules.life import intent
-from ..rules.life.decide import Decision
+from ..model.run_events import Command, Enable, Restart, Start, Stop
+from ..rules.decision import Decision
+from ..rules.step import step
 from ..store import claims
 from ..store.announcing import announce
 from ..systemd.bus import connect
@@ -52,23 +54,19 @@ class Operator:
         return await self._facts()
 
     async def start(self, names: Collection[str], length: timedelta | None = None) -> Outcome:
-        await self.change(names, lambda case: self._start(case, length))
+        await self.change(names, Start(length, may_loosen=not machine.inside_a_harness()))
         return await self._settle(names, up=True)
 
-    async def restart(self, names: Collection[str]) -> Outcome:
-        facts = await self._facts()
-        running = {name for name in names if facts.phase(name) in (Phase.LAUNCHING, Phase.RUNNING)}
+    async def restart(self, names: Collection[str], *, fresh: bool = False) -> Outcome:
         # Also shows that the state can be saved: the start check would otherwise leave the agent down.
-        await self.change(
-            names, lambda case: intent.allow_restart(case) if case.name in running else self._start(case, None)
-        )
-        for name in running - self.problems.keys():
-            await self.ticker.manager.queue("TryRestartUnit", unit_of(name))
+        for decision in await self.change(names, Restart(fresh, may_loosen=not machine.inside_a_harness())):
+            if decision.case.phase in (Phase.LAUNCHING, Phase.RUNNING):
+                await self.ticker.manager.queue("TryRestartUnit", unit_of(decision.case.name))
         return await self._settle(names, up=True)
 
     async def stop(self, names: Collection[str]) -> Outcome:
         try:
-            await self.change(names, intent.stop)
+            await self.change(names, Stop())
         except Refusal as refusal:
             for name in names:
                 self.ticker.gatherer.state_file.note_stop(name)
@@ -79,41 +77,45 @@ class Operator:
         return await self._settle(names, up=False)
 
     async def use_profile(self, profile: str, members: Collection[str]) -> Outcome:
-        await self.change(members, lambda case: intent.enable(case, f"profile {profile}"), profile=profile)
+        await self.change(members, Enable(f"profile {profile}"), profile=profile)
         return await self._settle(members, up=True, may_stay_down=True)
 
     async def bring_up(self, names: Collection[str]) -> Outcome:
         """Like a profile, a project sets the intent and leaves the rest to the holds."""
-        await self.change(names, lambda case: intent.enable(case.change(failed=False, problem=""), "its project"))
+        await self.change(names, Enable("its project", forgives=True))
         return await self._settle(names, up=True)
 
     async def _facts(self) -> Facts:
-        return (await self.ticker.gather()).facts
+        return (await self.ticker.read_files()).facts
 
-    def _start(self, case: Case, length: timedelta | None) -> Case:
-        case = intent.start(case, length, may_loosen=not machine.inside_a_harness())
-        claim = claims.read(self._paths, "start", case.name)
-        if claim and claim.job is not None and case.phase is Phase.DOWN:
-            claims.drop(self._paths, "start", case.name)  # an operator need not wait for the next try
-        return case
-
-    async def change(self, names: Collection[str], rule: Callable[[Case], Case], **changes: Any) -> list[Case]:
-        """Saved durably before anything is started. A harness that the rule refuses goes into `problems`."""
-        facts, file, cases = await self._facts(), self.ticker.gatherer.state_file, []
+    async def change(
+        self, names: Collection[str], command: Command | Callable[[Harness, Facts], Command], **changes: Any
+    ) -> list[Decision]:
+        """Saved durably before anything is started. A harness that the rules refuse goes into `problems`."""
+        facts, file, decisions = (await self.ticker.gather()).facts, self.ticker.gatherer.state_file, {}
         with file.changing() as contents:
-            facts, now = replace(facts, state=contents.state), machine.now()
-            for name in names:
-                if harness := facts.applied.find(name):
-                    try:
-                        cases.append(rule(intent.open_case(harness, facts, now)))
-                        facts = replace(facts, state=cases[-1].state)
-                    except Refusal as refusal:
-                        self.problems[name] = str(refusal)
-            if cases or changes:
-                file.save(replace(facts.state, **changes))
-        announce(self._paths, *(event for case in cases for event in case.events))
-        self._restart_counts = {case.name: case.record.restart_count for case in cases}
-        return cases
+            facts, now = with_contents(facts, contents), machine.now()
+            for harness in filter(None, map(facts.applied.find, names)):
+                event = command(harness, facts) if callable(command) else command
+                try:
+                    decision = decisions[harness.name] = step(facts, harness.name, event, now)
+                except Refusal as refusal:
+                    self.problems[harness.name] = str(refusal)
+                    continue
+                facts = replace(facts, state=decision.case.state)
+                if isinstance(event, Start | Restart) and decision.case.phase is Phase.DOWN:
+                    self._forget_last_try(harness.name)
+            if decisions or changes:
+                file.commit(replace(contents, unsaved=True), replace(facts.state, **changes), decisions, or_keep=False)
+        announce(self._paths, *(event for each in decisions.values() for event in each.case.events))
+        self._restart_counts = {name: each.case.record.restart_count for name, each in decisions.items()}
+        return list(decisions.values())
+
+    def _forget_last_try(self, name: str) -> None:
+        """An operator need not wait for the next try at a start that was skipped."""
+        claim = claims.read(self._paths, "start", name)
+        if claim and claim.job is not None:
+            claims.drop(self._paths, "start", name)
 
     async def come_to_rest(self, names: Collection[str]) -> Outcome:
         """Tick until none of them is on its way up or down. One that is closing may go on."""
@@ -135,7 +137,7 @@ class Operator:
         """Until the first run numbered above `after` is over. None if it is stopped or removed before it runs."""
         for turn in count():
             # The controller does the work; these ticks only stand in for it, should it be down.
-            facts = (await self.ticker.tick()).facts if turn % 20 == 0 else self.ticker.gatherer.gather().facts
+            facts = (await self.ticker.tick()).facts if turn % 20 == 0 else self.ticker.gatherer.read_files().facts
             record = facts.state.harnesses.get(name, Record())
             pending = {firing.id for firing in (record.run, record.queued) if firing}
             run = min((each for each in record.history if each.id > after), key=lambda each: each.id, default=None)

@@ -57,6 +57,10 @@ def launch_fingerprint(harness: Harness) -> str:
     return f"{zlib.crc32(ascii(launched).encode()):08x}"
 
 
+def command_fingerprint(harness: Harness) -> str:
+    return launch_fingerprint(replace(harness, first_prompt=None, resume_prompt=None))
+
+
 def _dump(model: object, default: object, keys: Mapping[str, Key]) -> dict[str, Any]:
     return {
         key.name: key.kind.dump(value)

@@ -1,7 +1,8 @@
-"""Collect the facts for a decision."""
+"""Collect the facts for a decision. Ticks, commands, reports and a unit's hooks all get theirs here."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from ..agents.registry import AGENTS
 from ..base import machine
@@ -9,11 +10,18 @@ from ..base.files import Stamp, stamp
 from ..base.paths import Paths
 from ..model.facts import Applied, Facts
 from ..model.records import State
-from ..store import asks_file, brake, last_good, reports
+from ..model.turns import Unattributed
+from ..store import brake, catalog, last_good
 from ..store.documents import Unreadable
 from ..store.state_file import Contents, StateFile
 from ..store.zone import LOCALTIME, local_zone
 from ..systemd import units
+
+if TYPE_CHECKING:
+    from ..agents.interface import Observation
+    from .observing import Agents
+
+NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
 
 
 @dataclass(frozen=True)
@@ -21,25 +29,57 @@ class Gathered:
     facts: Facts
     contents: Contents
     unreadable: Unreadable | None
+    agents: "Agents" = field(default_factory=dict)  # those that are running
+    observations: dict[str, "Observation"] = field(default_factory=dict)
+
+
+def with_contents(facts: Facts, contents: Contents) -> Facts:
+    """For the state as it is under the lock. All else is read outside it."""
+    return replace(facts, state=contents.state, noted_stops=contents.stops)
 
 
 class Gatherer:
-    def __init__(self, paths: Paths) -> None:
-        self._paths = paths
+    """`only` names the one harness that a hook cares for, which spares it the others."""
+
+    def __init__(self, paths: Paths, *, only: str | None = None) -> None:
+        self._paths, self._only = paths, only
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
         # The folders stand for the files that come and go in them, such as the brake and the notes of runs.
-        folders = (paths.state, paths.runtime, reports.folder(paths), asks_file.folder(paths))
-        files = (*self.state_file.sources, self._config_file, asks_file.path_of(paths), LOCALTIME)
+        folders = (paths.state, paths.runtime, catalog.REPORT.parent(paths), catalog.ASKS.parent(paths))
+        files = (*self.state_file.sources, self._config_file, catalog.ASKS.path(paths), LOCALTIME)
         self.sources = (*folders, *files)
         self._last_good: tuple[Stamp, Applied | None] = (None, None)
 
     def stamps(self) -> dict[str, Stamp]:
-        """Unchanged for as long as the facts that come from files are."""
+        """Unchanged for as long as the facts that come from our own files are."""
         return {str(source): stamp(source) for source in self.sources}
 
-    def gather(self, listing: units.Listing = units.NOTHING_LISTED) -> Gathered:
-        """`listing` must be read first: a hook saves what it learnt before its unit moves on."""
+    def gather(self, listing: units.Listing, *, closely: bool = False) -> Gathered:
+        """All the facts. `closely` also looks at the screens of agents that show no session."""
+        gathered = self.read_files(listing)
+        facts = replace(gathered.facts, turns=dict.fromkeys(gathered.facts.running, NOT_AN_AGENT))
+        names = self.names(facts)
+        harnesses = filter(None, map(facts.applied.find, names))
+        if not facts.running and not any(harness.adapter in AGENTS for harness in harnesses):
+            return replace(gathered, facts=facts)  # and hundreds of hooks at once import none of what follows
+        from . import listening, observing
+
+        now, agents = machine.now(), observing.running_agents(self._paths, facts.running)
+        observations = observing.observe_closely(self._paths, agents) if closely else observing.observe(agents)
+        facts = replace(
+            listening.listen(self._paths, facts, names, agents, now),
+            turns={**facts.turns, **{name: seen.turn for name, seen in observations.items()}},
+            waiting=frozenset(name for name, seen in observations.items() if observing.activity_of(seen) == "waiting"),
+        )
+        facts = replace(facts, attached=observing.attached(self._paths, facts, agents, now))
+        return replace(gathered, facts=facts, agents=agents, observations=observations)
+
+    def names(self, facts: Facts) -> list[str]:
+        return [self._only] if self._only else [*facts.applied.config.harnesses, *facts.applied.retired]
+
+    def read_files(self, listing: units.Listing = units.NOTHING_LISTED) -> Gathered:
+        """The facts that need no agent. Read `listing` first: a hook saves its news before its unit moves on."""
         applied, unreadable = self._read_last_good() or self._read_config_file(), None
         try:
             contents = self.state_file.read()
@@ -49,7 +89,6 @@ class Gatherer:
         names = [*contents.state.harnesses, *applied.retired, *harnesses]
         facts = Facts(
             applied=applied,
-            state=contents.state,
             agents=AGENTS,
             zone=local_zone(self._paths),
             boot=machine.boot_id(),
@@ -62,7 +101,7 @@ class Gatherer:
             ),
             braked=brake.is_on(self._paths),
         )
-        return Gathered(facts, contents, unreadable)
+        return Gathered(with_contents(facts, contents), contents, unreadable)
 
     def has_last_good(self) -> bool:
         """Without it, no unit can start."""
@@ -72,7 +111,7 @@ class Gatherer:
         if (version := stamp(self._config_file)) != self._last_good[0]:
             self._last_good = (version, None)
             with suppress(Unreadable):
-                self._last_good = (version, last_good.read(self._paths))
+                self._last_good = (version, last_good.read(self._paths, only=self._only))
         return self._last_good[1]
 
     def _read_config_file(self) -> Applied:

@@ -1,82 +1,64 @@
 """What agents have reported and recorded, as facts. All of it is read outside the lock."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from ..agents.interface import Observation
 from ..agents.registry import AGENTS
-from ..agents.shared.activity import GONE
 from ..base.paths import Paths
 from ..model.config import Harness
 from ..model.facts import Facts, RunFacts
+from ..model.phases import Phase
 from ..model.places import Place
 from ..model.readings import Usage
 from ..model.records import Conversation, Record, Tally
-from ..model.turns import Turn, Unattributed
 from ..rules.holding import budgets
-from ..rules.life.decide import Plan, decide
-from ..rules.usage import pauses
-from ..store import reports
-from ..systemd.terminal import Terminal
+from ..store import reports, runs
 from . import observing
 
-NOT_AN_AGENT: Turn | Unattributed = Unattributed("harnessgen cannot see this program's turns")
 
-
-def listen_and_decide(
-    paths: Paths, facts: Facts, agents: observing.Agents, observations: Mapping[str, Observation], now: datetime
-) -> tuple[Facts, Plan]:
-    """A first decision shows who is paused, and whether it is worth a process to ask tmux who is attached."""
-    facts = listen(paths, facts, agents, now)
-    facts = replace(
-        facts,
-        turns=dict.fromkeys(facts.running, NOT_AN_AGENT)
-        | {name: _turn(facts, name, seen) for name, seen in observations.items()},
-        waiting=frozenset(name for name, seen in observations.items() if observing.activity_of(seen) == "waiting"),
-    )
-    plan = decide(facts, now)
-    about_to_be_told = {event.harness for event in plan.events if event.kind == "needs-input"}
-    attached = frozenset(
-        name
-        for name in agents.keys() & plan.decisions.keys()
-        if (name in about_to_be_told or pauses.turns_on_a_client(plan.decisions[name].case))
-        and Terminal(paths, name).has_client()
-    )
-    # Claude Code's menu at the wall needs nobody: the turn is over, and the pause is the answer.
-    at_the_menu = {
-        name: replace(turn, activity="idle")
-        for name in facts.waiting & plan.decisions.keys()
-        if isinstance(turn := facts.turns[name], Turn) and pauses.is_paused_at_the_wall(plan.decisions[name].case)
-    }
-    if not attached and not at_the_menu:
-        return facts, plan
-    facts = replace(
-        facts, attached=attached, turns={**facts.turns, **at_the_menu}, waiting=facts.waiting - {*at_the_menu}
-    )
-    return facts, decide(facts, now)
-
-
-def _turn(facts: Facts, name: str, seen: Observation) -> Turn | Unattributed:
-    """A one-shot's turn lasts until it exits. Stopped between its last word and that, it would do its task again."""
-    harness, has_begun = facts.applied.find(name), facts.runs.get(name, RunFacts()).conversation is not None
-    return Turn(activity="working") if harness and harness.one_shot and (has_begun or seen == GONE) else seen.turn
-
-
-def listen(paths: Paths, facts: Facts, agents: observing.Agents, now: datetime) -> Facts:
-    runs: dict[str, RunFacts] = {}
+def listen(paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime) -> Facts:
+    """The facts, with what the runs of these harnesses have recorded, and their accounts' usage."""
+    found: dict[str, RunFacts] = {}
     accounts: dict[str, Usage] = {}
-    for name, (agent, run, adapter) in agents.items():
-        if harness := facts.applied.find(name):
-            runs[name] = read_run(paths, facts, harness, adapter, run.place, agent.session(run), now)
-    for name, record in facts.state.harnesses.items():
-        if record.account and record.account not in accounts and (harness := facts.applied.find(name)):
-            accounts |= account_usage(harness, record)
-    return replace(facts, runs=runs, accounts=accounts)
+    for name in names:
+        harness, record = facts.applied.find(name), facts.state.harnesses.get(name, Record())
+        if harness is None:
+            continue
+        if name in agents:
+            agent, run, adapter = agents[name]
+            run_facts = _read_run(paths, facts, harness, adapter, run.place, agent.session(run), now)
+            found[name] = replace(run_facts, launched_at=run.started_at)
+        elif over := _read_run_that_is_over(paths, facts, harness, record, now):
+            found[name] = over
+        if record.account and record.account not in accounts:
+            accounts |= account_usage(harness, record.account, last_place(harness, record))
+    return replace(facts, runs=found, accounts=accounts)
 
 
-def read_run(
+def _read_run_that_is_over(
+    paths: Paths, facts: Facts, harness: Harness, record: Record, now: datetime
+) -> RunFacts | None:
+    """Without its note, which a power cut takes, the run is known only from the state."""
+    phase = facts.phase(harness.name)
+    note = runs.read(paths, harness.name) if phase is Phase.CLEANING_UP else None
+    launched_at: datetime | None
+    if note and note.workdir and not note.stood_down:
+        adapter, place, launched_at = note.adapter, note.place(), note.started_at
+    elif record.launch and phase in (Phase.DOWN, Phase.QUEUED, Phase.CLEANING_UP):
+        adapter, place, launched_at = harness.adapter, last_place(harness, record), record.launch.at
+    else:
+        return None
+    if adapter not in AGENTS:
+        return None
+    run_facts = _read_run(paths, facts, harness, adapter, place, None, now)
+    conversation = run_facts.conversation or record.conversation
+    left = AGENTS[adapter].turn_left(place, conversation.session, launched_at) if conversation and launched_at else None
+    return replace(run_facts, launched_at=launched_at, left=left)
+
+
+def _read_run(
     paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, session: str | None, now: datetime
 ) -> RunFacts:
     """One run, up or just over. `session` is the one that its process shows, if any."""
@@ -89,8 +71,7 @@ def read_run(
     if current is None or current.adapter != adapter:
         return RunFacts(report=report)
 
-    # Turning limits off ends a pause, and that resume has to be seen to work like any other.
-    usage = agent.session_usage(place, current.session) if harness.limits.mode != "off" or record.resume else Usage()
+    usage = agent.session_usage(place, current.session)
     tallies = {}
     if harness.daily_tokens is not None:
         # The one before as well, for what it spent between the last look and a /clear.
@@ -101,11 +82,10 @@ def read_run(
     return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies)
 
 
-def account_usage(harness: Harness, record: Record) -> dict[str, Usage]:
-    agent = AGENTS.get(harness.adapter)
-    if agent is None or record.account is None or harness.limits.mode == "off":
+def account_usage(harness: Harness, account: str | None, place: Place) -> dict[str, Usage]:
+    if harness.adapter not in AGENTS or account is None or harness.limits.mode == "off":
         return {}
-    return {record.account: agent.account_usage(last_place(harness, record))}
+    return {account: AGENTS[harness.adapter].account_usage(place)}
 
 
 def last_place(harness: Harness, record: Record) -> Place:

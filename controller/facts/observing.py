@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 from ..agents.interface import Agent, Observation, Run
 from ..agents.registry import AGENTS
 from ..base.paths import Paths
+from ..model.facts import Facts
 from ..model.turns import Turn
 from ..store import runs
 
@@ -56,6 +58,18 @@ def observe_closely(paths: Paths, agents: Agents) -> dict[str, Observation]:
                 seen, at_dialog=agents[name].agent.shows_dialog(Terminal(paths, name).screen())
             )
     return observations
+
+
+def attached(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> frozenset[str]:
+    """Asked of tmux only where a decision turns on it."""
+    from ..rules.life import activity, preparation
+    from ..systemd.terminal import Terminal
+
+    facts = preparation.prepare_facts(facts, now) if agents else facts
+    cases = (preparation.open_case(harness, facts, now) for harness in filter(None, map(facts.applied.find, agents)))
+    return frozenset(
+        case.name for case in cases if activity.turns_on_a_client(case) and Terminal(paths, case.name).has_client()
+    )
 
 
 def activity_of(seen: Observation) -> str:

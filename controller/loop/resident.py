@@ -135,7 +135,8 @@ class Resident:
         while await self._agents_due.wait():
             self._agents_due.clear()
             facts = self._outcome.facts
-            if facts.attached or listening.listen(self._paths, facts, self._outcome.agents, machine.now()) != facts:
+            names, agents = self._ticker.gatherer.names(facts), self._outcome.agents
+            if facts.attached or listening.listen(self._paths, facts, names, agents, machine.now()) != facts:
                 self._tick_due.set()
 
     async def _follow_config(self) -> None:

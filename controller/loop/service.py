@@ -29,7 +29,7 @@ def main(paths: Paths, kind: str | None = None) -> int:
 
 async def catch_up(ticker: Ticker) -> None:
     """Apply an edit that nobody has applied yet, in this process."""
-    gathered = await ticker.gather()
+    gathered = await ticker.read_files()
     attempt, has_last_good = reloads.last_attempt(ticker.paths), ticker.gatherer.has_last_good()
     if kind := await reload_due(ticker.paths, attempt, gathered.facts, has_last_good=has_last_good):
         with suppress(Refusal):  # it is in the journal, and the tick matters more
@@ -53,7 +53,7 @@ async def _serve(paths: Paths) -> None:
         ticker = Ticker(paths, manager)
         resident = Resident(ticker)
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, resident.hang_up)
-        facts = (await ticker.gather()).facts
+        facts = (await ticker.read_files()).facts
         await (resident.catch_up(facts) if facts.applied.config.resident else catch_up(ticker))
         outcome = await ticker.tick()
         report_trouble(paths, "controller-failed", "")

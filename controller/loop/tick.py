@@ -5,21 +5,22 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..agents.interface import Observation
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.moments import rfc3339
 from ..base.paths import Paths
-from ..facts import listening, observing
-from ..facts.gathering import Gathered, Gatherer
+from ..facts import observing
+from ..facts.gathering import Gathered, Gatherer, with_contents
 from ..model.awake_reasons import AwakeReason
 from ..model.events import HOURS_CHANGED, Event, Priority
 from ..model.facts import Facts
 from ..model.phases import Phase
+from ..rules.decision import Action, Plan
 from ..rules.life import restarts
-from ..rules.life.decide import Action, Plan, decide
+from ..rules.step import decide
 from ..rules.usage import pauses
 from ..rules.usage.keep_awake import awake_reasons
 from ..store import awake_file, claims, crossings
@@ -56,22 +57,29 @@ class Ticker:
     async def gather(self) -> Gathered:
         return self.gatherer.gather(await self.manager.listing())
 
+    async def read_files(self) -> Gathered:
+        return self.gatherer.read_files(await self.manager.listing())
+
     async def tick(self) -> Outcome:
         gathered = await self.gather()
-        agents = observing.running_agents(self.paths, gathered.facts.running)
-        observations = observing.observe(agents)
-        facts, plan = listening.listen_and_decide(self.paths, gathered.facts, agents, observations, machine.now())
+        facts, plan = gathered.facts, decide(gathered.facts, machine.now())
         events, blocked = plan.events, ""
         contents, file = gathered.contents, self.gatherer.state_file
         try:
             if gathered.unreadable:
                 raise gathered.unreadable
-            if plan.state != contents.state or contents.damage or contents.unsaved or plan.to("start"):
+            if (
+                plan.state != contents.state
+                or contents.damage
+                or contents.unsaved
+                or contents.stops
+                or plan.to("start")
+            ):
                 with file.changing(LOCK_TIMEOUT) as contents:
-                    facts = replace(facts, state=contents.state)
+                    facts = with_contents(facts, contents)
                     plan = decide(facts, machine.now())
                     events = plan.events
-                    if (plan.state != contents.state or contents.unsaved) and not file.save_or_keep(plan.state):
+                    if not file.commit(contents, plan.state, contents.stops, or_keep=True):
                         blocked = f"{file.path} cannot be saved"
             report_trouble(self.paths, "state-unreadable", "")
         except Refusal as error:
@@ -91,7 +99,7 @@ class Ticker:
             if event.kind == HOURS_CHANGED:
                 await self._announce(event)
         self._sweeper.sweep(facts)
-        return Outcome(facts, plan, agents, observations, blocked)
+        return Outcome(facts, plan, gathered.agents, gathered.observations, blocked)
 
     async def _act(self, plan: Plan, *, may_start: bool) -> None:
         cases = [decision.case for decision in plan.decisions.values()]

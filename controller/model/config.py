@@ -61,7 +61,7 @@ class Harness:
     allowed_tools: tuple[str, ...] = ()
     first_prompt: str | None = None
     resume: bool = True
-    resume_prompt: str = "You were stopped in the middle of a turn. Check what you had finished, then carry on."
+    resume_prompt: str | None = None
     schedule: Schedule | None = None
     triggers: tuple[Trigger, ...] = ()
     timeout: timedelta = timedelta(hours=1)

@@ -20,6 +20,7 @@ class Retired(NamedTuple):
 
     harness: Harness
     since: datetime
+    successors: tuple[str, ...] = ()  # added since, in the same workdir: each may be this one under a new name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class Applied:
     at: datetime = LONG_AGO
     retired: Mapping[str, Retired] = field(default_factory=dict)
     projects: Mapping[str, str] = field(default_factory=dict)  # the file of each project that is up
+    renamed: Mapping[str, str] = field(default_factory=dict)  # each new name's old one, oldest first
 
     def find(self, name: str) -> Harness | None:
         retired = self.retired.get(name)
@@ -38,8 +40,10 @@ class Applied:
 
 @dataclass(frozen=True, kw_only=True)
 class RunFacts:
-    """What an agent's current run has reported or recorded."""
+    """What an agent's run, up or just over, has reported or recorded."""
 
+    launched_at: datetime | None = None
+    left: Turn | None = None  # of a run that is over: where its transcript ends
     conversation: Conversation | None = None
     report: Report = Report()
     session: Usage = Usage()
@@ -57,6 +61,7 @@ class Facts:
     masked: frozenset[str] = frozenset()
     watched: frozenset[str] = frozenset()  # its timer or path unit is active
     braked: bool = False
+    noted_stops: frozenset[str] = frozenset()  # an operator's, for which there was no lock
     runs: Mapping[str, RunFacts] = field(default_factory=dict)
     accounts: Mapping[str, Usage] = field(default_factory=dict)
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from .readings import Reading
+from .turns import Ending, LastTurn, Launch, NextStart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +21,16 @@ class Pause:
     reading: Reading  # what past_threshold it
     since: datetime
     cancelled: bool = False  # it waits for the operator
-    due: datetime | None = None  # set by the operator or a retry, in place of the reset
-    retry: bool = False  # the wait before another try at a resume that got no answer
+    due: datetime | None = None  # set by the operator, in place of the reset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retry:
+    """The wait before an agent is sent its resume prompt again. Only a new process can be given one."""
+
+    since: datetime
+    due: datetime
+    cancelled: bool = False  # it waits for the operator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +102,9 @@ class Record:
 
     excused_until: datetime | None = None  # a lease end or a reload: a close counts from no earlier
     closing_since: datetime | None = None
-    held_by: str = ""  # the holds as the journal last told them; on a live unit, a stop is pending
+    holds_told: str = ""  # the holds as the journal last told them
+    stopping: Ending | None = None  # a stop is decided, and has yet to be reported
+    renamed_from: str | None = None  # the name whose record it takes over once that unit is down
 
     # systemd forgets all of these when a unit goes down.
     failed: bool = False
@@ -105,8 +116,11 @@ class Record:
     backoff_step: int = 0
 
     conversation: Conversation | None = None
-    turn_cut: bool = False
-    mid_turn: bool = False  # a one-shot from its launch to its exit; any other, as last seen during a pause
+    began_with: str | None = None  # a checksum of the first_prompt that the conversation was sent
+    # Only rules/life/turns.py writes these three.
+    launch: Launch | None = None
+    judged_launch: datetime | None = None  # of the last run whose end was judged
+    last_turn: LastTurn | None = None
     waiting_told: bool = False
 
     # The agent's config folder as of the last launch, and the variables that put it there.
@@ -114,6 +128,7 @@ class Record:
     locations: dict[str, str] = field(default_factory=dict)
     permission_mode: str | None = None
     pause: Pause | None = None
+    retry: Retry | None = None
     resume: Resume | None = None
     warned_until: datetime | None = None
     spending: Spending = Spending()
@@ -126,6 +141,14 @@ class Record:
     run: Firing | None = None
     queued: Firing | None = None
     history: tuple[Firing, ...] = ()
+
+    @property
+    def is_paused(self) -> bool:
+        return self.pause is not None or self.retry is not None
+
+    @property
+    def owes_resume(self) -> bool:
+        return self.last_turn is not None and self.last_turn.next_start is NextStart.RESUME
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 Activity = Literal["working", "idle", "waiting", "unknown"]
@@ -25,3 +26,52 @@ class Unattributed:
     """No session can be tied to this run."""
 
     reason: str
+
+
+PROCESS_GONE = Unattributed("its process has exited")
+
+SessionStatus = Literal["free", "missing", "in-use"]
+
+
+class Ending(StrEnum):
+    """What ended a run, and with it any turn that the agent was in. The values are stored."""
+
+    STOP = "stop"  # an operator's, by either way in
+    CAP = "cap"
+    PERMISSION = "permission"  # a close, while it waited for a person
+    CLOSE = "close"  # any other stop of ours: a close that does not wait, or `uninstall`
+    CRASH = "crash"  # its own exit, a kill or a lost terminal
+    SHUTDOWN = "shutdown"  # a logout or a reboot
+    POWER_CUT = "power-cut"  # no stop hook ran
+    RESTART = "restart"
+    BRAKE = "brake"
+    PAUSE = "pause"
+
+
+class NextStart(StrEnum):
+    USUAL = "usual"  # as the config says
+    REOPEN = "reopen"  # the same conversation and no prompt, whatever `resume` says
+    RESUME = "resume"  # the same conversation, with the resume prompt
+    FRESH = "fresh"  # a new conversation, whatever `resume` says
+
+
+@dataclass(frozen=True, kw_only=True)
+class LastTurn:
+    """How the last turn ended, for as long as that bears on a start."""
+
+    ending: Ending
+    next_start: NextStart
+    cut: bool = True  # False: the agent was idle
+    unanswered: int = 0  # resumes in a row that were cut again before any new answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """A run, from its launch until its end has been judged. Saved, since a power cut reports nothing."""
+
+    at: datetime | None = None  # None: it was started by a version that did not say
+    prompted: bool = False
+    resumes: LastTurn | None = None  # the turn that it was told to go on with
+    answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
+    in_turn: bool = False  # as last seen
+    idle_since: datetime | None = None

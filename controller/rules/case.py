@@ -8,7 +8,7 @@ from ..base.moments import spoken
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness, zone_of
 from ..model.events import Event, Priority
-from ..model.facts import Facts
+from ..model.facts import Facts, RunFacts
 from ..model.phases import Phase
 from ..model.records import Record, State
 
@@ -35,6 +35,10 @@ class Case:
     def agent(self) -> AgentTraits | None:
         """None for any other program."""
         return self.facts.agents.get(self.harness.adapter)
+
+    @property
+    def run_facts(self) -> RunFacts | None:
+        return self.facts.runs.get(self.name)
 
     @property
     def in_hours(self) -> bool:

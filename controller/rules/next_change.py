@@ -5,10 +5,10 @@ from datetime import datetime
 
 from ..model.config import zone_of
 from ..model.phases import Phase
+from .decision import Decision, Plan
 from .holding import budgets
 from .holding.holds import all_holds
 from .life import firings, restarts
-from .life.decide import Decision, Plan
 from .usage import accounts, pauses
 
 
@@ -28,7 +28,7 @@ def _is_in_motion(decision: Decision) -> bool:
         return (restarts.retry_at(case) or case.now) <= case.now
     if case.phase is Phase.RUNNING:
         return record.resume is not None
-    return case.phase is not Phase.DOWN or bool(record.run and record.run.started_at)
+    return case.phase is not Phase.DOWN or pauses.is_going_down(case)
 
 
 def _changes(decision: Decision) -> Iterator[datetime | None]:

@@ -38,8 +38,8 @@ class File(NamedTuple):
         return root
 
 
-STATE = File("state", "state.json", Damage.SET_ASIDE, version=1)
-LAST_GOOD = File("state", "config.json", version=1)
+STATE = File("state", "state.json", Damage.SET_ASIDE, version=2)
+LAST_GOOD = File("state", "config.json", version=2)
 INSTALLATION = File("state", "installation.json")
 BRAKE = File("state", "STOP", Damage.IMPOSSIBLE)
 ASKS = File("state", "asks/asks.json", Damage.SET_ASIDE, version=1)

@@ -22,11 +22,21 @@ def read(paths: Paths, *, only: str | None = None) -> Applied | None:
         if only is not None:
             config["harnesses"] = {name: table for name, table in config["harnesses"].items() if name == only}
         retired = {
-            name: Retired(harness_from_json(name, entry["harness"]), datetime.fromisoformat(entry["since"]))
+            name: Retired(
+                harness_from_json(name, entry["harness"]),
+                datetime.fromisoformat(entry["since"]),
+                tuple(entry.get("successors", ())),
+            )
             for name, entry in document["retired"].items()
         }
         at, projects = datetime.fromisoformat(document["at"]), dict(document["projects"])
-        return Applied(config=config_from_json(config), at=at, retired=retired, projects=projects)
+        return Applied(
+            config=config_from_json(config),
+            at=at,
+            retired=retired,
+            projects=projects,
+            renamed=dict(document.get("renamed", {})),
+        )
 
     try:
         return documents.load(catalog.LAST_GOOD, paths, convert)
@@ -36,13 +46,14 @@ def read(paths: Paths, *, only: str | None = None) -> Applied | None:
 
 def write(paths: Paths, applied: Applied) -> None:
     retired = {
-        name: {"harness": harness_to_json(harness), "since": since.isoformat()}
-        for name, (harness, since) in applied.retired.items()
+        name: {"harness": harness_to_json(harness), "since": since.isoformat(), "successors": successors}
+        for name, (harness, since, successors) in applied.retired.items()
     }
     document = {
         "at": applied.at.isoformat(),
         "config": to_json(applied.config),
         "retired": retired,
         "projects": dict(applied.projects),
+        "renamed": dict(applied.renamed),
     }
     documents.write(catalog.LAST_GOOD, paths, document)

@@ -16,7 +16,8 @@ class RunNote:
     started_at: datetime
     stood_down: bool = False  # the launcher left on purpose, so there was no run
     problem: str = ""
-    fingerprint: str = ""
+    fingerprint: str = ""  # of all that was run; version 0.1 noted only this one
+    command_fingerprint: str = ""  # the same, less the prompts that a start may not send
     adapter: str = ""
     one_shot: bool = False
     workdir: str = ""

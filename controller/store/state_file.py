@@ -1,6 +1,6 @@
 """state.json: read by anyone, changed under the lock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,10 @@ from ..base.errors import Refusal
 from ..base.files import locked
 from ..base.paths import Paths
 from ..model.events import Event, Priority
-from ..model.records import Record, State
+from ..model.records import State
 from . import catalog, documents
 from .announcing import announce
+from .migrations import migrate_state
 
 # Under the 10 s that systemd gives a stop hook, and over the 6 s after which it kills a hung controller.
 TIMEOUT = 8.0
@@ -24,6 +25,7 @@ class Contents:
     state: State
     damage: str = ""
     unsaved: bool = False  # the disk has yet to take this state
+    stops: frozenset[str] = frozenset()  # noted, and not in the state yet
 
 
 class StateFile:
@@ -37,7 +39,7 @@ class StateFile:
         self.sources = (self.path, self._unsaved, self._noted_stops)
 
     def note_stop(self, name: str) -> None:
-        """An operator's stop for which there was no lock. Every reading includes it, until one is saved."""
+        """An operator's stop for which there was no lock. The next step of that harness takes it in."""
         with suppress(OSError):
             self._noted_stops.mkdir(exist_ok=True)
             documents.write_text(catalog.NOTED_STOP, self._paths, name, name)
@@ -46,21 +48,13 @@ class StateFile:
         return documents.damaged_copies(catalog.STATE, self._paths)
 
     def read(self) -> Contents:
-        # In this order, a save that lands between the two reads is still seen.
-        stops, waiting, saved = self._read_stops(), self._read(catalog.UNSAVED_STATE), self._read(catalog.STATE)
-        contents = (
-            Contents(waiting.state, unsaved=True) if waiting and not waiting.damage else saved or Contents(State())
-        )
-        if not stops:
-            return contents
-        records = contents.state.harnesses
-        stopped = {
-            name: replace(records.get(name, Record()), enabled=False, lease_until=None) for name in stops.values()
-        }
-        return Contents(replace(contents.state, harnesses=records | stopped), contents.damage, unsaved=True)
-
-    def _read_stops(self) -> dict[Path, str]:
-        return {file: name for file in catalog.NOTED_STOP.find_all(self._paths) if (name := documents.read_text(file))}
+        # In this order, a save that lands between the reads is still seen.
+        notes = catalog.NOTED_STOP.find_all(self._paths)
+        stops = frozenset(filter(None, map(documents.read_text, notes)))
+        waiting, saved = self._read(catalog.UNSAVED_STATE), self._read(catalog.STATE)
+        if waiting and not waiting.damage:
+            return Contents(waiting.state, unsaved=True, stops=stops)
+        return replace(saved or Contents(State()), stops=stops)
 
     def _read(self, file: catalog.File) -> Contents | None:
         try:
@@ -77,14 +71,25 @@ class StateFile:
         """Hold the lock, and give the state to change."""
         self._paths.runtime.mkdir(mode=0o700, exist_ok=True)
         with locked(catalog.STATE_LOCK.path(self._paths), timeout):
-            stops, contents = self._read_stops(), self.read()
+            contents = self.read()
             if contents.damage:
                 self._set_aside(contents.damage)
-            if contents.damage or stops:
-                contents = Contents(contents.state, unsaved=not self.save_or_keep(contents.state))
-            for file in stops:
-                file.unlink()
+                contents = replace(contents, damage="", unsaved=not self.save_or_keep(contents.state))
             yield contents
+
+    def commit(self, contents: Contents, state: State, names: Iterable[str], *, or_keep: bool) -> bool:
+        """Inside `changing`: save what the steps of `names` made of it. Returns whether the disk has it all.
+
+        `or_keep`: if the disk refuses the change, it waits in the runtime folder and the caller goes on.
+        """
+        saved = True
+        if or_keep and (contents.unsaved or state != contents.state):
+            saved = self.save_or_keep(state)
+        elif contents.unsaved or state != contents.state:
+            self.save(state)
+        for name in contents.stops.intersection(names):
+            catalog.NOTED_STOP.path(self._paths, name).unlink(missing_ok=True)
+        return saved
 
     def save(self, state: State) -> None:
         try:
@@ -120,4 +125,4 @@ class StateFile:
 def _state_of(document: Any, version: int) -> State:
     if "harnesses" not in document:
         raise ValueError("it lists no harnesses")
-    return codec.decode(State, document)
+    return codec.decode(State, migrate_state(document, version))

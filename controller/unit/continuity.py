@@ -1,20 +1,22 @@
-"""Which conversation an agent opens, and what it is told on the way in."""
+"""An agent's launch: what the rules need to know of it, and their choice as a command line."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 
-from ..agents.interface import Agent
+from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..facts import listening
 from ..model.config import Harness
-from ..model.events import Event, Priority
-from ..model.places import Place
+from ..model.run_events import LaunchCheck, Launching
 from ..rules import asks
 from ..rules.ask_news import news_of
-from ..rules.case import Case
-from ..rules.usage import resumes
-from ..store import asks_file
-from ..store.announcing import announce
+from ..rules.life.opening import Opening, Prompt
+from ..store import asks_file, reports
+from ..store.handoff import handoff_folder
 from .context import Context
 
 # Linux takes at most 128 KiB in one argument.
@@ -22,46 +24,49 @@ MAX_ARGUMENT_BYTES = 128 * 1024 - 1
 MAX_PROMPT_BYTES = 120_000
 
 
-def agent_args(context: Context, case: Case, agent: Agent, place: Place, *, hooked: bool) -> list[str]:
-    """`hooked`: our hooks will tell it of later answers, and they know when one has reached the model."""
-    harness, cut = case.harness, case.record.turn_cut
-    chosen_by_user = agent.chooses_session(place.args)
-    # A one-shot starts afresh, unless its last run was cut short.
-    wants_back = harness.resume and agent.can_resume and not chosen_by_user and (cut or not harness.one_shot)
-    session = _reopenable(context, case, agent, place) if wants_back else None
-    if session or chosen_by_user:
-        prompt = harness.resume_prompt if cut and harness.resume else None
-    else:
-        prompt = _task(harness) if harness.one_shot else harness.first_prompt
+def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime) -> Opening | None:
+    """Records the launch. None if the run turns out to be held."""
+    paths, harness, place = invocation.paths, invocation.harness, invocation.place
+    reports.reset(paths, harness.name)
+    folder = agent.account(place)
+    account = str(folder) if folder else None
+    last = context.preview(LaunchCheck()).case.record.conversation
+    is_its_own = last is not None and last.adapter == harness.adapter
+    context.facts = replace(context.facts, accounts=listening.account_usage(harness, account, place))
+    launching = Launching(
+        at=at,
+        workdir=str(place.workdir),
+        account=account,
+        locations=place.env,
+        permission_mode=agent.starting_mode(invocation),
+        chooses_session=agent.chooses_session(place.args),
+        conversation=last,
+        status=agent.session_status(last.session, place) if last and is_its_own else "missing",
+        last_answer=agent.session_usage(place, last.session).last_answer if last and is_its_own else None,
+        handoff=str(handoff_folder(paths, harness.name)),
+    )
+    return context.step(launching).opening
 
-    conversation, awaits_answer = case.record.conversation if session else None, case.record.resume and prompt
-    if cut or awaits_answer or conversation != case.record.conversation:
-        # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
-        opened = case.record.conversation if session or chosen_by_user else None
-        answer_before = agent.session_usage(place, opened.session).last_answer if opened and awaits_answer else None
 
-        def spend_prompt(case: Case) -> Case:
-            case = case.change(turn_cut=False, conversation=conversation)
-            return resumes.prompted(case, answer_before) if awaits_answer else case
-
-        # Saved before the agent runs: a prompt may be lost to a crash, but is never paid for twice.
-        context.change(spend_prompt)
-    if session:
-        told = " Its last turn was cut, so it gets the resume prompt." if prompt else ""
-        announce(context.paths, Event("resume", case.name, f"Reopening conversation {session}.{told}", "resume"))
+def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[str]:
+    harness = invocation.harness
 
     def args_for(prompt: str | None) -> list[str]:
         if harness.one_shot:
-            return agent.one_shot_args(harness, prompt or "", session=session)
-        return agent.terminal_args(place.args, session=session, prompt=prompt)
+            return agent.one_shot_args(harness, prompt or "", session=opening.session)
+        return agent.terminal_args(invocation.place.args, session=opening.session, prompt=prompt)
 
-    return _with_later_answers(context, prompt, args_for) if prompt and not hooked else args_for(prompt)
+    prompt = _task(harness) if opening.prompt is Prompt.TASK else opening.text or None
+    # Our hooks tell an agent of later answers themselves, and know when one has reached the model.
+    if prompt is None or agent.runs_hooks(invocation):
+        return args_for(prompt)
+    return _with_later_answers(invocation.paths, harness.name, prompt, args_for)
 
 
-def _with_later_answers(context: Context, prompt: str, args_for: Callable[[str], list[str]]) -> list[str]:
+def _with_later_answers(paths: Paths, name: str, prompt: str, args_for: Callable[[str], list[str]]) -> list[str]:
     args, told = args_for(prompt), list[str]()
     with suppress(Refusal):  # trouble with asks keeps no agent from starting; at worst it is told twice
-        for id, news in news_of(asks_file.read(context.paths).book.undelivered(context.name)).items():
+        for id, news in news_of(asks_file.read(paths).book.undelivered(name)).items():
             prompt = f"{prompt}\n\n{news}"
             longer = args_for(prompt)
             # Not every agent takes a prompt.
@@ -70,25 +75,8 @@ def _with_later_answers(context: Context, prompt: str, args_for: Callable[[str],
             args = longer
             told.append(id)
         if told:
-            asks_file.change(context.paths, lambda book: asks.deliver(book, told))
+            asks_file.change(paths, lambda book: asks.deliver(book, told))
     return args
-
-
-def _reopenable(context: Context, case: Case, agent: Agent, place: Place) -> str | None:
-    last = case.record.conversation
-    if last is None:
-        return None
-    if (last.adapter, last.workdir) != (case.harness.adapter, str(place.workdir)):
-        reason = "belongs to another agent or workdir"
-    elif (status := agent.session_status(last.session, place)) == "free":
-        return last.session
-    else:
-        reason = "is open in another process" if status == "in-use" else "no longer has a transcript"
-    message = f"Starting a new conversation: the last one, {last.session}, {reason}."
-    announce(
-        context.paths, Event("fresh-start", case.name, message, f"the conversation {reason}", priority=Priority.WARNING)
-    )
-    return None
 
 
 def _task(harness: Harness) -> str:

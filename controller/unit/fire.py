@@ -8,8 +8,7 @@ from ..base.paths import Paths
 from ..model.config import Trigger
 from ..model.events import Event, Priority
 from ..model.phases import Phase
-from ..rules.case import Case
-from ..rules.life import firings
+from ..model.run_events import PathChanged
 from ..store.announcing import announce
 from .context import Context
 
@@ -18,21 +17,17 @@ MOST_FILES = 1000
 
 def main(paths: Paths, name: str) -> int:
     try:
-        Context(paths, name, Phase.DOWN).change(_fire, or_keep=True)
+        # It may be running; QUEUED keeps the rules from judging its run either way.
+        context = Context(paths, name, Phase.QUEUED)
+        if triggers := context.harness.triggers:
+            # Not $TRIGGER_PATH, which on systemd 252 and 257 keeps its first value for as long as the unit is loaded.
+            trigger = max(triggers, key=_last_change) if triggers[1:] else triggers[0]
+            context.step(PathChanged(trigger.name), or_keep=True)
     except Refusal as refusal:
         announce(
             paths, Event("firing-lost", name, f"A firing is lost: {refusal}.", refusal.problem, None, Priority.ERROR)
         )
     return 0
-
-
-def _fire(case: Case) -> Case:
-    triggers = case.harness.triggers
-    if not triggers or not case.record.enabled:
-        return case
-    # Not $TRIGGER_PATH, which on systemd 252 and 257 keeps its first value for as long as the unit is loaded.
-    trigger = max(triggers, key=_last_change) if triggers[1:] else triggers[0]
-    return firings.fire(case, f"path.{trigger.name}")
 
 
 def _last_change(trigger: Trigger) -> int:

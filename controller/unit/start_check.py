@@ -4,7 +4,7 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
-from ..rules.life.hooks import Cause, admit
+from ..model.run_events import Cause, StartCheck
 from ..store import claims
 from ..store.announcing import announce
 from ..systemd import systemctl
@@ -17,19 +17,12 @@ SKIP = 1
 def main(paths: Paths, name: str) -> int:
     try:
         context, cause = Context(paths, name, Phase.QUEUED), _who_starts(paths, name)
-        record = context.file.read().state.harnesses.get(name) if context.harness.limits.mode != "off" else None
-        if record and record.resume and record.resume.prompted_at:
-            context.hear_last_run()  # no stop hook has judged that resume
-        with context.file.changing() as contents:
-            case, admitted = admit(context.case(contents.state), cause)
-            if contents.unsaved or case.state != contents.state:
-                context.file.save(case.state)
+        admitted = context.step(StartCheck(cause)).action == "start"
     except Refusal as refusal:
         announce(
             paths, Event("start-refused", name, f"Not started: {refusal}.", refusal.problem, priority=Priority.ERROR)
         )
         return SKIP
-    announce(paths, *case.events)
     claims.drop(paths, "restart", name)
     claims.drop(paths, "stop", name)
     if not admitted:

@@ -12,10 +12,8 @@ from ..base.paths import Paths
 from ..facts import screens
 from ..model.events import Event, Priority
 from ..model.phases import Phase
-from ..rules.case import Case
-from ..rules.life import hooks, restarts
-from ..rules.life.hooks import Cause
-from ..rules.life.restarts import Exit
+from ..model.run_events import Cause, Exit, StoodDown, Stopped
+from ..rules.life import restarts
 from ..store import claims, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
@@ -36,6 +34,7 @@ def main(paths: Paths, name: str) -> int:
     cause = _who_stops(paths, name, job)
     note = runs.read(paths, name)
     if note and note.invocation != os.environ.get("INVOCATION_ID"):
+        runs.drop(paths, name)  # of an earlier run, whose stop no hook saw
         note = None
     ran = "EXIT_CODE" in os.environ and not (note and note.stood_down) and not _was_skipped()
     if job and cause is Cause.RESTART:
@@ -45,9 +44,9 @@ def main(paths: Paths, name: str) -> int:
     try:
         if exit:
             _keep_screen(paths, name, exit)
-            paused = _report(paths, name, note, exit)
+            paused = _report(paths, name, exit)
         elif cause or (note and note.stood_down):
-            _report(paths, name, note, cause)
+            _report(paths, name, Stopped(cause) if cause else StoodDown())
     except Refusal as refusal:
         if cause is Cause.OPERATOR or (exit and _is_done(paths, name, exit)):
             StateFile(paths).note_stop(name)
@@ -112,23 +111,12 @@ def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
         announce(paths, Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
 
 
-def _report(paths: Paths, name: str, note: RunNote | None, end: Exit | Cause | None) -> bool:
-    """With no `end`, the launcher stood down. Returns whether the usage limit cut the run short."""
+def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
+    """Returns whether the usage limit cut the run short."""
     context = Context(paths, name, Phase.CLEANING_UP)
     harness = context.harness
-    if end in (Cause.CONTROLLER, Cause.SYSTEMD) and not harness.fired and harness.adapter not in AGENTS:
+    expected = isinstance(event, Stopped) and event.cause in (Cause.CONTROLLER, Cause.SYSTEMD)
+    if expected and not harness.fired and harness.adapter not in AGENTS:
         return False  # there is nothing to learn, and hundreds may be stopping at once
-    if note and note.workdir:
-        context.hear_last_run(note)
-
-    def rule(case: Case) -> Case:
-        if isinstance(end, Exit):
-            return hooks.after_exit(case, end)
-        return (
-            hooks.after_stop(case, end, note.started_at if note and note.workdir else None)
-            if end
-            else hooks.after_stand_down(case)
-        )
-
-    record = context.change(rule, or_keep=True).record
-    return record.pause is not None and record.turn_cut
+    record = context.step(event, or_keep=True).case.record
+    return record.is_paused and record.owes_resume

@@ -17,14 +17,14 @@ from ..model.events import Priority
 from ..model.readings import is_session_id
 from ..rules.asks import Ask
 from ..rules.case import Case
-from ..rules.usage import pauses
+from ..rules.usage import resumes
 from ..store import asks_file
 from ..store.handoff import handoff_folder
 from ..systemd.journal import LAST_SCREEN
 from . import history, timeline
 from .doctor.examining import examine
 from .doctor.finding import Finding
-from .status import status_of
+from .status import pause_outlook, status_of
 from .surveying import Survey, survey
 from .timeline import Line, Span
 
@@ -161,9 +161,9 @@ def _is_trouble(line: Line) -> bool:
 def _pauses_with_no_end(seen: Survey) -> list[Finding]:
     cases = (row.decision.case for row in seen.rows.values())
     return [
-        Finding("limit-pause-active", "info", case.name, f"it is {pauses.reason(pause)}", pauses.outlook(case, pause))
+        Finding("limit-pause-active", "info", case.name, f"it is {resumes.why_paused(case)}", pause_outlook(case))
         for case in cases
-        if case.record.enabled and (pause := case.record.pause) and pauses.resume_at(case, pause) is None
+        if case.record.enabled and case.record.is_paused and resumes.resume_due(case) is None
     ]
 
 

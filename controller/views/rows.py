@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from ..agents.interface import Observation
 from ..base.paths import Paths
-from ..config.stored import launch_fingerprint
+from ..config.stored import command_fingerprint, launch_fingerprint
 from ..facts import observing
 from ..model.phases import Phase
-from ..rules.life.decide import Decision
+from ..rules.case import Case
+from ..rules.decision import Decision
+from ..rules.life import opening
 from ..rules.usage import accounts, pauses
 from ..store import runs
 from ..store.last_listing import Line
@@ -42,7 +44,7 @@ class Row:
         return Line(
             self.as_json(),
             upcoming=f"{next.verb} {case.say(next.at)}" if next else "-",
-            usage=accounts.brief(pause.reading) if pause and not pause.retry else usage,
+            usage=accounts.brief(pause.reading) if pause else usage,
         )
 
 
@@ -51,4 +53,14 @@ def row_of(paths: Paths, decision: Decision, observation: Observation | None = N
     note = runs.read(paths, case.name) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
     if note is None:
         return Row(decision)
-    return Row(decision, note.pid, note.fingerprint != launch_fingerprint(case.harness), observation)
+    return Row(decision, note.pid, _restart_would_change_it(case, note), observation)
+
+
+def _restart_would_change_it(case: Case, note: runs.RunNote) -> bool:
+    unsent = opening.is_first_prompt_unsent(case)
+    if not note.command_fingerprint:
+        return note.fingerprint != launch_fingerprint(case.harness) and not unsent
+    # A conversation that has yet to begin is sent the first prompt at the next start.
+    return note.command_fingerprint != command_fingerprint(case.harness) or (
+        opening.is_first_prompt_edited(case) and not unsent
+    )

@@ -11,11 +11,11 @@ from ..model.holds import Hold
 from ..model.phases import Phase
 from ..model.readings import Reading
 from ..rules.case import Case
+from ..rules.decision import Decision
 from ..rules.holding import closing
 from ..rules.holding.holds import all_holds, reasons, returns_at
-from ..rules.life import firings, restarts
-from ..rules.life.decide import Decision
-from ..rules.usage import accounts, pauses
+from ..rules.life import firings, opening, restarts
+from ..rules.usage import accounts, pauses, resumes
 
 
 class Next(NamedTuple):
@@ -58,6 +58,12 @@ def status_of(decision: Decision) -> Status:
     if case.harness.fired and case.phase is Phase.DOWN and not record.run:
         return _armed(case)
     return _running(case) if case.phase is Phase.RUNNING else _on_its_way_up(case)
+
+
+def pause_outlook(case: Case) -> str:
+    """When a paused harness resumes; empty for any other."""
+    pause, retry = case.record.pause, case.record.retry
+    return pauses.outlook(case, pause) if pause else resumes.outlook(case, retry) if retry else ""
 
 
 def _because(holds: tuple[Hold, ...]) -> str:
@@ -143,6 +149,7 @@ def projection(decision: Decision) -> dict[str, object]:
         "workdir": str(harness.workdir) if harness.workdir else None,
         "closing_until": time(status.next.at) if status.state == "closing" and status.next else None,
         "session": record.conversation.session if record.conversation else None,
+        "first_prompt_unsent": opening.is_first_prompt_unsent(case) or None,
         "schedule": harness.schedule.expression if harness.schedule else None,
         "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
         "next_run": time(firings.next_run(case)),
@@ -162,24 +169,30 @@ def projection(decision: Decision) -> dict[str, object]:
     if pause := record.pause:
         optional |= {
             "paused_until": time(pauses.resume_at(case, pause)),
-            "pause": ({} if pause.retry else _figure(pause.reading, time(pause.reading.resets_at)))
+            "pause": _figure(pause.reading, time(pause.reading.resets_at))
             | {
                 "since": time(pause.since),
                 "resume_at": time(pauses.resume_at(case, pause)),
                 "long_wait": pauses.is_long(case, pause),
                 "cancelled": pause.cancelled,
-                "retry": pause.retry,
+                "retry": False,
             },
         }
+    if retry := record.retry:
+        due = time(resumes.retry_at(retry))
+        waits = {"since": time(retry.since), "resume_at": due, "long_wait": False, "cancelled": retry.cancelled}
+        optional |= {"paused_until": due, "pause": waits | {"retry": True}}
+    if (last := record.last_turn) and last.cut:
+        optional["cut_turn"] = {"by": last.ending, "resumes": record.owes_resume}
     in_hours, hours_next = hours_with_closure(case)
     if record.closure:
-        optional |= {"hours_next": time(hours_next), "held": record.enabled and bool(record.held_by)}
+        optional |= {"hours_next": time(hours_next), "held": record.enabled and bool(record.holds_told)}
     if harness.operating_hours:
         optional |= {
             "operating_hours": harness.operating_hours.expression,
             "in_hours": in_hours,
             "hours_next": time(hours_next),
-            "held": record.enabled and not record.failed and bool(record.held_by),
+            "held": record.enabled and not record.failed and bool(record.holds_told),
             "hours_shutdown": harness.hours_shutdown,
             "lease_until": time(case.lease_until),
         }

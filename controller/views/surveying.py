@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ..base import machine
 from ..base.paths import Paths
-from ..facts import listening, observing
 from ..facts.gathering import Gathered, Gatherer
-from ..rules.life.decide import Plan
+from ..rules.decision import Plan
+from ..rules.step import decide
 from ..store import reloads
 from ..systemd import systemctl
 from ..systemd.health import Health, controller_health
@@ -25,10 +25,7 @@ class Survey:
 
 def survey(paths: Paths) -> Survey:
     require_installed(paths)
-    gathered = Gatherer(paths).gather(systemctl.listing())
-    facts = gathered.facts
-    agents = observing.running_agents(paths, facts.running)
-    observations = observing.observe_closely(paths, agents)
-    _, plan = listening.listen_and_decide(paths, facts, agents, observations, machine.now())
+    gathered = Gatherer(paths).gather(systemctl.listing(), closely=True)
+    plan, observations = decide(gathered.facts, machine.now()), gathered.observations
     rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in plan.decisions.items()}
     return Survey(rows, plan, gathered, controller_health(), reloads.last_attempt(paths).failed)

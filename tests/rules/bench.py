@@ -8,11 +8,10 @@ from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.model.config import Config, Harness
 from harnessgen.controller.model.facts import Applied, Facts
 from harnessgen.controller.model.phases import Phase
-from harnessgen.controller.rules.life import hooks
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.intent import open_case
-from harnessgen.controller.rules.life.restarts import Exit
-from harnessgen.controller.rules.usage.accounts import with_new_readings
+from harnessgen.controller.model.records import Conversation
+from harnessgen.controller.model.run_events import Cause, Exit, Launching, StartCheck, Stopped
+from harnessgen.controller.rules.life.opening import Prompt
+from harnessgen.controller.rules.step import decide, step
 from harnessgen.controller.views.status import projection, status_of
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -33,9 +32,11 @@ class Bench:
     def __init__(self, hours="09:00-13:00", *, now="10:00", **keys):
         self.harness = Harness(name=NAME, adapter="claude-code", enabled=True)
         self.facts, self.now, self.events = Facts(agents=AGENTS), at(now), []
+        self.openings = []
         self.reload(hours=hours, **keys)
         self.tick()
         self.events.clear()
+        self.openings.clear()
 
     def reload(self, now=None, **keys):
         self.now = at(now or self.now)
@@ -54,35 +55,65 @@ class Bench:
     def set_turn(self, turn):
         self.know(turns={NAME: turn})
 
-    def tick(self, now=None):
-        """Jobs finish at once. Returns the action."""
+    def tick(self, now=None, *, jobs=True):
+        """Returns the action. Its job finishes at once, but a firing's start check is left to the test."""
         self.now = at(now or self.now)
         plan = decide(self.facts, self.now)
-        self.know(state=plan.state)
+        self.know(state=plan.state, noted_stops=frozenset())
         self.events += plan.events
         action = plan.decisions[NAME].action
-        if action != "leave":
-            self.set_phase(Phase.RUNNING if action == "start" else Phase.DOWN)
+        if jobs and action == "stop":
+            self.stopped(Cause.CONTROLLER)
+        elif jobs and action == "start" and not self.harness.fired:
+            self.launch()
         return action
 
-    def apply(self, rule, now=None):
+    def step(self, event, now=None):
         self.now = at(now or self.now)
-        case = rule(open_case(self.harness, with_new_readings(self.facts, self.now), self.now))
-        self.know(state=case.state)
-        self.events += case.events
+        decision = step(self.facts, NAME, event, self.now)
+        self.know(state=decision.case.state, noted_stops=frozenset())
+        self.events += decision.case.events
+        return decision
 
-    def gate(self, cause, now=None):
+    def set(self, **fields):
+        """Change the record directly."""
+        self.know(state=replace(self.facts.state, harnesses={NAME: replace(self.record, **fields)}))
+
+    def start_check(self, cause, now=None):
         """Returns whether the start goes ahead."""
-        self.set_phase(Phase.DOWN)
-        admission = hooks.admit(open_case(self.harness, self.facts, at(now or self.now)), cause)
-        self.apply(lambda _: admission.case, now)
-        self.set_phase(Phase.RUNNING if admission.admitted else Phase.DOWN)
-        return admission.admitted
+        self.set_phase(Phase.QUEUED)
+        admitted = self.step(StartCheck(cause), now).action == "start"
+        self.launch() if admitted else self.set_phase(Phase.DOWN)
+        return admitted
 
-    def exit(self, code=1, *, after=1, now=None):
+    def launch(self, **facts):
+        self.set_phase(Phase.LAUNCHING)
+        saved = {"account": self.record.account, "conversation": self.record.conversation, "status": "free"}
+        opening = self.step(Launching(at=self.now, workdir="/work", **saved | facts)).opening
+        self.set_phase(Phase.RUNNING if opening else Phase.DOWN)
+        if opening:
+            self.openings.append(opening)
+        if opening and not opening.session:
+            session = f"session-{len(self.openings)}"
+            self.set(conversation=Conversation(session=session, adapter=self.harness.adapter, workdir="/work"))
+        return opening
+
+    def was_resumed(self):
+        """Whether any launch since the last call was sent the resume prompt."""
+        openings, self._seen = self.openings[getattr(self, "_seen", 0) :], len(self.openings)
+        return any(opening.prompt is Prompt.RESUME for opening in openings)
+
+    def stopped(self, cause, now=None):
+        self._end(Stopped(cause), now)
+
+    def _end(self, event, now):
+        self.set_phase(Phase.CLEANING_UP)
+        self.step(event, now)
         self.set_phase(Phase.DOWN)
-        exit = Exit(code, code == 0, timedelta(seconds=after))
-        self.apply(lambda case: hooks.after_exit(case, exit), now or self.now + exit.ran_for)
+
+    def exit(self, code=1, *, after=1, now=None, problem=""):
+        exit = Exit(code, code == 0, timedelta(seconds=after), problem)
+        self._end(exit, now or self.now + exit.ran_for)
 
     @property
     def record(self):

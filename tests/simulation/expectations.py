@@ -1,10 +1,11 @@
 """What the operator is owed, worked out without the rules, and the promises that are checked against it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MAX_RUNS, DAILY_TOKENS = 4, 500
 CAP = timedelta(minutes=15)
 
 
@@ -37,13 +38,20 @@ class Week:
 class Owed:
     """One harness."""
 
+    kind: str  # terminal, one-shot, scheduled or triggered
     week: Week | None
     enabled: bool
     lease_until: datetime | None = None
     closed_until: datetime | None = None
     excused: list[datetime] = field(default_factory=list)  # the ends of leases, and reloads
     crashes: int = 0  # since the operator's last start
-    prompts: int = 0  # to resume, since a turn was last cut
+    turn: str = ""  # its last one, if that did not finish: cut, cancelled, braked, or "either" where both are right
+    day: date | None = None
+    runs: int = 0  # that day
+
+    @property
+    def fired(self):
+        return self.kind in ("scheduled", "triggered")
 
     def in_hours(self, now):
         return self.week is None or self.week.contains(now)
@@ -65,17 +73,32 @@ class Owed:
             self.closed_until = None
 
 
-def check(name, owed, record, *, now, up, braked, may_be_paused):
+def check(name, owed, record, *, now, up, braked, may_be_paused, over_budget):
     """After a tick whose jobs have finished."""
-    held = braked or may_be_paused or owed.closed_until or not owed.is_allowed(now)
+    held = owed.fired or over_budget or braked or may_be_paused or owed.closed_until or not owed.is_allowed(now)
     promises = {
         "enabled changes only for a stated cause": record.enabled == owed.enabled,
-        "nothing runs out of hours past its cap": not up or owed.is_within_cap(now),
+        "nothing runs out of hours past its cap": not up or owed.fired or owed.is_within_cap(now),
         "nothing that the operator stopped runs": not up or owed.enabled,
         "nothing runs under the brake": not (up and braked),
         "what is enabled and unheld runs": up or held or not owed.enabled or (record.failed and owed.crashes >= 6),
-        "no pause resumes twice": owed.prompts <= 1,
     }
+    _keep(promises, name)
+
+
+def check_launch(name, owed, *, resumed, reopened, now, tokens):
+    new_run = not resumed
+    promises = {
+        "a cut turn is resumed exactly once": owed.turn not in ("cut", "")
+        or (resumed and reopened if owed.turn else not resumed),
+        "a cancelled turn is never resumed": not (resumed and owed.turn in ("cancelled", "braked")),
+        "no firing starts under a hold": not owed.fired or (owed.is_allowed(now) and not owed.closed_until) or resumed,
+        "no run starts past a budget": tokens < DAILY_TOKENS and not (new_run and owed.runs > MAX_RUNS),
+    }
+    _keep(promises, name)
+
+
+def _keep(promises, name):
     for promise, kept in promises.items():
         if not kept:
             raise Broken(promise, name)

@@ -1,5 +1,6 @@
 """The simulation, and the proof that it can fail. `--long` runs many more years, with more harnesses."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -7,10 +8,16 @@ from expectations import Broken
 from world import START
 from year import Year
 
+from harnessgen.controller.model.run_events import Cause
+from harnessgen.controller.model.turns import Ending, NextStart
+from harnessgen.controller.rules.decision import Decision
 from harnessgen.controller.rules.holding import closing, holds
-from harnessgen.controller.rules.life import decide, hooks
-from harnessgen.controller.rules.life.hooks import Cause
-from harnessgen.controller.rules.usage import resumes
+from harnessgen.controller.rules.life import ends, firings, tick, turns
+
+MUST_HAPPEN = (
+    *("cut turn", "cancelled turn", "braked turn", "death", "clock_steps_back", "wall"),
+    *("terminal launch", "one-shot launch", "scheduled launch", "triggered launch"),
+)
 
 
 def pytest_generate_tests(metafunc):
@@ -25,49 +32,66 @@ def test_every_promise_holds_through_a_year(tmp_path, seed, size):
     year = Year(tmp_path, seed, **size)
     seen = year.run()
     assert year.world.now - START > timedelta(days=340)
-    assert min(seen[kind] for kind in ("cap", "prompt", "death", "clock_steps_back", "wall")) > 0
+    assert min(seen[kind] for kind in MUST_HAPPEN) > 0, seen
 
 
 def _leaving(action):
     def plant(real):
         return lambda *arguments: (
-            decide.Decision(found.case, found.holds, "leave") if (found := real(*arguments)).action == action else found
+            replace(found, action="leave") if (found := real(*arguments)).action == action else found
         )
 
     return plant
 
 
 def _sparing_the_stopped(real):
-    return lambda case: real(case) if case.record.enabled else decide.Decision(case, (), "leave")
+    return lambda case: real(case) if case.record.enabled else Decision(case, (), "leave")
 
 
+def _never_spending_the_prompt(real):
+    return lambda case, *at, **keys: real(case, *at, **keys).change(last_turn=case.record.last_turn)
+
+
+def _ignoring_hours_and_closures(real):
+    return lambda case, firing: tuple(hold for hold in real(case, firing) if not hold.kind.lifted_by_start)
+
+
+def _with_row(ending, terminal):
+    return lambda table: table | {ending: table[ending]._replace(terminal=terminal)}
+
+
+RESUMED_ONCE, NEVER_RESUMED = "a cut turn is resumed exactly once", "a cancelled turn is never resumed"
+# the fault: (the promise that it breaks, the module, the name in it, what to put there)
 FAULTS = {
-    "nothing runs out of hours past its cap": (
+    "a close counts from when it is noticed": (
+        "nothing runs out of hours past its cap",
         closing,
         "began",
         lambda real: lambda case, _: case.record.closing_since or case.now,
     ),
-    "nothing that the operator stopped runs": (decide, "_decide", _sparing_the_stopped),
-    "nothing runs under the brake": (holds, "_brake", lambda real: lambda case: None),
-    "what is enabled and unheld runs": (decide, "_release", _leaving("start")),
-    "no pause resumes twice": (
-        resumes,
-        "review",
-        lambda real: lambda case, **k: real(case, **k).change(turn_cut=True) if case.record.resume else case,
-    ),
-    "enabled changes only for a stated cause": (
-        hooks,
+    "a tick spares the stopped": ("nothing that the operator stopped runs", tick, "tick", _sparing_the_stopped),
+    "the brake is no hold": ("nothing runs under the brake", holds, "_brake", lambda real: lambda case: None),
+    "a tick starts nothing": ("what is enabled and unheld runs", tick, "_release", _leaving("start")),
+    "every stop is the operator's": (
+        "enabled changes only for a stated cause",
+        ends,
         "after_stop",
         lambda real: lambda case, _: real(case, Cause.OPERATOR),
     ),
+    "a power cut drops the turn": (RESUMED_ONCE, turns, "TABLE", _with_row(Ending.POWER_CUT, NextStart.USUAL)),
+    "a resume is never spent": (RESUMED_ONCE, turns, "begin_run", _never_spending_the_prompt),
+    "a stop cancels nothing": (NEVER_RESUMED, turns, "cancel", lambda real: lambda case: case),
+    "the brake's cut is resumed": (NEVER_RESUMED, turns, "TABLE", _with_row(Ending.BRAKE, NextStart.RESUME)),
+    "holds skip no firing": ("no firing starts under a hold", firings, "blocking", _ignoring_hours_and_closures),
+    "tokens are no hold": ("no run starts past a budget", holds, "_tokens", lambda real: lambda case: None),
+    "runs are no hold": ("no run starts past a budget", holds, "_runs", lambda real: lambda case: None),
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("promise", FAULTS)
-def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise):
-    module, function, plant = FAULTS[promise]
-    monkeypatch.setattr(module, function, plant(getattr(module, function)))
+@pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
+def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
+    monkeypatch.setattr(module, name, plant(getattr(module, name)))
     with pytest.raises(Broken) as broken:
         Year(tmp_path, 0, harnesses=8, steps=1500).run()
     assert broken.value.promise == promise

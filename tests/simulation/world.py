@@ -1,7 +1,8 @@
 """A machine for the real rules and the real state file to run on. It plays systemd, the agents and the clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.paths import Paths
@@ -9,35 +10,43 @@ from harnessgen.controller.model.config import Config
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import Usage
+from harnessgen.controller.model.records import Conversation, Tally
+from harnessgen.controller.model.run_events import Cause, Exit, Launching, StartCheck, StoodDown, Stopped
 from harnessgen.controller.model.turns import Turn
-from harnessgen.controller.rules.life import hooks, intent
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.hooks import Cause
-from harnessgen.controller.rules.life.restarts import Exit
 from harnessgen.controller.rules.next_change import next_change
-from harnessgen.controller.rules.usage import accounts, pauses, resumes
+from harnessgen.controller.rules.step import decide, step
 from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.views.status import projection
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
+TOKENS_AN_ANSWER = 100
 
 
 @dataclass
 class Unit:
     phase: Phase = Phase.DOWN
     cause: Cause | None = None  # of the job that it has
+    launched_at: datetime | None = None
+    session: str | None = None
     working: bool = False
     last_event: datetime | None = None
     transcript: Usage = Usage()
+    tallies: dict[str, Tally] = field(default_factory=dict)
+
+    @property
+    def turn(self):
+        return Turn(activity="working" if self.working else "idle", last_event=self.last_event)
 
 
 class World:
-    def __init__(self, folder, harnesses, *, on_prompt, on_cut):
+    """`watcher` is told of each launch and each end of a run, as the agent lives them."""
+
+    def __init__(self, folder, harnesses, watcher):
         self.file = StateFile(Paths(config=folder, state=folder, units=folder, runtime=folder))
         self.now, self.boot, self.braked = START, 0, False
         self.units = {name: Unit() for name in harnesses}
         self.next_change = None
-        self._on_prompt, self._on_cut = on_prompt, on_cut
+        self._watcher, self._numbers = watcher, count(1)
         self._read = (None, None)
         self.reload(harnesses)
 
@@ -50,20 +59,29 @@ class World:
             self._read = (text, self.file.read().state)
         return self._read[1]
 
-    def _facts(self, heard_from):
+    def _facts(self):
+        state = self.state
         up = {name: unit for name, unit in self.units.items() if unit.phase is Phase.RUNNING}
+        unjudged = {name for name, record in state.harnesses.items() if record.launch}
         return Facts(
             applied=self.applied,
-            state=self.state,
+            state=state,
             agents=AGENTS,
             boot=str(self.boot),
             braked=self.braked,
             phases={name: unit.phase for name, unit in self.units.items()},
-            runs={name: RunFacts(session=self.units[name].transcript) for name in heard_from},
-            turns={
-                name: Turn(activity="working" if unit.working else "idle", last_event=unit.last_event)
-                for name, unit in up.items()
-            },
+            watched=frozenset(name for name, record in state.harnesses.items() if record.enabled),
+            runs={name: self._run_facts(unit) for name, unit in self.units.items() if name in up or name in unjudged},
+            turns={name: unit.turn for name, unit in up.items()},
+        )
+
+    def _run_facts(self, unit):
+        return RunFacts(
+            launched_at=unit.launched_at,
+            left=None if unit.phase is Phase.RUNNING else unit.turn,
+            conversation=Conversation(session=unit.session, adapter="claude-code", workdir="/work"),
+            session=unit.transcript,
+            tallies=dict(unit.tallies),
         )
 
     def _save(self, state):
@@ -72,13 +90,10 @@ class World:
 
     def tick(self, dies_after=None):
         """Returns whether it queued any job. `dies_after` is how many effects the controller lives to have."""
-        plan = decide(self._facts([name for name, unit in self.units.items() if unit.phase is Phase.RUNNING]), self.now)
+        plan = decide(self._facts(), self.now)
         jobs = [(name, Phase.STOPPING) for name in plan.to("stop")] + [(n, Phase.QUEUED) for n in plan.to("start")]
         if dies_after != 0:
             self._save(plan.state)
-            for event in plan.events:
-                if event.fields.get("HARNESS_CLOSE") == "cap":
-                    self._on_cut(event.harness)
         for name, phase in jobs if dies_after is None else jobs[: max(0, dies_after - 1)]:
             self.queue(name, phase, Cause.CONTROLLER)
         self.next_change = next_change(plan, self.now)
@@ -86,67 +101,73 @@ class World:
 
     def would_decide_otherwise(self, moment):
         """Whether a tick then would do or show something new, with no fact changed."""
-        facts = self._facts([name for name, unit in self.units.items() if unit.phase is Phase.RUNNING])
-        now, then = decide(facts, self.now), decide(facts, moment)
+        now, then = decide(self._facts(), self.now), decide(self._facts(), moment)
         shown = [[(projection(each), each.action) for each in plan.decisions.values()] for plan in (now, then)]
         return bool(then.events) or shown[0] != shown[1]
 
-    def apply(self, name, rule, *, hears=False):
+    def step(self, name, event):
         """As a command or a hook does."""
-        facts = accounts.with_new_readings(self._facts([name] * hears), self.now)
-        case = rule(intent.open_case(self.applied.find(name), facts, self.now))
-        self._save(case.state)
-        return case
+        decision = step(self._facts(), name, event, self.now)
+        self._save(decision.case.state)
+        return decision
 
     def queue(self, name, phase, cause):
-        self.units[name].phase, self.units[name].cause = phase, cause
+        unit = self.units[name]
+        if unit.phase is Phase.RUNNING:
+            self._watcher.ends(name, cause)
+        unit.phase, unit.cause = phase, cause
 
     def advance(self, name):
         """systemd takes the unit one step on. Returns whether there was one to take."""
         unit = self.units[name]
         match unit.phase:
             case Phase.QUEUED:
-                self.apply(name, lambda case: self._gate(case, unit), hears=bool(self._awaits_answer(name)))
+                admitted = self.step(name, StartCheck(unit.cause)).action == "start"
+                unit.phase = Phase.LAUNCHING if admitted else Phase.DOWN
             case Phase.LAUNCHING:
-                self.apply(name, lambda case: self._launch(case, unit))
+                self._launch(name, unit)
             case Phase.STOPPING:
                 unit.phase = Phase.CLEANING_UP
-                self.apply(name, lambda case: hooks.after_stop(case, unit.cause), hears=True)
+                self.step(name, Stopped(unit.cause))
                 unit.phase = Phase.QUEUED if unit.cause is Cause.RESTART else Phase.DOWN
             case _:
                 return False
         return True
 
-    def _awaits_answer(self, name):
-        record = self.state.harnesses.get(name)
-        return record and record.resume and record.resume.prompted_at
+    def _unique_now(self):
+        """No two launches or answers share an instant."""
+        return self.now - timedelta(microseconds=next(self._numbers))
 
-    def _gate(self, case, unit):
-        case, admitted = hooks.admit(case, unit.cause)
-        unit.phase = Phase.LAUNCHING if admitted else Phase.DOWN
-        return case
-
-    def _launch(self, case, unit):
-        if hooks.may_launch(case):
-            account = {"account": f"account-{case.name[-1]}", "permission_mode": "bypassPermissions"}
-            case = pauses.review(case.change(**account))
-        if not hooks.may_launch(case):
+    def _launch(self, name, unit):
+        launching = Launching(
+            at=self._unique_now(),
+            workdir="/work",
+            account=f"account-{name[-1]}",
+            permission_mode="bypassPermissions",
+            conversation=self.state.harnesses[name].conversation,
+            status="free",
+            last_answer=unit.transcript.last_answer,
+        )
+        opening = self.step(name, launching).opening
+        if opening is None:
+            unit.phase = Phase.CLEANING_UP
+            self.step(name, StoodDown())
             unit.phase = Phase.DOWN
-            return case
-        unit.phase, unit.working, unit.last_event = Phase.RUNNING, case.record.turn_cut, None
-        if not case.record.turn_cut:
-            return case
-        case = resumes.prompted(case.change(turn_cut=False), unit.transcript.last_answer)
-        self._on_prompt(case.name)
-        self.answer(case.name)
-        return case
+            return
+        self._watcher.launches(name, opening, reopened=opening.session == unit.session)
+        if opening.session is None:
+            unit.session, unit.transcript = f"session-{next(self._numbers)}", Usage()
+        unit.phase, unit.launched_at = Phase.RUNNING, launching.at
+        unit.working, unit.last_event = opening.prompt is not None, None
+        if opening.prompt:
+            self.answer(name)
 
     def answer(self, name):
-        unit = self.units[name]
-        latest = unit.transcript.last_answer
-        # No two answers share an instant.
-        moment = self.now + timedelta(microseconds=1 + (latest.microsecond if latest else 0))
-        unit.transcript, unit.last_event = Usage(last_answer=moment), self.now
+        unit, today = self.units[name], self.now.date().isoformat()
+        unit.transcript, unit.last_event = Usage(last_answer=self._unique_now()), self.now
+        unit.tallies = {session: tally for session, tally in unit.tallies.items() if tally.day == today}
+        spent = unit.tallies[unit.session].tokens if unit.session in unit.tallies else 0
+        unit.tallies[unit.session] = Tally(day=today, tokens=spent + TOKENS_AN_ANSWER, cursor="")
 
     def reject(self, name, reading):
         unit = self.units[name]
@@ -154,15 +175,18 @@ class World:
         unit.last_event = self.now
 
     def exit(self, name, code):
-        unit, exit = self.units[name], Exit(code, code == 0, timedelta(seconds=1))
-        unit.phase = Phase.CLEANING_UP
-        self.apply(name, lambda case: hooks.after_exit(case, exit), hears=True)
-        self.queue(name, Phase.QUEUED, Cause.SYSTEMD)
+        self._watcher.ends(name, None)
+        self.units[name].phase = Phase.CLEANING_UP
+        self.step(name, Exit(code, code == 0, timedelta(seconds=1)))
+        self.units[name].phase = Phase.DOWN
+        if self.applied.find(name).restart == "always":
+            self.queue(name, Phase.QUEUED, Cause.SYSTEMD)
 
     def reboot(self, *, clean):
         for name, unit in self.units.items():
-            if clean and unit.phase is Phase.RUNNING:
+            if unit.phase is Phase.RUNNING:
                 self.queue(name, Phase.STOPPING, Cause.SYSTEMD)
-                self.advance(name)
+                if clean:
+                    self.advance(name)
             unit.phase = Phase.DOWN
         self.boot += 1

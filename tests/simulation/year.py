@@ -5,20 +5,29 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
-from expectations import Owed, Week, check
+from expectations import DAILY_TOKENS, MAX_RUNS, Owed, Week, check, check_launch
 from world import START, World
 
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.hours_grammar import parse_hours
-from harnessgen.controller.model.config import Harness, Limits
+from harnessgen.controller.config.schedule_grammar import parse_schedule
+from harnessgen.controller.model.config import Harness, Limits, Trigger
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, Reading
-from harnessgen.controller.rules.life import intent
-from harnessgen.controller.rules.life.hooks import Cause
+from harnessgen.controller.model.run_events import Cause, PathChanged, PutOnHold, ResumeBraked, Start, Stop
+from harnessgen.controller.rules.life.opening import Prompt
 
 ZONES = ("UTC", "America/Los_Angeles", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu")
 LIMITS = Limits(mode="pause", long_wait="resume")
+KEYS = {
+    "terminal": {"first_prompt": "task"},
+    "one-shot": {"prompt": "task", "max_runs_per_day": MAX_RUNS},
+    "scheduled": {"prompt": "task", "restart": "no", "schedule": parse_schedule("0 */3 * * *"), "catch_up": True},
+    "triggered": {"prompt": "task", "restart": "no", "triggers": (Trigger("in", Path("/in")),), "on_overlap": "queue"},
+}
+KINDS = ("terminal", "terminal", "one-shot", "terminal", "triggered", "scheduled", "terminal", "one-shot")
 MARGIN = timedelta(minutes=LIMITS.resume_margin_minutes)
 
 
@@ -26,9 +35,12 @@ class Year:
     def __init__(self, folder, seed, *, harnesses, steps):
         self.random, self.steps, self.seen = random.Random(seed), steps, Counter()
         # The last letter is the account.
-        self.owed = {f"{n}{'ab'[n % 2]}": Owed(self._week(), n % 4 != 3) for n in range(harnesses)}
+        self.owed = {f"{n}{'ab'[n % 2]}": Owed(KINDS[n % 8], self._week(), n % 4 != 3) for n in range(harnesses)}
+        for owed in self.owed.values():
+            owed.week = None if owed.kind == "scheduled" else owed.week
         self.config = {name: self._harness(name, owed.enabled) for name, owed in self.owed.items()}
-        self.world = World(folder, dict(self.config), on_prompt=self._prompted, on_cut=self._cut)
+        self.world = World(folder, dict(self.config), self)
+        self._latest = START
         self.walls = {}  # by account: the reset
 
     def _week(self):
@@ -37,22 +49,56 @@ class Year:
         return week if self.random.random() < 0.85 else None
 
     def _harness(self, name, enabled):
-        hours = self.owed[name].week and parse_hours(str(self.owed[name].week))
-        return Harness(name=name, adapter="claude-code", enabled=enabled, operating_hours=hours, limits=LIMITS)
+        owed = self.owed[name]
+        keys = {"limits": LIMITS, "daily_tokens": DAILY_TOKENS, **KEYS[owed.kind]}
+        hours = owed.week and parse_hours(str(owed.week))
+        return Harness(
+            name=name, adapter="claude-code", enabled=enabled and not owed.fired, operating_hours=hours, **keys
+        )
 
-    def _prompted(self, name):
-        self.owed[name].prompts += 1
-        self.seen["prompt"] += 1
+    def _tokens(self, name):
+        today = self.world.now.date().isoformat()
+        return sum(tally.tokens for tally in self.world.units[name].tallies.values() if tally.day == today)
 
-    def _cut(self, name):
-        self.owed[name].prompts = 0
-        self.seen["cap"] += 1
+    def launches(self, name, opening, *, reopened):
+        owed, now, resumed = self.owed[name], self.world.now, opening.prompt is Prompt.RESUME
+        owed.forget_what_is_over(now)
+        if owed.day != now.date():
+            owed.day, owed.runs = now.date(), 0
+        owed.runs += owed.kind == "one-shot" and not resumed
+        # A clock that is set back brings a day again, and what was spent on it is forgotten.
+        tokens = self._tokens(name) if now >= self._latest else 0
+        check_launch(name, owed, resumed=resumed, reopened=reopened, now=now, tokens=tokens)
+        self.seen[f"{owed.turn or 'finished'} turn"] += 1
+        self.seen[f"{owed.kind} launch"] += 1
+        owed.turn = owed.turn if owed.turn == "braked" else ""
+
+    def ends(self, name, cause):
+        """`cause` is None for an exit. The table of docs/hours.md, as a user would read it."""
+        owed, world = self.owed[name], self.world
+        working, one_shot = world.units[name].working, owed.kind != "terminal"
+        if cause is Cause.OPERATOR or not owed.enabled:
+            owed.turn = "cancelled" if working or owed.turn else ""
+        elif world.braked and one_shot:
+            owed.turn = "cancelled"
+            if not owed.fired:
+                self._stopped(name)
+        elif owed.turn == "cut" or not working:
+            pass
+        elif world.braked:
+            owed.turn = "braked"
+        elif not one_shot:
+            owed.turn = "cut"
+        elif cause and world.state.harnesses[name].pause:
+            owed.turn = "either"
+        else:
+            owed.turn = "cut" if cause in (Cause.CONTROLLER, Cause.SYSTEMD) and not owed.fired else ""
 
     def run(self):
         happenings = {
             self.time_passes: 10, self.next_boundary: 12, self.suspend: 2, self.clock_steps_back: 1, self.reboot: 1,
             self.work: 8, self.crash: 2, self.wall: 2, self.edit_hours: 1, self.edit_enabled: 1, self.start: 4,
-            self.stop: 1, self.systemctl: 3, self.hold: 1, self.brake: 1,
+            self.stop: 2, self.systemctl: 3, self.hold: 1, self.brake: 2, self.path_changes: 3,
         }  # fmt: skip
         self.settle()
         for step in range(1, self.steps + 1):
@@ -66,6 +112,7 @@ class Year:
     def settle(self):
         """Controllers die, and systemd gets ahead or falls behind, until one tick finds nothing left to do."""
         world = self.world
+        self._latest = max(self._latest, world.now.replace(hour=0, minute=0, second=0, microsecond=0))
         for round in range(30):
             while round < 3 and self.random.random() < 0.25:
                 world.tick(dies_after=self.random.randrange(4))
@@ -81,10 +128,12 @@ class Year:
             owed.forget_what_is_over(world.now)
             record = world.state.harnesses[name]
             # With the clock set back, a wall that has passed may stand again.
-            if record.mid_turn:
-                owed.prompts = 0  # from here on, whatever stops it cuts a turn
-            paused = name[-1] in self.walls or (record.pause and not record.pause.retry and self._stepped_back(name))
-            check(name, owed, record, now=world.now, up=self._is_up(name), braked=world.braked, may_be_paused=paused)
+            paused = name[-1] in self.walls or (record.pause and self._stepped_back(name))
+            spent = self._tokens(name) >= DAILY_TOKENS or record.spending.tokens_spent_at
+            held = {"may_be_paused": paused, "over_budget": spent or record.spending.runs >= MAX_RUNS}
+            check(name, owed, record, now=world.now, up=self._is_up(name), braked=world.braked, **held)
+            if owed.day != world.now.date():
+                owed.day, owed.runs = world.now.date(), 0
 
     def _stepped_back(self, name):
         return self.world.now < self.world.state.harnesses[name].pause.reading.resets_at + MARGIN
@@ -113,12 +162,17 @@ class Year:
 
     def reboot(self, _):
         self.world.reboot(clean=self.random.random() < 0.5)
-        self.world.now += self._length(timedelta(hours=2))
+        self.world.now += timedelta(seconds=30) + self._length(timedelta(hours=2))
 
     def work(self, name):
         if self._is_up(name) and name[-1] not in self.walls:
             self.world.answer(name)
-            self.world.units[name].working = self.random.random() < 0.7
+            owed = self.owed[name]
+            if owed.kind == "terminal":
+                self.world.units[name].working = self.random.random() < 0.7
+                owed.turn = "either" if owed.turn == "braked" else owed.turn
+            elif self.random.random() < 0.6:
+                self.world.exit(name, 0)
 
     def crash(self, name):
         for _ in range(self.random.choice([1, 1, 3, 7])):
@@ -136,45 +190,53 @@ class Year:
             world.reject(
                 name, Reading(window=FIVE_HOUR, percent=100, resets_at=reset, observed_at=world.now, rejected=True)
             )
-            self.owed[name].prompts = 0
+            self.owed[name].turn = "cut"
 
     def edit_hours(self, name):
         owed = self.owed[name]
+        if owed.fired:
+            return
         owed.week = self._week()
         owed.excused.append(self.world.now)
         self.config[name] = self._harness(name, self.config[name].enabled)
         self.world.reload(dict(self.config))
 
     def edit_enabled(self, name):
+        if self.owed[name].fired:
+            return
         self.config[name] = replace(self.config[name], enabled=not self.config[name].enabled)
         self.world.reload(dict(self.config))
         if self.config[name].enabled:
             self.owed[name].enabled = True
-        else:
+        elif self.owed[name].enabled:
             self._stopped(name)
 
     def _stopped(self, name):
-        self.owed[name].enabled, self.owed[name].lease_until = False, None
+        owed = self.owed[name]
+        owed.enabled, owed.lease_until = False, None
+        owed.turn = "cancelled" if owed.turn or self.world.units[name].working else ""
 
     def _started(self, name, length):
         owed, now = self.owed[name], self.world.now
         owed.enabled, owed.closed_until = True, None
         owed.crashes *= self._is_up(name)  # starting what runs forgives nothing
-        if not owed.in_hours(now):
+        if not owed.in_hours(now) and (length or not owed.fired):
             owed.lease_until = now + (length or timedelta(hours=1))
 
     def start(self, name):
         length = self.random.choice([None, self._length(timedelta(hours=5))])
         with suppress(Refusal):
-            self.world.apply(name, lambda case: intent.start(case, length))
+            self.world.step(name, Start(length))
             self._started(name, length)
 
     def stop(self, name):
-        self.world.apply(name, intent.stop)
+        self.world.step(name, Stop())
         self._stopped(name)
 
     def systemctl(self, name):
         world, owed = self.world, self.owed[name]
+        if owed.fired:
+            return
         if self._is_up(name):
             cause = self.random.choice([Cause.OPERATOR, Cause.RESTART, Cause.RESTART])
             world.queue(name, Phase.STOPPING, cause)
@@ -191,7 +253,17 @@ class Year:
 
     def hold(self, name):
         until = self.owed[name].closed_until = self.world.now + self._length(timedelta(hours=12))
-        self.world.apply(name, lambda case: intent.hold(case, until))
+        self.world.step(name, PutOnHold(until))
 
     def brake(self, _):
-        self.world.braked = not self.world.braked and self.random.random() < 0.2
+        world = self.world
+        if world.braked and self.random.random() < 0.5:
+            for name, owed in self.owed.items():
+                world.step(name, ResumeBraked())
+                owed.turn = "cut" if owed.turn == "braked" else owed.turn
+        world.braked = not world.braked and self.random.random() < 0.3
+
+    def path_changes(self, _):
+        for name, owed in self.owed.items():
+            if owed.kind == "triggered":
+                self.world.step(name, PathChanged("in"))

@@ -1,6 +1,7 @@
 """The pytest plugin that gives a test state and runtime folders of its own, and a journal to read."""
 
 import pytest
+from bench import at
 
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.paths import Paths
@@ -32,3 +33,15 @@ def paths(tmp_path, monkeypatch, journalled):
     night = Harness(name="night", unattended=Unattended(mode=True), env_file=(tmp_path / "env",))
     last_good.write(paths, Applied(config=Config({"night": night, "day": Harness(name="day")})))
     return paths
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    """Stops the clock at Monday 10:00 UTC, and gives the function that moves it."""
+
+    def set_to(text):
+        monkeypatch.setattr(machine, "now", lambda: at(text))
+
+    monkeypatch.setenv("TZ", "UTC")
+    set_to("10:00")
+    return set_to

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from harnessgen.controller.agents.interface import Invocation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base import machine
-from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.places import Place
-from harnessgen.controller.model.records import State
 from harnessgen.controller.rules.asks import Ask
+from harnessgen.controller.rules.life.opening import Opening, Prompt
 from harnessgen.controller.store import asking, asks_file, last_good
-from harnessgen.controller.unit.context import Context
 from harnessgen.controller.unit.continuity import agent_args
 
 
@@ -22,10 +22,14 @@ def answered(paths, text, **terms):
 
 
 def launch(paths, adapter, *, hooked=False, **keys):
-    context = Context(paths, "night", Phase.LAUNCHING)
-    context.harness = replace(context.harness, adapter=adapter, **keys)
+    harness = Harness(name="night", adapter=adapter, **keys)
     place = Place(workdir=paths.state, home=paths.state)
-    return " ".join(agent_args(context, context.case(State()), AGENTS[adapter], place, hooked=hooked))
+    invocation = Invocation(paths=paths, harness=harness, place=place)
+    prompt = Prompt.TASK if harness.one_shot else Prompt.FIRST if harness.first_prompt else None
+    opening = Opening(prompt=prompt, text=harness.first_prompt or "")
+    if not hooked:
+        invocation = replace(invocation, environment={"CLAUDE_CODE_SIMPLE": "1"})
+    return " ".join(agent_args(AGENTS[adapter], invocation, opening))
 
 
 # name: (adapter, keys, whether it is told)

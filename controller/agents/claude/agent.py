@@ -11,11 +11,12 @@ from ...base.paths import Paths
 from ...model.config import Harness
 from ...model.places import Place
 from ...model.readings import Report, Usage
-from ..interface import Agent, Invocation, Observation, Run, SessionStatus
+from ...model.turns import SessionStatus, Turn
+from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import options_of, valued, with_prompt
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
-from . import sessions, usage
+from . import permission_modes, sessions, usage
 from .permission_modes import AUTONOMOUS_MODES
 
 _SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud)(=.*)?"
@@ -89,6 +90,13 @@ class ClaudeCode(Agent):
 
     def observe(self, run: Run) -> Observation:
         return sessions.observe(run)
+
+    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
+        return sessions.turn_left(place, session, since)
+
+    def starting_mode(self, invocation: Invocation) -> str | None:
+        # With no hooks, no change of mode would be reported.
+        return permission_modes.starting_mode(invocation.place) if self.runs_hooks(invocation) else None
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...model.places import Place
 from ...model.readings import is_session_id
-from ...model.turns import Activity, Turn
-from ..interface import Observation, Run, SessionStatus
+from ...model.turns import Activity, SessionStatus, Turn
+from ..interface import Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, SessionActivity, by_folder, may_be_at_dialog, past_start_up, unfamiliar
 from ..shared.processes import Process, live_process
@@ -53,6 +53,11 @@ def observe(run: Run) -> Observation:
     # A version that keeps entries writes none until its dialogs are answered.
     expected_entry = records.modified(path.parent) is not None or last_event is None
     return replace(guess, at_dialog=expected_entry and may_be_at_dialog(run, agent))
+
+
+def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
+    transcript = _transcript(session, place)
+    return read_session(transcript, since).turn() if transcript else None
 
 
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:

@@ -30,9 +30,10 @@ def from_flag(place: Place, args: Sequence[str]) -> Record | None:
     return settings and _anchored(settings, file.resolve().parent)
 
 
-def in_force(place: Place, args: Sequence[str], key: str) -> object:
-    """The value from the highest level that sets the key."""
-    return next((level[key] for level in _levels(place, args) if level and level.get(key) is not None), None)
+def in_force(place: Place, args: Sequence[str], *keys: str) -> object:
+    """The value from the highest level that sets it."""
+    values = (field(level, *keys) for level in _levels(place, args))
+    return next((value for value in values if value is not None), None)
 
 
 def skips_hooks(place: Place, args: Sequence[str], environment: dict[str, str]) -> bool:

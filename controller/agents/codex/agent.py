@@ -8,8 +8,8 @@ from pathlib import Path
 from ...model.config import Harness
 from ...model.places import Place
 from ...model.readings import Report, Usage
-from ...model.turns import Unattributed
-from ..interface import Agent, Observation, Run, SessionStatus
+from ...model.turns import SessionStatus, Turn, Unattributed
+from ..interface import Agent, Observation, Run
 from ..shared.arguments import keys_set, options_of, valued, with_prompt
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
@@ -83,6 +83,9 @@ class Codex(Agent):
         if _runs_elsewhere(run.place.args):
             return Observation(turn=Unattributed("its turns run on a remote server"))
         return sessions.observe(run)
+
+    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
+        return sessions.turn_left(place, session, since)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ...model.places import Place
 from ...model.readings import UUID, is_session_id
-from ..interface import Observation, Run, SessionStatus
+from ...model.turns import SessionStatus, Turn
+from ..interface import Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, SessionActivity, by_folder, combined, may_be_at_dialog
 from ..shared.arguments import option_value
@@ -52,6 +53,11 @@ def observe(run: Run) -> Observation:
     expected_lock = records.modified(config_folder(run.place) / LOCKS) is not None or not activities
     guess = by_folder(run, activities, foreign=foreign)
     return replace(guess, at_dialog=expected_lock and may_be_at_dialog(run, agent))
+
+
+def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
+    rollouts = _stored(place, f"rollout-*-{session}.jsonl") if is_session_id(session) else []
+    return read_thread(rollouts[0], since).turn() if rollouts else None
 
 
 def _agent(run: Run) -> Process | None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...model.config import Harness
 from ...model.places import Place
-from ...model.turns import Unattributed
-from ..interface import Agent, Observation, Run, SessionStatus
+from ...model.turns import SessionStatus, Unattributed
+from ..interface import Agent, Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from ...model.turns import Activity, Turn, Unattributed
+from ...model.turns import PROCESS_GONE, Activity, Turn, Unattributed
 from ..interface import Observation, Run
 from .processes import Process, kernel_now
 from .records import latest
@@ -12,7 +12,7 @@ from .records import latest
 START_UP = timedelta(seconds=10)  # an agent with no dialog to show opens its session in about a second
 SPAWN = timedelta(seconds=3)  # a tool that needs no approval has started by then
 CLOCK_SLACK = timedelta(seconds=1)  # between a process's start time and a record's
-GONE = Observation(turn=Unattributed("its process has exited"))
+GONE = Observation(turn=PROCESS_GONE)
 
 _BUSIEST_FIRST: tuple[Activity, ...] = ("working", "unknown", "waiting", "idle")
 
@@ -33,6 +33,9 @@ class SessionActivity:
         if any(command.started_at + CLOCK_SLACK >= self.blocked_since for command in commands):
             return self
         return replace(self, activity="waiting")
+
+    def turn(self) -> Turn:
+        return Turn(activity=self.activity, last_event=self.last_event)
 
     def observation(self, *, session: str | None = None, background_shell: bool = False) -> Observation:
         shell = background_shell and self.activity == "idle"

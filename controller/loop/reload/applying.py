@@ -17,9 +17,10 @@ from ...config.load import Loaded, load_config
 from ...config.stored import to_json
 from ...facts.gathering import Gatherer
 from ...model.events import Event, Priority
-from ...model.facts import Applied, Retired
+from ...model.facts import Applied
 from ...model.phases import Phase
 from ...rules import projects
+from ...rules.life import renames
 from ...store import catalog, last_good, reloads
 from ...store.announcing import announce
 from ...store.installation import executable_for_units
@@ -84,23 +85,26 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
     stored = last_good.read(paths)
     old = stored or Applied()
     new = change(old)
-    now, facts = machine.now(), Gatherer(paths).gather(await manager.listing()).facts
+    now, facts = machine.now(), Gatherer(paths).read_files(await manager.listing()).facts
     up = {name for name, phase in facts.phases.items() if phase is not Phase.DOWN}
-    known = {name: Retired(harness, now) for name, harness in old.config.harnesses.items()} | dict(old.retired)
-    retired = {name: entry for name, entry in known.items() if name not in new.config.harnesses and name in up}
+    new = renames.succeed(old, new, facts, now)
+    retired = new.retired
     # As text, so that a change of order counts.
     changed = json.dumps(to_json(new.config)) != json.dumps(to_json(old.config))
-    new = replace(new, at=now if changed else old.at, retired=retired)
+    new = replace(new, at=now if changed else old.at)
     projects.check_units_differ(new)
 
     harnesses = [*new.config.harnesses.values(), *(entry.harness for entry in retired.values())]
-    tables = timetables.timetables(replace(facts, applied=new), now)
+    tables = timetables.timetables(renames.carry_over(replace(facts, applied=new)), now)
     units = render_units(harnesses, paths, executable_for_units(paths), tables)
     # A unit that is up keeps its file, or its stop would run no hook.
     await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
-    if stored is None or changed or retired.keys() != old.retired.keys() or new.projects != old.projects:
+    if stored is None or changed or replace(new, config=old.config) != old:
         paths.make_private_folders()
         last_good.write(paths, new)
+    for name, was in new.renamed.items() - old.renamed.items():
+        message = f"Renamed from {was}: it keeps that one's intent, lease, pause and conversation."
+        announce(paths, Event("renamed", name, message, was))
     return InForce(changed, timetables.renew_at(tables))
 
 

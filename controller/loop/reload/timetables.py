@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import islice
 
 from ...model.facts import Facts
-from ...rules.life.intent import open_case
+from ...rules.life.preparation import open_case
 
 LISTED = 128
 

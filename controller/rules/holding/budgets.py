@@ -23,7 +23,7 @@ def review(case: Case) -> Case:
     today = day_of(case.now, case.facts.zone)
     if spending.day != today:
         spending = Spending(day=today)
-    run_facts = case.facts.runs.get(case.name)
+    run_facts = case.run_facts
     for session, tally in run_facts.tallies.items() if run_facts else ():
         known = spending.tallies.get(session)
         if tally.day == today and tally.tokens > (known.tokens if known else 0):
@@ -38,7 +38,7 @@ def continues_a_run(case: Case) -> bool:
     record = case.record
     if case.harness.fired:
         return bool(record.run and record.run.resumes)
-    return record.turn_cut and bool(record.pause or record.resume)
+    return record.owes_resume and (record.is_paused or record.resume is not None)
 
 
 def count_run(case: Case) -> Case:

@@ -6,22 +6,24 @@ from typing import Literal, NamedTuple
 from ...model.events import Priority
 from ...model.holds import Hold
 from ...model.phases import Phase
-from ...model.turns import Turn, Unattributed
+from ...model.turns import Ending, Turn, Unattributed
 from ..case import Case
-from ..life import restarts
+from ..life import activity, restarts
 from .holds import reasons, returns_at
 
 SETTLE = timedelta(seconds=10)  # a stop hook or a queued prompt may still follow a turn's end
 QUIET = timedelta(minutes=2)
 
 
-class Ending(NamedTuple):
+class Close(NamedTuple):
+    """How a close ends."""
+
     how: Literal["turn-end", "quiet", "cap", "unavailable", "immediate", "exited"]
     detail: str
-    cuts_turn: bool = False
+    ending: Ending = Ending.CLOSE  # of the turn, should it be in one
 
 
-EXITED = Ending("exited", "it exited by itself")
+EXITED = Close("exited", "it exited by itself")
 
 
 def began(case: Case, holds: tuple[Hold, ...]) -> datetime:
@@ -41,44 +43,44 @@ def is_open(case: Case, holds: tuple[Hold, ...]) -> bool:
     """Whether a restart may go back into this close."""
     if any(hold.spares_run or not hold.kind.restarts_in_close for hold in holds):
         return False
-    return not case.record.held_by and not _is_immediate(case, holds) and case.now < deadline(case, holds)
+    return not case.record.holds_told and not _is_immediate(case, holds) and case.now < deadline(case, holds)
 
 
 def _is_immediate(case: Case, holds: tuple[Hold, ...]) -> bool:
     return case.harness.hours_shutdown == "immediate" and not all(hold.kind.always_waits for hold in holds)
 
 
-def ending(case: Case, holds: tuple[Hold, ...]) -> Ending | None:
+def ending(case: Case, holds: tuple[Hold, ...]) -> Close | None:
     """Why the harness stops now, or None to go on waiting."""
     if case.facts.braked:
-        return Ending("immediate", "the brake does not wait")
+        return Close("immediate", "the brake does not wait", Ending.BRAKE)
     if _is_immediate(case, holds):
-        return Ending("immediate", 'hours_shutdown is "immediate"')
+        return Close("immediate", 'hours_shutdown is "immediate"')
     restarted_in_close = case.record.closing_since is not None
     if case.phase is Phase.LAUNCHING and not restarted_in_close:
-        return Ending("immediate", "it was waiting to start, with no turn to finish")
+        return Close("immediate", "it was waiting to start, with no turn to finish")
     if restarts.is_flapping(case):
-        return Ending("immediate", "it was crash-looping, with no turn to finish")
-    turn = case.facts.turns.get(case.name)
+        return Close("immediate", "it was crash-looping, with no turn to finish")
+    turn = activity.turn_of(case)
     if isinstance(turn, Unattributed):
-        return Ending("unavailable", f"graceful shutdown was unavailable: {turn.reason}")
+        return Close("unavailable", f"graceful shutdown was unavailable: {turn.reason}")
     if turn and (natural := _natural_ending(turn, case.now)):
         return natural
     if case.now >= deadline(case, holds) and not has_no_cap(holds):
-        cuts_turn = turn is not None and turn.activity != "idle"
-        return Ending("cap", f"forced stop at the cap, {case.say(deadline(case, holds))}", cuts_turn)
+        return Close("cap", f"forced stop at the cap, {case.say(deadline(case, holds))}", Ending.CAP)
     return None
 
 
-def _natural_ending(turn: Turn, now: datetime) -> Ending | None:
+def _natural_ending(turn: Turn, now: datetime) -> Close | None:
     if turn.activity == "working":
         return None
     if turn.last_event is None:
-        return Ending("quiet", "the agent was quiet: it had done nothing in this run")
+        return Close("quiet", "the agent was quiet: it had done nothing in this run")
     silence = now - turn.last_event
     if turn.activity == "idle" and not turn.background_shell:
-        return Ending("turn-end", "its turn had ended") if silence >= SETTLE else None
-    return Ending("quiet", "the agent was quiet for 2 minutes") if silence >= QUIET else None
+        return Close("turn-end", "its turn had ended") if silence >= SETTLE else None
+    at_prompt = Ending.PERMISSION if turn.activity == "waiting" else Ending.CLOSE
+    return Close("quiet", "the agent was quiet for 2 minutes", at_prompt) if silence >= QUIET else None
 
 
 def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
@@ -89,11 +91,11 @@ def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
     return case.change(closing_since=began(case, holds))
 
 
-def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) -> Case:
+def hold_down(case: Case, holds: tuple[Hold, ...], end: Close | None = None) -> Case:
     """Record the harness as held; `end` is how its run ended, if it had one."""
     back = returns_at(case, holds)
     outlook = f"It returns {case.say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
-    case = restarts.forget_crashes(case).change(closing_since=None, held_by=signature(holds))
+    case = restarts.forget_crashes(case).change(closing_since=None, holds_told=signature(holds))
     if end is None:
         return case.tell(
             "hold",
@@ -102,7 +104,7 @@ def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) ->
             next=back,
             HARNESS_HOLD=holds[0].kind.label,
         )
-    return case.change(turn_cut=case.record.turn_cut or end.cuts_turn).tell(
+    return case.change(stopping=None if end is EXITED else end.ending).tell(
         "hold",
         f"Stopped: {reasons(holds)} ({end.detail}). {outlook}",
         reason=reasons(holds),
@@ -112,6 +114,22 @@ def hold_down(case: Case, holds: tuple[Hold, ...], end: Ending | None = None) ->
         HARNESS_HOLD=holds[0].kind.label,
         HARNESS_CLOSE=end.how,
     )
+
+
+def release(case: Case) -> Case:
+    """Record that nothing holds the harness."""
+    record = case.record
+    if not (record.holds_told or record.closing_since):
+        return case
+    until = case.lease_until or case.hours_next
+    outlook = f" It runs until {case.say(until)}." if until else ""
+    if case.lease_until:
+        reason = "it has a lease"
+    else:
+        reason = "its operating hours are open" if case.harness.operating_hours else "nothing holds it any more"
+    kind, verb = ("open", "Starting") if record.holds_told else ("close-cancelled", "Close cancelled")
+    case = case.change(holds_told="", closing_since=None)
+    return case.tell(kind, f"{verb}: {reason}.{outlook}", reason=reason, next=until)
 
 
 def signature(holds: tuple[Hold, ...]) -> str:

@@ -8,7 +8,7 @@ from ...model.facts import LONG_AGO
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ..case import Case
-from ..usage import accounts, pauses
+from ..usage import accounts, pauses, resumes
 from . import budgets
 
 
@@ -24,7 +24,7 @@ def holds_on(case: Case) -> tuple[Hold, ...]:
 
 def all_holds(case: Case) -> tuple[Hold, ...]:
     """Every hold that bears on a start."""
-    rules = (_brake, _removal, _usage, _tokens, _runs, _closure, _hours)
+    rules = (_brake, _removal, _usage, _retry, _handover, _tokens, _runs, _closure, _hours)
     return tuple(hold for rule in rules if (hold := rule(case)))
 
 
@@ -67,13 +67,40 @@ def _usage(case: Case) -> Hold | None:
     return Hold(
         kind=HoldKind.USAGE,
         reason=pauses.reason(pause),
-        cause="" if pause.retry else accounts.describe(pause.reading),
+        cause=accounts.describe(pause.reading),
         since=pause.since,
         until=pauses.resume_at(case, pause),
         way_out=f"{pauses.RESUME} runs it now",
         # All that is left is to give it its prompt, which can wait.
-        spares_turn=not pause.retry and pauses.is_over(case, pause),
+        spares_turn=pauses.is_over(case, pause),
     )
+
+
+def _retry(case: Case) -> Hold | None:
+    retry = case.record.retry
+    if retry is None:
+        return None
+    return Hold(
+        kind=HoldKind.USAGE,
+        reason=resumes.RETRY_REASON,
+        since=retry.since,
+        until=resumes.retry_at(retry),
+        way_out=f"{pauses.RESUME} runs it now",
+    )
+
+
+def _handover(case: Case) -> Hold | None:
+    for name, retired in case.facts.applied.retired.items():
+        if case.name in retired.successors:
+            return Hold(
+                kind=HoldKind.HANDOVER,
+                reason=f"waiting for {name}, which has left the config, to go down",
+                since=retired.since,
+                until=None,
+                way_out="it starts by itself after that",
+                spares_run=True,
+            )
+    return None
 
 
 def _tokens(case: Case) -> Hold | None:

@@ -9,7 +9,7 @@ from ...model.phases import Phase
 from ...model.records import Firing, Record
 from ..case import Case
 from ..holding.holds import all_holds, reasons
-from . import restarts
+from . import restarts, turns
 
 SCHEDULE, MANUAL = "schedule", "manual"
 # Noticed later than this, a firing was missed: the machine was off or asleep.
@@ -116,9 +116,9 @@ def line_up(case: Case) -> Case:
     """With the unit down: leave as `run` only a firing that may start, or one that waits to resume."""
     run = case.record.run
     if run and run.started_at:
-        if abs(case.now - run.started_at) < LOST_AFTER:
+        if case.record.launch or abs(case.now - run.started_at) < LOST_AFTER:
             return case
-        paused = case.record.pause and case.record.turn_cut
+        paused = case.record.is_paused and case.record.owes_resume and not run.outcome
         case = finish(case, "paused" if paused else run.outcome or "failed", detail="the machine or systemd went down")
     while run := case.record.run:
         if run.outcome:
@@ -165,9 +165,9 @@ def begin(case: Case) -> Case:
         if run.resumes
         else f"fired by {'the operator' if run.source == MANUAL else run.source}"
     )
-    case = case.change(run=replace(run, started_at=case.now), problem="", held_by="")
+    case = case.change(run=replace(run, started_at=case.now), problem="", holds_told="")
     if not run.resumes:
-        case = case.change(turn_cut=False, resume=None)
+        case = turns.forget(case).change(resume=None)
     return case.tell("run-start", f"Run {run.id} starts, {why}.", reason=run.source, HARNESS_RUN=str(run.id))
 
 
@@ -204,6 +204,12 @@ def note_run(
     return _remember(
         case, replace(firing, started_at=started_at, exit_code=exit_code, session=session), outcome, detail
     )
+
+
+def is_on_record(case: Case, launched_at: datetime | None) -> bool:
+    """A run whose schedule was taken away is recorded then, before it stops."""
+    last = case.record.history[-1] if case.record.history else None
+    return bool(last and last.started_at and last.ended_at and launched_at and launched_at < last.ended_at)
 
 
 def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:

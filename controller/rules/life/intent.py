@@ -5,15 +5,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ...base.errors import Refusal
-from ...model.config import Harness
-from ...model.facts import Facts
 from ...model.holds import HoldKind
 from ...model.phases import Phase
-from ...model.records import Closure, Record
+from ...model.records import Closure, Retry
+from ...model.turns import Ending
 from ..case import Case
-from ..holding import budgets
 from ..holding.holds import all_holds, reasons
-from . import firings, restarts
+from . import firings, restarts, turns
 
 DEFAULT_LEASE = timedelta(hours=1)
 
@@ -28,32 +26,6 @@ class Actor(NamedTuple):
 OPERATOR = Actor("the operator", "operator")
 AN_EDIT = Actor("an edit to the config", "an edit to the config")
 THE_BRAKE = Actor("the brake", "brake")
-
-
-def open_case(harness: Harness, facts: Facts, now: datetime) -> Case:
-    """The harness with its record brought up to date with the config."""
-    expression = harness.operating_hours.identity if harness.operating_hours else None
-    record = facts.state.harnesses.get(harness.name)
-    configured = harness.enabled or harness.fired  # a schedule or trigger is armed when first seen
-    if record is None and facts.state.rebuilding:
-        was_up = facts.phase(harness.name) in (Phase.LAUNCHING, Phase.RUNNING)
-        record = Record(enabled=was_up, configured_enabled=configured, hours=expression)
-    case = Case(harness, record or Record(), facts, now)
-
-    if case.record.configured_enabled != configured:
-        if case.record.enabled and not configured:
-            case = stop(case, by=AN_EDIT)
-        case = case.change(enabled=configured, configured_enabled=configured)
-    if case.record.hours != expression:
-        if case.record.hours is None or case.record.in_hours:
-            case = case.change(excused_until=facts.applied.at)
-        case = case.change(hours=expression)
-    run_facts = facts.runs.get(harness.name)
-    if run_facts and run_facts.conversation and run_facts.conversation != case.record.conversation:
-        session = run_facts.conversation.session
-        case = case.change(conversation=run_facts.conversation)
-        case = case.tell("conversation", f"Its conversation is {session}.", reason="new", HARNESS_SESSION=session)
-    return budgets.review(firings.adopt(case))
 
 
 def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = True) -> Case:
@@ -74,7 +46,7 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     already_running = case.record.enabled and case.phase is Phase.RUNNING
     if case.harness.fired:
         case = firings.arm(case)
-    case = case.change(enabled=True, failed=False, held_by="", problem="", closure=None)
+    case = case.change(enabled=True, failed=False, holds_told="", problem="", closure=None)
     if not already_running:
         case = restarts.forget_crashes(case)
     # Arming a harness is no reason to let its triggers fire out of hours.
@@ -94,7 +66,16 @@ def _refuse_if_masked(case: Case) -> None:
         raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
 
 
-def allow_restart(case: Case) -> Case:
+def restart(case: Case, *, fresh: bool, may_loosen: bool) -> Case:
+    """systemd stops and starts a unit that is up, and its hooks report that. One that is down is started."""
+    if fresh and (case.agent is None or case.harness.one_shot or case.harness.fired):
+        raise Refusal(f"{case.name} is no terminal agent, so it keeps no conversation", hint="leave out --fresh")
+    up = case.phase in (Phase.LAUNCHING, Phase.RUNNING)
+    case = _allow_restart(case) if up else start(case, may_loosen=may_loosen)
+    return turns.start_afresh(case).change(resume=None) if fresh else case
+
+
+def _allow_restart(case: Case) -> Case:
     """Refuses to stop a running harness that the start check would not let back in."""
     _refuse_if_masked(case)
     for hold in all_holds(case):
@@ -120,8 +101,8 @@ def stop(case: Case, *, by: Actor = OPERATOR) -> Case:
     if case.record.enabled:
         message = f"Stopped by {by.words}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = case.tell("stop", message, reason=by.reason)
-    case = restarts.forget_crashes(case).change(
-        enabled=False, lease_until=None, closing_since=None, held_by="", resume=None
+    case = restarts.forget_crashes(turns.cancel(case)).change(
+        enabled=False, lease_until=None, closing_since=None, holds_told="", retry=None, resume=None
     )
     return firings.cancel(case, f"stopped by {by.words}")
 
@@ -153,8 +134,18 @@ def trigger(case: Case, *, may_loosen: bool = True) -> Case:
     return start(case)
 
 
-def enable(case: Case, by: str) -> Case:
+def enable(case: Case, by: str, *, forgives: bool = False) -> Case:
     """A profile sets the intent, and leaves it to the holds whether the harness runs."""
+    if forgives:
+        case = case.change(failed=False, problem="")
     if case.record.enabled:
         return case
     return case.change(enabled=True).tell("start", f"Enabled by {by}.", reason=by)
+
+
+def resume_braked(case: Case) -> Case:
+    if not turns.is_cut_by_the_brake(case):
+        return case
+    case = turns.owe_resume(case, Ending.BRAKE)
+    # It has come back idle since, and a prompt is an argument.
+    return case.change(retry=Retry(since=case.now, due=case.now)) if case.record.launch else case

@@ -2,10 +2,10 @@
 
 import shlex
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from ...model.config import Harness
 from ...model.events import Priority
+from ...model.run_events import Exit
 from ..case import Case
 
 FLAP_EXITS = 3
@@ -13,19 +13,6 @@ FLAP_WINDOW = timedelta(seconds=10)
 MAX_BACKOFF = timedelta(seconds=30)
 MAX_FAILURES = 6
 HEALTHY_RUN = timedelta(minutes=5)
-
-
-class Exit(NamedTuple):
-    """A process that ended without being asked to."""
-
-    code: int  # 128 + the number, for a signal
-    clean: bool
-    ran_for: timedelta
-    problem: str = ""  # why the program was never reached
-    timed_out: bool = False
-
-    def __str__(self) -> str:
-        return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
 
 
 def delay(case: Case) -> timedelta:
@@ -66,7 +53,7 @@ def after_exit(case: Case, exit: Exit) -> Case:
     record = case.record
     start = f"`harnessgen start {shlex.quote(case.name)}`"
     if not restarts_after(case.harness, exit):
-        case = forget_crashes(case).change(enabled=False, lease_until=None, failed=not exit.clean, turn_cut=False)
+        case = forget_crashes(case).change(enabled=False, lease_until=None, failed=not exit.clean)
         return case.tell(
             "exit" if exit.clean else "failed",
             f'{exit}. With restart = "{case.harness.restart}" it stays down until {start}.',

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta, tzinfo
 from ...base.moments import spoken
 from ...model.awake_reasons import AwakeReason
 from ...model.phases import Phase
+from ..decision import Decision, Plan
 from ..holding.holds import returns_at
-from ..life.decide import Decision, Plan
-from . import pauses
+from . import resumes
 
 # A wait that is this far past its end is no longer being looked after.
 OVERDUE = timedelta(hours=1)
@@ -29,13 +29,13 @@ def _reason_of(decision: Decision) -> AwakeReason | None:
         or (case.name in case.facts.masked and case.phase is Phase.DOWN)
     ):
         return None
-    if record.pause and (due := pauses.resume_at(case, record.pause)):
+    if due := resumes.resume_due(case):
         # If something else still holds it then, the machine may as well sleep.
         return AwakeReason(
             case.name, due, "waiting for the usage reset", keep_awake and returns_at(case, decision.holds) == due
         )
     has_work = record.run is not None or not case.harness.fired
-    if record.resume and has_work and (not decision.holds or record.closing_since) and not record.pause:
+    if record.resume and has_work and (not decision.holds or record.closing_since) and not record.is_paused:
         return AwakeReason(case.name, None, "working after the usage reset", keep_awake)
     return None
 

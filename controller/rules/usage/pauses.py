@@ -8,8 +8,9 @@ from ...model.facts import LONG_AGO
 from ...model.phases import Phase
 from ...model.readings import SEVEN_DAY, Crossing, Reading
 from ...model.records import Account, Pause, Resume
-from ...model.turns import Turn
+from ...model.turns import Ending
 from ..case import Case
+from ..life import turns
 from . import accounts
 
 RESUME = "`harnessgen overnight resume`"
@@ -65,7 +66,7 @@ def resume_at(case: Case, pause: Pause) -> datetime | None:
 
 
 def reason(pause: Pause) -> str:
-    return "waiting to try its resume again" if pause.retry else f"paused because {accounts.describe(pause.reading)}"
+    return f"paused because {accounts.describe(pause.reading)}"
 
 
 def outlook(case: Case, pause: Pause) -> str:
@@ -77,7 +78,7 @@ def outlook(case: Case, pause: Pause) -> str:
 
 def is_paused_at_the_wall(case: Case) -> bool:
     """Whether this run's own last request was rejected."""
-    run_facts = case.facts.runs.get(case.name)
+    run_facts = case.run_facts
     if case.record.pause is None or run_facts is None:
         return False
     rejections = [
@@ -88,18 +89,18 @@ def is_paused_at_the_wall(case: Case) -> bool:
 
 def was_interrupted(case: Case) -> bool:
     """Whether the limit kept this run from finishing what it was doing."""
-    pause, run_facts = case.record.pause, case.facts.runs.get(case.name)
+    pause, run_facts = case.record.pause, case.run_facts
     if pause is None or run_facts is None:
         return False
     # A run can outlive a crossing, and an earlier one's refusals say nothing of this pause.
     refused = run_facts.report.refusals > 0 and (run_facts.report.refusing_until or LONG_AGO) > pause.since
-    return pause.retry or refused or is_paused_at_the_wall(case)
+    return refused or is_paused_at_the_wall(case)
 
 
 def crossing_to_wind_down_for(case: Case) -> Crossing | None:
     """Also for a supervised harness, whose next tool call may show that it no longer is."""
     pause, limits = case.record.pause, case.harness.limits
-    reading = pause.reading if pause and not pause.retry and not is_over(case, pause) else crossed_reading(case)
+    reading = pause.reading if pause and not is_over(case, pause) else crossed_reading(case)
     if reading is None or limits.mode != "pause":
         return None
     pause = pause or Pause(reading=reading, since=case.now)
@@ -108,28 +109,7 @@ def crossing_to_wind_down_for(case: Case) -> Crossing | None:
 
 
 def review(case: Case) -> Case:
-    return _note_mid_turn(_review(_note_lost_turn(case)))
-
-
-def _note_mid_turn(case: Case) -> Case:
-    """Saved, since a power cut would not say that it had cut the wind-down short."""
-    if case.phase is not Phase.RUNNING or case.harness.one_shot:
-        return case
-    turn = case.facts.turns.get(case.name)
-    return case.change(mid_turn=bool(case.record.pause) and isinstance(turn, Turn) and turn.activity == "working")
-
-
-def _note_lost_turn(case: Case) -> Case:
-    return end_turn(case, cut=True) if case.phase in (Phase.DOWN, Phase.QUEUED) else case
-
-
-def end_turn(case: Case, *, cut: bool) -> Case:
-    """The run is over. `cut`: a turn that it was known to be in is owed a resume."""
-    return case.change(mid_turn=False, turn_cut=case.record.turn_cut or (cut and case.record.mid_turn))
-
-
-def _review(case: Case) -> Case:
-    run_facts = case.facts.runs.get(case.name)
+    run_facts = case.run_facts
     if run_facts and (run_facts.report.permission_mode or run_facts.report.hooks_disabled):
         case = case.change(permission_mode=run_facts.report.permission_mode)
     pause, crossing, mode = case.record.pause, crossed_reading(case), case.harness.limits.mode
@@ -137,15 +117,18 @@ def _review(case: Case) -> Case:
         case = _warn(case, crossing) if crossing else case
         return _end(case, "it is supervised" if mode == "pause" else f'limits are "{mode}"') if pause else case
 
-    if crossing and (pause is None or pause.retry or is_over(case, pause) or _outranks(crossing, pause.reading)):
+    if crossing and (pause is None or is_over(case, pause) or _outranks(crossing, pause.reading)):
         case = _begin(case, crossing)
     elif pause and is_over(case, pause) and not _must_go_down_first(case):
-        return _end(case, "the operator ended it" if pause.due and not pause.retry else "its wait is over")
+        return _end(case, "the operator ended it" if pause.due else "its wait is over")
     elif pause and crossing and _is_rejection_of(crossing, pause.reading):
         case = case.change(pause=replace(pause, reading=crossing))
-    if case.record.pause and run_facts and not case.record.held_by:
+    if case.record.pause and run_facts and case.record.launch and not case.record.stopping:
         # Saved as soon as it is known, as a power cut takes the run's report with it.
-        case = case.change(turn_cut=was_interrupted(case))
+        if was_interrupted(case):
+            return turns.owe_resume(case, Ending.PAUSE)
+        if case.phase is Phase.RUNNING and (turns.is_answered(case) or not case.record.launch.resumes):
+            return turns.drop_resume(case)
     return case
 
 
@@ -165,8 +148,6 @@ def is_over(case: Case, pause: Pause) -> bool:
     reading, limits, due = pause.reading, case.harness.limits, resume_at(case, pause)
     if due and case.now >= due:
         return True
-    if pause.retry:
-        return False
     if not case.record.enabled and case.now >= accounts.ends_at(reading, limits):
         return True  # there is nothing for the operator to resume
     raised_threshold = reading.percent < accounts.threshold(limits, reading.window)
@@ -177,15 +158,20 @@ def _must_go_down_first(case: Case) -> bool:
     """A resume prompt is an argument, so only a new process can be given one."""
     if case.phase is Phase.RUNNING:
         return was_interrupted(case)
-    # A run that a power cut took has yet to be recorded as paused.
-    lost_run = case.phase is not Phase.LAUNCHING and bool(case.record.run and case.record.run.started_at)
+    return is_going_down(case)
+
+
+def is_going_down(case: Case) -> bool:
+    """Whether the end of its run has yet to be recorded, as after a power cut."""
+    record = case.record
+    lost_run = case.phase is not Phase.LAUNCHING and bool(record.launch or (record.run and record.run.started_at))
     return lost_run or case.phase in (Phase.STOPPING, Phase.CLEANING_UP)
 
 
 def _begin(case: Case, reading: Reading) -> Case:
-    before = case.record.pause
+    before = case.record.pause or case.record.retry
     pause = Pause(reading=reading, since=case.now, cancelled=bool(before and before.cancelled))
-    case = case.change(pause=pause, resume=None)
+    case = case.change(pause=pause, retry=None, resume=None)
     if not case.record.enabled or case.record.failed:
         return case
     due = resume_at(case, pause)
@@ -202,8 +188,8 @@ def _begin(case: Case, reading: Reading) -> Case:
 
 
 def _end(case: Case, why: str) -> Case:
-    never_stopped = case.phase is Phase.RUNNING and not case.record.held_by
-    case = case.change(pause=None, turn_cut=case.record.turn_cut and not never_stopped)
+    never_stopped = case.phase is Phase.RUNNING and not case.record.stopping
+    case = (turns.drop_resume(case) if never_stopped else case).change(pause=None)
     if not case.record.enabled or case.record.failed:
         return case
     case = case.change(resume=None if never_stopped else case.record.resume or Resume())

@@ -11,6 +11,7 @@ from ...base.errors import Refusal
 from ...base.paths import Paths
 from ...config.env_file import read_env_files
 from ...model.config import Harness
+from ...rules.life import opening
 from ...rules.life.firings import BAD_OUTCOMES
 from ...systemd import terminal
 from ..rows import Row
@@ -87,6 +88,9 @@ def run(row: Row, mask: Path | None) -> Iterator[Finding]:
         yield Finding(
             "harness-failed", "error", name, f"it has failed: {status.why}", f"see `harnessgen logs {quoted}`"
         )
+    if opening.is_first_prompt_unsent(case):
+        detail = "first_prompt was edited after its conversation began, so no start or restart sends it"
+        yield Finding("first-prompt-unsent", "info", name, detail, f"run `harnessgen restart --fresh {quoted}`")
     if row.at_dialog:
         detail = "it may need input: it seems to be at a first-run trust or login dialog"
         yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")

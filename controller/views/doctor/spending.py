@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from ...agents.registry import AGENTS
 from ...model.records import Record
-from ...rules.usage import accounts, keep_awake, pauses
+from ...rules.usage import accounts, keep_awake, pauses, resumes
 from ...systemd.sleep_locks import FIX, lock_status
 from ...systemd.units import CONTROLLER
 from ..rows import Row
+from ..status import pause_outlook
 from ..surveying import Survey
 from .finding import Finding
 
@@ -18,24 +20,23 @@ OVERDUE = timedelta(minutes=1)
 
 def pause(row: Row, seen: Survey) -> Iterator[Finding]:
     case = row.decision.case
-    name, current = case.name, case.record.pause
-    # The row shows what a tick would make of it; only the saved one shows that no tick has.
-    saved = seen.gathered.facts.state.harnesses.get(name, Record()).pause
+    name = case.name
+    # The row shows what a tick would make of it; only the saved record shows that no tick has.
+    saved = replace(case, record=seen.gathered.facts.state.harnesses.get(name, Record()))
     if not case.record.enabled:
         return
-    if current:
-        detail = f"it is {pauses.reason(current)}. {pauses.outlook(case, current)}"
+    if case.record.is_paused:
+        detail = f"it is {resumes.why_paused(case)}. {pause_outlook(case)}"
         yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.RESUME}")
     elif reading := pauses.crossed_reading(case):
         detail = pauses.why_not_paused(case, reading)
         yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
-    if saved is None:
-        return
-    due = pauses.resume_at(case, saved)
+    due, waiting = resumes.resume_due(saved), saved.record.pause
     if due and not seen.health.ticking:
         detail = f"its resume is due {case.say(due)}, but the controller is not ticking"
         yield Finding("limit-resume-watcher-dead", "warning", name, detail, f"see `journalctl --user -u {CONTROLLER}`")
-    if case.now > (over := due or saved.due or accounts.ends_at(saved.reading, case.harness.limits)) + OVERDUE:
+    over = due or (waiting and (waiting.due or accounts.ends_at(waiting.reading, case.harness.limits)))
+    if over and case.now > over + OVERDUE:
         detail = f"it is still paused, although its wait was over {case.say(over)}"
         yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.RESUME}")
 
@@ -59,7 +60,7 @@ def telemetry(row: Row) -> Iterator[Finding]:
 
 def hooks(row: Row) -> Iterator[Finding]:
     case = row.decision.case
-    harness, run_facts = case.harness, case.facts.runs.get(case.name)
+    harness, run_facts = case.harness, case.run_facts
     if (
         run_facts is None
         or not (case.agent and case.agent.has_hooks)

@@ -12,11 +12,12 @@ from harnessgen.controller.model.config import Config, Harness, Limits, Unattend
 from harnessgen.controller.model.facts import Applied, Facts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
+from harnessgen.controller.model.run_events import Exit
 from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules import asks
-from harnessgen.controller.rules.life import hooks, intent
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.restarts import Exit
+from harnessgen.controller.rules.life import ends, intent
+from harnessgen.controller.rules.life.preparation import open_case
+from harnessgen.controller.rules.step import decide
 from harnessgen.controller.views.rows import Row
 from harnessgen.controller.views.timeline import Line
 
@@ -58,13 +59,13 @@ class Night:
         self._journal(plan.events)
 
     def apply(self, name, rule):
-        case = rule(intent.open_case(self.facts.applied.find(name), self.facts, self.now))
+        case = rule(open_case(self.facts.applied.find(name), self.facts, self.now))
         self.facts = replace(self.facts, state=case.state)
         self._journal(case.events)
 
     def crash(self, name):
         self.facts = replace(self.facts, phases=self.facts.phases | {name: Phase.DOWN})
-        self.apply(name, lambda case: hooks.after_exit(case, Exit(1, False, timedelta(seconds=1))))
+        self.apply(name, lambda case: ends.after_exit(case, Exit(1, False, timedelta(seconds=1))))
 
     def turn(self, name, activity):
         self.facts = replace(self.facts, turns=self.facts.turns | {name: Turn(activity=activity, last_event=self.now)})

@@ -5,9 +5,8 @@ from bench import Bench, at
 
 from harnessgen.controller.model.facts import Applied, Retired
 from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.run_events import Cause, Start
 from harnessgen.controller.model.turns import Turn, Unattributed
-from harnessgen.controller.rules.life import hooks, intent
-from harnessgen.controller.rules.life.hooks import Cause
 
 WORKING = Turn(activity="working", last_event=at("12:00"))
 
@@ -54,7 +53,7 @@ def test_a_close_ends(turn, when, how):
     assert bench.tick(when) == "stop"
     assert bench.closed_by == [how]
     assert (bench.state, bench.record.enabled, bench.record.restart_count) == ("off-hours", True, 0)
-    assert bench.record.turn_cut == (turn is WORKING)
+    assert bench.record.owes_resume == (turn.activity in ("working", "waiting"))
     assert len(bench.told("close-start")) == 1
 
 
@@ -147,7 +146,7 @@ def test_reopening_cancels_a_close():
 
 def test_a_lease_cancels_a_close_and_its_end_begins_another():
     bench = closing()
-    bench.apply(intent.start, "13:05")
+    bench.step(Start(), "13:05")
     assert (bench.tick("13:20"), bench.state, len(bench.told("close-cancelled"))) == ("leave", "running", 1)
     bench.tick("14:10")
     assert bench.shown["closing_until"] == "2027-01-04T14:20:00Z"
@@ -155,8 +154,8 @@ def test_a_lease_cancels_a_close_and_its_end_begins_another():
 
 def test_a_restart_during_a_close_runs_against_the_same_deadline():
     bench = closing()
-    bench.apply(lambda case: hooks.after_stop(case, Cause.RESTART), "13:05")
-    assert bench.gate(Cause.RESTART)
+    bench.stopped(Cause.RESTART, "13:05")
+    assert bench.start_check(Cause.RESTART)
     bench.set_phase(Phase.LAUNCHING)
     assert bench.tick() == "leave"
     bench.set_phase(Phase.RUNNING)
@@ -164,13 +163,13 @@ def test_a_restart_during_a_close_runs_against_the_same_deadline():
 
 
 def test_a_restart_past_the_deadline_stays_down():
-    assert not closing().gate(Cause.RESTART, "13:15")
+    assert not closing().start_check(Cause.RESTART, "13:15")
 
 
 def test_an_exit_during_a_close_is_held_and_is_no_crash():
     bench = closing()
     bench.exit(1)
-    assert not bench.gate(Cause.SYSTEMD)
+    assert not bench.start_check(Cause.SYSTEMD)
     assert (bench.closed_by, bench.state, bench.record.restart_count) == (["exited"], "off-hours", 0)
     assert bench.tick("Tue 09:00") == "start"
 
@@ -213,7 +212,7 @@ def test_a_window_that_opens_in_a_spring_gap_cancels_the_close_at_the_jump():
 def test_a_clock_set_back_does_not_stretch_a_close():
     bench = Bench()
     bench.set_turn(WORKING)
-    bench.apply(intent.start, "20:00")
+    bench.step(Start(), "20:00")
     bench.tick("21:01")
     assert bench.tick("15:00") == "stop"
 
@@ -228,6 +227,5 @@ def test_a_removed_harness_is_closed_gracefully():
 
 def test_a_stop_that_was_decided_but_not_sent_is_sent_again_and_logged_once():
     bench = closing()
-    bench.tick("13:15")
-    bench.set_phase(Phase.RUNNING)
+    bench.tick("13:15", jobs=False)
     assert (bench.tick("13:15:01"), bench.closed_by) == ("stop", ["cap"])

@@ -22,11 +22,9 @@ from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, Reading, Usage
 from harnessgen.controller.model.records import Tally
+from harnessgen.controller.model.run_events import Cause, EndPause, Fire, LaunchCheck, PutOnHold, Restart, Start, Stop
 from harnessgen.controller.model.turns import Turn
-from harnessgen.controller.rules.life import firings, hooks, intent
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.hooks import Cause
-from harnessgen.controller.rules.usage import pause_commands
+from harnessgen.controller.rules.step import decide
 
 SPENT = Usage(
     readings=(Reading(window=FIVE_HOUR, percent=100, resets_at=at("12:30"), observed_at=at("11:00"), rejected=True),)
@@ -36,12 +34,12 @@ SPENT = Usage(
 def hourly(**keys):
     bench = Bench(None, enabled=False, prompt="work", restart="no", schedule=parse_schedule("0 * * * *"), **keys)
     bench.know(watched=frozenset([NAME]))
-    bench.apply(lambda case: case.change(account="home"))
+    bench.set(account="home")
     return bench
 
 
 def fire(bench, now):
-    return bench.tick(now) == "start" and bench.gate(Cause.CONTROLLER)
+    return bench.tick(now) == "start" and bench.start_check(Cause.CONTROLLER)
 
 
 def outcomes(bench):
@@ -64,7 +62,7 @@ def test_a_firing_changes_no_intent_and_a_clock_set_back_does_not_repeat_it():
 HOLDS = {
     "the brake": lambda bench: bench.know(braked=True),
     "a pause": lambda bench: bench.know(accounts={"home": SPENT}),
-    "a closure": lambda bench: bench.apply(lambda case: intent.hold(case, at("12:30"))),
+    "a closure": lambda bench: bench.step(PutOnHold(at("12:30"))),
 }
 
 
@@ -85,28 +83,27 @@ def test_a_run_that_meets_the_wall_is_finished_by_one_more_after_the_reset():
     bench.exit(0)
     bench.know(runs={})
     assert not fire(bench, "12:00") and fire(bench, "12:35")
-    assert (outcomes(bench), bench.record.run.resumes, bench.record.turn_cut) == (["paused", "skipped"], 1, True)
+    assert (outcomes(bench), bench.record.run.resumes, bench.was_resumed()) == (["paused", "skipped"], 1, True)
 
 
 def test_a_run_whose_wind_down_a_power_cut_took_is_finished_though_the_reset_is_past():
     bench = hourly(limits=Limits(mode="pause"))
     assert fire(bench, "11:00")
     bench.know(accounts={"home": SPENT})
-    bench.apply(hooks.launched)
     bench.tick()
     bench.set_phase(Phase.DOWN)
     assert not fire(bench, "12:50") and fire(bench, "12:50:01")
-    assert (bench.record.run.resumes, bench.record.turn_cut) == (1, True)
+    assert (bench.record.run.resumes, bench.was_resumed()) == (1, True)
 
 
 def test_taking_over_a_paused_run_lets_the_queued_one_through():
     bench = hourly(limits=Limits(mode="pause"), on_overlap="queue")
     assert fire(bench, "11:00")
-    bench.apply(lambda case: firings.fire(case, firings.MANUAL))
+    bench.step(Fire())
     bench.know(runs={NAME: RunFacts(session=SPENT)})
     bench.exit(0)
     bench.know(runs={})
-    bench.apply(lambda case: pause_commands.lift(case, with_prompt=False))
+    bench.step(EndPause(with_prompt=False))
     assert fire(bench, "11:05") and (outcomes(bench), bench.record.run.id) == (["paused", "cancelled"], 2)
 
 
@@ -120,11 +117,11 @@ def test_a_run_that_a_power_cut_took_is_failed_and_not_run_again():
 def test_a_closure_lets_a_run_in_flight_go_on_and_the_brake_cancels_it():
     bench = hourly()
     assert fire(bench, "11:00")
-    bench.apply(lambda case: intent.hold(case, at("15:00")))
+    bench.step(PutOnHold(at("15:00")))
     assert bench.tick("11:30") == "leave"
     bench.know(braked=True)
     assert bench.tick() == "stop"
-    bench.apply(lambda case: hooks.after_stop(case, Cause.CONTROLLER))
+    bench.stopped(Cause.CONTROLLER)
     assert outcomes(bench) == ["cancelled"]
 
 
@@ -146,16 +143,16 @@ def test_spent_tokens_close_an_agent_until_local_midnight():
         assert bench.state == state
     assert [bench.tick("10:14:59"), bench.tick("10:15"), bench.state] == ["leave", "stop", "over-budget"]
     with pytest.raises(Refusal, match="daily_tokens"):
-        bench.apply(intent.start)
+        bench.step(Start())
     assert [bench.tick("Tue 04:59:59"), bench.tick("Tue 05:00")] == ["leave", "start"]
 
 
 def test_max_runs_per_day_ends_a_paid_loop_but_not_its_last_run():
     bench = Bench(None, prompt="work", max_runs_per_day=2)
-    assert bench.gate(Cause.SYSTEMD) and bench.gate(Cause.SYSTEMD)
+    assert bench.start_check(Cause.SYSTEMD) and bench.start_check(Cause.SYSTEMD)
     assert bench.tick() == "leave"
     bench.exit(0)
-    assert not bench.gate(Cause.SYSTEMD) and bench.state == "over-budget"
+    assert not bench.start_check(Cause.SYSTEMD) and bench.state == "over-budget"
 
 
 def test_the_timeout_bounds_a_run_with_all_of_its_retries():
@@ -163,16 +160,16 @@ def test_the_timeout_bounds_a_run_with_all_of_its_retries():
     bench.reload(restart="on-failure")
     assert fire(bench, "11:00")
     bench.exit(1, after=9 * 60)
-    assert bench.gate(Cause.SYSTEMD)
+    assert bench.start_check(Cause.SYSTEMD)
     assert [bench.tick("11:09:59"), bench.tick("11:10")] == ["leave", "stop"]
-    bench.apply(lambda case: hooks.after_stop(case, Cause.CONTROLLER))
+    bench.stopped(Cause.CONTROLLER)
     assert [(run.outcome, run.started_at) for run in bench.record.history] == [("timed_out", at("11:00"))]
 
 
 ENDINGS = {
     "a power cut": (lambda bench: None, True),
-    "a shutdown": (lambda bench: bench.apply(lambda case: hooks.after_stop(case, Cause.SYSTEMD, at("10:00"))), True),
-    "a restart": (lambda bench: bench.apply(lambda case: hooks.after_stop(case, Cause.RESTART, at("10:00"))), False),
+    "a shutdown": (lambda bench: bench.stopped(Cause.SYSTEMD), True),
+    "a restart": (lambda bench: bench.stopped(Cause.RESTART), False),
     "its own exit": (lambda bench: bench.exit(1), False),
 }
 
@@ -180,23 +177,22 @@ ENDINGS = {
 @pytest.mark.parametrize(("end", "resumes"), ENDINGS.values(), ids=list(ENDINGS))
 def test_a_plain_one_shot_that_the_machine_cuts_off_is_resumed_and_not_repeated(end, resumes):
     bench = Bench(None, prompt="work", restart="on-failure")
-    bench.apply(hooks.launched)
     bench.set_phase(Phase.CLEANING_UP)
     end(bench)
-    assert bench.gate(Cause.CONTROLLER) and bench.record.turn_cut == resumes
+    assert bench.start_check(Cause.CONTROLLER) and bench.was_resumed() == resumes
 
 
 def test_a_closure_stops_a_one_shot_that_is_waiting_to_run_again():
     bench = Bench(None, prompt="work", restart_delay=timedelta(minutes=5))
     bench.set_phase(Phase.LAUNCHING)
-    bench.apply(lambda case: intent.hold(case, at("15:00")))
-    assert not hooks.may_launch(bench.decision.case) and bench.tick() == "stop"
+    bench.step(PutOnHold(at("15:00")))
+    assert bench.step(LaunchCheck()).action != "start" and bench.tick() == "stop"
 
 
 def test_a_closure_shows_on_a_run_in_flight_and_moves_the_next_run():
     bench = hourly()
     assert fire(bench, "11:00")
-    bench.apply(lambda case: intent.hold(case, at("15:00")))
+    bench.step(PutOnHold(at("15:00")))
     assert ([hold["kind"] for hold in bench.shown["holds"]], bench.shown["next_run"]) == (
         ["closure"],
         "2027-01-04T15:00:00Z",
@@ -215,7 +211,7 @@ def test_a_schedule_that_is_removed_and_put_back_has_its_intent_and_has_missed_n
     bench = hourly(catch_up=True)
     bench.tick()
     if stopped:
-        bench.apply(intent.stop)
+        bench.step(Stop())
     bench.know(applied=Applied(), watched=frozenset())
     bench.know(state=decide(bench.facts, bench.now).state)
     bench.reload("14:30")
@@ -228,31 +224,31 @@ def test_a_schedule_that_is_removed_and_put_back_has_its_intent_and_has_missed_n
 )
 def test_a_firing_that_cannot_start_does_not_wait_for_days(facts, outcome):
     bench = hourly()
-    bench.apply(lambda case: firings.fire(case, firings.MANUAL))
+    bench.step(Fire())
     bench.know(**facts)
     assert bench.tick("10:30") == "leave" and outcomes(bench) == [outcome]
 
 
 def test_arming_out_of_hours_takes_a_lease_only_if_asked():
     bench = Bench("02:00-03:00", enabled=False, prompt="work", restart="no", triggers=(Trigger("in", Path("/in")),))
-    bench.apply(intent.start)
+    bench.step(Start())
     assert bench.state == "off-hours"
     bench.know(watched=frozenset([NAME]))
-    bench.apply(lambda case: intent.start(case, timedelta(hours=1)))
+    bench.step(Start(timedelta(hours=1)))
     assert (bench.state, bench.shown["lease_until"]) == ("armed", "2027-01-04T11:00:00Z")
 
 
 def test_a_restart_that_the_gate_would_refuse_is_refused_first():
     bench = Bench(None, max_runs_per_day=1)
-    assert bench.gate(Cause.SYSTEMD)
+    assert bench.start_check(Cause.SYSTEMD)
     with pytest.raises(Refusal, match="would not come back"):
-        bench.apply(intent.allow_restart)
+        bench.step(Restart())
 
 
 def test_a_run_whose_schedule_is_taken_away_stays_on_record():
     bench = hourly()
     assert fire(bench, "11:00")
-    bench.reload(schedule=None)
+    bench.reload("11:05", schedule=None)
     assert bench.tick() == "stop" and outcomes(bench) == ["cancelled"]
 
 

@@ -6,11 +6,10 @@ from bench import Bench, at
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.records import State
+from harnessgen.controller.model.run_events import Cause, Enable, Start, Stop
 from harnessgen.controller.model.turns import Turn
-from harnessgen.controller.rules.life import hooks, intent
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.hooks import Cause
 from harnessgen.controller.rules.next_change import next_change
+from harnessgen.controller.rules.step import decide
 
 
 def evening(**keys):
@@ -34,7 +33,7 @@ def test_a_steady_tick_changes_nothing_and_tells_nothing():
 def test_a_plan_stands_until_the_next_boundary_or_lease_end():
     bench = evening()
     assert next_change(decide(bench.facts, bench.now), bench.now) == at("Tue 09:00")
-    bench.apply(intent.start)
+    bench.step(Start())
     assert next_change(decide(bench.facts, bench.now), bench.now) == bench.now
     bench.tick()
     assert next_change(decide(bench.facts, bench.now), bench.now) == at("21:00")
@@ -52,7 +51,7 @@ def test_each_boot_and_each_new_opening_time_is_logged_once():
 @pytest.mark.parametrize(("length", "end"), [(None, "21:00"), (timedelta(hours=3), "23:00")])
 def test_a_lease_is_over_at_its_end_instant(length, end):
     bench = evening()
-    bench.apply(lambda case: intent.start(case, length))
+    bench.step(Start(length))
     assert [bench.tick(when) for when in ("20:00", at(end) - timedelta(milliseconds=1), end)] == [
         "start",
         "leave",
@@ -63,21 +62,21 @@ def test_a_lease_is_over_at_its_end_instant(length, end):
 
 def test_another_start_replaces_the_lease_even_with_a_shorter_one():
     bench = evening()
-    bench.apply(lambda case: intent.start(case, timedelta(hours=3)))
-    bench.apply(intent.start, "20:30")
+    bench.step(Start(timedelta(hours=3)))
+    bench.step(Start(), "20:30")
     assert bench.record.lease_until == at("21:30")
 
 
 def test_a_lease_that_runs_into_hours_is_discarded():
     bench = Bench(now="08:30")
-    bench.apply(intent.start)
+    bench.step(Start())
     assert [bench.tick(when) for when in ("08:30", "09:00", "09:30")] == ["start", "leave", "leave"]
     assert bench.record.lease_until is None
 
 
 def test_a_lease_survives_changed_hours_and_goes_with_removed_ones():
     bench = evening()
-    bench.apply(intent.start)
+    bench.step(Start())
     bench.reload(hours="10:00-11:00")
     bench.tick()
     assert bench.record.lease_until == at("21:00")
@@ -88,25 +87,25 @@ def test_a_lease_survives_changed_hours_and_goes_with_removed_ones():
 @pytest.mark.parametrize("hours", [None, "09:00-13:00"])
 def test_no_lease_applies_without_hours_or_inside_them(hours):
     with pytest.raises(Refusal, match="no lease applies"):
-        Bench(hours).apply(lambda case: intent.start(case, timedelta(hours=2)))
+        Bench(hours).step(Start(timedelta(hours=2)))
 
 
 def test_a_harness_cannot_grant_a_lease():
     with pytest.raises(Refusal, match="may not grant a lease"):
-        evening().apply(lambda case: intent.start(case, may_loosen=False))
+        evening().step(Start(may_loosen=False))
 
 
 def test_stopping_a_closing_harness_does_not_wait_and_outlasts_the_next_opening():
     bench = Bench()
     bench.set_turn(Turn(activity="working"))
     bench.tick("13:00")
-    bench.apply(intent.stop)
+    bench.step(Stop())
     assert (bench.tick(), bench.tick("Tue 09:00"), bench.state) == ("stop", "leave", "stopped")
 
 
 def test_saved_intent_wins_until_enabled_is_edited():
     bench = Bench()
-    bench.apply(intent.stop)
+    bench.step(Stop())
     bench.reload(description="unrelated")
     bench.tick()
     assert bench.state == "stopped"
@@ -118,28 +117,28 @@ def test_saved_intent_wins_until_enabled_is_edited():
 
 def test_a_profile_enables_but_makes_no_lease():
     bench = evening(enabled=False)
-    bench.apply(lambda case: intent.enable(case, "work"))
+    bench.step(Enable("work"))
     assert (bench.tick(), bench.state) == ("leave", "off-hours")
 
 
 @pytest.mark.parametrize("cause", list(Cause))
 def test_only_the_operators_start_gets_through_out_of_hours(cause):
     bench = evening()
-    assert bench.gate(cause) == (cause is Cause.OPERATOR)
+    assert bench.start_check(cause) == (cause is Cause.OPERATOR)
     assert bench.record.lease_until == (at("21:00") if cause is Cause.OPERATOR else None)
 
 
 def test_the_gate_does_not_shorten_a_lease_that_was_just_saved():
     bench = evening()
-    bench.apply(lambda case: intent.start(case, timedelta(hours=3)))
-    assert bench.gate(Cause.OPERATOR)
+    bench.step(Start(timedelta(hours=3)))
+    assert bench.start_check(Cause.OPERATOR)
     assert bench.record.lease_until == at("23:00")
 
 
 @pytest.mark.parametrize("cause", list(Cause))
 def test_only_the_operators_stop_clears_the_intent(cause):
     bench = Bench()
-    bench.apply(lambda case: hooks.after_stop(case, cause))
+    bench.stopped(cause)
     assert bench.record.enabled == (cause is not Cause.OPERATOR)
 
 

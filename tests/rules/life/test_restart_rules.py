@@ -4,8 +4,9 @@ import pytest
 from bench import Bench
 
 from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.run_events import Start
 from harnessgen.controller.model.turns import Turn
-from harnessgen.controller.rules.life import intent, restarts
+from harnessgen.controller.rules.life import restarts
 
 
 def delays(bench, codes, *, after=1):
@@ -49,7 +50,7 @@ def test_the_sixth_failure_in_a_row_lasts_until_an_operator_starts_it():
     assert not bench.record.failed
     bench.exit(7)
     assert (bench.tick("Tue 09:00"), bench.state, bench.shown["last_exit_code"]) == ("leave", "failed", 7)
-    bench.apply(intent.start)
+    bench.step(Start())
     assert bench.tick() == "start"
 
 

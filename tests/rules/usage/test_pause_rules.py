@@ -10,11 +10,10 @@ from harnessgen.controller.model.config import Limits
 from harnessgen.controller.model.facts import RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report, Usage
+from harnessgen.controller.model.run_events import CancelResume, Cause, EndPause, Start
 from harnessgen.controller.model.turns import Turn
-from harnessgen.controller.rules.life import hooks, intent
-from harnessgen.controller.rules.life.decide import decide
-from harnessgen.controller.rules.life.hooks import Cause
-from harnessgen.controller.rules.usage import keep_awake, pause_commands, pauses, resumes
+from harnessgen.controller.rules.step import decide
+from harnessgen.controller.rules.usage import keep_awake, pauses
 
 
 def figure(percent, resets="12:00", window=FIVE_HOUR, seen="10:00", **keys):
@@ -27,7 +26,7 @@ def wall(resets="12:00", seen="10:00"):
 
 def night(hours=None, *, mode="bypassPermissions", harness=None, **limits):
     bench = Bench(hours, limits=Limits(**{"mode": "pause", "keep_awake": True, **limits}), **harness or {})
-    bench.apply(lambda case: case.change(account="home", permission_mode=mode))
+    bench.set(account="home", permission_mode=mode)
     bench.set_turn(Turn(activity="idle"))
     return bench
 
@@ -43,14 +42,6 @@ def pause(bench, *readings, now=None, refusals=1):
     hear(bench, *readings, refusals=refusals)
     assert bench.tick(now) == "stop"
     bench.know(runs={})
-
-
-def launch(bench):
-    """Returns whether the agent is sent its resume prompt."""
-    prompted = bench.record.turn_cut
-    if prompted:
-        bench.apply(lambda case: resumes.prompted(case.change(turn_cut=False), None))
-    return prompted
 
 
 def inhibits(bench):
@@ -88,31 +79,31 @@ def test_a_pause_lets_the_turn_end_counts_as_no_failure_and_resumes_once_after_t
     assert bench.tick("10:02:10") == "stop"
     assert (bench.shown["paused_until"], bench.shown["restart_count"]) == ("2027-01-04T12:05:00Z", 0)
     with pytest.raises(Refusal, match="overnight resume"):
-        bench.apply(intent.start)
-    assert not bench.gate(Cause.OPERATOR) and inhibits(bench)
+        bench.step(Start())
+    assert not bench.start_check(Cause.OPERATOR) and inhibits(bench)
 
     bench.know(runs={})
     assert [bench.tick("12:04:59"), bench.tick("12:05")] == ["leave", "start"]
-    assert launch(bench)
+    assert bench.was_resumed()
     bench.set_turn(Turn(activity="working", last_event=at("12:05")))
     hear(bench, answered="12:05:10")
     bench.tick("12:06")
     assert inhibits(bench)
     bench.set_turn(Turn(activity="idle", last_event=at("12:30")))
     bench.tick("12:31")
-    assert len(bench.told("resumed")) == 1 and not inhibits(bench) and not launch(bench)
+    assert len(bench.told("resumed")) == 1 and not inhibits(bench) and not bench.was_resumed()
 
 
 def test_an_agent_that_was_idle_gets_no_prompt():
     bench = night()
     pause(bench, figure(98), refusals=0)
-    assert bench.tick("12:05") == "start" and not launch(bench)
+    assert bench.tick("12:05") == "start" and not bench.was_resumed()
 
 
 def test_refusals_from_an_earlier_window_earn_no_prompt():
     bench = night()
     hear(bench, figure(98), refusals=3, refusing_until="07:00")
-    assert bench.tick() == "stop" and not bench.record.turn_cut
+    assert bench.tick() == "stop" and not bench.record.owes_resume
 
 
 @pytest.mark.parametrize("mode", [None, "default", "plan"])
@@ -187,7 +178,7 @@ def test_a_reset_out_of_hours_resumes_at_the_opening_and_lets_the_machine_sleep(
     pause(bench, wall("22:00", "17:30"), now="17:30", refusals=0)
     assert not inhibits(bench)
     assert [bench.tick("22:05"), bench.state, bench.tick("Tue 09:00")] == ["leave", "off-hours", "start"]
-    assert launch(bench)
+    assert bench.was_resumed()
 
 
 def test_at_the_reset_the_brake_wins_and_a_window_still_spent_defers_again():
@@ -197,13 +188,13 @@ def test_at_the_reset_the_brake_wins_and_a_window_still_spent_defers_again():
     assert [bench.tick("12:05"), bench.state, inhibits(bench)] == ["leave", "braked", False]
     bench.know(braked=False, accounts={"home": Usage(readings=(figure(99, "Tue 12:00", SEVEN_DAY),))})
     assert [bench.tick("12:06"), bench.shown["paused_until"]] == ["leave", "2027-01-05T12:05:00Z"]
-    assert bench.tick("Tue 12:05") == "start" and launch(bench)
+    assert bench.tick("Tue 12:05") == "start" and bench.was_resumed()
 
 
 def test_cancel_keeps_it_paused_past_the_reset():
     bench = night()
     pause(bench, figure(98))
-    bench.apply(pause_commands.cancel)
+    bench.step(CancelResume())
     assert [bench.tick("15:00"), bench.state, inhibits(bench)] == ["leave", "paused", False]
 
 
@@ -211,8 +202,8 @@ def test_cancel_keeps_it_paused_past_the_reset():
 def test_the_operator_waives_the_threshold_until_its_reset_but_not_the_wall(with_prompt):
     bench = night()
     pause(bench, figure(98))
-    bench.apply(lambda case: pause_commands.lift(case, with_prompt=with_prompt), "10:30")
-    assert bench.tick() == "start" and launch(bench) == with_prompt
+    bench.step(EndPause(with_prompt=with_prompt), "10:30")
+    assert bench.tick() == "start" and bench.was_resumed() == with_prompt
     hear(bench, figure(99, seen="10:31"), answered="10:31")
     assert bench.tick("10:32") == "leave"
     hear(bench, wall(seen="10:40"), answered="10:39")
@@ -227,7 +218,7 @@ def test_a_one_shot_that_hits_the_wall_is_paused_whatever_its_exit(code):
     bench.know(runs={})
     assert (bench.state, bench.record.failures, bench.record.restart_count) == ("paused", 0, 0)
     assert [run.outcome for run in bench.record.history] == ["paused"]
-    assert bench.tick("12:05") == "start" and launch(bench)
+    assert bench.tick("12:05") == "start" and bench.was_resumed()
 
 
 def test_a_resume_that_gets_no_answer_is_tried_on_a_ladder_and_then_fails_loudly():
@@ -237,7 +228,7 @@ def test_a_resume_that_gets_no_answer_is_tried_on_a_ladder_and_then_fails_loudly
     while not bench.record.failed:
         assert bench.now < at("13:00")
         if bench.tick(bench.now + timedelta(seconds=30)) == "start":
-            prompts += launch(bench)
+            prompts += bench.was_resumed()
         bench.know(runs={NAME: RunFacts()} if bench.facts.phase(NAME) is Phase.RUNNING else {})
     assert (prompts, len(bench.told("resume-retry")), bench.told("resumed")) == (4, 3, [])
     assert [event.notify for event in bench.told("resume-failed")] == [True]
@@ -252,57 +243,57 @@ def winding_down(**harness):
     return bench
 
 
-def stopped_by(bench, cause):
-    bench.set_phase(Phase.CLEANING_UP)
-    bench.apply(lambda case: hooks.after_stop(case, cause))
-
-
 @pytest.mark.parametrize("cause", [None, Cause.SYSTEMD, Cause.RESTART], ids=["power cut", "shutdown", "restart"])
 def test_a_wind_down_that_is_cut_short_is_resumed(cause):
     bench = winding_down()
     if cause:
-        stopped_by(bench, cause)
+        bench.stopped(cause)
     bench.know(runs={}, turns={})
-    assert not bench.gate(cause or Cause.CONTROLLER)
-    assert bench.tick("12:05") == "start" and launch(bench)
+    assert not bench.start_check(cause or Cause.CONTROLLER)
+    assert bench.tick("12:05") == "start" and bench.was_resumed()
 
 
 def test_a_turn_that_ends_by_itself_during_the_pause_earns_no_prompt():
     bench = winding_down()
     bench.set_turn(Turn(activity="idle", last_event=at("10:01")))
-    assert [bench.tick("10:02"), bench.tick("12:05"), launch(bench)] == ["stop", "start", False]
+    assert [bench.tick("10:02"), bench.tick("12:05"), bench.was_resumed()] == ["stop", "start", False]
 
 
 def test_an_operators_resume_during_the_wind_down_cuts_no_turn():
     bench = winding_down()
     hear(bench, figure(98), refusals=1)
-    bench.apply(lambda case: pause_commands.lift(case, with_prompt=True), "10:01")
+    bench.step(EndPause(with_prompt=True), "10:01")
     assert [bench.tick("10:30"), bench.state, bench.shown.get("closing_until")] == ["leave", "closing", None]
     bench.set_turn(Turn(activity="idle", last_event=at("10:40")))
-    assert [bench.tick("10:41"), bench.tick(), launch(bench), bench.closed_by] == ["stop", "start", True, ["turn-end"]]
+    assert [bench.tick("10:41"), bench.tick(), bench.was_resumed(), bench.closed_by] == [
+        "stop",
+        "start",
+        True,
+        ["turn-end"],
+    ]
 
 
 def test_a_late_answer_cancels_the_retry():
     bench = night()
     pause(bench, figure(98))
-    assert bench.tick("12:05") == "start" and launch(bench)
+    assert bench.tick("12:05") == "start" and bench.was_resumed()
     bench.set_turn(Turn(activity="working", last_event=at("12:05")))
     hear(bench)
     bench.tick("12:25")
     hear(bench, answered="12:26")
     bench.tick("12:26")
     bench.set_turn(Turn(activity="idle", last_event=at("12:27")))
-    assert [bench.tick("12:30"), bench.state, launch(bench)] == ["leave", "running", False]
+    assert [bench.tick("12:30"), bench.state, bench.was_resumed()] == ["leave", "running", False]
     assert (len(bench.told("resume-retry")), len(bench.told("resumed"))) == (1, 1)
 
 
 def test_the_notice_gives_the_real_time_of_the_resume_and_a_run_budget_does_not_delay_it():
     bench = night("Mon-Fri 09:00-11:00", harness={"max_runs_per_day": 1})
-    assert bench.gate(Cause.SYSTEMD)
+    assert bench.start_check(Cause.SYSTEMD)
     pause(bench, figure(98))
     assert bench.told("paused")[0].next == at("Tue 09:00") and "Tue" in bench.told("paused")[0].message
     bench.reload(hours=None)
-    assert bench.tick("12:05") == "start" and bench.gate(Cause.CONTROLLER) and bench.record.spending.runs == 1
+    assert bench.tick("12:05") == "start" and bench.start_check(Cause.CONTROLLER) and bench.record.spending.runs == 1
 
 
 def test_a_masked_harness_keeps_nothing_awake():

@@ -1,0 +1,120 @@
+"""Everything that can happen to a harness, as values. `rules.step` takes one at a time."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .records import Conversation
+from .turns import SessionStatus
+
+
+class Tick(NamedTuple):
+    """Time has passed, or something may have changed."""
+
+
+# An operator's commands. `may_loosen` is false for one that is run from inside a harness.
+
+
+class Start(NamedTuple):
+    length: timedelta | None = None  # of the lease
+    may_loosen: bool = True
+
+
+class Restart(NamedTuple):
+    fresh: bool = False  # in a new conversation
+    may_loosen: bool = True
+
+
+class Stop(NamedTuple):
+    """`harnessgen stop`."""
+
+
+class PutOnHold(NamedTuple):
+    until: datetime
+    may_loosen: bool = True
+
+
+class Fire(NamedTuple):
+    may_loosen: bool = True
+
+
+class Enable(NamedTuple):
+    by: str  # a profile or a project
+    forgives: bool = False  # a failure
+
+
+class CancelResume(NamedTuple):
+    """`overnight cancel`."""
+
+
+class EndPause(NamedTuple):
+    with_prompt: bool
+
+
+class ResumeBraked(NamedTuple):
+    """`brake off --resume`."""
+
+
+# What systemd runs in a harness's units reports.
+
+
+class Cause(Enum):
+    """Who is behind a job."""
+
+    OPERATOR = auto()
+    CONTROLLER = auto()
+    RESTART = auto()  # an operator's `restart`
+    SYSTEMD = auto()  # an automatic restart, a logout or a shutdown
+
+
+class PathChanged(NamedTuple):
+    trigger: str
+
+
+class StartCheck(NamedTuple):
+    cause: Cause
+
+
+class LaunchCheck(NamedTuple):
+    """The launcher, which may have waited since the start check, asks whether to go on."""
+
+
+class Launching(NamedTuple):
+    """The launcher is about to become an agent."""
+
+    at: datetime
+    workdir: str = ""
+    account: str | None = None
+    locations: Mapping[str, str] = {}
+    permission_mode: str | None = None  # if its arguments or settings name one
+    chooses_session: bool = False  # the user's own args do
+    conversation: Conversation | None = None  # the saved one, of which the next two speak
+    status: SessionStatus = "missing"
+    last_answer: datetime | None = None
+    handoff: str = ""  # the folder for its notes
+
+
+class StoodDown(NamedTuple):
+    """The launcher found a hold, and ran nothing."""
+
+
+class Stopped(NamedTuple):
+    cause: Cause
+
+
+class Exit(NamedTuple):
+    """A process that ended without being asked to."""
+
+    code: int  # 128 + the number, for a signal
+    clean: bool
+    ran_for: timedelta
+    problem: str = ""  # why the program was never reached
+    timed_out: bool = False
+
+    def __str__(self) -> str:
+        return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
+
+
+Command = Start | Restart | Stop | PutOnHold | Fire | Enable | CancelResume | EndPause | ResumeBraked
+RunEvent = Tick | Command | PathChanged | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit

@@ -1,0 +1,41 @@
+"""What the rules make of an event."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..model.events import Event
+from ..model.holds import Hold
+from ..model.records import State
+from .case import Case
+from .life.opening import Opening
+
+Action = Literal["start", "stop", "leave"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    case: Case
+    holds: tuple[Hold, ...]
+    action: Action  # of a start check or a launch, `start` lets it go on
+    opening: Opening | None = None  # of a launch that goes on
+    run_id: int | None = None  # of the run that a trigger makes
+
+
+@dataclass(frozen=True)
+class Plan:
+    state: State
+    decisions: dict[str, Decision]
+
+    @property
+    def events(self) -> list[Event]:
+        return [event for decision in self.decisions.values() for event in decision.case.events]
+
+    def watchers_to(self, action: Action) -> list[str]:
+        """Timers and path units run while their harness is armed."""
+        cases = [decision.case for decision in self.decisions.values() if decision.case.harness.fired]
+        if action == "start":
+            return [case.name for case in cases if case.record.enabled and not case.record.watchers_started]
+        return [case.name for case in cases if not case.record.enabled and case.name in case.facts.watched]
+
+    def to(self, action: Action) -> list[str]:
+        return [name for name, decision in self.decisions.items() if decision.action == action]

@@ -1,0 +1,116 @@
+"""The end of a run: a stop, an exit, or a silence that no hook reported."""
+
+from dataclasses import replace
+
+from ...model.run_events import Cause, Exit
+from ...model.turns import Ending
+from ..case import Case
+from ..holding import closing
+from ..holding.holds import holds_on, reasons
+from ..usage import resumes
+from ..usage.resumes import why_paused
+from . import firings, intent, restarts, turns
+
+
+def after_stand_down(case: Case) -> Case:
+    """The launcher found a hold, so the firing has yet to run."""
+    run = case.record.run
+    return case.change(run=replace(run, started_at=None)) if run else case
+
+
+def after_stop(case: Case, cause: Cause) -> Case:
+    if cause is Cause.OPERATOR:
+        case = intent.stop(case)  # from here on, `systemctl stop` is `harnessgen stop`
+    launch, was_braked = case.record.launch, _is_braked(case)
+    case = resumes.after_stop(turns.end_run(case, _ENDINGS.get(cause, Ending.CLOSE)))
+    interrupted = _is_interrupted(case)
+    if launch and not firings.is_on_record(case, launch.at):
+        case = firings.note_run(case, "paused" if interrupted else "cancelled", launch.at)
+    if cause is Cause.RESTART:
+        case = restarts.forget_crashes(case).tell("restart", "Restarted by the operator.", reason="operator")
+    if run := case.record.run:
+        if run.started_at is None:
+            return case
+        if run.outcome:
+            return firings.finish(case, run.outcome)
+        if interrupted:
+            return firings.finish(case, "paused", detail=why_paused(case))
+        why = {Cause.RESTART: "restarted by the operator", Cause.SYSTEMD: "a logout or a shutdown"}
+        detail = why.get(cause) or reasons(holds_on(case)) or "stopped"
+        return firings.finish(case, "replaced" if cause is Cause.RESTART else "cancelled", detail=detail)
+    return _cancel_braked_task(case, was_braked)
+
+
+_ENDINGS = {Cause.RESTART: Ending.RESTART, Cause.SYSTEMD: Ending.SHUTDOWN}
+
+
+def _is_braked(case: Case) -> bool:
+    return case.facts.braked or case.record.stopping is Ending.BRAKE
+
+
+def _cancel_braked_task(case: Case, was_braked: bool) -> Case:
+    """Releasing the brake must not buy the whole task again."""
+    plain_one_shot = case.harness.one_shot and not case.harness.fired
+    return _stop_while_down(case, intent.THE_BRAKE) if was_braked and plain_one_shot and case.record.enabled else case
+
+
+def _stop_while_down(case: Case, by: intent.Actor) -> Case:
+    return intent.stop(case, by=by).change(stopping=None)
+
+
+def _is_interrupted(case: Case) -> bool:
+    return case.record.is_paused and case.record.owes_resume
+
+
+def after_silence(case: Case, *, surely: bool) -> Case:
+    """Its unit is down. If no stop hook has reported that, the power was cut or the unit is masked."""
+    launch, masked = case.record.launch, case.name in case.facts.masked
+    if launch is None:
+        return case.change(stopping=None)
+    if not (surely or masked or launch.at is None or abs(case.now - launch.at) >= firings.LOST_AFTER):
+        return case
+    # Masking drops a unit's hooks, so this is all that `mask --now` leaves of its stop.
+    if masked and not case.record.stopping and case.facts.boot == case.facts.state.boot:
+        case = intent.stop(case)
+    was_braked = _is_braked(case)
+    return _cancel_braked_task(resumes.after_stop(turns.end_run(case, Ending.POWER_CUT)), was_braked)
+
+
+def after_exit(case: Case, exit: Exit) -> Case:
+    case = case.change(last_exit_code=exit.code, problem=exit.problem)
+    case = turns.never_ran(case) if exit.problem else turns.end_run(case, Ending.CRASH)
+    case = resumes.review(case, run_over=True)
+    interrupted = _is_interrupted(case)
+    if case.harness.fired:
+        return _after_run(case, exit, interrupted=interrupted)
+    outcome = "paused" if interrupted else "success" if exit.code == 0 else "failed"
+    case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, exit.problem)
+    if not case.record.enabled or case.record.failed:
+        return case
+    holds = holds_on(case)
+    # Holding a one-shot that has done its work would buy the same work again when the hold is over.
+    finished = (
+        case.harness.one_shot and exit.clean and not interrupted and not restarts.restarts_after(case.harness, exit)
+    )
+    if not holds or finished:
+        return restarts.after_exit(case.change(closing_since=None), exit)
+    return case if case.record.holds_told else closing.hold_down(case, holds, closing.EXITED)
+
+
+def _after_run(case: Case, exit: Exit, *, interrupted: bool) -> Case:
+    run = case.record.run
+    if run is None:
+        return case
+    if interrupted and not run.outcome:
+        return firings.finish(case, "paused", exit_code=exit.code, detail=why_paused(case))
+    if exit.timed_out:
+        return firings.finish(case, "timed_out", exit_code=exit.code)
+    if case.record.failed:
+        # The next firing is not held up by this one's resume.
+        return firings.finish(case.change(failed=False), "failed", exit_code=exit.code, detail=case.record.problem)
+    if run.outcome or restarts.gives_up(case, exit):
+        succeeded = exit.code == 0
+        detail = "" if succeeded else exit.problem or f"exit status {exit.code}"
+        return firings.finish(case, "success" if succeeded else "failed", exit_code=exit.code, detail=detail)
+    retry = replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at)
+    return restarts.after_exit(case, exit).change(run=retry)

@@ -1,0 +1,94 @@
+"""Before every event, whoever brings it, the record catches up with the config, the agent and the clock."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from ...model.config import Harness
+from ...model.facts import Facts
+from ...model.phases import Phase
+from ...model.records import Record
+from ..case import Case
+from ..holding import budgets
+from ..usage import accounts, pauses, resumes
+from . import activity, ends, firings, intent, opening, renames, turns
+
+
+def prepare_facts(facts: Facts, now: datetime) -> Facts:
+    """The part that spans harnesses."""
+    return accounts.with_new_readings(_without_judged_runs(renames.carry_over(facts)), now)
+
+
+def _without_judged_runs(facts: Facts) -> Facts:
+    """Agents are read outside the lock, so a stop hook may have judged a run since."""
+    records = facts.state.harnesses
+    stale = {
+        name
+        for name, run in facts.runs.items()
+        if run.launched_at and name in records and run.launched_at == records[name].judged_launch
+    }
+    if not stale:
+        return facts
+    return replace(
+        facts,
+        runs={name: run for name, run in facts.runs.items() if name not in stale},
+        turns={name: turn for name, turn in facts.turns.items() if name not in stale},
+        waiting=facts.waiting - stale,
+    )
+
+
+def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool = False) -> Case:
+    case = open_case(harness, facts, now)
+    if case.name in facts.noted_stops:
+        case = intent.stop(case)
+    case = pauses.review(_end_lease(turns.follow(case, activity.turn_of(case))))
+    if surely_down or case.phase is Phase.DOWN:
+        case = ends.after_silence(case, surely=surely_down)
+    case = resumes.review(case)
+    if case.record.closure and now >= case.record.closure.until:
+        case = case.change(closure=None)
+    return case if case.in_hours or case.lease_until else turns.end_shift(case)
+
+
+def open_case(harness: Harness, facts: Facts, now: datetime) -> Case:
+    """The harness with its record brought up to date with the config."""
+    expression = harness.operating_hours.identity if harness.operating_hours else None
+    record = facts.state.harnesses.get(harness.name)
+    configured = harness.enabled or harness.fired  # a schedule or trigger is armed when first seen
+    if record is None and facts.state.rebuilding:
+        was_up = facts.phase(harness.name) in (Phase.LAUNCHING, Phase.RUNNING)
+        record = Record(enabled=was_up, configured_enabled=configured, hours=expression)
+    case = Case(harness, record or Record(), facts, now)
+
+    if case.record.configured_enabled != configured:
+        if case.record.enabled and not configured:
+            case = intent.stop(case, by=intent.AN_EDIT)
+        case = case.change(enabled=configured, configured_enabled=configured)
+    if case.record.hours != expression:
+        if case.record.hours is None or case.record.in_hours:
+            case = case.change(excused_until=facts.applied.at)
+        case = case.change(hours=expression)
+    run_facts = facts.runs.get(harness.name)
+    if run_facts and run_facts.conversation and run_facts.conversation != case.record.conversation:
+        session = run_facts.conversation.session
+        case = case.change(conversation=run_facts.conversation)
+        case = case.tell("conversation", f"Its conversation is {session}.", reason="new", HARNESS_SESSION=session)
+    if case.record.conversation and case.record.began_with is None:
+        case = case.change(began_with=opening.checksum(harness.first_prompt))
+    return budgets.review(firings.adopt(case))
+
+
+def _end_lease(case: Case) -> Case:
+    until = case.record.lease_until
+    if until is None or case.lease_until:
+        return case
+    change = case.hours_next
+    if case.harness.operating_hours is None:
+        reason, outlook = "its operating hours were removed", ""
+    elif case.in_hours:
+        reason, outlook = "its hours opened", f" They close {case.say(change)}." if change else ""
+    else:
+        reason, outlook = "it ran out", f" Its hours open {case.say(change)}." if change else ""
+        case = case.change(excused_until=until)
+    return case.change(lease_until=None).tell(
+        "lease-end", f"Lease ended: {reason}.{outlook}", reason=reason, next=change
+    )

@@ -1,0 +1,68 @@
+"""A harness that is renamed keeps its record, and never runs beside its old self."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
+
+from ...model.config import Harness
+from ...model.facts import Applied, Facts, Retired
+from ...model.phases import Phase
+from ...model.records import Record
+from . import turns
+
+
+def succeed(old: Applied, new: Applied, facts: Facts, now: datetime) -> Applied:
+    """`new`, with what takes the place of what: the harnesses that are renamed, and those that have yet to go down."""
+    before, after = old.config.harnesses, new.config.harnesses
+    gone = [harness for name, harness in before.items() if name not in after]
+    added = [harness for name, harness in after.items() if name not in before]
+    retired = {
+        name: entry._replace(
+            successors=(*entry.successors, *(each.name for each in added if each.workdir == entry.harness.workdir))
+        )
+        for name, entry in ({harness.name: Retired(harness, now) for harness in gone} | dict(old.retired)).items()
+        if name not in after and facts.phase(name) is not Phase.DOWN
+    }
+    records = facts.state.harnesses
+    unfinished = {name: was for name, was in old.renamed.items() if was in records or was in old.renamed}
+    unfinished = {name: was for name, was in unfinished.items() if was not in after}
+    # A name that is given back while its unit is still up has never lost its record.
+    found = {name: was for name, was in _pairs(gone, added).items() if name not in old.retired}
+    return replace(new, retired=retired, renamed=unfinished | found)
+
+
+def _pairs(gone: list[Harness], added: list[Harness]) -> dict[str, str]:
+    """Only where exactly one table went, and exactly one that is the same came."""
+    alike: defaultdict[Harness, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, harnesses in enumerate((gone, added)):
+        for harness in harnesses:
+            alike[replace(harness, name="")][side].append(harness.name)
+    return {new[0]: old[0] for old, new in alike.values() if len(old) == len(new) == 1}
+
+
+def carry_over(facts: Facts) -> Facts:
+    """Moves each renamed record once the old unit is down. Until then, commands act on a copy."""
+    records, stops = dict(facts.state.harnesses), set(facts.noted_stops)
+    for name, was in facts.applied.renamed.items():
+        old, copy = records.get(was), records.get(name)
+        if old is None:
+            continue
+        if copy is None or copy.renamed_from != was:
+            copy = _copy(old, was)
+        if was in facts.applied.retired or old.renamed_from in records:
+            records[name] = copy
+            continue
+        if was in stops or (old.enabled and not copy.enabled):
+            stops = stops - {was} | {name}
+        records[name] = replace(old, renamed_from=None, **{field: getattr(copy, field) for field in _OF_THE_COPY})
+        del records[was]
+    if records == facts.state.harnesses:
+        return facts
+    return replace(facts, state=replace(facts.state, harnesses=records), noted_stops=frozenset(stops))
+
+
+_OF_THE_COPY = ("closure", "holds_told", "closing_since", "fired_through", "watchers_started")
+
+
+def _copy(old: Record, was: str) -> Record:
+    return replace(turns.without_run(old), renamed_from=was, holds_told="", closing_since=None, watchers_started=False)

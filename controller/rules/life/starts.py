@@ -1,0 +1,93 @@
+"""The start check, which every start passes, and the launch."""
+
+from dataclasses import replace
+
+from ...base.errors import Refusal
+from ...model.events import Priority
+from ...model.run_events import Cause, Launching
+from ..case import Case
+from ..decision import Decision
+from ..holding import budgets, closing
+from ..holding.holds import holds_on, reasons, returns_at
+from ..usage import pauses, resumes
+from . import firings, intent, opening, turns
+from .opening import Prompt
+
+
+def check(case: Case, cause: Cause) -> Decision:
+    """Only an operator's start changes the intent; every other start has to find the way clear."""
+    already_leased = case.lease_until and case.record.enabled and not case.record.failed and not holds_on(case)
+    if cause is Cause.OPERATOR and not already_leased:
+        try:
+            case = intent.start(case)
+        except Refusal as refusal:
+            return _verdict(case.tell("start-refused", f"Not started: {refusal}.", reason=refusal.problem), False)
+    if case.record.failed:
+        # Let through once more, so that the launcher can leave the unit `failed` in systemd as well.
+        return _verdict(case, cause is Cause.SYSTEMD)
+    case, admitted = _admit_firing(case, cause) if case.harness.fired else _admit(case, cause)
+    return _verdict(budgets.count_run(case) if admitted else case, admitted)
+
+
+def _verdict(case: Case, starts: bool) -> Decision:
+    return Decision(case, holds_on(case), "start" if starts else "leave")
+
+
+def _admit_firing(case: Case, cause: Cause) -> tuple[Case, bool]:
+    case = firings.line_up(case)
+    if cause in (Cause.OPERATOR, Cause.RESTART) and case.record.run is None:
+        case = firings.fire(case, firings.MANUAL)
+    return (firings.begin(case), True) if firings.may_start(case) else (case, False)
+
+
+def _admit(case: Case, cause: Cause) -> tuple[Case, bool]:
+    if not case.record.enabled:
+        return case, False
+    holds = holds_on(case)
+    if not holds:
+        return closing.release(case), True
+    if cause is Cause.RESTART and closing.is_open(case, holds):
+        return closing.wait(case, holds), True
+    if case.record.holds_told != closing.signature(holds):
+        return closing.hold_down(case, holds), False
+    if cause is not Cause.SYSTEMD:
+        message = f"Not started: it is {reasons(holds)}."
+        case = case.tell("start-refused", message, reason=reasons(holds), next=returns_at(case, holds))
+    return case, False
+
+
+def check_launch(case: Case) -> Decision:
+    record, holds = case.record, holds_on(case)
+    wanted = record.run is not None and not record.run.outcome if case.harness.fired else record.enabled
+    # A harness that is closing was let through by the start check, for an operator's restart.
+    in_close = record.closing_since is not None and closing.is_open(case, holds)
+    return _verdict(case, wanted and not record.failed and (not holds or in_close))
+
+
+def launch(case: Case, launching: Launching) -> Decision:
+    """Only now is it known whose account the run will spend, and that account may be past its threshold."""
+    mode = launching.permission_mode or case.record.permission_mode
+    case = case.change(account=launching.account, locations=dict(launching.locations), permission_mode=mode)
+    decision = check_launch(pauses.review(case))
+    if decision.action != "start":
+        return decision
+    chosen = opening.choose(decision.case, launching)
+    return replace(decision, case=_open(decision.case, chosen, launching), opening=chosen)
+
+
+def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:
+    """Saved before the agent runs, so that no prompt is paid for twice."""
+    # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
+    answer_before = launching.last_answer if chosen.session or launching.chooses_session else None
+    prompted, resumed = chosen.prompt is not None, chosen.prompt is Prompt.RESUME
+    case = turns.begin_run(case, launching.at, prompted=prompted, resumed=resumed, answer_before=answer_before)
+    if prompted:
+        case = resumes.prompted(case, answer_before)
+    if chosen.session:
+        told = " Its last turn was cut, so it gets the resume prompt." if resumed else ""
+        return case.tell("resume", f"Reopening conversation {chosen.session}.{told}", reason="resume")
+    if chosen.why_new and launching.conversation:
+        message = f"Starting a new conversation: the last one, {launching.conversation.session}, {chosen.why_new}."
+        case = case.tell("fresh-start", message, reason=f"the conversation {chosen.why_new}", priority=Priority.WARNING)
+    sent = case.harness.first_prompt if chosen.prompt is Prompt.FIRST or launching.chooses_session else None
+    return case.change(conversation=None, began_with=opening.checksum(sent))

@@ -1,0 +1,96 @@
+"""A tick: whether a harness should be started, stopped or left as it is."""
+
+import shlex
+from dataclasses import replace
+
+from ...model.events import HOURS_CHANGED
+from ...model.holds import Hold
+from ...model.phases import Phase
+from ..case import Case
+from ..decision import Decision
+from ..holding import closing
+from ..holding.holds import holds_on
+from . import activity, firings
+
+
+def tick(case: Case) -> Decision:
+    case = _note_hours(_note_waiting(case))
+    if case.harness.fired:
+        case = _keep_watchers(firings.fire_schedule(case))
+    holds = holds_on(case)
+    if case.phase in (Phase.QUEUED, Phase.STOPPING, Phase.CLEANING_UP):
+        # The unit's hook is about to report who is behind this, and asks these same rules.
+        return Decision(case, holds, "leave")
+    if case.record.failed:
+        return Decision(case, holds, "stop" if case.phase is Phase.RUNNING else "leave")
+    if case.harness.fired:
+        return _decide_fired(case, holds)
+    if not case.record.enabled:
+        return Decision(case, holds, "leave" if case.phase is Phase.DOWN else "stop")
+    return _enforce(case, holds) if holds else _release(case)
+
+
+def _keep_watchers(case: Case) -> Case:
+    return case.change(watchers_started=True) if case.record.enabled and case.name in case.facts.watched else case
+
+
+def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
+    run = case.record.run
+    if case.phase is Phase.DOWN:
+        case = firings.line_up(case).change(holds_told="", closing_since=None)
+        startable = firings.may_start(case) and case.name not in case.facts.masked
+        return Decision(case, holds, "start" if startable else "leave")
+    if run and not run.outcome and firings.is_out_of_time(case):
+        return Decision(case.change(run=replace(run, outcome="timed_out")), holds, "stop")
+    if run is None or run.outcome:
+        return Decision(case, holds, "stop")
+    return (
+        _enforce(case, holds)
+        if holds
+        else Decision(case.change(holds_told="", closing_since=None, stopping=None), (), "leave")
+    )
+
+
+def _note_waiting(case: Case) -> Case:
+    waiting = activity.waits_for_a_person(case)
+    if waiting and not case.record.waiting_told:
+        message = f"It is waiting for input; `harnessgen attach {shlex.quote(case.name)}` joins its terminal."
+        case = case.tell(
+            "needs-input", message, reason="waiting for input", notify=case.name not in case.facts.attached
+        )
+    return case.change(waiting_told=waiting)
+
+
+def _note_hours(case: Case) -> Case:
+    in_hours = case.in_hours if case.harness.operating_hours else None
+    if in_hours is not None and case.record.in_hours not in (None, in_hours):
+        change = case.hours_next
+        now, then = ("open", "close") if in_hours else ("closed", "open")
+        case = case.tell(
+            HOURS_CHANGED,
+            f"Operating hours are {now}." + (f" They {then} {case.say(change)}." if change else ""),
+            reason=f"hours {now}",
+            next=change,
+            HARNESS_IN_HOURS=str(in_hours).lower(),
+        )
+    return case.change(in_hours=in_hours)
+
+
+def _enforce(case: Case, holds: tuple[Hold, ...]) -> Decision:
+    if case.phase is Phase.DOWN:
+        # `systemctl status` shows only this boot's lines, so each boot needs its own.
+        if case.record.holds_told != closing.signature(holds) or case.facts.state.boot != case.facts.boot:
+            case = closing.hold_down(case, holds)
+        return Decision(case, holds, "leave")
+    if case.record.stopping:
+        return Decision(case, holds, "stop")
+    if end := closing.ending(case, holds):
+        return Decision(closing.hold_down(case, holds, end), holds, "stop")
+    return Decision(closing.wait(case, holds), holds, "leave")
+
+
+def _release(case: Case) -> Decision:
+    if case.phase is not Phase.DOWN:
+        case = case.change(stopping=None)
+    startable = case.phase is Phase.DOWN and case.name not in case.facts.masked
+    return Decision(closing.release(case), (), "start" if startable else "leave")

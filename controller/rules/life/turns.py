@@ -1,0 +1,202 @@
+"""What becomes of a turn when its run ends. Only this module writes `launch` and `last_turn`.
+
+A launch is saved before the agent runs. Whoever first learns that the run is over judges it, once: the stop hook or,
+after a power cut, a tick or the next start check. The verdict is the `last_turn`, which the next launch uses up.
+"""
+
+import shlex
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from ...model.events import Priority
+from ...model.phases import Phase
+from ...model.records import Record
+from ...model.turns import Ending, LastTurn, Launch, NextStart, Turn, Unattributed
+from ..case import Case
+
+MOST_UNANSWERED = 3
+USUAL, REOPEN, RESUME, FRESH = NextStart
+
+
+class Row(NamedTuple):
+    """What the next start does with a turn that was cut."""
+
+    terminal: NextStart
+    one_shot: NextStart
+    fired: NextStart  # a one-shot with a schedule or a trigger
+    words: str  # completes "the turn was cut by"
+
+
+# fmt: off
+TABLE = {
+    Ending.STOP:       Row(USUAL,  USUAL,  USUAL,  "the operator"),
+    Ending.CAP:        Row(RESUME, RESUME, USUAL,  "a forced stop, when its time was up"),
+    Ending.PERMISSION: Row(RESUME, RESUME, USUAL,  "a stop while it waited for a person's answer, which never came"),
+    Ending.CLOSE:      Row(RESUME, RESUME, USUAL,  "a stop that could not wait"),
+    Ending.CRASH:      Row(RESUME, USUAL,  USUAL,  "a crash, a kill or the loss of its terminal"),
+    Ending.SHUTDOWN:   Row(RESUME, RESUME, USUAL,  "a logout or a reboot"),
+    Ending.POWER_CUT:  Row(RESUME, RESUME, USUAL,  "a power cut or a crash of the machine"),
+    Ending.RESTART:    Row(RESUME, USUAL,  USUAL,  "a restart"),
+    Ending.BRAKE:      Row(REOPEN, USUAL,  USUAL,  "the brake"),
+    Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
+}
+# fmt: on
+
+# After these a turn goes on in its own conversation even with resume = false.
+INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE)
+
+
+def begin_run(case: Case, at: datetime, *, prompted: bool, resumed: bool, answer_before: datetime | None) -> Case:
+    """A cut turn stays on record only while nothing takes its place, so that its owner can be told."""
+    last = case.record.last_turn
+    launch = Launch(
+        at=at, prompted=prompted, in_turn=prompted, resumes=last if resumed else None, answer_before=answer_before
+    )
+    left_over = replace(last, next_start=USUAL) if last and last.cut and not prompted else None
+    return case.change(launch=launch, last_turn=left_over)
+
+
+def follow(case: Case, turn: Turn | Unattributed | None) -> Case:
+    """Keeps the launch up with the run that the facts show, whoever started it."""
+    launch, run_facts = case.record.launch, case.run_facts
+    if run_facts and run_facts.launched_at and (launch is None or launch.at != run_facts.launched_at):
+        launch = replace(launch if launch and launch.at is None else Launch(), at=run_facts.launched_at)
+    elif launch is None and case.phase is Phase.RUNNING and case.agent is None:
+        launch = Launch(at=case.now)  # its launcher saves nothing, as hundreds may start at once
+    if launch is None or not isinstance(turn, Turn) or turn.last_event is None:
+        return case.change(launch=launch)
+    idle = turn.activity == "idle"
+    case = case.change(
+        launch=replace(
+            launch, in_turn=turn.activity in ("working", "waiting"), idle_since=turn.last_event if idle else None
+        )
+    )
+    last = case.record.last_turn
+    overtaken = last and last.next_start is USUAL and turn.activity == "working"
+    return forget(case) if overtaken else case
+
+
+def end_run(case: Case, ending: Ending) -> Case:
+    record, launch = case.record, case.record.launch
+    if record.stopping and (ending is not Ending.CRASH or record.stopping is Ending.STOP):
+        ending = record.stopping
+    if case.facts.braked and ending is not Ending.STOP:
+        ending = Ending.BRAKE
+    if launch and case.agent:
+        case = _give_up_if_in_vain(case.change(last_turn=_judge(case, launch, ending), judged_launch=launch.at))
+    return case.change(launch=None, stopping=None)
+
+
+def never_ran(case: Case) -> Case:
+    """The launcher did not reach the program, so the prompt is not spent."""
+    launch = case.record.launch
+    return case.change(launch=None, stopping=None, last_turn=(launch and launch.resumes) or case.record.last_turn)
+
+
+def _judge(case: Case, launch: Launch, ending: Ending) -> LastTurn | None:
+    record, last, one_shot = case.record, case.record.last_turn, case.harness.one_shot
+    if last and last.next_start is FRESH:
+        return last
+    if ending is Ending.STOP or (ending is Ending.BRAKE and one_shot):
+        return None
+    if record.owes_resume:
+        return last  # the limit had stopped the turn before the run ended
+    if not _was_in_turn(case, launch, ending) or (one_shot and ending is Ending.CRASH):
+        if record.pause and not one_shot and not (last and last.cut):
+            return LastTurn(ending=Ending.PAUSE, next_start=REOPEN, cut=False)
+        left = case.run_facts.left if case.run_facts else None
+        return None if one_shot or (left and left.last_event) else last
+    # A pause's resume that exits with no answer is counted on the ladder of retries instead.
+    in_vain = launch.resumes if not is_answered(case) and not (record.resume and ending is Ending.CRASH) else None
+    if record.pause and ending is not Ending.BRAKE:
+        ending, in_vain = Ending.PAUSE, None
+    row = TABLE[ending]
+    next_start = row.fired if case.harness.fired else row.one_shot if one_shot else row.terminal
+    unanswered = in_vain.unanswered + 1 if in_vain else 0
+    cut = LastTurn(ending=ending, next_start=next_start, unanswered=unanswered)
+    return None if next_start is USUAL else cut
+
+
+def _was_in_turn(case: Case, launch: Launch, ending: Ending) -> bool:
+    """The transcript says, as a turn may have begun or ended since the last look."""
+    if case.harness.one_shot:
+        return True
+    left = case.run_facts.left if case.run_facts else None
+    if left is None or left.activity == "unknown":
+        # Records in an unknown form that never went quiet are those of a turn.
+        return launch.in_turn or (ending is Ending.CAP and launch.idle_since is None)
+    if left.last_event is None:
+        return launch.prompted and launch.in_turn  # the prompt never reached the conversation
+    # A turn that its user cancels before the first word leaves no mark but the agent's own status.
+    return left.activity != "idle" and not (launch.idle_since and launch.idle_since >= left.last_event)
+
+
+def is_answered(case: Case) -> bool:
+    """Whether the model has answered since the launch."""
+    launch, run_facts = case.record.launch, case.run_facts
+    return bool(launch and run_facts and run_facts.session.last_answer not in (None, launch.answer_before))
+
+
+def _give_up_if_in_vain(case: Case) -> Case:
+    last = case.record.last_turn
+    if last is None or last.next_start is not RESUME or last.unanswered < MOST_UNANSWERED:
+        return case
+    problem = f"its turn was resumed {last.unanswered} times, and cut again each time before any answer"
+    case = case.change(last_turn=replace(last, next_start=REOPEN), resume=None)
+    way_out = f"`harnessgen attach {shlex.quote(case.name)}` joins its conversation"
+    if case.harness.one_shot:
+        # Left enabled, it would begin its whole task again.
+        case = case.change(last_turn=None, failed=True, problem=problem)
+        way_out = f"`harnessgen start {shlex.quote(case.name)}` runs its task afresh"
+    message = f"Not resumed again: {problem}; {way_out}."
+    return case.tell("turn-cut", message, reason=problem, priority=Priority.ERROR, notify=True)
+
+
+def owe_resume(case: Case, ending: Ending) -> Case:
+    """The turn has stopped short, although its run may still be up."""
+    last = case.record.last_turn
+    if last and (last.next_start is FRESH or (last.ending, last.next_start) == (ending, RESUME)):
+        return case
+    return case.change(last_turn=LastTurn(ending=ending, next_start=RESUME))
+
+
+def drop_resume(case: Case) -> Case:
+    """The turn went on after all."""
+    return forget(case) if case.record.owes_resume else case
+
+
+def reopen_idle(case: Case) -> Case:
+    """The operator takes a paused conversation over."""
+    if case.harness.one_shot or case.record.last_turn is None or case.phase is Phase.RUNNING:
+        return forget(case)
+    return case.change(last_turn=LastTurn(ending=Ending.PAUSE, next_start=REOPEN, cut=False))
+
+
+def end_shift(case: Case) -> Case:
+    """Its hours have closed on an agent that a pause found idle, so the next opening is like any other."""
+    last = case.record.last_turn
+    return forget(case) if last and last.ending is Ending.PAUSE and not last.cut else case
+
+
+def start_afresh(case: Case) -> Case:
+    return case.change(last_turn=LastTurn(ending=Ending.RESTART, next_start=FRESH, cut=False))
+
+
+def cancel(case: Case) -> Case:
+    """An operator's stop: of the run that is up, and of any resume that is owed."""
+    up = case.record.launch is not None or case.phase is not Phase.DOWN
+    return forget(case).change(stopping=Ending.STOP if up else None)
+
+
+def without_run(record: Record) -> Record:
+    return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None)
+
+
+def forget(case: Case) -> Case:
+    return case.change(last_turn=None)
+
+
+def is_cut_by_the_brake(case: Case) -> bool:
+    last = case.record.last_turn
+    return last is not None and last.ending is Ending.BRAKE and not case.record.owes_resume

@@ -1,0 +1,111 @@
+"""The one way into the rules: facts, an event and the time in; a decision out."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import assert_never
+
+from ..model.config import Harness
+from ..model.facts import Facts
+from ..model.phases import Phase
+from ..model.records import Record
+from ..model.run_events import (
+    CancelResume,
+    Enable,
+    EndPause,
+    Exit,
+    Fire,
+    LaunchCheck,
+    Launching,
+    PathChanged,
+    PutOnHold,
+    Restart,
+    ResumeBraked,
+    RunEvent,
+    Start,
+    StartCheck,
+    StoodDown,
+    Stop,
+    Stopped,
+    Tick,
+)
+from .decision import Decision, Plan
+from .holding.holds import holds_on
+from .life import ends, firings, intent, starts, tick
+from .life.preparation import prepare, prepare_facts
+from .usage import pause_commands
+
+
+def step(facts: Facts, name: str, event: RunEvent, now: datetime) -> Decision:
+    """Raises Refusal for a command that cannot be obeyed."""
+    facts = prepare_facts(facts, now)
+    return _step(facts, facts.applied.find(name) or _undefined(facts, name), event, now)
+
+
+def decide(facts: Facts, now: datetime) -> Plan:
+    """A tick's step for every harness."""
+    facts = prepare_facts(facts, now)
+    decisions = {harness.name: _step(facts, harness, Tick(), now) for harness in _harnesses(facts)}
+    records = {name: firings.retire(each) for name, each in facts.state.harnesses.items() if name not in decisions}
+    for name in facts.noted_stops - decisions.keys():
+        records[name] = _step(facts, _undefined(facts, name), Stop(), now).case.record
+    records = facts.state.harnesses | records | {name: decision.case.record for name, decision in decisions.items()}
+    still_rebuilding = facts.state.rebuilding and not decisions  # there is no config to rebuild from yet
+    return Plan(replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding), decisions)
+
+
+def _step(facts: Facts, harness: Harness, event: RunEvent, now: datetime) -> Decision:
+    case = prepare(harness, facts, now, surely_down=isinstance(event, StartCheck))
+    match event:
+        case Tick():
+            return tick.tick(case)
+        case StartCheck(cause):
+            return starts.check(case, cause)
+        case LaunchCheck():
+            return starts.check_launch(case)
+        case Launching():
+            return starts.launch(case, event)
+        case Fire(may_loosen):
+            fired = intent.trigger(case, may_loosen=may_loosen)
+            return Decision(fired, holds_on(fired), "leave", run_id=case.record.firings + 1)
+        case Start(length, may_loosen):
+            case = intent.start(case, length, may_loosen=may_loosen)
+        case Restart(fresh, may_loosen):
+            case = intent.restart(case, fresh=fresh, may_loosen=may_loosen)
+        case Stop():
+            case = intent.stop(case)
+        case PutOnHold(until, may_loosen):
+            case = intent.hold(case, until, may_loosen=may_loosen)
+        case Enable(by, forgives):
+            case = intent.enable(case, by, forgives=forgives)
+        case CancelResume():
+            case = pause_commands.cancel(case)
+        case EndPause(with_prompt):
+            case = pause_commands.lift(case, with_prompt=with_prompt)
+        case ResumeBraked():
+            case = intent.resume_braked(case)
+        case PathChanged(trigger):
+            case = firings.fire(case, f"path.{trigger}") if case.record.enabled else case
+        case StoodDown():
+            case = ends.after_stand_down(case)
+        case Stopped(cause):
+            case = ends.after_stop(case, cause)
+        case Exit():
+            case = ends.after_exit(case, event)
+        case _:
+            assert_never(event)
+    return Decision(case, holds_on(case), "leave")  # the next tick acts on it
+
+
+def _harnesses(facts: Facts) -> list[Harness]:
+    """The configured ones, the retired ones, and any of ours that is up although its definition is lost."""
+    applied = facts.applied
+    lost = [
+        _undefined(facts, name)
+        for name, phase in facts.phases.items()
+        if phase is not Phase.DOWN and name in facts.state.harnesses and applied.find(name) is None
+    ]
+    return [*applied.config.harnesses.values(), *(retired.harness for retired in applied.retired.values()), *lost]
+
+
+def _undefined(facts: Facts, name: str) -> Harness:
+    return Harness(name=name, enabled=bool(facts.state.harnesses.get(name, Record()).configured_enabled))

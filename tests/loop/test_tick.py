@@ -1,0 +1,67 @@
+"""The tick, with real files and no host."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+from fake_systemd import FakeManager, record
+
+from harnessgen.controller.base.files import locked, stamp
+from harnessgen.controller.config.hours_grammar import parse_hours
+from harnessgen.controller.loop import tick as tick_module
+from harnessgen.controller.loop.tick import Ticker
+from harnessgen.controller.model.config import Harness
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.store import brake, catalog
+from harnessgen.controller.store.state_file import StateFile
+
+OFFICE = Harness(name="office", enabled=True, operating_hours=parse_hours("09:00-13:00"))
+
+
+@pytest.fixture
+def manager(paths, set_clock):
+    return FakeManager(paths, OFFICE)
+
+
+def tick(manager):
+    return asyncio.run(Ticker(manager.paths, manager).tick())
+
+
+def test_it_starts_and_stops_with_the_hours_and_signals_the_change(manager, set_clock):
+    for now in ("10:00", "10:01", "13:00", "13:01"):
+        set_clock(now)
+        tick(manager)
+    assert manager.jobs == [("StartUnit", "office"), ("StopUnit", "office")]
+    assert manager.signals == [("office", False, "2027-01-05T09:00:00Z")]
+
+
+def test_a_steady_tick_writes_nothing(manager, paths):
+    tick(manager), tick(manager)
+    before = stamp(StateFile(paths).path)
+    tick(manager)
+    assert stamp(StateFile(paths).path) == before
+
+
+def test_with_the_lock_held_it_stops_what_is_due_and_starts_nothing(manager, paths, monkeypatch):
+    monkeypatch.setattr(tick_module, "LOCK_TIMEOUT", 0)
+    monkeypatch.setattr(manager, "_hook", lambda *_: None)
+    with locked(catalog.STATE_LOCK.path(paths), 0):
+        assert tick(manager).blocked and manager.jobs == []
+        manager.phases["office"] = Phase.RUNNING
+        brake.pull(paths)
+        tick(manager)
+    assert manager.jobs == [("StopUnit", "office")]
+
+
+def test_it_keeps_few_jobs_in_flight(paths, set_clock):
+    manager = FakeManager(paths, *(replace(OFFICE, name=f"h{number}") for number in range(20)))
+    tick(manager)
+    assert len(manager.jobs) == tick_module.MAX_JOBS
+
+
+@pytest.mark.parametrize("name", ["office", "not in the config"])
+def test_a_noted_stop_is_saved_once_and_then_forgotten(manager, paths, name):
+    tick(manager)
+    StateFile(paths).note_stop(name)
+    tick(manager)
+    assert not record(paths, name).enabled and not StateFile(paths).read().stops
