@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
+from .readings import Usage
 from .records import Conversation
 from .turns import SessionStatus
 
@@ -91,7 +92,7 @@ class Launching(NamedTuple):
     chooses_session: bool = False  # the user's own args do
     conversation: Conversation | None = None  # the saved one, of which the next two speak
     status: SessionStatus = "missing"
-    last_answer: datetime | None = None
+    usage: Usage = Usage()
     handoff: str = ""  # the folder for its notes
 
 

@@ -73,5 +73,6 @@ class Launch:
     prompted: bool = False
     resumes: LastTurn | None = None  # the turn that it was told to go on with
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
+    old_errors: tuple[datetime, ...] = ()  # when those were that its conversation held already
     in_turn: bool = False  # as last seen
     idle_since: datetime | None = None

@@ -11,6 +11,7 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..facts import listening
 from ..model.config import Harness
+from ..model.readings import Usage
 from ..model.run_events import LaunchCheck, Launching
 from ..rules import asks
 from ..rules.ask_news import news_of
@@ -42,7 +43,7 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
         chooses_session=agent.chooses_session(place.args),
         conversation=last,
         status=agent.session_status(last.session, place) if last and is_its_own else "missing",
-        last_answer=agent.session_usage(place, last.session).last_answer if last and is_its_own else None,
+        usage=agent.session_usage(place, last.session) if last and is_its_own else Usage(),
         handoff=str(handoff_folder(paths, harness.name)),
     )
     return context.step(launching).opening

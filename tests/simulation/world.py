@@ -146,7 +146,7 @@ class World:
             permission_mode="bypassPermissions",
             conversation=self.state.harnesses[name].conversation,
             status="free",
-            last_answer=unit.transcript.last_answer,
+            usage=unit.transcript,
         )
         opening = self.step(name, launching).opening
         if opening is None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...base.errors import Refusal
 from ...model.events import Priority
+from ...model.readings import Usage
 from ...model.run_events import Cause, Launching
 from ..case import Case
 from ..decision import Decision
@@ -78,11 +79,11 @@ def launch(case: Case, launching: Launching) -> Decision:
 def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:
     """Saved before the agent runs, so that no prompt is paid for twice."""
     # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
-    answer_before = launching.last_answer if chosen.session or launching.chooses_session else None
+    before = launching.usage if chosen.session or launching.chooses_session else Usage()
     prompted, resumed = chosen.prompt is not None, chosen.prompt is Prompt.RESUME
-    case = turns.begin_run(case, launching.at, prompted=prompted, resumed=resumed, answer_before=answer_before)
+    case = turns.begin_run(case, launching.at, prompted=prompted, resumed=resumed, before=before)
     if prompted:
-        case = resumes.prompted(case, answer_before)
+        case = resumes.prompted(case, before.last_answer)
     if chosen.session:
         told = " Its last turn was cut, so it gets the resume prompt." if resumed else ""
         return case.tell("resume", f"Reopening conversation {chosen.session}.{told}", reason="resume")

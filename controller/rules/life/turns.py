@@ -10,7 +10,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ...model.events import Priority
+from ...model.facts import LONG_AGO
 from ...model.phases import Phase
+from ...model.readings import Reading, Usage
 from ...model.records import Record
 from ...model.turns import Ending, LastTurn, Launch, NextStart, Turn, Unattributed
 from ..case import Case
@@ -47,14 +49,37 @@ TABLE = {
 INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE)
 
 
-def begin_run(case: Case, at: datetime, *, prompted: bool, resumed: bool, answer_before: datetime | None) -> Case:
+def begin_run(case: Case, at: datetime, *, prompted: bool, resumed: bool, before: Usage) -> Case:
     """A cut turn stays on record only while nothing takes its place, so that its owner can be told."""
     last = case.record.last_turn
     launch = Launch(
-        at=at, prompted=prompted, in_turn=prompted, resumes=last if resumed else None, answer_before=answer_before
+        at=at,
+        prompted=prompted,
+        in_turn=prompted,
+        resumes=last if resumed else None,
+        answer_before=before.last_answer,
+        old_errors=_errors(before),
     )
     left_over = replace(last, next_start=USUAL) if last and last.cut and not prompted else None
     return case.change(launch=launch, last_turn=left_over)
+
+
+def _errors(usage: Usage) -> tuple[datetime, ...]:
+    rejections = (reading.observed_at for reading in usage.readings if reading.rejected)
+    return tuple(filter(None, (*rejections, usage.failure.at if usage.failure else None)))
+
+
+def rejections(case: Case) -> list[Reading]:
+    """This run's own requests that met a usage limit, if no answer has followed them."""
+    run_facts, old = case.run_facts, case.record.launch.old_errors if case.record.launch else ()
+    if run_facts is None:
+        return []
+    answered = run_facts.session.last_answer or LONG_AGO
+    return [
+        reading
+        for reading in (*run_facts.session.readings, *run_facts.report.readings)
+        if reading.rejected and reading.observed_at not in old and (reading.observed_at or LONG_AGO) >= answered
+    ]
 
 
 def follow(case: Case, turn: Turn | Unattributed | None) -> Case:

@@ -77,14 +77,7 @@ def outlook(case: Case, pause: Pause) -> str:
 
 
 def is_paused_at_the_wall(case: Case) -> bool:
-    """Whether this run's own last request was rejected."""
-    run_facts = case.run_facts
-    if case.record.pause is None or run_facts is None:
-        return False
-    rejections = [
-        r.observed_at or LONG_AGO for r in (*run_facts.session.readings, *run_facts.report.readings) if r.rejected
-    ]
-    return bool(rejections) and max(rejections) >= (run_facts.session.last_answer or LONG_AGO)
+    return case.record.pause is not None and bool(turns.rejections(case))
 
 
 def was_interrupted(case: Case) -> bool:

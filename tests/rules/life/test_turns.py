@@ -268,6 +268,20 @@ def test_start_leaves_the_same_record_by_either_way_in(now):
     assert command.record == verb.record
 
 
+def test_a_rejection_from_a_cancelled_turn_earns_no_resume_at_the_next_pause():
+    bench = terminal(IDLE, limits=Limits(mode="pause"))
+    old = Usage(
+        readings=(
+            Reading(window=FIVE_HOUR, percent=100, resets_at=at("09:00"), observed_at=at("08:00"), rejected=True),
+        )
+    )
+    bench.stopped(Cause.SYSTEMD)
+    bench.launch(account="home", permission_mode="auto", usage=old)
+    spent = Reading(window=FIVE_HOUR, percent=98, resets_at=at("12:00"), observed_at=at("10:00"))
+    bench.know(runs={NAME: RunFacts(session=old)}, accounts={"home": Usage(readings=(spent,))})
+    assert bench.tick("10:01") == "stop" and not bench.record.owes_resume
+
+
 def test_a_command_finds_a_pause_over_with_the_controller_down():
     bench = winding_down(terminal)
     bench.stopped(Cause.SYSTEMD)
