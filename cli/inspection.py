@@ -6,8 +6,9 @@ from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.rules.life import turns
 from ..controller.rules.usage import accounts, pauses
+from ..controller.rules.usage.pause_commands import describe_waivers
 from ..controller.systemd.units import unit_of
-from ..controller.views.status import pause_outlook, status_of
+from ..controller.views.status import attention_of, pause_outlook, status_of
 from . import listing
 from .listing import COLOURS
 from .output import json_option, paint, print_json, print_table, say, wants_json
@@ -31,6 +32,8 @@ def describe(name: str) -> None:
         "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),
         "pause": pause_outlook(case),
         "cut_turn": f"by {turns.TABLE[last.ending].words}" if (last := case.record.last_turn) and last.cut else "",
+        "attention": attention_of(case),
+        "waivers": describe_waivers(case),
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,
         "unit": unit_of(name),

@@ -59,16 +59,28 @@ def _cells(line: Line) -> list[str | Coloured]:
 
 
 def colour_of(line: Line) -> str | None:
-    return "yellow" if line.fields.get("at_dialog") else COLOURS.get(line.fields["state"])
+    needs_you = line.fields.get("at_dialog") or ("attention" in line.fields and line.fields["state"] != "failed")
+    return "yellow" if needs_you else COLOURS.get(line.fields["state"])
 
 
 def notes(line: Line) -> str:
     changed = "config changed" if line.fields.get("config_changed") else ""
     name = shlex.quote(line.fields["name"])
+    waived = "threshold waived" if "waivers" in line.fields else ""
     unsent = (
         f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
     )
-    return ", ".join(filter(None, [activity(line.fields), line.usage, changed, unsent])) or "-"
+    return (
+        ", ".join(filter(None, [activity(line.fields), _attention(line.fields), line.usage, waived, changed, unsent]))
+        or "-"
+    )
+
+
+def _attention(fields: Mapping[str, Any]) -> str:
+    needs = fields.get("attention")
+    if needs is None or (fields.get("activity") == "waiting" and needs["kind"] in ("dialog", "permission")):
+        return ""  # its activity says so
+    return f"needs you: {needs['kind']}"
 
 
 def activity(fields: Mapping[str, Any]) -> str:

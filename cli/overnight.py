@@ -8,14 +8,16 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
-from ..controller.model.run_events import CancelResume, Command, EndPause
+from ..controller.model.run_events import CancelResume, Command, EndPause, EndWaiver
+from ..controller.rules.case import Case
 from ..controller.rules.usage import accounts, keep_awake, pauses
+from ..controller.rules.usage.pause_commands import WAIVER, describe_waivers
 from ..controller.store import brake
 from ..controller.systemd.sleep_locks import FIX, lock_status
 from ..controller.views.rows import Row
 from .arguments import known
 from .control import names_argument, report, run_as_operator
-from .output import json_option, print_json, say, wants_json
+from .output import json_option, print_json, say, wants_json, warn
 from .showing import sentence, warned_survey
 
 if TYPE_CHECKING:
@@ -69,6 +71,8 @@ def _show_account(account: str | None, rows: list[Row]) -> None:
         for reading in accounts.highest(pauses.account_of(case))
     ]
     say(f"{account or 'No account known'}: {'; '.join(figures) or 'no reading'}")
+    if waived := describe_waivers(case):
+        say(f"  {waived}")
     for row in rows:
         say(f"  {sentence(row)}")
 
@@ -76,12 +80,15 @@ def _show_account(account: str | None, rows: list[Row]) -> None:
 @overnight.command(epilog="Example: harnessgen overnight cancel --clear")
 @names_argument
 @click.option("--clear", is_flag=True, help="Take over: end the pause with no prompt, and waive the threshold.")
+@click.option("--waiver", is_flag=True, help="End a waiver instead, so that the thresholds count again.")
 @json_option
-def cancel(names: Sequence[str], clear: bool) -> None:
+def cancel(names: Sequence[str], clear: bool, waiver: bool) -> None:
     """Stop the scheduled resume, of every account or of those of these harnesses."""
+    if clear and waiver:
+        raise click.UsageError("--clear makes a waiver, and --waiver ends one; give one of the two")
     if clear:
         machine.require_operator("clear a pause")
-    _steer(names, EndPause(with_prompt=False) if clear else CancelResume())
+    _steer(names, EndWaiver() if waiver else EndPause(with_prompt=False) if clear else CancelResume())
 
 
 @overnight.command(epilog="Example: harnessgen overnight resume")
@@ -96,17 +103,22 @@ def resume(names: Sequence[str]) -> None:
 
 
 def _steer(names: Sequence[str], event: Command) -> None:
+    def applies(case: Case) -> bool:
+        return bool(describe_waivers(case)) if isinstance(event, EndWaiver) else case.record.is_paused
+
     async def command(operator: "Operator") -> None:
         await operator.facts()
         outcome = await operator.ticker.tick()
-        records = {name: decision.case.record for name, decision in outcome.plan.decisions.items()}
-        chosen = {records[known(name, records)].account for name in names or records}
-        paused = [name for name, record in records.items() if record.is_paused and record.account in chosen]
-        if paused:
-            await operator.change(paused, event)
-            outcome = await operator.come_to_rest(paused)
+        cases = {name: decision.case for name, decision in outcome.plan.decisions.items()}
+        chosen = {cases[known(name, cases)].record.account for name in names or cases}
+        steered = [name for name, case in cases.items() if applies(case) and case.record.account in chosen]
+        if steered:
+            decisions = await operator.change(steered, event)
+            for waiver in (each for decision in decisions for each in decision.case.events if each.kind == WAIVER):
+                warn(waiver.message)
+            outcome = await operator.come_to_rest(steered)
         elif not wants_json():
-            say("Nothing is paused.")
-        report(operator, paused, outcome)
+            say("No threshold is waived." if isinstance(event, EndWaiver) else "Nothing is paused.")
+        report(operator, steered, outcome)
 
     run_as_operator(command)

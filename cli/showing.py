@@ -3,7 +3,7 @@
 from ..controller.base.paths import Paths
 from ..controller.store.state_file import StateFile
 from ..controller.views.rows import Row
-from ..controller.views.status import status_of
+from ..controller.views.status import attention_of, status_of
 from ..controller.views.surveying import Survey, survey
 from . import listing
 from .arguments import known
@@ -11,7 +11,8 @@ from .output import warn
 
 
 def sentence(row: Row) -> str:
-    return f"{clause(row)}."
+    needs = attention_of(row.decision.case)
+    return f"{clause(row)}." + (f" It needs you: {needs}." if needs else "")
 
 
 def clause(row: Row) -> str:

@@ -52,6 +52,11 @@ def test_an_agent_is_named_only_in_its_folder_and_its_row():
         assert naming == {ROOT / "controller/agents/registry.py"}
 
 
+def test_only_the_table_s_module_writes_what_became_of_a_turn():
+    writers = [path.name for path in files("*.py") if re.search(r"[(, ](launch|last_turn)=(?!True)", path.read_text())]
+    assert writers == ["turns.py"]
+
+
 def test_no_two_modules_under_tests_share_a_name():
     # They are imported by bare name, so one would hide the other.
     names = Counter(path.name for path in (ROOT / "tests").rglob("*.py") if path.name != "conftest.py")

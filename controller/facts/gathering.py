@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ..agents.registry import AGENTS
 from ..base import machine
 from ..base.files import Stamp, stamp
 from ..base.paths import Paths
+from ..model.attention import Need
 from ..model.facts import Applied, Facts
 from ..model.records import State
 from ..model.turns import Unattributed
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from ..agents.interface import Observation
     from .observing import Agents
 
+DIALOGS_COME_WITHIN = timedelta(minutes=1)
 NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
 
 
@@ -36,6 +39,13 @@ class Gathered:
 def with_contents(facts: Facts, contents: Contents) -> Facts:
     """For the state as it is under the lock. All else is read outside it."""
     return replace(facts, state=contents.state, noted_stops=contents.stops)
+
+
+def _may_show_a_dialog(facts: Facts, agents: "Agents", now: datetime) -> set[str]:
+    """A look at a screen takes a process, so a tick takes it only early in a run, or while a dialog is up."""
+    records = facts.state.harnesses.items()
+    at_one = {name for name, each in records if each.attention and each.attention.kind is Need.DIALOG}
+    return at_one | {name for name, each in agents.items() if abs(now - each.run.started_at) < DIALOGS_COME_WITHIN}
 
 
 class Gatherer:
@@ -56,7 +66,7 @@ class Gatherer:
         return {str(source): stamp(source) for source in self.sources}
 
     def gather(self, listing: units.Listing, *, closely: bool = False) -> Gathered:
-        """All the facts. `closely` also looks at the screens of agents that show no session."""
+        """All the facts. `closely` looks at the screen of every agent that shows no session."""
         gathered = self.read_files(listing)
         facts = replace(gathered.facts, turns=dict.fromkeys(gathered.facts.running, NOT_AN_AGENT))
         names = self.names(facts)
@@ -66,11 +76,13 @@ class Gatherer:
         from . import listening, observing
 
         now, agents = machine.now(), observing.running_agents(self._paths, facts.running)
-        observations = observing.observe_closely(self._paths, agents) if closely else observing.observe(agents)
+        observations = observing.observe_closely(
+            self._paths, agents, None if closely else _may_show_a_dialog(facts, agents, now)
+        )
         facts = replace(
             listening.listen(self._paths, facts, names, agents, now),
             turns={**facts.turns, **{name: seen.turn for name, seen in observations.items()}},
-            waiting=frozenset(name for name, seen in observations.items() if observing.activity_of(seen) == "waiting"),
+            waiting=observing.waiting(facts, observations),
         )
         facts = replace(facts, attached=observing.attached(self._paths, facts, agents, now))
         return replace(gathered, facts=facts, agents=agents, observations=observations)

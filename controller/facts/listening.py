@@ -13,9 +13,11 @@ from ..model.phases import Phase
 from ..model.places import Place
 from ..model.readings import Usage
 from ..model.records import Conversation, Record, Tally
+from ..model.turns import Ending
 from ..rules.holding import budgets
 from ..store import reports, runs
 from . import observing
+from .screens import fit_to_tell
 
 
 def listen(paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime) -> Facts:
@@ -33,7 +35,8 @@ def listen(paths: Paths, facts: Facts, names: Collection[str], agents: observing
         elif over := _read_run_that_is_over(paths, facts, harness, record, now):
             found[name] = over
         if record.account and record.account not in accounts:
-            accounts |= account_usage(harness, record.account, last_place(harness, record))
+            signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
+            accounts |= account_usage(harness, record.account, last_place(harness, record), signed_out=signed_out)
     return replace(facts, runs=found, accounts=accounts)
 
 
@@ -72,6 +75,8 @@ def _read_run(
         return RunFacts(report=report)
 
     usage = agent.session_usage(place, current.session)
+    if usage.failure:
+        usage = replace(usage, failure=replace(usage.failure, detail=fit_to_tell(harness, usage.failure.detail)))
     tallies = {}
     if harness.daily_tokens is not None:
         # The one before as well, for what it spent between the last look and a /clear.
@@ -82,8 +87,8 @@ def _read_run(
     return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies)
 
 
-def account_usage(harness: Harness, account: str | None, place: Place) -> dict[str, Usage]:
-    if harness.adapter not in AGENTS or account is None or harness.limits.mode == "off":
+def account_usage(harness: Harness, account: str | None, place: Place, *, signed_out: bool = False) -> dict[str, Usage]:
+    if harness.adapter not in AGENTS or account is None or (harness.limits.mode == "off" and not signed_out):
         return {}
     return {account: AGENTS[harness.adapter].account_usage(place)}
 

@@ -1,7 +1,7 @@
 """Ask the agent modules about the runs that are up."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from ..agents.interface import Agent, Observation, Run
 from ..agents.registry import AGENTS
 from ..base.paths import Paths
 from ..model.facts import Facts
-from ..model.turns import Turn
+from ..model.turns import Turn, Waiting
 from ..store import runs
+from .screens import fit_to_tell
 
 
 class RunningAgent(NamedTuple):
@@ -43,21 +44,26 @@ def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
     }
 
 
-def observe(agents: Agents) -> dict[str, Observation]:
-    return {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
-
-
-def observe_closely(paths: Paths, agents: Agents) -> dict[str, Observation]:
-    """With a look at the screen of any that has no session yet. That starts a process, so a tick does without."""
-    observations = observe(agents)
+def observe_closely(paths: Paths, agents: Agents, only: Collection[str] | None = None) -> dict[str, Observation]:
+    """With a look at the screen of any that has no session yet."""
+    observations = {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
     for name, seen in observations.items():
-        if seen.session is None and not seen.at_dialog and not agents[name].run.one_shot:
+        chosen = (only is None or name in only) and not agents[name].run.one_shot
+        if chosen and seen.session is None and not seen.at_dialog:
             from ..systemd.terminal import Terminal
 
             observations[name] = replace(
                 seen, at_dialog=agents[name].agent.shows_dialog(Terminal(paths, name).screen())
             )
     return observations
+
+
+def waiting(facts: Facts, observations: Mapping[str, Observation]) -> dict[str, Waiting]:
+    return {
+        name: Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for))
+        for name, seen in observations.items()
+        if activity_of(seen) == "waiting" and (harness := facts.applied.find(name))
+    }
 
 
 def attached(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> frozenset[str]:

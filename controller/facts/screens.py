@@ -1,4 +1,4 @@
-"""A terminal's text, fit to leave the terminal."""
+"""An agent's text, fit to leave the terminal."""
 
 from pathlib import Path
 
@@ -7,12 +7,14 @@ from ..base.files import stamp
 from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..config.env_file import read_env_files
+from ..model.config import Harness
 from ..store import runs
 from ..systemd.terminal import Terminal
 
 WITHHELD = "(withheld: env_file has changed since this run began, so its old values cannot be masked)"
 # Read beyond what is kept, so that the first line cannot hold the unmasked end of a value.
 EXTRA_LINES = 200
+MAX_DETAIL = 200
 
 
 def capture(paths: Paths, name: str, lines: int) -> str:
@@ -28,3 +30,13 @@ def capture(paths: Paths, name: str, lines: int) -> str:
     except Refusal:
         return WITHHELD
     return "\n".join(masked(plain(screen), secrets).split("\n")[-lines:])
+
+
+def fit_to_tell(harness: Harness, text: str) -> str:
+    """An agent's words, for the state, the journal and a notification: one short line, with no secret."""
+    try:
+        secrets = read_env_files(harness.env_file).values.values()
+    except Refusal:
+        return "(withheld, as its env_file cannot be read to mask it)"
+    words = " ".join(masked(plain(text), secrets).split())
+    return words if len(words) <= MAX_DETAIL else f"{words[: MAX_DETAIL - 1]}…"

@@ -26,3 +26,4 @@ class Event:
     priority: Priority = Priority.NOTICE
     fields: Mapping[str, str] = field(default_factory=dict)
     notify: bool = False  # the user is told on the desktop and through notify_command too
+    others: tuple[str, ...] = ()  # harnesses that its notification stands for as well

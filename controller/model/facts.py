@@ -10,7 +10,7 @@ from .config import Config, Harness
 from .phases import Phase
 from .readings import Report, Usage
 from .records import Conversation, State, Tally
-from .turns import Turn, Unattributed
+from .turns import Turn, Unattributed, Waiting
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -66,7 +66,7 @@ class Facts:
     accounts: Mapping[str, Usage] = field(default_factory=dict)
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
     attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
-    waiting: frozenset[str] = frozenset()  # for a person: at a prompt, a question or a first-run dialog
+    waiting: Mapping[str, Waiting] = field(default_factory=dict)
 
     @property
     def running(self) -> list[str]:

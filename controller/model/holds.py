@@ -23,6 +23,7 @@ class HoldKind(_Row, Enum):
     # The agent is being told to save its work, and a restart would spend the resume prompt.
     USAGE = _Row("usage", "paused", "resumes", restarts_in_close=False, always_waits=True)
     HANDOVER = _Row("handover", "starting")
+    RETRY = _Row("retry", "restarting", "retries", lifted_by_start=True)
     BUDGET = _Row("budget", "over-budget")
     CLOSURE = _Row("closure", "off-hours", lifted_by_start=True)
     HOURS = _Row("hours", "off-hours", "opens", lifted_by_start=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from .attention import Attention
 from .readings import Reading
 from .turns import Ending, LastTurn, Launch, NextStart
 
@@ -22,6 +23,8 @@ class Pause:
     since: datetime
     cancelled: bool = False  # it waits for the operator
     due: datetime | None = None  # set by the operator, in place of the reset
+    topic: str = ""  # of an account's pauses with the same one, only the first is notified
+    quiet: bool = False  # it was not the first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,7 @@ class Resume:
     prompted_at: datetime | None = None
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
     answered: bool = False
+    quiet: bool = False  # as its pause was
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +125,7 @@ class Record:
     launch: Launch | None = None
     judged_launch: datetime | None = None  # of the last run whose end was judged
     last_turn: LastTurn | None = None
-    waiting_told: bool = False
+    attention: Attention | None = None
 
     # The agent's config folder as of the last launch, and the variables that put it there.
     account: str | None = None
@@ -149,6 +153,10 @@ class Record:
     @property
     def owes_resume(self) -> bool:
         return self.last_turn is not None and self.last_turn.next_start is NextStart.RESUME
+
+    def goes_on_with(self, run: Firing) -> bool:
+        """Whether this firing carries on a turn, and so waits for holds instead of being skipped."""
+        return run.resumes is not None or (run.retrying_since is not None and self.owes_resume)
 
 
 @dataclass(frozen=True, kw_only=True)

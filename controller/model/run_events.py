@@ -53,6 +53,10 @@ class EndPause(NamedTuple):
     with_prompt: bool
 
 
+class EndWaiver(NamedTuple):
+    """`overnight cancel --waiver`."""
+
+
 class ResumeBraked(NamedTuple):
     """`brake off --resume`."""
 
@@ -104,6 +108,9 @@ class Stopped(NamedTuple):
     cause: Cause
 
 
+EXIT_NOT_STARTED = 127  # the launcher's, when it cannot reach the program
+
+
 class Exit(NamedTuple):
     """A process that ended without being asked to."""
 
@@ -117,5 +124,5 @@ class Exit(NamedTuple):
         return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
 
 
-Command = Start | Restart | Stop | PutOnHold | Fire | Enable | CancelResume | EndPause | ResumeBraked
+Command = Start | Restart | Stop | PutOnHold | Fire | Enable | CancelResume | EndPause | EndWaiver | ResumeBraked
 RunEvent = Tick | Command | PathChanged | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit

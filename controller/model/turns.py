@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from .readings import Failure
 
 Activity = Literal["working", "idle", "waiting", "unknown"]
 
@@ -33,6 +35,13 @@ PROCESS_GONE = Unattributed("its process has exited")
 SessionStatus = Literal["free", "missing", "in-use"]
 
 
+class Waiting(NamedTuple):
+    """An agent that waits for a person."""
+
+    at_dialog: bool = False  # else at a prompt or a question
+    detail: str = ""
+
+
 class Ending(StrEnum):
     """What ended a run, and with it any turn that the agent was in. The values are stored."""
 
@@ -46,6 +55,11 @@ class Ending(StrEnum):
     RESTART = "restart"
     BRAKE = "brake"
     PAUSE = "pause"
+    # These end a turn and leave a terminal agent up.
+    API_ERROR = "api-error"  # one that passes
+    SIGNED_OUT = "signed-out"
+    REFUSED = "refused"  # the same request would be refused again
+    LIMIT = "limit"  # the usage limit, where nothing pauses the agent
 
 
 class NextStart(StrEnum):
@@ -63,6 +77,9 @@ class LastTurn:
     next_start: NextStart
     cut: bool = True  # False: the agent was idle
     unanswered: int = 0  # resumes in a row that were cut again before any new answer
+    failure: Failure | None = None
+    failures: int = 0  # in a row, with no answer between them
+    due: datetime | None = None  # of the resume, if it has to wait
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """One harness at one instant: what every rule starts from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self
@@ -62,6 +63,16 @@ class Case:
         """What to save."""
         return replace(self.facts.state, harnesses=self.facts.state.harnesses | {self.name: self.record})
 
+    @property
+    def fellows(self) -> dict[str, Record]:
+        """The other enabled harnesses on its account."""
+        account, records = self.record.account, self.facts.state.harnesses.items()
+        return {
+            name: each
+            for name, each in records
+            if account and each.account == account and each.enabled and name != self.name
+        }
+
     def first_allowed(self, moment: datetime) -> datetime | None:
         """The first instant from `moment` on that is in hours, or under the lease that there is now."""
         hours, lease = self.harness.operating_hours, self.lease_until
@@ -86,9 +97,14 @@ class Case:
         next: datetime | None = None,
         priority: Priority = Priority.NOTICE,
         notify: bool = False,
+        others: Iterable[str] = (),
         **fields: str,
     ) -> Self:
         next = next and next.astimezone(zone_of(self.harness, self.facts.zone))
         return replace(
-            self, events=(*self.events, Event(kind, self.name, message, reason, next, priority, fields, notify))
+            self,
+            events=(
+                *self.events,
+                Event(kind, self.name, message, reason, next, priority, fields, notify, tuple(others)),
+            ),
         )

@@ -8,7 +8,7 @@ from ..model.phases import Phase
 from .decision import Decision, Plan
 from .holding import budgets
 from .holding.holds import all_holds
-from .life import firings, restarts
+from .life import attention, failed_turns, firings, restarts
 from .usage import accounts, pauses
 
 
@@ -27,14 +27,16 @@ def _is_in_motion(decision: Decision) -> bool:
     if case.phase is Phase.LAUNCHING:
         return (restarts.retry_at(case) or case.now) <= case.now
     if case.phase is Phase.RUNNING:
-        return record.resume is not None
+        return record.resume is not None or restarts.cannot_start(case)
     return case.phase is not Phase.DOWN or pauses.is_going_down(case)
 
 
 def _changes(decision: Decision) -> Iterator[datetime | None]:
     case, record = decision.case, decision.case.record
     yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
-    yield firings.retries_end(case)
+    yield from (firings.retries_end(case), failed_turns.retry_due(case))
+    if record.attention and not record.attention.journalled:
+        yield record.attention.since + attention.SECOND_LOOK
     if record.closure:
         yield from (record.closure.since, record.closure.until)
     if record.recent_exits:

@@ -12,6 +12,7 @@ from ..model.run_events import (
     CancelResume,
     Enable,
     EndPause,
+    EndWaiver,
     Exit,
     Fire,
     LaunchCheck,
@@ -28,9 +29,10 @@ from ..model.run_events import (
     Stopped,
     Tick,
 )
+from .case import Case
 from .decision import Decision, Plan
 from .holding.holds import holds_on
-from .life import ends, firings, intent, starts, tick
+from .life import attention, ends, firings, intent, starts, tick
 from .life.preparation import prepare, prepare_facts
 from .usage import pause_commands
 
@@ -44,7 +46,11 @@ def step(facts: Facts, name: str, event: RunEvent, now: datetime) -> Decision:
 def decide(facts: Facts, now: datetime) -> Plan:
     """A tick's step for every harness."""
     facts = prepare_facts(facts, now)
-    decisions = {harness.name: _step(facts, harness, Tick(), now) for harness in _harnesses(facts)}
+    decisions = {}
+    for harness in _harnesses(facts):
+        decision = decisions[harness.name] = _step(facts, harness, Tick(), now)
+        if any(event.others for event in decision.case.events):
+            facts = replace(facts, state=decision.case.state)  # so that the others find their owner told
     records = {name: firings.retire(each) for name, each in facts.state.harnesses.items() if name not in decisions}
     for name in facts.noted_stops - decisions.keys():
         records[name] = _step(facts, _undefined(facts, name), Stop(), now).case.record
@@ -54,7 +60,11 @@ def decide(facts: Facts, now: datetime) -> Plan:
 
 
 def _step(facts: Facts, harness: Harness, event: RunEvent, now: datetime) -> Decision:
-    case = prepare(harness, facts, now, surely_down=isinstance(event, StartCheck))
+    decision = _apply(prepare(harness, facts, now, surely_down=isinstance(event, StartCheck)), event)
+    return replace(decision, case=attention.review(decision.case))
+
+
+def _apply(case: Case, event: RunEvent) -> Decision:
     match event:
         case Tick():
             return tick.tick(case)
@@ -81,6 +91,8 @@ def _step(facts: Facts, harness: Harness, event: RunEvent, now: datetime) -> Dec
             case = pause_commands.cancel(case)
         case EndPause(with_prompt):
             case = pause_commands.lift(case, with_prompt=with_prompt)
+        case EndWaiver():
+            case = pause_commands.end_waiver(case)
         case ResumeBraked():
             case = intent.resume_braked(case)
         case PathChanged(trigger):

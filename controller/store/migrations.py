@@ -18,6 +18,7 @@ def _record_from_1(record: dict[str, Any]) -> dict[str, Any]:
     if held_by := record.pop("held_by", ""):
         # On a unit that was up it also meant that a stop was decided. On one that is down, that is forgotten at once.
         record |= {"holds_told": held_by, "stopping": "close"}
+    record.pop("waiting_told", None)  # a wait that lasts is found again at once
     if record.pop("mid_turn", False):
         record["launch"] = {"prompted": True, "in_turn": True}
     if record.pop("turn_cut", False):

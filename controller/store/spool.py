@@ -30,6 +30,8 @@ class Notification:
     next: str | None
     time: str
     priority: str
+    harnesses: tuple[str, ...] = ()  # all that it stands for
+    host: str = ""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self)) + "\n"
@@ -46,14 +48,18 @@ def waiting(paths: Paths) -> list[Path]:
 
 
 def add(paths: Paths, event: Event) -> None:
+    host = os.uname().nodename
+    others = f" Its account is also that of {', '.join(event.others)}." if event.others else ""
     notification = Notification(
         event="forced-stop" if event.fields.get("HARNESS_CLOSE") == "cap" else event.kind,
         harness=event.harness,
-        message=one_line(event.message)[:MAX_TEXT],
+        message=one_line(f"{event.harness or 'harnessgen'} on {host}: {event.message}{others}")[:MAX_TEXT],
         reason=one_line(event.reason)[:MAX_TEXT],
         next=rfc3339(event.next) if event.next else None,
         time=rfc3339(machine.now()),
         priority=event.priority.name.lower(),
+        harnesses=(event.harness, *event.others) if event.harness else (),
+        host=host,
     )
     # A full disk must not keep an agent from being stopped.
     with suppress(OSError):

@@ -11,7 +11,7 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
-from ..model.run_events import LaunchCheck
+from ..model.run_events import EXIT_NOT_STARTED, LaunchCheck
 from ..rules.decision import Decision
 from ..rules.life import restarts
 from ..store import runs
@@ -22,7 +22,6 @@ from ..systemd.units import EXIT_FAILED, EXIT_HELD
 from .context import Context
 from .preparing import Program, prepare
 
-EXIT_NOT_STARTED = 127
 LOOK_EVERY = 0.25
 
 

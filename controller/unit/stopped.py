@@ -40,11 +40,11 @@ def main(paths: Paths, name: str) -> int:
     if job and cause is Cause.RESTART:
         with claims.claiming(paths, "restart", name) as record_job:
             record_job(job.id)
-    paused, exit = False, _exit(note) if cause is None and ran else None
+    put_off, exit = False, _exit(note) if cause is None and ran else None
     try:
         if exit:
             _keep_screen(paths, name, exit)
-            paused = _report(paths, name, exit)
+            put_off = _report(paths, name, exit)
         elif cause or (note and note.stood_down):
             _report(paths, name, Stopped(cause) if cause else StoodDown())
     except Refusal as refusal:
@@ -61,7 +61,7 @@ def main(paths: Paths, name: str) -> int:
     claim = claims.read(paths, "start", name)
     if ran and claim and claim.job is not None and claim.job != (job and job.id):
         claims.drop(paths, "start", name)  # of a second tick that raced the first one's start
-    if (cause is not None or paused) and os.environ.get("SERVICE_RESULT") != "success":
+    if (cause is not None or put_off) and os.environ.get("SERVICE_RESULT") != "success":
         # A stop or a pause is no failure, even if it took SIGKILL or the agent answered it with status 1.
         with suppress(Refusal):
             systemctl.ask("reset-failed", unit_of(name))
@@ -72,7 +72,7 @@ def _is_done(paths: Paths, name: str, exit: Exit) -> bool:
     """Whether it is to stay down. Unrecorded, it would be started again as any enabled harness is."""
     with suppress(Refusal):
         harness = Context(paths, name, Phase.CLEANING_UP).harness
-        return not harness.fired and not restarts.restarts_after(harness, exit)
+        return not harness.fired and not exit.problem and not restarts.restarts_after(harness, exit)
     return False
 
 
@@ -112,11 +112,12 @@ def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
 
 
 def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
-    """Returns whether the usage limit cut the run short."""
+    """Returns whether the run is only put off: by a pause, an API error or a program that is away."""
     context = Context(paths, name, Phase.CLEANING_UP)
     harness = context.harness
     expected = isinstance(event, Stopped) and event.cause in (Cause.CONTROLLER, Cause.SYSTEMD)
     if expected and not harness.fired and harness.adapter not in AGENTS:
         return False  # there is nothing to learn, and hundreds may be stopping at once
-    record = context.step(event, or_keep=True).case.record
-    return record.is_paused and record.owes_resume
+    case = context.step(event, or_keep=True).case
+    record = case.record
+    return (record.owes_resume and (record.is_paused or harness.one_shot)) or restarts.cannot_start(case)

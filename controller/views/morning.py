@@ -13,6 +13,7 @@ from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..config.env_file import read_env_files
 from ..facts import listening
+from ..model.attention import Need
 from ..model.events import Priority
 from ..model.readings import is_session_id
 from ..rules.asks import Ask
@@ -36,6 +37,7 @@ PAUSE_EVENTS = ("paused", "long-wait", "pause-end", "resumed", "resume-retry", "
 _WAITING_ON_THE_USER = (
     *("ask-open", "ask-stale", "needs-input", "brake-on", "run-failed", "unit-masked", "watcher-stopped"),
     *("limit-pause-stale", "limit-resume-watcher-dead"),
+    *(kind.value for kind in Need),
 )
 
 

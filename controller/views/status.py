@@ -14,7 +14,7 @@ from ..rules.case import Case
 from ..rules.decision import Decision
 from ..rules.holding import closing
 from ..rules.holding.holds import all_holds, reasons, returns_at
-from ..rules.life import firings, opening, restarts
+from ..rules.life import attention, firings, opening, restarts
 from ..rules.usage import accounts, pauses, resumes
 
 
@@ -40,7 +40,7 @@ def status_of(decision: Decision) -> Status:
         return Status("failed", f"{cause}; {start} tries again")
     if case.name in case.facts.masked and case.phase is Phase.DOWN:
         return Status("stopped", "its unit is masked; `systemctl --user unmask` undoes that")
-    if case.harness.fired and record.run and not record.run.resumes and case.phase is not Phase.RUNNING:
+    if case.harness.fired and record.run and not record.goes_on_with(record.run) and case.phase is not Phase.RUNNING:
         return _on_its_way_up(case)
     if not record.enabled and case.phase is Phase.DOWN:
         return Status("stopped", f"it is not enabled, and stays down until {start}")
@@ -58,6 +58,12 @@ def status_of(decision: Decision) -> Status:
     if case.harness.fired and case.phase is Phase.DOWN and not record.run:
         return _armed(case)
     return _running(case) if case.phase is Phase.RUNNING else _on_its_way_up(case)
+
+
+def attention_of(case: Case) -> str:
+    """What it needs its owner for, and what they can do; empty if all is well."""
+    needs = case.record.attention
+    return f"{attention.describe(case, needs)}; {attention.way_out(case, needs)}" if needs else ""
 
 
 def pause_outlook(case: Case) -> str:
@@ -161,6 +167,10 @@ def projection(decision: Decision) -> dict[str, object]:
         optional |= {
             "account": record.account,
             "supervised": pauses.is_supervised(case),
+            "waivers": [
+                {"window": each.window, "until": time(each.until)} for each in accounts.waivers(pauses.account_of(case))
+            ]
+            or None,
             "limit_near": pauses.crossed_reading(case) is not None,
             "usage": [
                 _figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))
@@ -182,6 +192,9 @@ def projection(decision: Decision) -> dict[str, object]:
         due = time(resumes.retry_at(retry))
         waits = {"since": time(retry.since), "resume_at": due, "long_wait": False, "cancelled": retry.cancelled}
         optional |= {"paused_until": due, "pause": waits | {"retry": True}}
+    if needs := record.attention:
+        retry_at = {"retry_at": time(needs.retry_at)} if needs.retry_at else {}
+        optional["attention"] = {"kind": needs.kind, "detail": needs.detail, "since": time(needs.since), **retry_at}
     if (last := record.last_turn) and last.cut:
         optional["cut_turn"] = {"by": last.ending, "resumes": record.owes_resume}
     in_hours, hours_next = hours_with_closure(case)

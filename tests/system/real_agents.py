@@ -165,7 +165,7 @@ class AgentHost(Host):
     def told(self, name):
         """What notify_command has been given about a harness."""
         lines = (json.loads(line) for line in self.read("told.jsonl").split("\n")[:-1])
-        return [line for line in lines if line["harness"] == name]
+        return [line for line in lines if name in line["harnesses"]]
 
     def wait_told(self, name, event):
         """Wait for a notification, and return the events of all of the harness's."""

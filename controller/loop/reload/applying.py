@@ -57,7 +57,12 @@ async def apply_config(paths: Paths, manager: Manager, *, reread: bool = True, a
             attempt = replace(attempt, sources=sources, errors=tuple(map(str, loaded.errors)))
             if attempt.errors and (asked or attempt.errors != previous.errors):
                 _tell(
-                    paths, "config-refused", "Config refused; the last good one stays: ", attempt.errors, Priority.ERROR
+                    paths,
+                    "config-refused",
+                    "Config refused; the last good one stays: ",
+                    attempt.errors,
+                    Priority.ERROR,
+                    notify=attempt.errors != previous.errors,
                 )
         main = loaded.config if loaded else None
         try:
@@ -108,5 +113,9 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
     return InForce(changed, timetables.renew_at(tables))
 
 
-def _tell(paths: Paths, kind: str, preface: str, lines: tuple[str, ...], priority: Priority) -> None:
-    announce(paths, *(Event(kind, None, preface + line, line, priority=priority) for line in lines[:MOST_LINES]))
+def _tell(
+    paths: Paths, kind: str, preface: str, lines: tuple[str, ...], priority: Priority, *, notify: bool = False
+) -> None:
+    """One notification stands for all the lines."""
+    for number, line in enumerate(lines[:MOST_LINES]):
+        announce(paths, Event(kind, None, preface + line, line, priority=priority, notify=notify and number == 0))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from ...model.records import Spending
 from ..case import Case
+from ..life import failed_turns
 
 
 def day_of(now: datetime, zone: tzinfo) -> str:
@@ -34,11 +35,21 @@ def review(case: Case) -> Case:
 
 
 def continues_a_run(case: Case) -> bool:
-    """Whether its next start finishes a run that a pause interrupted, and so is not one more."""
+    """Whether its next start finishes a run that a pause or an API error interrupted, and so is not one more."""
     record = case.record
     if case.harness.fired:
-        return bool(record.run and record.run.resumes)
-    return record.owes_resume and (record.is_paused or record.resume is not None)
+        return record.run is not None and record.goes_on_with(record.run)
+    return record.owes_resume and (
+        record.is_paused or record.resume is not None or failed_turns.retry_due(case) is not None
+    )
+
+
+def refund_run(case: Case) -> Case:
+    """For a start that ran nothing."""
+    spending = case.record.spending
+    if case.harness.max_runs_per_day is None or continues_a_run(case):
+        return case
+    return case.change(spending=replace(spending, runs=max(0, spending.runs - 1)))
 
 
 def count_run(case: Case) -> Case:

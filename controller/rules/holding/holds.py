@@ -8,6 +8,7 @@ from ...model.facts import LONG_AGO
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ..case import Case
+from ..life import failed_turns
 from ..usage import accounts, pauses, resumes
 from . import budgets
 
@@ -24,7 +25,7 @@ def holds_on(case: Case) -> tuple[Hold, ...]:
 
 def all_holds(case: Case) -> tuple[Hold, ...]:
     """Every hold that bears on a start."""
-    rules = (_brake, _removal, _usage, _retry, _handover, _tokens, _runs, _closure, _hours)
+    rules = (_brake, _removal, _usage, _resume_retry, _handover, _api_retry, _tokens, _runs, _closure, _hours)
     return tuple(hold for rule in rules if (hold := rule(case)))
 
 
@@ -70,13 +71,13 @@ def _usage(case: Case) -> Hold | None:
         cause=accounts.describe(pause.reading),
         since=pause.since,
         until=pauses.resume_at(case, pause),
-        way_out=f"{pauses.RESUME} runs it now",
+        way_out=f"{pauses.resume_hint(case)} runs it now",
         # All that is left is to give it its prompt, which can wait.
         spares_turn=pauses.is_over(case, pause),
     )
 
 
-def _retry(case: Case) -> Hold | None:
+def _resume_retry(case: Case) -> Hold | None:
     retry = case.record.retry
     if retry is None:
         return None
@@ -85,7 +86,7 @@ def _retry(case: Case) -> Hold | None:
         reason=resumes.RETRY_REASON,
         since=retry.since,
         until=resumes.retry_at(retry),
-        way_out=f"{pauses.RESUME} runs it now",
+        way_out=f"{pauses.resume_hint(case)} runs it now",
     )
 
 
@@ -101,6 +102,21 @@ def _handover(case: Case) -> Hold | None:
                 spares_run=True,
             )
     return None
+
+
+def _api_retry(case: Case) -> Hold | None:
+    """A terminal agent waits for its retry at its prompt, where its user can take over."""
+    due = failed_turns.retry_due(case)
+    if due is None or case.now >= due or not case.harness.one_shot:
+        return None
+    return Hold(
+        kind=HoldKind.RETRY,
+        reason="waiting to try again after an API error",
+        since=case.now,
+        until=due,
+        way_out=f"`harnessgen start {shlex.quote(case.name)}` tries now",
+        spares_run=True,
+    )
 
 
 def _tokens(case: Case) -> Hold | None:

@@ -26,4 +26,9 @@ def _is_at_the_wall_menu(case: Case) -> bool:
 
 def turns_on_a_client(case: Case) -> bool:
     """Whether a decision hangs on someone being attached, which takes a process to find out."""
-    return (case.name in case.facts.waiting and not case.record.waiting_told) or pauses.turns_on_a_client(case)
+    attention, last = case.record.attention, case.record.last_turn
+    if last and last.failure and last.due and last.due <= case.now:
+        return True
+    return (case.name in case.facts.waiting and not (attention and attention.notified)) or pauses.turns_on_a_client(
+        case
+    )

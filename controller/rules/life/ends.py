@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from ...model.run_events import Cause, Exit
+from ...model.readings import Failure
+from ...model.records import Firing
+from ...model.run_events import EXIT_NOT_STARTED, Cause, Exit
 from ...model.turns import Ending
 from ..case import Case
-from ..holding import closing
-from ..holding.holds import holds_on, reasons
+from ..holding import budgets, closing
+from ..holding.holds import all_holds, holds_on, reasons
 from ..usage import resumes
 from ..usage.resumes import why_paused
-from . import firings, intent, restarts, turns
+from . import failed_turns, firings, intent, restarts, turns
 
 
 def after_stand_down(case: Case) -> Case:
@@ -27,7 +29,9 @@ def after_stop(case: Case, cause: Cause) -> Case:
     if launch and not firings.is_on_record(case, launch.at):
         case = firings.note_run(case, "paused" if interrupted else "cancelled", launch.at)
     if cause is Cause.RESTART:
-        case = restarts.forget_crashes(case).tell("restart", "Restarted by the operator.", reason="operator")
+        case = restarts.forget_crashes(failed_turns.retry_now(case)).tell(
+            "restart", "Restarted by the operator.", reason="operator"
+        )
     if run := case.record.run:
         if run.started_at is None:
             return case
@@ -78,26 +82,46 @@ def after_silence(case: Case, *, surely: bool) -> Case:
 
 def after_exit(case: Case, exit: Exit) -> Case:
     case = case.change(last_exit_code=exit.code, problem=exit.problem)
-    case = turns.never_ran(case) if exit.problem else turns.end_run(case, Ending.CRASH)
-    case = resumes.review(case, run_over=True)
-    interrupted = _is_interrupted(case)
+    if exit.problem and exit.code == EXIT_NOT_STARTED:
+        return _after_false_start(budgets.refund_run(turns.never_ran(case)), exit)
+    if not exit.timed_out:
+        case = failed_turns.note_failure(case)
+    case = resumes.review(turns.end_run(case, Ending.CRASH), run_over=True)
+    last, interrupted = case.record.last_turn, _is_interrupted(case)
+    failure = last.failure if last and case.harness.one_shot and not interrupted else None
     if case.harness.fired:
-        return _after_run(case, exit, interrupted=interrupted)
-    outcome = "paused" if interrupted else "success" if exit.code == 0 else "failed"
-    case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, exit.problem)
+        return _after_run(case, exit, failure, interrupted=interrupted)
+    outcome = "paused" if interrupted else "success" if exit.code == 0 and not failure else "failed"
+    case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, failure.detail if failure else "")
     if not case.record.enabled or case.record.failed:
         return case
-    holds = holds_on(case)
+    if failure and failure.kind == "signed-out":
+        return restarts.fail(case.change(problem=failure.detail), notify=False)  # its attention is the notice
+    if failure and not case.record.owes_resume:
+        case, exit = turns.forget(case), exit._replace(clean=False)
+    holds = all_holds(case) if failure and case.record.owes_resume else holds_on(case)
     # Holding a one-shot that has done its work would buy the same work again when the hold is over.
-    finished = (
-        case.harness.one_shot and exit.clean and not interrupted and not restarts.restarts_after(case.harness, exit)
-    )
-    if not holds or finished:
+    done = case.harness.one_shot and exit.clean and not case.record.owes_resume
+    if not holds or (done and not restarts.restarts_after(case.harness, exit)):
         return restarts.after_exit(case.change(closing_since=None), exit)
     return case if case.record.holds_told else closing.hold_down(case, holds, closing.EXITED)
 
 
-def _after_run(case: Case, exit: Exit, *, interrupted: bool) -> Case:
+def _after_false_start(case: Case, exit: Exit) -> Case:
+    """A start that ran nothing is no failure: its program may be in the middle of an update."""
+    run = case.record.run
+    if run and (run.outcome or run.source == firings.MANUAL):  # an operator is there to hear of it
+        return firings.finish(case, run.outcome or "failed", exit_code=exit.code, detail=exit.problem)
+    if run:
+        return _run_again(restarts.after_false_start(case, exit), run)
+    return restarts.after_false_start(case, exit) if case.record.enabled and not case.record.failed else case
+
+
+def _run_again(case: Case, run: Firing) -> Case:
+    return case.change(run=replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at))
+
+
+def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: bool) -> Case:
     run = case.record.run
     if run is None:
         return case
@@ -108,9 +132,12 @@ def _after_run(case: Case, exit: Exit, *, interrupted: bool) -> Case:
     if case.record.failed:
         # The next firing is not held up by this one's resume.
         return firings.finish(case.change(failed=False), "failed", exit_code=exit.code, detail=case.record.problem)
+    if failure and case.record.owes_resume and not run.outcome:
+        return _run_again(case, run)
+    if failure:
+        return firings.finish(case, "failed", exit_code=exit.code, detail=failure.detail)
     if run.outcome or restarts.gives_up(case, exit):
         succeeded = exit.code == 0
-        detail = "" if succeeded else exit.problem or f"exit status {exit.code}"
+        detail = "" if succeeded else f"exit status {exit.code}"
         return firings.finish(case, "success" if succeeded else "failed", exit_code=exit.code, detail=detail)
-    retry = replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at)
-    return restarts.after_exit(case, exit).change(run=retry)
+    return _run_again(restarts.after_exit(case, exit), run)

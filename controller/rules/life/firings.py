@@ -109,7 +109,9 @@ def fire(case: Case, source: str, at: datetime | None = None) -> Case:
 
 
 def blocking(case: Case, firing: Firing) -> tuple[Hold, ...]:
-    return tuple(hold for hold in all_holds(case) if not (hold.kind is HoldKind.HOURS and firing.source == MANUAL))
+    """The wait for a retry is that run's own: a new firing meets it as it would a run in flight."""
+    passes = {HoldKind.HOURS: firing.source == MANUAL, HoldKind.RETRY: firing != case.record.run}
+    return tuple(hold for hold in all_holds(case) if not passes.get(hold.kind))
 
 
 def line_up(case: Case) -> Case:
@@ -123,13 +125,14 @@ def line_up(case: Case) -> Case:
     while run := case.record.run:
         if run.outcome:
             case = finish(case, run.outcome)
-        elif not run.resumes and (holds := blocking(case, run)):
+        elif not case.record.goes_on_with(run) and (holds := blocking(case, run)):
             case = finish(case, "skipped", detail=f"it is {reasons(holds)}")
-        elif not run.resumes and case.name in case.facts.masked:
+        elif not case.record.goes_on_with(run) and case.name in case.facts.masked:
             case = finish(case, "skipped", detail="its unit is masked")
         elif is_out_of_time(case):
-            case = finish(case, "timed_out")
-        elif not run.resumes and not case.harness.catch_up and _waited_through_a_reboot(case, run):
+            problem = case.record.problem
+            case = finish(case, "failed" if problem else "timed_out", detail=problem)
+        elif not case.record.goes_on_with(run) and not case.harness.catch_up and _waited_through_a_reboot(case, run):
             case = finish(case, "missed", detail="the machine went down before it started")
         else:
             break
@@ -143,7 +146,7 @@ def _waited_through_a_reboot(case: Case, run: Firing) -> bool:
 def retries_end(case: Case) -> datetime | None:
     """systemd times each attempt by itself, but the timeout is for all of them."""
     run = case.record.run
-    return run.retrying_since + case.harness.timeout if run and run.retrying_since else None
+    return run.retrying_since + case.harness.timeout if run and run.retrying_since and case.harness.timeout else None
 
 
 def is_out_of_time(case: Case) -> bool:
@@ -165,8 +168,10 @@ def begin(case: Case) -> Case:
         if run.resumes
         else f"fired by {'the operator' if run.source == MANUAL else run.source}"
     )
-    case = case.change(run=replace(run, started_at=case.now), problem="", holds_told="")
-    if not run.resumes:
+    case = case.change(
+        run=replace(run, started_at=case.now), problem=case.record.problem if run.retrying_since else "", holds_told=""
+    )
+    if not case.record.goes_on_with(run):
         case = turns.forget(case).change(resume=None)
     return case.tell("run-start", f"Run {run.id} starts, {why}.", reason=run.source, HARNESS_RUN=str(run.id))
 
@@ -187,7 +192,9 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
         return case
     session = record.conversation.session if record.conversation and record.run.started_at else None
     case = restarts.forget_crashes(case).change(run=record.queued, queued=None, closing_since=None)
-    if outcome == "paused":
+    if outcome != "paused":
+        case = turns.abandon(case)
+    else:
         case, rest = _new(case, record.run.source, case.now)
         case = case.change(run=replace(rest, resumes=record.run.id), queued=record.queued)
     return _close(case, replace(record.run, exit_code=exit_code, session=session), outcome, detail or record.run.detail)
@@ -231,7 +238,7 @@ def _close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
         reason=detail or outcome,
         next=upcoming,
         priority=Priority.ERROR if outcome in BAD_OUTCOMES else Priority.NOTICE,
-        notify=outcome in BAD_OUTCOMES,
+        notify=outcome in BAD_OUTCOMES and not turns.is_signed_out(case),
         HARNESS_RUN=str(firing.id),
         HARNESS_OUTCOME=outcome,
     )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from ...base.errors import Refusal
 from ...model.holds import HoldKind
 from ...model.phases import Phase
-from ...model.records import Closure, Retry
+from ...model.records import Closure
 from ...model.turns import Ending
 from ..case import Case
 from ..holding.holds import all_holds, reasons
-from . import firings, restarts, turns
+from . import failed_turns, firings, restarts, turns
 
 DEFAULT_LEASE = timedelta(hours=1)
 
@@ -48,7 +48,7 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
         case = firings.arm(case)
     case = case.change(enabled=True, failed=False, holds_told="", problem="", closure=None)
     if not already_running:
-        case = restarts.forget_crashes(case)
+        case = restarts.forget_crashes(failed_turns.retry_now(case))
     # Arming a harness is no reason to let its triggers fire out of hours.
     if not case.in_hours and (length or not case.harness.fired):
         return _lease(case, length or DEFAULT_LEASE)
@@ -79,7 +79,7 @@ def _allow_restart(case: Case) -> Case:
     """Refuses to stop a running harness that the start check would not let back in."""
     _refuse_if_masked(case)
     for hold in all_holds(case):
-        if hold.kind is HoldKind.USAGE or (hold.spares_run and hold.kind is not HoldKind.HOURS):
+        if hold.kind is HoldKind.USAGE or (hold.spares_run and hold.kind not in (HoldKind.HOURS, HoldKind.RETRY)):
             raise Refusal(f"{case.name} would not come back: it is {hold.reason}", hint=hold.way_out)
     return case
 
@@ -144,8 +144,5 @@ def enable(case: Case, by: str, *, forgives: bool = False) -> Case:
 
 
 def resume_braked(case: Case) -> Case:
-    if not turns.is_cut_by_the_brake(case):
-        return case
-    case = turns.owe_resume(case, Ending.BRAKE)
-    # It has come back idle since, and a prompt is an argument.
-    return case.change(retry=Retry(since=case.now, due=case.now)) if case.record.launch else case
+    """With a time, so that an agent that has come back idle since is restarted for it."""
+    return turns.owe_resume(case, Ending.BRAKE, due=case.now) if turns.is_cut_by_the_brake(case) else case

@@ -49,7 +49,7 @@ def choose(case: Case, launching: Launching) -> Opening:
 
 def _next_start(case: Case) -> NextStart:
     last, run = case.record.last_turn, case.record.run
-    if last is None or (run and not run.resumes):
+    if last is None or (run and not case.record.goes_on_with(run)):
         return NextStart.USUAL
     # With resume = false each start is a new conversation; but a pause is no new start, nor is the brake.
     if last.next_start is NextStart.RESUME and not case.harness.resume and last.ending not in turns.INTERRUPTIONS:

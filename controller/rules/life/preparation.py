@@ -10,7 +10,7 @@ from ...model.records import Record
 from ..case import Case
 from ..holding import budgets
 from ..usage import accounts, pauses, resumes
-from . import activity, ends, firings, intent, opening, renames, turns
+from . import activity, ends, failed_turns, firings, intent, opening, renames, restarts, turns
 
 
 def prepare_facts(facts: Facts, now: datetime) -> Facts:
@@ -32,7 +32,7 @@ def _without_judged_runs(facts: Facts) -> Facts:
         facts,
         runs={name: run for name, run in facts.runs.items() if name not in stale},
         turns={name: turn for name, turn in facts.turns.items() if name not in stale},
-        waiting=facts.waiting - stale,
+        waiting={name: each for name, each in facts.waiting.items() if name not in stale},
     )
 
 
@@ -40,10 +40,13 @@ def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool 
     case = open_case(harness, facts, now)
     if case.name in facts.noted_stops:
         case = intent.stop(case)
-    case = pauses.review(_end_lease(turns.follow(case, activity.turn_of(case))))
+    case = _end_lease(restarts.review(turns.follow(case, activity.turn_of(case))))
+    case = failed_turns.note_limit(pauses.review(case))
+    if not harness.one_shot:
+        case = failed_turns.note_failure(case)
     if surely_down or case.phase is Phase.DOWN:
         case = ends.after_silence(case, surely=surely_down)
-    case = resumes.review(case)
+    case = resumes.review(failed_turns.review_wait(case))
     if case.record.closure and now >= case.record.closure.until:
         case = case.change(closure=None)
     return case if case.in_hours or case.lease_until else turns.end_shift(case)

@@ -5,20 +5,22 @@ from datetime import datetime, timedelta
 
 from ...model.config import Harness
 from ...model.events import Priority
-from ...model.run_events import Exit
+from ...model.phases import Phase
+from ...model.run_events import EXIT_NOT_STARTED, Exit
 from ..case import Case
 
 FLAP_EXITS = 3
 FLAP_WINDOW = timedelta(seconds=10)
 MAX_BACKOFF = timedelta(seconds=30)
 MAX_FAILURES = 6
+PROVEN_AFTER = timedelta(seconds=2)  # a program that cannot be executed has shown it by then
 HEALTHY_RUN = timedelta(minutes=5)
 
 
 def delay(case: Case) -> timedelta:
     step = min(case.record.backoff_step, 16)
     backoff = min(MAX_BACKOFF, timedelta(seconds=2 ** (step - 1))) if step else timedelta(0)
-    return max(case.harness.restart_delay, backoff)
+    return backoff if cannot_start(case) else max(case.harness.restart_delay, backoff)
 
 
 def retry_at(case: Case) -> datetime | None:
@@ -30,7 +32,7 @@ def retry_at(case: Case) -> datetime | None:
 
 def is_flapping(case: Case) -> bool:
     due = retry_at(case)
-    return case.record.backoff_step > 0 and due is not None and case.now < due + FLAP_WINDOW
+    return case.record.backoff_step > 0 and not cannot_start(case) and due is not None and case.now < due + FLAP_WINDOW
 
 
 def forget_crashes(case: Case) -> Case:
@@ -47,6 +49,31 @@ def gives_up(case: Case, exit: Exit) -> bool:
 
 def _failures_with(case: Case, exit: Exit) -> int:
     return 0 if exit.clean else 1 if exit.ran_for >= HEALTHY_RUN else case.record.failures + 1
+
+
+def cannot_start(case: Case) -> bool:
+    """Whether its last start ran nothing."""
+    return bool(case.record.problem) and not case.record.failed and case.record.last_exit_code == EXIT_NOT_STARTED
+
+
+def review(case: Case) -> Case:
+    launch = case.record.launch
+    proven = case.phase is Phase.RUNNING and launch and launch.at and abs(case.now - launch.at) >= PROVEN_AFTER
+    return forget_crashes(case).change(problem="") if proven and cannot_start(case) else case
+
+
+def after_false_start(case: Case, exit: Exit) -> Case:
+    case = case.change(recent_exits=(case.now,), backoff_step=case.record.backoff_step + 1)
+    wait = delay(case)
+    message = f"{exit}. Trying again in {wait.total_seconds():.0f} s."
+    return case.tell("exit", message, reason=str(exit), next=case.now + wait, priority=Priority.WARNING)
+
+
+def fail(case: Case, *, notify: bool) -> Case:
+    problem = case.record.problem
+    message = f"Failed: {problem}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
+    case = forget_crashes(case).change(failed=True)
+    return case.tell("failed", message, reason=problem, priority=Priority.ERROR, notify=notify)
 
 
 def after_exit(case: Case, exit: Exit) -> Case:

@@ -1,20 +1,20 @@
 """A tick: whether a harness should be started, stopped or left as it is."""
 
-import shlex
 from dataclasses import replace
 
 from ...model.events import HOURS_CHANGED
 from ...model.holds import Hold
 from ...model.phases import Phase
+from ...model.turns import Ending, Turn
 from ..case import Case
 from ..decision import Decision
 from ..holding import closing
 from ..holding.holds import holds_on
-from . import activity, firings
+from . import activity, failed_turns, firings
 
 
 def tick(case: Case) -> Decision:
-    case = _note_hours(_note_waiting(case))
+    case = _note_hours(case)
     if case.harness.fired:
         case = _keep_watchers(firings.fire_schedule(case))
     holds = holds_on(case)
@@ -51,16 +51,6 @@ def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
     )
 
 
-def _note_waiting(case: Case) -> Case:
-    waiting = activity.waits_for_a_person(case)
-    if waiting and not case.record.waiting_told:
-        message = f"It is waiting for input; `harnessgen attach {shlex.quote(case.name)}` joins its terminal."
-        case = case.tell(
-            "needs-input", message, reason="waiting for input", notify=case.name not in case.facts.attached
-        )
-    return case.change(waiting_told=waiting)
-
-
 def _note_hours(case: Case) -> Case:
     in_hours = case.in_hours if case.harness.operating_hours else None
     if in_hours is not None and case.record.in_hours not in (None, in_hours):
@@ -89,7 +79,21 @@ def _enforce(case: Case, holds: tuple[Hold, ...]) -> Decision:
     return Decision(closing.wait(case, holds), holds, "leave")
 
 
+def _is_due_its_prompt(case: Case) -> bool:
+    """A resume prompt is an argument, so an agent that is up is stopped for it; but not under its user's hands."""
+    due, turn = failed_turns.retry_due(case), activity.turn_of(case)
+    if case.phase is not Phase.RUNNING or due is None or case.now < due:
+        return False
+    if case.name in case.facts.attached and case.record.last_turn and case.record.last_turn.failure:
+        return False
+    return not isinstance(turn, Turn) or (turn.activity in ("idle", "unknown"))
+
+
 def _release(case: Case) -> Decision:
+    if _is_due_its_prompt(case):
+        if not case.record.stopping:
+            case = case.tell("retry", "Restarting it, to send the resume prompt.", reason="a resume is due")
+        return Decision(case.change(stopping=Ending.CLOSE), (), "stop")
     if case.phase is not Phase.DOWN:
         case = case.change(stopping=None)
     startable = case.phase is Phase.DOWN and case.name not in case.facts.masked

@@ -4,12 +4,10 @@ A launch is saved before the agent runs. Whoever first learns that the run is ov
 after a power cut, a tick or the next start check. The verdict is the `last_turn`, which the next launch uses up.
 """
 
-import shlex
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from ...model.events import Priority
 from ...model.facts import LONG_AGO
 from ...model.phases import Phase
 from ...model.readings import Reading, Usage
@@ -42,11 +40,15 @@ TABLE = {
     Ending.RESTART:    Row(RESUME, USUAL,  USUAL,  "a restart"),
     Ending.BRAKE:      Row(REOPEN, USUAL,  USUAL,  "the brake"),
     Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
+    Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
+    Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
+    Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its request"),
+    Ending.LIMIT:      Row(USUAL,  USUAL,  USUAL,  "the usage limit"),
 }
 # fmt: on
 
 # After these a turn goes on in its own conversation even with resume = false.
-INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE)
+INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE, Ending.API_ERROR, Ending.SIGNED_OUT)
 
 
 def begin_run(case: Case, at: datetime, *, prompted: bool, resumed: bool, before: Usage) -> Case:
@@ -98,8 +100,37 @@ def follow(case: Case, turn: Turn | Unattributed | None) -> Case:
         )
     )
     last = case.record.last_turn
-    overtaken = last and last.next_start is USUAL and turn.activity == "working"
-    return forget(case) if overtaken else case
+    # Its user, or the agent itself, has gone on from a turn that it was left with.
+    waits = last and (last.next_start is USUAL or last.failure) and not case.harness.one_shot
+    return forget(case) if waits and _has_gone_on(case, turn) else case
+
+
+def _has_gone_on(case: Case, turn: Turn) -> bool:
+    last = case.record.last_turn
+    if last and last.failure:
+        return case.run_facts is not None and not _still_ends_in_its_error(case)
+    return turn.activity == "working" or (is_answered(case) and not rejections(case))
+
+
+def _still_ends_in_its_error(case: Case) -> bool:
+    last, newest = case.record.last_turn, case.run_facts.session.failure if case.run_facts else None
+    return bool(last and last.failure and newest and newest.at == last.failure.at)
+
+
+def acknowledge(case: Case, errors: Usage) -> Case:
+    """These errors of its run have been dealt with, and count for nothing more."""
+    launch = case.record.launch
+    return case.change(launch=launch and replace(launch, old_errors=(*launch.old_errors[-16:], *_errors(errors))))
+
+
+def leave(case: Case, last: LastTurn) -> Case:
+    """A turn has ended although its run has not."""
+    return case.change(last_turn=last)
+
+
+def next_start_after(case: Case, ending: Ending) -> NextStart:
+    row = TABLE[ending]
+    return row.fired if case.harness.fired else row.one_shot if case.harness.one_shot else row.terminal
 
 
 def end_run(case: Case, ending: Ending) -> Case:
@@ -125,19 +156,18 @@ def _judge(case: Case, launch: Launch, ending: Ending) -> LastTurn | None:
         return last
     if ending is Ending.STOP or (ending is Ending.BRAKE and one_shot):
         return None
-    if record.owes_resume:
-        return last  # the limit had stopped the turn before the run ended
+    if record.owes_resume or _still_ends_in_its_error(case):
+        return last  # the limit or an error had stopped the turn before the run ended
     if not _was_in_turn(case, launch, ending) or (one_shot and ending is Ending.CRASH):
         if record.pause and not one_shot and not (last and last.cut):
             return LastTurn(ending=Ending.PAUSE, next_start=REOPEN, cut=False)
         left = case.run_facts.left if case.run_facts else None
-        return None if one_shot or (left and left.last_event) else last
+        return None if one_shot or (left and left.last_event and not rejections(case)) else last
     # A pause's resume that exits with no answer is counted on the ladder of retries instead.
     in_vain = launch.resumes if not is_answered(case) and not (record.resume and ending is Ending.CRASH) else None
     if record.pause and ending is not Ending.BRAKE:
         ending, in_vain = Ending.PAUSE, None
-    row = TABLE[ending]
-    next_start = row.fired if case.harness.fired else row.one_shot if one_shot else row.terminal
+    next_start = next_start_after(case, ending)
     unanswered = in_vain.unanswered + 1 if in_vain else 0
     cut = LastTurn(ending=ending, next_start=next_start, unanswered=unanswered)
     return None if next_start is USUAL else cut
@@ -168,27 +198,24 @@ def _give_up_if_in_vain(case: Case) -> Case:
     if last is None or last.next_start is not RESUME or last.unanswered < MOST_UNANSWERED:
         return case
     problem = f"its turn was resumed {last.unanswered} times, and cut again each time before any answer"
-    case = case.change(last_turn=replace(last, next_start=REOPEN), resume=None)
-    way_out = f"`harnessgen attach {shlex.quote(case.name)}` joins its conversation"
+    case = case.change(last_turn=replace(last, next_start=USUAL if case.harness.one_shot else REOPEN), resume=None)
     if case.harness.one_shot:
-        # Left enabled, it would begin its whole task again.
-        case = case.change(last_turn=None, failed=True, problem=problem)
-        way_out = f"`harnessgen start {shlex.quote(case.name)}` runs its task afresh"
-    message = f"Not resumed again: {problem}; {way_out}."
-    return case.tell("turn-cut", message, reason=problem, priority=Priority.ERROR, notify=True)
+        case = case.change(failed=True, problem=problem)  # or it would begin its whole task again
+    return case
 
 
-def owe_resume(case: Case, ending: Ending) -> Case:
+def owe_resume(case: Case, ending: Ending, *, due: datetime | None = None) -> Case:
     """The turn has stopped short, although its run may still be up."""
     last = case.record.last_turn
     if last and (last.next_start is FRESH or (last.ending, last.next_start) == (ending, RESUME)):
         return case
-    return case.change(last_turn=LastTurn(ending=ending, next_start=RESUME))
+    return case.change(last_turn=LastTurn(ending=ending, next_start=RESUME, due=due))
 
 
 def drop_resume(case: Case) -> Case:
     """The turn went on after all."""
-    return forget(case) if case.record.owes_resume else case
+    last = case.record.last_turn
+    return forget(case) if last and last.ending is Ending.PAUSE and case.record.owes_resume else case
 
 
 def reopen_idle(case: Case) -> Case:
@@ -216,6 +243,16 @@ def cancel(case: Case) -> Case:
 
 def without_run(record: Record) -> Record:
     return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None)
+
+
+def abandon(case: Case) -> Case:
+    """A firing is over, and the next one has a task of its own. Only a lost sign-in bears on that."""
+    return case if is_signed_out(case) else forget(case)
+
+
+def is_signed_out(case: Case) -> bool:
+    last = case.record.last_turn
+    return last is not None and last.ending is Ending.SIGNED_OUT
 
 
 def forget(case: Case) -> Case:

@@ -29,7 +29,7 @@ def with_new_readings(facts: Facts, now: datetime) -> Facts:
 
 
 def _merged(account: Account, news: list[Usage], now: datetime) -> Account:
-    readings = [*account.readings, *(reading for usage in news for reading in usage.readings)]
+    readings = [*account.readings, *(reading for usage in news for reading in usage.readings if not reading.model)]
     dismissals = [dismissal for dismissal in account.dismissals if now < dismissal.until]
     readings = [reading for reading in readings if _is_live(reading, now) and not _is_dismissed(reading, dismissals)]
 
@@ -82,6 +82,8 @@ def ends_at(reading: Reading, limits: Limits) -> datetime:
 
 def is_set_aside(account: Account, reading: Reading) -> bool:
     """Whether a reading that past_threshold has since been waived or, if it was a rejection, answered."""
+    if reading.model:
+        return False
     if reading.rejected:
         return _is_dismissed(reading, account.dismissals)
     return any(dismissal.waived and dismissal.window == reading.window for dismissal in account.dismissals)
@@ -111,10 +113,16 @@ def waive(account: Account, readings: Iterable[Reading], limits: Limits) -> Acco
     return replace(account, dismissals=tuple(dict.fromkeys((*account.dismissals, *waivers))))
 
 
+def waivers(account: Account) -> list[Dismissal]:
+    """One for each window whose threshold the operator has waived."""
+    by_end = sorted((each for each in account.dismissals if each.waived), key=lambda each: each.until)
+    return list({each.window: each for each in by_end}.values())
+
+
 def describe(reading: Reading) -> str:
     window = WINDOW_NAMES.get(reading.window, reading.window)
     if reading.rejected:
-        return f"the {window} usage limit is reached"
+        return f"the {window} usage limit{f' of {reading.model}' if reading.model else ''} is reached"
     return (
         f"the {window} usage limit is {'at least ' if reading.lower_bound else ''}{round(reading.percent, 1):g}% used"
     )

@@ -1,20 +1,26 @@
 """How an operator ends a pause, or cancels its resume."""
 
+import shlex
 from dataclasses import replace
 from typing import Any
 
+from ...model.events import Priority
 from ...model.phases import Phase
+from ...model.readings import WINDOW_NAMES, Usage
+from ...model.records import Account
 from ..case import Case
 from ..life import firings, turns
 from . import accounts
-from .pauses import RESUME, account_of
+from .pauses import account_of, resume_hint
+
+WAIVER = "waiver"  # the event
 
 
 def cancel(case: Case) -> Case:
     pause, retry = case.record.pause, case.record.retry
     if not case.record.is_paused:
         return case
-    message = f"The operator cancelled the scheduled resume. It stays paused until {RESUME}."
+    message = f"The operator cancelled the scheduled resume. It stays paused until {resume_hint(case)}."
     case = case.change(pause=pause and replace(pause, cancelled=True), retry=retry and replace(retry, cancelled=True))
     return case.tell("resume-cancelled", message, reason="operator")
 
@@ -22,19 +28,49 @@ def cancel(case: Case) -> Case:
 def lift(case: Case, *, with_prompt: bool) -> Case:
     """The operator's word: the windows that are past their threshold no longer pause this account."""
     pause, retry = case.record.pause, case.record.retry
-    limits, state = case.harness.limits, case.facts.state
+    limits = case.harness.limits
     if not case.record.is_paused:
         return case
     account = account_of(case)
-    spent = [*accounts.past_threshold(account, limits, case.now), *([pause.reading] if pause else [])]
-    waived = state.accounts | {case.record.account or "": accounts.waive(account, spent, limits)}
-    case = replace(case, facts=replace(case.facts, state=replace(state, accounts=waived)))
+    spent = [
+        *accounts.past_threshold(account, limits, case.now),
+        *([pause.reading] if pause and not pause.reading.model else []),
+    ]
+    case = _with_account(case, accounts.waive(account, spent, limits))
+    if accounts.waivers(account_of(case)) != accounts.waivers(account):
+        case = case.tell(WAIVER, describe_waivers(case), reason="operator", priority=Priority.WARNING)
     if with_prompt:
         now: dict[str, Any] = {"cancelled": False, "due": case.now}
         return case.change(pause=pause and replace(pause, **now), retry=retry and replace(retry, **now))
-    case = turns.reopen_idle(case).change(pause=None, retry=None, resume=None)
+    case = turns.reopen_idle(turns.acknowledge(case, Usage(readings=tuple(turns.rejections(case))))).change(
+        pause=None, retry=None, resume=None
+    )
     if case.record.run and case.record.run.resumes and case.record.run.started_at is None:
         case = firings.finish(case, "cancelled", detail="the operator took over")
     if case.harness.one_shot and not case.harness.fired and case.phase is Phase.DOWN:
         case = case.change(enabled=False)  # it would otherwise do its whole task again
     return case.tell("pause-end", "The pause is over: the operator took over, so no prompt is sent.", reason="operator")
+
+
+def end_waiver(case: Case) -> Case:
+    account = account_of(case)
+    if not accounts.waivers(account):
+        return case
+    case = _with_account(case, replace(account, dismissals=tuple(d for d in account.dismissals if not d.waived)))
+    return case.tell("waiver-end", "The operator ended the waiver, so the thresholds count again.", reason="operator")
+
+
+def describe_waivers(case: Case) -> str:
+    """Empty if its account has none."""
+    waived = " and ".join(
+        f"the {WINDOW_NAMES.get(each.window, each.window)} threshold is waived until {case.say(each.until)}"
+        for each in accounts.waivers(account_of(case))
+    )
+    undo = f"`harnessgen overnight cancel --waiver {shlex.quote(case.name)}`"
+    return waived and f"On {case.record.account}, {waived}: its agents may spend all that is left. {undo} ends that."
+
+
+def _with_account(case: Case, account: Account) -> Case:
+    state = case.facts.state
+    state = replace(state, accounts=state.accounts | {case.record.account or "": account})
+    return replace(case, facts=replace(case.facts, state=state))

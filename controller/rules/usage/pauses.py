@@ -1,5 +1,6 @@
 """When a harness pauses for its account's usage limit, and when that pause is over."""
 
+import shlex
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -13,7 +14,10 @@ from ..case import Case
 from ..life import turns
 from . import accounts
 
-RESUME = "`harnessgen overnight resume`"
+
+def resume_hint(case: Case) -> str:
+    """With its name: without one, the command waives the thresholds of every account."""
+    return f"`harnessgen overnight resume {shlex.quote(case.name)}`"
 
 
 def account_of(case: Case) -> Account:
@@ -24,7 +28,11 @@ def crossed_reading(case: Case) -> Reading | None:
     limits = case.harness.limits
     if limits.mode == "off":
         return None
-    return next(iter(accounts.past_threshold(account_of(case), limits, case.now)), None)
+    # One model's own limit pauses only the harness that met it, and only once.
+    paused_by = case.record.pause.reading.model if case.record.pause else ""
+    own = [each for each in turns.rejections(case) if each.model not in ("", paused_by)]
+    account = replace(account_of(case), readings=(*account_of(case).readings, *own))
+    return next(iter(accounts.past_threshold(account, limits, case.now)), None)
 
 
 def is_supervised(case: Case) -> bool:
@@ -73,7 +81,7 @@ def outlook(case: Case, pause: Pause) -> str:
     if due := resume_at(case, pause):
         return f"It resumes {case.say(case.first_allowed(due) or due)}."
     reset = pause.reading.resets_at
-    return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {RESUME}."
+    return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {resume_hint(case)}."
 
 
 def is_paused_at_the_wall(case: Case) -> bool:
@@ -168,24 +176,29 @@ def _begin(case: Case, reading: Reading) -> Case:
     if not case.record.enabled or case.record.failed:
         return case
     due = resume_at(case, pause)
-    return case.tell(
+    topic = f"{reading.window} {reading.model} {'resumes' if due else 'waits'}"
+    fellows = {} if reading.model else case.fellows
+    quiet = any(each.pause and each.pause.topic == topic and not each.pause.quiet for each in fellows.values())
+    return case.change(pause=replace(pause, topic=topic, quiet=quiet)).tell(
         "long-wait" if is_long(case, pause) else "paused",
         f"Paused: {accounts.describe(reading)}. {outlook(case, pause)}",
         reason=accounts.describe(reading),
         next=due and case.first_allowed(due),
         priority=Priority.WARNING if is_long(case, pause) else Priority.NOTICE,
-        notify=True,
+        notify=not quiet,
+        others=fellows,
         HARNESS_WINDOW=reading.window,
         HARNESS_PERCENT=f"{reading.percent:g}",
     )
 
 
 def _end(case: Case, why: str) -> Case:
+    quiet = case.record.pause is not None and case.record.pause.quiet
     never_stopped = case.phase is Phase.RUNNING and not case.record.stopping
     case = (turns.drop_resume(case) if never_stopped else case).change(pause=None)
     if not case.record.enabled or case.record.failed:
         return case
-    case = case.change(resume=None if never_stopped else case.record.resume or Resume())
+    case = case.change(resume=None if never_stopped else case.record.resume or Resume(quiet=quiet))
     return case.tell("pause-end", f"The pause is over: {why}.", reason=why)
 
 
@@ -200,6 +213,13 @@ def _warn(case: Case, reading: Reading) -> Case:
     if not case.record.enabled or until <= (case.record.warned_until or LONG_AGO) + timedelta(hours=1):
         return case
     message = f"Near the limit: {why_not_paused(case, reading)}."
+    told_already = any(each.warned_until == until for each in case.fellows.values())
     return case.change(warned_until=until).tell(
-        "limit-near", message, reason=accounts.describe(reading), next=until, priority=Priority.WARNING, notify=True
+        "limit-near",
+        message,
+        reason=accounts.describe(reading),
+        next=until,
+        priority=Priority.WARNING,
+        notify=not told_already,
+        others=case.fellows,
     )

@@ -69,7 +69,9 @@ def _review_retry(case: Case) -> Case:
 def outlook(case: Case, retry: Retry) -> str:
     due = retry_at(retry)
     return (
-        f"It resumes {case.say(case.first_allowed(due) or due)}." if due else f"It stays paused until {pauses.RESUME}."
+        f"It resumes {case.say(case.first_allowed(due) or due)}."
+        if due
+        else f"It stays paused until {pauses.resume_hint(case)}."
     )
 
 
@@ -82,7 +84,7 @@ def after_stop(case: Case) -> Case:
         return review(case, run_over=True)
     if case.record.last_turn is None and not case.facts.braked and not case.record.failed:
         case = turns.owe_resume(case, Ending.PAUSE)
-    return case.change(resume=Resume(tries=resume.tries) if case.record.owes_resume else None)
+    return case.change(resume=Resume(tries=resume.tries, quiet=resume.quiet) if case.record.owes_resume else None)
 
 
 def _has_answer(case: Case, resume: Resume) -> bool:
@@ -91,7 +93,9 @@ def _has_answer(case: Case, resume: Resume) -> bool:
 
 
 def _resumed(case: Case, how: str) -> Case:
-    return case.tell("resumed", f"Resumed after the usage pause: {how}.", reason=how, notify=True)
+    quiet = case.record.resume is not None and case.record.resume.quiet
+    message = f"Resumed after the usage pause: {how}."
+    return case.tell("resumed", message, reason=how, notify=not quiet, others=case.fellows)
 
 
 def _try_again(case: Case, resume: Resume) -> Case:

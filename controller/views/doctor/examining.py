@@ -22,5 +22,6 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
     for name, row in seen.rows.items():
         findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
         findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
-        findings += [*spending.pause(row, seen), *spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
+        findings += [*spending.pause(row, seen), *spending.waivers(row)]
+        findings += [*spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
     return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))

@@ -2,10 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+Severity = Literal["error", "warning", "info"]
+
 
 class Finding(NamedTuple):
     id: str
-    severity: Literal["error", "warning", "info"]
+    severity: Severity
     harness: str | None
     detail: str
     hint: str

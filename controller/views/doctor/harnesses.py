@@ -10,13 +10,14 @@ from ...agents.registry import AGENTS
 from ...base.errors import Refusal
 from ...base.paths import Paths
 from ...config.env_file import read_env_files
+from ...model.attention import Need
 from ...model.config import Harness
-from ...rules.life import opening
+from ...rules.life import attention, opening
 from ...rules.life.firings import BAD_OUTCOMES
 from ...systemd import terminal
 from ..rows import Row
 from ..status import status_of
-from .finding import Finding
+from .finding import Finding, Severity
 
 
 def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
@@ -91,15 +92,13 @@ def run(row: Row, mask: Path | None) -> Iterator[Finding]:
     if opening.is_first_prompt_unsent(case):
         detail = "first_prompt was edited after its conversation began, so no start or restart sends it"
         yield Finding("first-prompt-unsent", "info", name, detail, f"run `harnessgen restart --fresh {quoted}`")
-    if row.at_dialog:
-        detail = "it may need input: it seems to be at a first-run trust or login dialog"
-        yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")
+    if needs := case.record.attention:
+        id = "needs-input" if needs.kind in attention.WAITS else needs.kind.value
+        severity: Severity = "error" if needs.kind in (Need.SIGNED_OUT, Need.CANNOT_START) else "warning"
+        yield Finding(id, severity, name, attention.describe(case, needs), attention.way_out(case, needs))
     if row.observation and row.observation.problem:
         detail = row.observation.problem
         yield Finding("agent-format-unknown", "warning", name, detail, "upgrade harnessgen, or pin the agent's version")
-    if row.activity == "waiting" and not row.at_dialog:
-        detail = "it is waiting for a person to answer a prompt or a question"
-        yield Finding("needs-input", "warning", name, detail, f"answer it with `harnessgen attach {quoted}`")
 
 
 def firings(row: Row) -> Iterator[Finding]:

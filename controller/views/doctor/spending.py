@@ -27,7 +27,7 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
         return
     if case.record.is_paused:
         detail = f"it is {resumes.why_paused(case)}. {pause_outlook(case)}"
-        yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.RESUME}")
+        yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.resume_hint(case)}")
     elif reading := pauses.crossed_reading(case):
         detail = pauses.why_not_paused(case, reading)
         yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
@@ -38,7 +38,15 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
     over = due or (waiting and (waiting.due or accounts.ends_at(waiting.reading, case.harness.limits)))
     if over and case.now > over + OVERDUE:
         detail = f"it is still paused, although its wait was over {case.say(over)}"
-        yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.RESUME}")
+        yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.resume_hint(case)}")
+
+
+def waivers(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    if case.harness.limits.mode == "pause" and (waived := accounts.waivers(pauses.account_of(case))):
+        detail = f"a threshold of its account is waived until {case.say(waived[-1].until)}, so only the wall pauses it"
+        hint = f"`harnessgen overnight cancel --waiver {shlex.quote(case.name)}` ends that"
+        yield Finding("limit-waived", "info", case.name, detail, hint)
 
 
 def telemetry(row: Row) -> Iterator[Finding]:

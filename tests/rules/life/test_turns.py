@@ -60,7 +60,7 @@ def brake(bench):
 
 def next_opening(bench):
     """As the operator starts it, if it is stopped."""
-    bench.know(turns={}, runs={}, waiting=frozenset())
+    bench.know(turns={}, runs={}, waiting={})
     if not bench.record.enabled:
         bench.step(Start(), "Tue 10:00")
     assert bench.start_check(Cause.CONTROLLER, "Tue 10:00")

@@ -1,0 +1,26 @@
+"""Why a harness needs its owner."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Need(StrEnum):
+    """The values are stored, and are `attention.kind` in JSON."""
+
+    DIALOG = "dialog"
+    PERMISSION = "permission"
+    SIGNED_OUT = "signed-out"
+    API_ERROR = "api-error"
+    TURN_CUT = "turn-cut"
+    CANNOT_START = "cannot-start"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attention:
+    kind: Need
+    detail: str
+    since: datetime
+    retry_at: datetime | None = None
+    journalled: bool = False
+    notified: bool = False

@@ -1,0 +1,135 @@
+"""Whether a harness needs its owner, and telling them once. Every view shows the value that is saved here."""
+
+import shlex
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.attention import Attention, Need
+from ...model.events import Priority
+from ...model.phases import Phase
+from ...model.turns import Ending, LastTurn, Turn
+from ..case import Case
+from . import activity, failed_turns, restarts, turns
+
+WAITS = (Need.DIALOG, Need.PERMISSION)
+# An agent on its way out can look like one that waits, so a wait is believed at a second look.
+SECOND_LOOK = timedelta(seconds=2)
+CANNOT_START_FOR = timedelta(minutes=1)
+FAILURES_TOLD_FROM = 3
+_EVENTS = dict.fromkeys(WAITS, "needs-input")  # any other is named as its kind
+
+
+def review(case: Case) -> Case:
+    before, found = case.record.attention, _need(case)
+    if found and before and found.kind is before.kind and (found.detail == before.detail or found.kind not in WAITS):
+        found = replace(before, detail=found.detail, retry_at=found.retry_at, since=min(before.since, case.now))
+    case = case.change(attention=found)
+    return _tell(case, found) if found and not found.notified and _is_time_to_tell(case, found) else case
+
+
+def _need(case: Case) -> Attention | None:
+    record, last, before = case.record, case.record.last_turn, case.record.attention
+
+    def need(kind: Need, detail: str, retry_at: datetime | None = None) -> Attention:
+        return Attention(kind=kind, detail=detail, since=case.now, retry_at=retry_at)
+
+    if restarts.cannot_start(case) and (record.enabled or record.run):
+        trying = record.recent_exits and (record.run or not case.harness.fired)
+        return need(Need.CANNOT_START, record.problem, restarts.retry_at(case) if trying else None)
+    if last and last.failure and last.ending is not Ending.REFUSED:
+        kind = Need.SIGNED_OUT if last.ending is Ending.SIGNED_OUT else Need.API_ERROR
+        return need(kind, last.failure.detail, failed_turns.retry_due(case))
+    if activity.waits_for_a_person(case) and not record.stopping:
+        at_dialog, detail = case.facts.waiting[case.name]
+        usual = "a first-run trust or login dialog" if at_dialog else "a permission prompt or a question"
+        return need(Need.DIALOG if at_dialog else Need.PERMISSION, detail or usual)
+    if last and last.cut and not (record.owes_resume and (record.enabled or record.run) and not record.failed):
+        return need(Need.TURN_CUT, _what_cut(last))
+    return replace(before, retry_at=None) if before and _still_stands(case, before) else None
+
+
+def _what_cut(last: LastTurn) -> str:
+    cut = f"its turn was cut by {turns.TABLE[last.ending].words}"
+    if last.unanswered >= turns.MOST_UNANSWERED:
+        return f"{cut}, after {last.unanswered} resumes in a row that got no answer"
+    return f"{cut}: {last.failure.detail}" if last.failure else cut
+
+
+def _still_stands(case: Case, before: Attention) -> bool:
+    """Nothing shows its cause now, but nor has anything shown that it is over."""
+    record, turn = case.record, case.facts.turns.get(case.name)
+    if not record.enabled and not record.run:
+        return False
+    if before.kind in WAITS:
+        at_work = isinstance(turn, Turn) and turn.activity != "unknown" and not record.stopping
+        return before.journalled and not at_work
+    trying = record.launch.prompted and not turns.is_answered(case) if record.launch else record.run is not None
+    return before.kind in (Need.SIGNED_OUT, Need.API_ERROR) and trying
+
+
+def _is_time_to_tell(case: Case, attention: Attention) -> bool:
+    last, exits = case.record.last_turn, case.record.recent_exits
+    match attention.kind:
+        case Need.DIALOG | Need.PERMISSION:
+            return case.now >= attention.since + SECOND_LOOK
+        case Need.API_ERROR:
+            return last is not None and last.failures >= FAILURES_TOLD_FROM
+        case Need.CANNOT_START:
+            return bool(exits) and exits[-1] >= attention.since + CANNOT_START_FOR
+    return True
+
+
+def _tell(case: Case, attention: Attention) -> Case:
+    # Someone who is attached sees it for themselves, and is told only once they have gone.
+    present = attention.kind in WAITS and case.name in case.facts.attached
+    if present and attention.journalled:
+        return case
+    signed_out = attention.kind is Need.SIGNED_OUT
+    fellows = case.fellows if signed_out else {}
+    told_already = any(each.attention and each.attention.kind is Need.SIGNED_OUT for each in fellows.values())
+    return case.change(attention=replace(attention, journalled=True, notified=not present)).tell(
+        _EVENTS.get(attention.kind, attention.kind.value),
+        f"It needs you: {describe(case, attention)}; {way_out(case, attention)}.",
+        reason="waiting for input" if attention.kind in WAITS else attention.detail,
+        next=attention.retry_at,
+        priority=Priority.NOTICE if attention.kind in WAITS else Priority.ERROR if signed_out else Priority.WARNING,
+        notify=not present and not told_already,
+        others=fellows,
+        HARNESS_ATTENTION=attention.kind.value,
+    )
+
+
+def describe(case: Case, attention: Attention) -> str:
+    waits = "is waiting for input" if case.phase is Phase.RUNNING else "was stopped while it waited for input"
+    words = {
+        Need.DIALOG: f"it {waits} at {attention.detail}",
+        Need.PERMISSION: f"it {waits}: {attention.detail}",
+        Need.SIGNED_OUT: f"it is signed out, or its billing is refused: {attention.detail}",
+        Need.API_ERROR: f"its turn ended in an API error: {attention.detail}",
+        Need.TURN_CUT: f"{attention.detail}, and will not go on by itself",
+        Need.CANNOT_START: f"it cannot start: {attention.detail}",
+    }[attention.kind]
+    return f"{words} (the next try is {case.say(attention.retry_at)})" if attention.retry_at else words
+
+
+def way_out(case: Case, attention: Attention) -> str:
+    name, one_shot = shlex.quote(case.name), case.harness.one_shot
+    start = f"`harnessgen {'trigger' if case.harness.fired and not case.record.run else 'start'} {name}`"
+    again = start if one_shot or case.phase is not Phase.RUNNING else f"`harnessgen restart {name}`"
+    attach = f"`harnessgen attach {name}`"
+    if case.phase is not Phase.RUNNING:
+        attach = f"{start}, then {attach},"
+    match attention.kind:
+        case Need.DIALOG | Need.PERMISSION:
+            return f"{attach} joins its terminal"
+        case Need.SIGNED_OUT:
+            return f"sign in to its account again, then run {again}"
+        case Need.API_ERROR:
+            return f"{again} tries now"
+        case Need.CANNOT_START:
+            return f"`harnessgen logs {name}` shows each try"
+    if turns.is_cut_by_the_brake(case):
+        return "`harnessgen brake off --resume` resumes it"
+    if case.record.owes_resume or one_shot:
+        return f"{start} {'resumes it' if case.record.owes_resume else 'runs its task afresh'}"
+    return f"{attach} joins its terminal, where you can tell it to go on"
