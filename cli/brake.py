@@ -10,7 +10,7 @@ from ..controller.model.run_events import ResumeBraked
 from ..controller.rules.life import turns
 from ..controller.store import brake as brake_file
 from .control import report, run_as_operator
-from .output import json_option, say, wants_json
+from .output import json_option, say, wants_json, warn
 
 if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
@@ -27,7 +27,8 @@ def brake(position: str, resume: bool) -> None:
     paths = Paths.from_environment()
     # First, so that the brake holds even if systemd cannot be reached.
     if position == "on":
-        brake_file.pull(paths)
+        if problem := brake_file.pull(paths):
+            warn(f"the brake will not survive a reboot, as {problem}")
     else:
         machine.require_operator("release the brake")
         if resume:

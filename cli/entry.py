@@ -14,11 +14,35 @@ def main() -> None:
     # Collecting during the imports, and again at exit, only slows a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    try:
+        _dispatch()
+    except Exception as error:
+        sys.exit(_excuse(error))
+
+
+def _excuse(error: Exception) -> str:
+    """One line in place of a traceback. The details go to the journal."""
+    from ..controller.base.paths import Paths
+    from ..controller.store import announcing, faults
+
+    what = " ".join(sys.argv[1:3] if sys.argv[1:2] == ["unit"] else sys.argv[1:2])[:50]
+    message = f"`harnessgen {what}` met an unexpected {type(error).__name__}"
+    paths, details = Paths.from_environment(), faults.describe(error)
+    if what == "controller":  # which is started again each second
+        faults.report(paths, faults.Fault(subject=what, harness=None, message=message), details)
+    else:
+        announcing.announce(paths, faults.event_of(f"{message} ({details})."))
+    return f"harnessgen: {message}; `harnessgen events` has the details"
+
+
+def _dispatch() -> None:
     match sys.argv[1:]:
         case ["unit", hook, name] if hook in IN_A_HARNESS_UNIT:
             _run(f"unit.{IN_A_HARNESS_UNIT[hook]}", name)
         case ["unit", service] if service in SERVICES:
             _run(f"services.{SERVICES[service]}")
+        case ["unit", "announce"]:
+            _run("store.announcing")
         case ["hook", event, name]:
             _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
@@ -26,6 +50,10 @@ def main() -> None:
         case _:
             from .main import harnessgen
 
+            if {"ask", "answer"} & {*sys.argv[1:3]}:
+                from ..controller.store import announcing
+
+                announcing.keep_command_line_private()
             harnessgen(prog_name="harnessgen")
 
 

@@ -40,7 +40,7 @@ def hours(name_or_expression: str, at: str | None, config_file: Path | None) -> 
         now = parse_time(at, zone, now, option="--at")
     saved = StateFile(paths).read().state.harnesses if harness.name and config_file is None else {}
     case = Case(harness, Record(closure=saved.get(harness.name, Record()).closure), Facts(zone=local), now)
-    if week is None and case.record.closure is None:
+    if week is None and (case.record.closure is None or case.record.closure.over):
         raise Refusal(f"{harness.name} has no operating hours", hint="it runs whenever it is enabled")
     in_hours, change = hours_with_closure(case)
     if wants_json():
@@ -70,7 +70,7 @@ def _cell(case: Case, day: datetime, start: int, zone: tzinfo) -> str:
     covered = [week is None or week.covers(day.weekday(), minute) for minute in range(start, start + MINUTES_PER_CELL)]
     middle = day + timedelta(minutes=start + MINUTES_PER_CELL / 2)
     if any(covered) and (
-        (week and week.is_day_off(middle, zone)) or (closure and closure.since <= middle < closure.until)
+        (week and week.is_day_off(middle, zone)) or (closure and closure.begins <= middle < closure.ends)
     ):
         return "x"
     return "█" if all(covered) else "▒" if any(covered) else "·"

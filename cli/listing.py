@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -32,10 +33,14 @@ def list_harnesses() -> None:
 
         lines = [row.line() for row in warned_survey().rows.values()]
     elif agents := [line.fields["name"] for line in lines if "activity" in line.fields]:
-        from ..controller.facts import observing
+        from ..controller.facts import isolation, observing
 
         # A tick does not follow each turn, so what the agents are doing is read now.
-        seen = observing.observe_closely(paths, observing.running_agents(paths, agents))
+        looks = {
+            name: partial(observing.observe, paths, name, running, at_screen=True)
+            for name, running in observing.running_agents(paths, agents).items()
+        }
+        seen = isolation.read_apart(looks).values
         for line in lines:
             if observation := seen.get(line.fields["name"]):
                 line.fields.pop("at_dialog", None)

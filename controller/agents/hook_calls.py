@@ -7,11 +7,11 @@ import json
 import os
 import shlex
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ..base.paths import Paths
 from ..model.config import Harness
+from ..store import faults
 from . import registry
 from .shared.records import Record, parse
 
@@ -42,8 +42,7 @@ def command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
 
 
 def main(paths: Paths, event: str, name: str) -> int:
-    # Whatever goes wrong, the agent carries on as if there were no hook.
-    with suppress(Exception):
+    with faults.failing_open(paths, name, "one of harnessgen's hooks"):
         payload = parse(sys.stdin.buffer.read())
         if payload is not None and os.environ.get("HARNESSGEN_HARNESS") == name:
             call = Call(paths=paths, name=name, payload=payload, one_shot=os.environ.get(ONE_SHOT_VARIABLE) == "1")

@@ -28,11 +28,27 @@ def replace_file(path: Path, text: str, *, durable: bool, mode: int = 0o600) -> 
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except IsADirectoryError:
+            if durable:
+                raise
+            remove(path)  # nothing in the runtime folder is worth keeping
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, if anything."""
+    try:
+        path.unlink(missing_ok=True)
+    except IsADirectoryError:
+        import shutil
+
+        shutil.rmtree(path)
 
 
 def sync_folder(folder: Path) -> None:
@@ -55,7 +71,7 @@ def stamp(path: Path) -> Stamp:
 @contextmanager
 def locked(path: Path, timeout: float) -> Iterator[None]:
     give_up = time.monotonic() + timeout
-    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)) as file:
+    with os.fdopen(_open_lock(path)) as file:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -66,3 +82,12 @@ def locked(path: Path, timeout: float) -> Iterator[None]:
                     raise Busy(f"another process holds {path}", hint=hint) from None
                 time.sleep(0.01)
         yield
+
+
+def _open_lock(path: Path) -> int:
+    flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+    try:
+        return os.open(path, flags, 0o600)
+    except (IsADirectoryError, PermissionError):
+        remove(path)  # nobody can be holding what cannot be opened
+        return os.open(path, flags, 0o600)

@@ -1,6 +1,6 @@
 """Facts about this machine and this process."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from .errors import Refusal
@@ -12,6 +12,11 @@ def now() -> datetime:
 
 def boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def booted_at() -> datetime:
+    """By the wall clock, so it moves just when that is set. The uptime counts a suspend too."""
+    return now() - timedelta(seconds=float(Path("/proc/uptime").read_text().split()[0]))
 
 
 def inside_a_harness() -> bool:

@@ -46,6 +46,12 @@ class Paths:
         """A runtime file that belongs to one harness."""
         return self.runtime / f"{kind}-{short_key(name)}"
 
+    def mend_runtime_folder(self) -> None:
+        """It is ours alone, so one that has been deleted or made read-only is put right."""
+        if not os.access(self.runtime, os.W_OK | os.X_OK):
+            self.runtime.mkdir(mode=0o700, exist_ok=True)
+            self.runtime.chmod(0o700)
+
     def make_private_folders(self) -> None:
         for folder in (self.runtime, self.state):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

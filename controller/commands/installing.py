@@ -15,7 +15,7 @@ from ..loop.reload import unit_files
 from ..loop.reload.applying import TIMEOUT, apply_config
 from ..loop.tick import MAX_JOBS, Ticker
 from ..model.phases import Phase
-from ..store import awake_file, catalog, spool
+from ..store import awake_file, catalog, copies, spool
 from ..store.installation import Installation, own_executable, write_installation
 from ..store.state_file import StateFile
 from ..systemd.bus import CallFailed, Manager, connect
@@ -32,6 +32,7 @@ async def install(paths: Paths) -> Loaded | None:
             hint = "this shell's HOME or XDG_DATA_HOME differs from that of `systemctl --user show-environment`"
             raise Refusal(f"systemd does not look for units in {paths.units}", hint=hint)
         paths.make_private_folders()
+        StateFile(paths).create()
         StateFile(paths).read()  # a newer version's state is refused before anything is changed
         if not os.path.lexists(paths.config):
             paths.config.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +50,7 @@ async def install(paths: Paths) -> Loaded | None:
 async def uninstall(paths: Paths) -> list[str]:
     """The harnesses that were stopped. Their intent stays, as do the config and the state."""
     async with connect(paths) as manager:
-        paths.runtime.mkdir(mode=0o700, exist_ok=True)
+        paths.mend_runtime_folder()
         for unit in STOP_ORDER:
             with suppress(CallFailed):  # not installed
                 await _finish(manager, await manager.queue("StopUnit", unit))
@@ -60,6 +61,8 @@ async def uninstall(paths: Paths) -> list[str]:
                 await manager.call("DisableUnitFiles", "asb", [TIMER], False)
             await unit_files.remove_all(paths, manager)
         awake_file.forget(paths)
+        for file in (catalog.STATE, catalog.LAST_GOOD):
+            copies.forget(file, paths)  # so that a backup can be put back now
         shutil.rmtree(spool.folder(paths), ignore_errors=True)
         return stopped
 

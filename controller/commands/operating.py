@@ -38,7 +38,7 @@ OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waite
 @asynccontextmanager
 async def operator(paths: Paths, on_wait: OnWait) -> AsyncIterator["Operator"]:
     require_installed(paths)
-    paths.runtime.mkdir(mode=0o700, exist_ok=True)
+    paths.mend_runtime_folder()
     async with connect(paths) as manager:
         yield Operator(Ticker(paths, manager), on_wait)
 

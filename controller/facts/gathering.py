@@ -2,18 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ..agents.registry import AGENTS
 from ..base import machine
 from ..base.files import Stamp, stamp
 from ..base.paths import Paths
-from ..model.attention import Need
 from ..model.facts import Applied, Facts
-from ..model.records import State
 from ..model.turns import Unattributed
 from ..store import brake, catalog, last_good
+from ..store.copies import Found
 from ..store.documents import Unreadable
 from ..store.state_file import Contents, StateFile
 from ..store.zone import LOCALTIME, local_zone
@@ -21,9 +19,9 @@ from ..systemd import units
 
 if TYPE_CHECKING:
     from ..agents.interface import Observation
+    from ..store.faults import Fault
     from .observing import Agents
 
-DIALOGS_COME_WITHIN = timedelta(minutes=1)
 NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
 
 
@@ -34,18 +32,12 @@ class Gathered:
     unreadable: Unreadable | None
     agents: "Agents" = field(default_factory=dict)  # those that are running
     observations: dict[str, "Observation"] = field(default_factory=dict)
+    faults: dict["Fault", str] = field(default_factory=dict)  # of reads of agents' files, each with its details
 
 
 def with_contents(facts: Facts, contents: Contents) -> Facts:
     """For the state as it is under the lock. All else is read outside it."""
     return replace(facts, state=contents.state, noted_stops=contents.stops)
-
-
-def _may_show_a_dialog(facts: Facts, agents: "Agents", now: datetime) -> set[str]:
-    """A look at a screen takes a process, so a tick takes it only early in a run, or while a dialog is up."""
-    records = facts.state.harnesses.items()
-    at_one = {name for name, each in records if each.attention and each.attention.kind is Need.DIALOG}
-    return at_one | {name for name, each in agents.items() if abs(now - each.run.started_at) < DIALOGS_COME_WITHIN}
 
 
 class Gatherer:
@@ -59,7 +51,7 @@ class Gatherer:
         folders = (paths.state, paths.runtime, catalog.REPORT.parent(paths), catalog.ASKS.parent(paths))
         files = (*self.state_file.sources, self._config_file, catalog.ASKS.path(paths), LOCALTIME)
         self.sources = (*folders, *files)
-        self._last_good: tuple[Stamp, Applied | None] = (None, None)
+        self._last_good: tuple[object, Found[Applied]] = (None, Found(None))
 
     def stamps(self) -> dict[str, Stamp]:
         """Unchanged for as long as the facts that come from our own files are."""
@@ -73,19 +65,12 @@ class Gatherer:
         harnesses = filter(None, map(facts.applied.find, names))
         if not facts.running and not any(harness.adapter in AGENTS for harness in harnesses):
             return replace(gathered, facts=facts)  # and hundreds of hooks at once import none of what follows
-        from . import listening, observing
+        from . import agent_facts
 
-        now, agents = machine.now(), observing.running_agents(self._paths, facts.running)
-        observations = observing.observe_closely(
-            self._paths, agents, None if closely else _may_show_a_dialog(facts, agents, now)
+        read = agent_facts.read(self._paths, facts, names, machine.now(), closely=closely)
+        return replace(
+            gathered, facts=read.facts, agents=read.agents, observations=read.observations, faults=read.faults
         )
-        facts = replace(
-            listening.listen(self._paths, facts, names, agents, now),
-            turns={**facts.turns, **{name: seen.turn for name, seen in observations.items()}},
-            waiting=observing.waiting(facts, observations),
-        )
-        facts = replace(facts, attached=observing.attached(self._paths, facts, agents, now))
-        return replace(gathered, facts=facts, agents=agents, observations=observations)
 
     def names(self, facts: Facts) -> list[str]:
         return [self._only] if self._only else [*facts.applied.config.harnesses, *facts.applied.retired]
@@ -96,7 +81,7 @@ class Gatherer:
         try:
             contents = self.state_file.read()
         except Unreadable as error:
-            contents, unreadable = Contents(State(rebuilding=True)), error
+            contents, unreadable = self.state_file.read_copy(), error
         harnesses = applied.config.harnesses
         names = [*contents.state.harnesses, *applied.retired, *harnesses]
         facts = Facts(
@@ -104,6 +89,7 @@ class Gatherer:
             agents=AGENTS,
             zone=local_zone(self._paths),
             boot=machine.boot_id(),
+            booted_at=machine.booted_at(),
             phases=units.respell(listing.phases, names),
             masked=frozenset(units.respell(units.masks(self._paths), names)),
             watched=frozenset(
@@ -119,12 +105,16 @@ class Gatherer:
         """Without it, no unit can start."""
         return self._read_last_good() is not None
 
+    def last_good_damage(self) -> str:
+        self._read_last_good()
+        return self._last_good[1].damage
+
     def _read_last_good(self) -> Applied | None:
-        if (version := stamp(self._config_file)) != self._last_good[0]:
-            self._last_good = (version, None)
+        if (version := [stamp(self._config_file)]) != self._last_good[0]:
+            self._last_good = (version, Found(None))
             with suppress(Unreadable):
-                self._last_good = (version, last_good.read(self._paths, only=self._only))
-        return self._last_good[1]
+                self._last_good = (version, last_good.load(self._paths, only=self._only))
+        return self._last_good[1].value
 
     def _read_config_file(self) -> Applied:
         """So that hours still stop what is running, when our own copy of them is gone."""

@@ -1,8 +1,9 @@
 """What agents have reported and recorded, as facts. All of it is read outside the lock."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from ..agents.registry import AGENTS
@@ -18,47 +19,6 @@ from ..rules.holding import budgets
 from ..store import reports, runs
 from . import observing
 from .screens import fit_to_tell
-
-
-def listen(paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime) -> Facts:
-    """The facts, with what the runs of these harnesses have recorded, and their accounts' usage."""
-    found: dict[str, RunFacts] = {}
-    accounts: dict[str, Usage] = {}
-    for name in names:
-        harness, record = facts.applied.find(name), facts.state.harnesses.get(name, Record())
-        if harness is None:
-            continue
-        if name in agents:
-            agent, run, adapter = agents[name]
-            run_facts = _read_run(paths, facts, harness, adapter, run.place, agent.session(run), now)
-            found[name] = replace(run_facts, launched_at=run.started_at)
-        elif over := _read_run_that_is_over(paths, facts, harness, record, now):
-            found[name] = over
-        if record.account and record.account not in accounts:
-            signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
-            accounts |= account_usage(harness, record.account, last_place(harness, record), signed_out=signed_out)
-    return replace(facts, runs=found, accounts=accounts)
-
-
-def _read_run_that_is_over(
-    paths: Paths, facts: Facts, harness: Harness, record: Record, now: datetime
-) -> RunFacts | None:
-    """Without its note, which a power cut takes, the run is known only from the state."""
-    phase = facts.phase(harness.name)
-    note = runs.read(paths, harness.name) if phase is Phase.CLEANING_UP else None
-    launched_at: datetime | None
-    if note and note.workdir and not note.stood_down:
-        adapter, place, launched_at = note.adapter, note.place(), note.started_at
-    elif record.launch and phase in (Phase.DOWN, Phase.QUEUED, Phase.CLEANING_UP):
-        adapter, place, launched_at = harness.adapter, last_place(harness, record), record.launch.at
-    else:
-        return None
-    if adapter not in AGENTS:
-        return None
-    run_facts = _read_run(paths, facts, harness, adapter, place, None, now)
-    conversation = run_facts.conversation or record.conversation
-    left = AGENTS[adapter].turn_left(place, conversation.session, launched_at) if conversation and launched_at else None
-    return replace(run_facts, launched_at=launched_at, left=left)
 
 
 def _read_run(
@@ -87,13 +47,52 @@ def _read_run(
     return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies)
 
 
-def account_usage(harness: Harness, account: str | None, place: Place, *, signed_out: bool = False) -> dict[str, Usage]:
-    if harness.adapter not in AGENTS or account is None or (harness.limits.mode == "off" and not signed_out):
-        return {}
-    return {account: AGENTS[harness.adapter].account_usage(place)}
-
-
 def last_place(harness: Harness, record: Record) -> Place:
     """Where its last launch kept its records."""
     workdir = Path(record.conversation.workdir) if record.conversation else harness.workdir or Path.home()
     return Place(workdir=workdir, home=Path.home(), env=record.locations)
+
+
+def read_live_run(
+    paths: Paths, facts: Facts, harness: Harness, running: observing.RunningAgent, now: datetime
+) -> RunFacts:
+    agent, run, adapter = running
+    run_facts = _read_run(paths, facts, harness, adapter, run.place, agent.session(run), now)
+    return replace(run_facts, launched_at=run.started_at)
+
+
+def may_be_over(facts: Facts, harness: Harness) -> bool:
+    """Whether an agent's run has ended, and has yet to be judged."""
+    phase, record = facts.phase(harness.name), facts.state.harnesses.get(harness.name, Record())
+    unjudged = record.launch is not None and phase in (Phase.DOWN, Phase.QUEUED)
+    return harness.adapter in AGENTS and (unjudged or phase is Phase.CLEANING_UP)
+
+
+def read_run_that_is_over(paths: Paths, facts: Facts, harness: Harness, now: datetime) -> RunFacts | None:
+    """Without its note, which a power cut takes, the run is known only from the state."""
+    record = facts.state.harnesses.get(harness.name, Record())
+    note = runs.read(paths, harness.name) if facts.phase(harness.name) is Phase.CLEANING_UP else None
+    launched_at: datetime | None
+    if note and note.adapter in AGENTS and note.workdir and not note.stood_down:
+        adapter, place, launched_at = note.adapter, note.place(), note.started_at
+    elif record.launch:
+        adapter, place, launched_at = harness.adapter, last_place(harness, record), record.launch.at
+    else:
+        return None
+    run_facts = _read_run(paths, facts, harness, adapter, place, None, now)
+    conversation = run_facts.conversation or record.conversation
+    left = AGENTS[adapter].turn_left(place, conversation.session, launched_at) if conversation and launched_at else None
+    return replace(run_facts, launched_at=launched_at, left=left)
+
+
+def account_reads(facts: Facts, harnesses: Iterable[Harness]) -> dict[str, Callable[[], Usage]]:
+    """One for each account whose usage or sign-in a decision turns on."""
+    reads: dict[str, Callable[[], Usage]] = {}
+    for harness in harnesses:
+        record = facts.state.harnesses.get(harness.name, Record())
+        signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
+        if record.account and harness.adapter in AGENTS and (harness.limits.mode != "off" or signed_out):
+            reads.setdefault(
+                record.account, partial(AGENTS[harness.adapter].account_usage, last_place(harness, record))
+            )
+    return reads

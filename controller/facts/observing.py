@@ -1,18 +1,19 @@
 """Ask the agent modules about the runs that are up."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from ..agents import programs
 from ..agents.interface import Agent, Observation, Run
 from ..agents.registry import AGENTS
+from ..agents.shared.processes import live_process
 from ..base.paths import Paths
 from ..model.facts import Facts
-from ..model.turns import Turn, Waiting
+from ..model.turns import Turn
 from ..store import runs
-from .screens import fit_to_tell
 
 
 class RunningAgent(NamedTuple):
@@ -24,9 +25,29 @@ class RunningAgent(NamedTuple):
 Agents = dict[str, RunningAgent]
 
 
-def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
+def note_of(paths: Paths, name: str, facts: Facts | None) -> runs.RunNote | None:
+    """Where the note of a run that is up is lost or is another run's, the state has what it takes to follow it."""
+    note, record = runs.read(paths, name), facts.state.harnesses.get(name) if facts else None
+    harness = facts.applied.find(name) if facts else None
+    if not (record and harness and record.launch and record.launch.at and record.launch.pid):
+        return note
+    if note and (note.pid == record.launch.pid or (note.started_at > record.launch.at and live_process(note.pid))):
+        return note
+    return runs.RunNote(
+        invocation="",
+        pid=record.launch.pid,
+        started_at=record.launch.at,
+        adapter=harness.adapter,
+        one_shot=harness.one_shot,
+        workdir=record.conversation.workdir if record.conversation else str(programs.workdir_of(harness)),
+        args=tuple(programs.expand(harness, harness.args)),
+        locations=record.locations,
+    )
+
+
+def running_agents(paths: Paths, running: Iterable[str], facts: Facts | None = None) -> Agents:
     """Each as it was launched, whatever the config has said since."""
-    notes = {name: note for name in running if (note := runs.read(paths, name)) and note.adapter in AGENTS}
+    notes = {name: note for name in running if (note := note_of(paths, name, facts)) and note.adapter in AGENTS}
     sharing = Counter((note.adapter, note.workdir) for note in notes.values())
     return {
         name: RunningAgent(
@@ -44,38 +65,24 @@ def running_agents(paths: Paths, running: Iterable[str]) -> Agents:
     }
 
 
-def observe_closely(paths: Paths, agents: Agents, only: Collection[str] | None = None) -> dict[str, Observation]:
-    """With a look at the screen of any that has no session yet."""
-    observations = {name: agent.observe(run) for name, (agent, run, _) in agents.items()}
-    for name, seen in observations.items():
-        chosen = (only is None or name in only) and not agents[name].run.one_shot
-        if chosen and seen.session is None and not seen.at_dialog:
-            from ..systemd.terminal import Terminal
+def observe(paths: Paths, name: str, running: RunningAgent, *, at_screen: bool) -> Observation:
+    """`at_screen`: if it shows no session yet, look for a dialog on its terminal."""
+    seen = running.agent.observe(running.run)
+    if not at_screen or running.run.one_shot or seen.session or seen.at_dialog:
+        return seen
+    from ..systemd.terminal import Terminal
 
-            observations[name] = replace(
-                seen, at_dialog=agents[name].agent.shows_dialog(Terminal(paths, name).screen())
-            )
-    return observations
+    return replace(seen, at_dialog=running.agent.shows_dialog(Terminal(paths, name).screen()))
 
 
-def waiting(facts: Facts, observations: Mapping[str, Observation]) -> dict[str, Waiting]:
-    return {
-        name: Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for))
-        for name, seen in observations.items()
-        if activity_of(seen) == "waiting" and (harness := facts.applied.find(name))
-    }
-
-
-def attached(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> frozenset[str]:
-    """Asked of tmux only where a decision turns on it."""
+def client_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], bool]]:
+    """Whether someone is attached is asked of tmux only where a decision turns on it."""
     from ..rules.life import activity, preparation
     from ..systemd.terminal import Terminal
 
     facts = preparation.prepare_facts(facts, now) if agents else facts
     cases = (preparation.open_case(harness, facts, now) for harness in filter(None, map(facts.applied.find, agents)))
-    return frozenset(
-        case.name for case in cases if activity.turns_on_a_client(case) and Terminal(paths, case.name).has_client()
-    )
+    return {case.name: Terminal(paths, case.name).has_client for case in cases if activity.turns_on_a_client(case)}
 
 
 def activity_of(seen: Observation) -> str:

@@ -17,10 +17,11 @@ from threading import Thread
 
 from ..base import machine
 from ..base.files import Stamp
-from ..facts import listening
+from ..facts import agent_facts
 from ..model.facts import Facts
 from ..rules.next_change import next_change
-from ..store import last_listing, reloads, reports
+from ..store import catalog, documents, last_listing, reloads
+from ..store.zone import share_zone
 from ..systemd.bus import CallFailed
 from ..systemd.datagrams import to_manager
 from ..views.rows import row_of
@@ -52,8 +53,8 @@ class Resident:
 
     async def catch_up(self, facts: Facts) -> None:
         """Before the first tick, so that a boot starts nothing from a config that has been edited since."""
-        attempt, has_last_good = reloads.last_attempt(self._paths), self._ticker.gatherer.has_last_good()
-        if kind := await reload_due(self._paths, attempt, facts, has_last_good=has_last_good):
+        attempt = reloads.last_attempt(self._paths)
+        if kind := await reload_due(self._paths, attempt, facts, self._ticker.gatherer):
             self._catching_up = asyncio.create_task(self._in_child(kind))
             await asyncio.wait([self._catching_up], timeout=CATCH_UP_FOR)
 
@@ -64,8 +65,6 @@ class Resident:
         gc.set_threshold(700)
         self._outcome = first
         await self._ticker.manager.watch(self._tick_due.set)
-        for folder in (reports.folder(self._paths), last_listing.file_of(self._paths).parent):
-            folder.mkdir(mode=0o700, exist_ok=True)
         self._facts_watch = FolderWatch(self._compare_stamps, "")
         self._config_watch = FolderWatch(self._config_due.set, ".toml")
         self._tick_due.set()
@@ -104,6 +103,7 @@ class Resident:
         while self._outcome.facts.applied.config.resident:
             await self._tick_due.wait()
             self._tick_due.clear()
+            self._mend_runtime_files()
             self._facts_watch.follow(self._ticker.gatherer.sources)
             self._ticking, self._stands_until, self._stamps = True, 0, self._ticker.gatherer.stamps()
             now, began = machine.now(), time.process_time()
@@ -115,6 +115,13 @@ class Resident:
             self._config_due.set()
             # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
             await asyncio.sleep(min(0.5, 0.03 + 8 * (time.process_time() - began)))
+
+    def _mend_runtime_files(self) -> None:
+        with suppress(OSError):
+            for file in (catalog.REPORT, catalog.LAST_LISTING):
+                if not file.parent(self._paths).is_dir():
+                    documents.make_parent(file, self._paths)
+        share_zone(self._paths)
 
     def _rest(self, now: datetime) -> datetime:
         """Saves the listing, and returns when to decide again."""
@@ -136,7 +143,7 @@ class Resident:
             self._agents_due.clear()
             facts = self._outcome.facts
             names, agents = self._ticker.gatherer.names(facts), self._outcome.agents
-            if facts.attached or listening.listen(self._paths, facts, names, agents, machine.now()) != facts:
+            if facts.attached or agent_facts.have_records_changed(self._paths, facts, names, agents, machine.now()):
                 self._tick_due.set()
 
     async def _follow_config(self) -> None:
@@ -150,10 +157,9 @@ class Resident:
                 self._config_watch.follow([*map(Path, attempt.sources), reloads.CODE])
                 followed = attempt
             asked, self._reload_asked = self._reload_asked, False
-            has_last_good = self._ticker.gatherer.has_last_good()
             if asked:
                 await self._in_child("asked")
-            elif kind := await reload_due(self._paths, attempt, self._outcome.facts, has_last_good=has_last_good):
+            elif kind := await reload_due(self._paths, attempt, self._outcome.facts, self._ticker.gatherer):
                 await self._in_child(kind)
 
     async def _is_upgraded(self) -> bool:

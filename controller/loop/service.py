@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
-from ..store import reloads
+from ..store import faults, reloads
 from ..store.trouble import report_trouble
 from ..store.zone import share_zone
 from ..systemd.bus import Manager, connect
@@ -17,7 +17,7 @@ from .tick import Ticker
 
 
 def main(paths: Paths, kind: str | None = None) -> int:
-    paths.runtime.mkdir(mode=0o700, exist_ok=True)
+    paths.mend_runtime_folder()
     try:
         asyncio.run(_reload(paths, kind) if kind else _serve(paths))
     except Refusal as refusal:
@@ -30,8 +30,8 @@ def main(paths: Paths, kind: str | None = None) -> int:
 async def catch_up(ticker: Ticker) -> None:
     """Apply an edit that nobody has applied yet, in this process."""
     gathered = await ticker.read_files()
-    attempt, has_last_good = reloads.last_attempt(ticker.paths), ticker.gatherer.has_last_good()
-    if kind := await reload_due(ticker.paths, attempt, gathered.facts, has_last_good=has_last_good):
+    attempt = reloads.last_attempt(ticker.paths)
+    if kind := await reload_due(ticker.paths, attempt, gathered.facts, ticker.gatherer):
         with suppress(Refusal):  # it is in the journal, and the tick matters more
             await _apply(ticker.paths, ticker.manager, kind)
 
@@ -57,6 +57,7 @@ async def _serve(paths: Paths) -> None:
         await (resident.catch_up(facts) if facts.applied.config.resident else catch_up(ticker))
         outcome = await ticker.tick()
         report_trouble(paths, "controller-failed", "")
+        faults.clear(paths, "controller")
         to_manager("READY=1")
         if outcome.facts.applied.config.resident:
             await resident.run(outcome)

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from ..agents.interface import Observation
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.files import Busy
 from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..facts import observing
+from ..facts.agent_facts import SUBJECT
 from ..facts.gathering import Gathered, Gatherer, with_contents
 from ..model.awake_reasons import AwakeReason
 from ..model.events import HOURS_CHANGED, Event, Priority
@@ -23,7 +25,7 @@ from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage import pauses
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, claims, crossings
+from ..store import awake_file, claims, crossings, faults
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
@@ -32,6 +34,7 @@ from ..systemd.units import unit_of, watchers_of
 from .sweeping import Sweeper
 
 LOCK_TIMEOUT = 1.0
+BUSY_IS_TROUBLE_AFTER = 10.0
 # Each job runs Python hooks that want the lock. Hundreds at once would starve them past their timeouts.
 MAX_JOBS = 16
 # After a start that never got through the start check, as when a drop-in's Condition= says no.
@@ -52,6 +55,7 @@ class Ticker:
         self.paths, self.manager = paths, manager
         self.gatherer = Gatherer(paths)
         self._sweeper = Sweeper(paths)
+        self._busy_since: float | None = None
         self._watchers_tried: dict[tuple[str, str], float] = {}
 
     async def gather(self) -> Gathered:
@@ -81,16 +85,17 @@ class Ticker:
                     events = plan.events
                     if not file.commit(contents, plan.state, contents.stops, or_keep=True):
                         blocked = f"{file.path} cannot be saved"
-            report_trouble(self.paths, "state-unreadable", "")
+            self._report_blocked(None)
         except Refusal as error:
             blocked = str(error)
-            report_trouble(self.paths, "state-unreadable", f"Nothing starts, and hours still stop agents: {error}.")
+            self._report_blocked(error)
             # Nothing was recorded, so any other event would be told again at each tick.
             events = [event for event in events if "HARNESS_CLOSE" in event.fields]
         if not self.gatherer.has_last_good():
             blocked = blocked or "the config has not been applied; run `harnessgen reload`"
 
         announce(self.paths, *events)
+        self._report_faults(gathered)
         self._publish_crossings(plan)
         await self._act(plan, may_start=not blocked)
         await self._turn_watchers(plan)
@@ -100,6 +105,23 @@ class Ticker:
                 await self._announce(event)
         self._sweeper.sweep(facts)
         return Outcome(facts, plan, gathered.agents, gathered.observations, blocked)
+
+    def _report_blocked(self, error: Refusal | None) -> None:
+        """A lock that is busy for a moment is no trouble: the next tick gets it."""
+        now, busy = time.monotonic(), isinstance(error, Busy)
+        self._busy_since = (self._busy_since or now) if busy else None
+        message = f"Nothing starts, and hours still stop agents: {error}." if error else ""
+        report_trouble(self.paths, "state-unreadable", "" if busy else message)
+        report_trouble(
+            self.paths, "state-busy", message if now - (self._busy_since or now) > BUSY_IS_TROUBLE_AFTER else ""
+        )
+
+    def _report_faults(self, gathered: Gathered) -> None:
+        for fault, details in gathered.faults.items():
+            faults.report(self.paths, fault, details)
+        for fault in faults.read_all(self.paths):
+            if fault.subject.startswith(SUBJECT) and fault not in gathered.faults:
+                faults.clear(self.paths, fault.subject)
 
     async def _act(self, plan: Plan, *, may_start: bool) -> None:
         cases = [decision.case for decision in plan.decisions.values()]
@@ -140,7 +162,7 @@ class Ticker:
 
     def _just_tried(self, name: str) -> bool:
         claim = claims.read(self.paths, "start", name)
-        return claim is not None and claim.job is not None and claim.age < START_AGAIN_AFTER
+        return claim is not None and claim.job is not None and 0 <= claim.age < START_AGAIN_AFTER
 
     async def _start(self, name: str) -> None:
         # Unclaimed, a start would pass for the operator's, and could make a lease.

@@ -57,6 +57,7 @@ class Facts:
     agents: KnownAgents = field(default_factory=dict)
     zone: tzinfo = UTC  # of hours that name none
     boot: str = ""
+    booted_at: datetime | None = None
     phases: Mapping[str, Phase] = field(default_factory=dict)  # absent means down
     masked: frozenset[str] = frozenset()
     watched: frozenset[str] = frozenset()  # its timer or path unit is active

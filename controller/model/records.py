@@ -51,6 +51,25 @@ class Resume:
 class Closure:
     since: datetime
     until: datetime
+    over: bool = False  # kept even so, in case the clock that ended it is put back
+    since_by_wrong_clock: datetime | None = None  # while the clock is far from its dates, it runs its length from here
+
+    @property
+    def begins(self) -> datetime:
+        return self.since_by_wrong_clock or self.since
+
+    @property
+    def ends(self) -> datetime:
+        return self.begins + (self.until - self.since)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaseClock:
+    """What a lease's end was worked out from."""
+
+    seconds: float
+    boot: str
+    booted_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +116,7 @@ class Record:
 
     enabled: bool = False
     lease_until: datetime | None = None
+    lease_clock: LeaseClock | None = None
     closure: Closure | None = None
 
     # The config and the hours as last seen, to tell an edit or a change from a steady value.
@@ -136,6 +156,7 @@ class Record:
     resume: Resume | None = None
     warned_until: datetime | None = None
     spending: Spending = Spending()
+    other_days: tuple[Spending, ...] = ()  # the last few, in case the clock comes back to one
 
     fired_by: str = ""  # the schedule and triggers as last seen
     armed_at: datetime | None = None
@@ -181,4 +202,5 @@ class State:
     accounts: dict[str, Account] = field(default_factory=dict)  # by config folder
     profile: str | None = None
     boot: str = ""
-    rebuilding: bool = False  # the records were lost: what runs is taken as enabled, the rest as stopped
+    rebuilt: tuple[str, ...] = ()  # while rebuilding: the harnesses that a command or a hook has settled already
+    rebuilding: bool = False  # the file was lost: what runs is taken as enabled, the rest as stopped

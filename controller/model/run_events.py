@@ -89,6 +89,7 @@ class Launching(NamedTuple):
     """The launcher is about to become an agent."""
 
     at: datetime
+    pid: int | None = None
     workdir: str = ""
     account: str | None = None
     locations: Mapping[str, str] = {}

@@ -87,6 +87,7 @@ class Launch:
     """A run, from its launch until its end has been judged. Saved, since a power cut reports nothing."""
 
     at: datetime | None = None  # None: it was started by a version that did not say
+    pid: int | None = None
     prompted: bool = False
     resumes: LastTurn | None = None  # the turn that it was told to go on with
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree

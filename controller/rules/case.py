@@ -61,7 +61,9 @@ class Case:
     @property
     def state(self) -> State:
         """What to save."""
-        return replace(self.facts.state, harnesses=self.facts.state.harnesses | {self.name: self.record})
+        state = self.facts.state
+        rebuilt = tuple(dict.fromkeys((*state.rebuilt, self.name))) if state.rebuilding else ()
+        return replace(state, harnesses=state.harnesses | {self.name: self.record}, rebuilt=rebuilt)
 
     @property
     def fellows(self) -> dict[str, Record]:

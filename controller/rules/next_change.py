@@ -38,7 +38,7 @@ def _changes(decision: Decision) -> Iterator[datetime | None]:
     if record.attention and not record.attention.journalled:
         yield record.attention.since + attention.SECOND_LOOK
     if record.closure:
-        yield from (record.closure.since, record.closure.until)
+        yield from (record.closure.begins, record.closure.ends)
     if record.recent_exits:
         due = record.recent_exits[-1] + restarts.delay(case)
         yield from (record.recent_exits[-1], due, due + restarts.FLAP_WINDOW)

@@ -56,7 +56,9 @@ def decide(facts: Facts, now: datetime) -> Plan:
         records[name] = _step(facts, _undefined(facts, name), Stop(), now).case.record
     records = facts.state.harnesses | records | {name: decision.case.record for name, decision in decisions.items()}
     still_rebuilding = facts.state.rebuilding and not decisions  # there is no config to rebuild from yet
-    return Plan(replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding), decisions)
+    return Plan(
+        replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding, rebuilt=()), decisions
+    )
 
 
 def _step(facts: Facts, harness: Harness, event: RunEvent, now: datetime) -> Decision:

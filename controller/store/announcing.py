@@ -1,15 +1,39 @@
 """Telling the user of events."""
 
+import sys
+
 from ..base.paths import Paths
 from ..model.events import Event
 from ..systemd import journal
 
+_through_a_child = False
+
 
 def announce(paths: Paths, *events: Event) -> None:
     """Each goes to the journal, and to the notifier if it asks for that."""
+    if _through_a_child and events:
+        import pickle
+        import subprocess
+
+        subprocess.run([sys.argv[0], "unit", "announce"], input=pickle.dumps(events), check=False)
+        return
     for event in events:
         journal.send(event)
         if event.notify:
             from . import spool  # rare, and every unit hook imports this module
 
             spool.add(paths, event)
+
+
+def keep_command_line_private() -> None:
+    """journald stores the command line of whoever writes to it, and this process's may hold a secret."""
+    global _through_a_child
+    _through_a_child = True
+
+
+def main(paths: Paths) -> int:
+    """The child."""
+    import pickle
+
+    announce(paths, *pickle.load(sys.stdin.buffer))
+    return 0

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base import codec
 from ..base.errors import Refusal
-from ..base.files import locked, sync_folder
+from ..base.files import locked, remove, sync_folder
 from ..base.paths import Paths
+from ..base.text import masked
+from ..config.env_file import read_env_files
 from ..model.events import Event, Priority
 from ..rules.asks import EMPTY, Book, Change, owing, take_unannounced
-from . import catalog, documents
+from . import catalog, documents, last_good
 from .announcing import announce
 from .can_notify import can_notify
 from .documents import Unreadable
@@ -78,9 +81,20 @@ def change(paths: Paths, rule: Callable[[Book], Change], timeout: float = TIMEOU
 def _announce(paths: Paths, book: Book) -> None:
     """In this order, a crash in between tells the user twice rather than never."""
     announced = take_unannounced(book)
-    announce(paths, *announced.events)
+    announce(paths, *(_masked(paths, event) for event in announced.events))
     with suppress(OSError):  # the change itself is saved
         documents.write(catalog.ASKS, paths, announced.book)
+
+
+def _masked(paths: Paths, event: Event) -> Event:
+    """An operator's answer is stored as it was typed, since the agent needs it whole."""
+    try:
+        applied = last_good.read(paths, only=event.harness)
+        harness = applied.find(event.harness or "") if applied else None
+        secrets = read_env_files(harness.env_file).values.values() if harness else ()
+    except Refusal:
+        return replace(event, message=f"Ask {event.fields['HARNESS_ASK']}: see `harnessgen asks --all`.")
+    return replace(event, message=masked(event.message, secrets))
 
 
 def _book_of(document: Any, version: int) -> Book:
@@ -96,4 +110,4 @@ def _set_aside(paths: Paths, damage: str) -> None:
     if copy := documents.set_aside(catalog.ASKS, paths):
         message = f"{path} was damaged ({damage}) and is kept as {copy.name}. Any open asks are in that copy only."
         announce(paths, Event("asks-damaged", None, message, damage, priority=Priority.ERROR))
-    path.unlink()
+    remove(path)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..base import codec
+from ..base.files import remove
 from ..base.paths import Paths
 from ..model.awake_reasons import AwakeReason
 from . import catalog, documents
@@ -40,4 +41,4 @@ def write_warned(paths: Paths, names: Collection[str]) -> None:
 
 def forget(paths: Paths) -> None:
     for file in (catalog.AWAKE_REASONS, catalog.AWAKE_WARNED):
-        file.path(paths).unlink(missing_ok=True)
+        remove(file.path(paths))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..base.files import sync_folder
+from ..base.files import remove, sync_folder
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from . import catalog, documents
@@ -15,19 +15,29 @@ def file_of(paths: Paths) -> Path:
 
 
 def is_on(paths: Paths) -> bool:
-    return os.path.lexists(file_of(paths))
+    return any(os.path.lexists(file.path(paths)) for file in (catalog.BRAKE, catalog.UNSAVED_BRAKE))
 
 
-def pull(paths: Paths) -> None:
-    if not is_on(paths):
-        paths.make_private_folders()
-        documents.write_text(catalog.BRAKE, paths, "")  # empty, so that a full disk takes it
+def pull(paths: Paths) -> str:
+    """Returns why it will not survive a reboot, if it will not."""
+    was_on, problem = is_on(paths), ""
+    try:
+        if not os.path.lexists(file_of(paths)):
+            paths.make_private_folders()
+            documents.write_text(catalog.BRAKE, paths, "")  # empty, so that a full disk takes it
+    except OSError as error:
+        problem = f"{file_of(paths)} cannot be written ({error.strerror})"
+        documents.write_text(catalog.UNSAVED_BRAKE, paths, "")
+    if not was_on:
         message = "The brake is on: every harness is held until `harnessgen brake off`."
         announce(paths, Event("brake-on", None, message, "operator", priority=Priority.WARNING))
+    return problem
 
 
 def release(paths: Paths) -> None:
     if is_on(paths):
-        file_of(paths).unlink()
+        for file in (catalog.BRAKE, catalog.UNSAVED_BRAKE):
+            if os.path.lexists(file.path(paths)):
+                remove(file.path(paths))
         sync_folder(paths.state)
         announce(paths, Event("brake-off", None, "The brake is off.", "operator"))

@@ -10,19 +10,22 @@ from typing import Literal, NamedTuple
 from ..base.paths import Paths, short_key
 
 
-class Damage(Enum):
-    """What becomes of a file that cannot be made sense of."""
+class Form(Enum):
+    """What a whole one is. A damaged file with a `copy`, and the asks, are set aside; any other is written afresh."""
 
-    SET_ASIDE = auto()  # it is kept under another name, and the user is told
-    IGNORED = auto()  # it counts as missing, and is written afresh
-    IMPOSSIBLE = auto()  # only its presence counts, or its contents are not ours to judge
+    JSON = auto()
+    TEXT = auto()
+    MARKER = auto()  # only its presence counts
+    LOCK = auto()
+    FOREIGN = auto()  # its contents are not ours to judge
 
 
 class File(NamedTuple):
     folder: Literal["state", "runtime", "units"]  # a file in the state folder is written to survive a power cut
     pattern: str  # * stands for a harness, or for another key
-    damage: Damage = Damage.IGNORED
+    form: Form = Form.JSON
     version: int | None = None  # stored in the file, and raised with each new field: readers are strict
+    copy: "File | None" = None  # in the runtime folder, for when this one is damaged, deleted or put back from a backup
 
     def path(self, paths: Paths, key: str = "") -> Path:
         return self._root(paths) / (self.pattern.replace("*", short_key(key)) if key else self.pattern)
@@ -38,40 +41,45 @@ class File(NamedTuple):
         return root
 
 
-STATE = File("state", "state.json", Damage.SET_ASIDE, version=2)
-LAST_GOOD = File("state", "config.json", version=2)
-INSTALLATION = File("state", "installation.json")
-BRAKE = File("state", "STOP", Damage.IMPOSSIBLE)
-ASKS = File("state", "asks/asks.json", Damage.SET_ASIDE, version=1)
-# Beside the asks: an agent's own environment may name another runtime folder.
-ASKS_LOCK = File("state", "asks/asks.lock", Damage.IMPOSSIBLE)
-MOUNT_POINTS = File("state", "asks/.*", Damage.IMPOSSIBLE)
-HANDOFF = File("state", "handoff/*", Damage.IMPOSSIBLE)
+STATE_COPY = File("runtime", "copies/state.json", version=2)
+LAST_GOOD_COPY = File("runtime", "copies/config.json", version=2)
 
-STATE_LOCK = File("runtime", "lock", Damage.IMPOSSIBLE)
+STATE = File("state", "state.json", version=2, copy=STATE_COPY)
+LAST_GOOD = File("state", "config.json", version=2, copy=LAST_GOOD_COPY)
+INSTALLATION = File("state", "installation.json")
+BRAKE = File("state", "STOP", Form.MARKER)
+ASKS = File("state", "asks/asks.json", version=1)
+# Beside the asks: an agent's own environment may name another runtime folder.
+ASKS_LOCK = File("state", "asks/asks.lock", Form.LOCK)
+MOUNT_POINTS = File("state", "asks/.*", Form.FOREIGN)
+HANDOFF = File("state", "handoff/*", Form.FOREIGN)
+
+UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)
+FAULT = File("runtime", "faults/*.json")
+STATE_LOCK = File("runtime", "lock", Form.LOCK)
 UNSAVED_STATE = File("runtime", "unsaved-state.json", version=STATE.version)
-NOTED_STOP = File("runtime", "noted-stops/stop-*")
-RELOAD_LOCK = File("runtime", "reload-lock", Damage.IMPOSSIBLE)
+NOTED_STOP = File("runtime", "noted-stops/stop-*", Form.TEXT)
+RELOAD_LOCK = File("runtime", "reload-lock", Form.LOCK)
 LAST_RELOAD = File("runtime", "last-reload")
-UNITS_CHANGED = File("runtime", "units-changed", Damage.IMPOSSIBLE)
-ZONE = File("runtime", "zone")
-START_CLAIM = File("runtime", "claim-start-*")
-STOP_CLAIM = File("runtime", "claim-stop-*")
-RESTART_CLAIM = File("runtime", "claim-restart-*")
+UNITS_CHANGED = File("runtime", "units-changed", Form.MARKER)
+ZONE = File("runtime", "zone", Form.TEXT)
+START_CLAIM = File("runtime", "claim-start-*", Form.TEXT)
+STOP_CLAIM = File("runtime", "claim-stop-*", Form.TEXT)
+RESTART_CLAIM = File("runtime", "claim-restart-*", Form.TEXT)
 RUN_NOTE = File("runtime", "run-*")
 REPORT = File("runtime", "reports/*.json")
-REPORT_LOCK = File("runtime", "reporting-*", Damage.IMPOSSIBLE)
+REPORT_LOCK = File("runtime", "reporting-*", Form.LOCK)
 CROSSING = File("runtime", "trip-*")
-AGENT_FILES = File("runtime", "agents/*", Damage.IMPOSSIBLE)
-TERMINAL_SOCKET = File("runtime", "tmux-*", Damage.IMPOSSIBLE)
+AGENT_FILES = File("runtime", "agents/*", Form.FOREIGN)
+TERMINAL_SOCKET = File("runtime", "tmux-*", Form.FOREIGN)
 # In a folder of its own, as the runtime folder's stamp is one of those that it depends on.
 LAST_LISTING = File("runtime", "listing/lines.json")
 NOTIFICATION = File("runtime", "notifications/*.json")
 AWAKE_REASONS = File("runtime", "waits.json")
-AWAKE_WARNED = File("runtime", "awake-warned")
-ASKS_BUSY = File("runtime", "asks-busy", Damage.IMPOSSIBLE)
-TROUBLE = File("runtime", "trouble-*")
+AWAKE_WARNED = File("runtime", "awake-warned", Form.TEXT)
+ASKS_BUSY = File("runtime", "asks-busy", Form.MARKER)
+TROUBLE = File("runtime", "trouble-*", Form.TEXT)
 
-UNITS = File("units", "harness*")
+UNITS = File("units", "harness*", Form.FOREIGN)
 
 FILES = tuple(each for each in globals().values() if isinstance(each, File))

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..base.files import remove
 from ..base.paths import Paths
 from . import catalog, documents
 
@@ -25,7 +26,7 @@ class Claim(NamedTuple):
     job: int | None
 
     def covers(self, job: int | None) -> bool:
-        return self.age < BELIEVED_FOR if self.job is None else self.job == job
+        return 0 <= self.age < BELIEVED_FOR if self.job is None else self.job == job
 
 
 def _path(paths: Paths, kind: Kind, name: str) -> Path:
@@ -37,6 +38,7 @@ def _path(paths: Paths, kind: Kind, name: str) -> Path:
 @contextmanager
 def claiming(paths: Paths, kind: Kind, name: str) -> Iterator[Callable[[int | None], object]]:
     """Gives a function that records the job's id, if known. Raises OSError if no claim can be made."""
+    paths.mend_runtime_folder()
     drop(paths, kind, name)
     # The id goes to this very file: once a hook has dropped the claim, it does not come back.
     with _path(paths, kind, name).open("wb", buffering=0) as file:
@@ -59,4 +61,4 @@ def covers(paths: Paths, kind: Kind, name: str, job: int | None) -> bool:
 
 def drop(paths: Paths, kind: Kind, name: str) -> None:
     with suppress(OSError):
-        _path(paths, kind, name).unlink()
+        remove(_path(paths, kind, name))

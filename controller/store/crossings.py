@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..base.files import remove
 from ..base.paths import Paths
 from ..model.readings import Crossing
 from . import catalog, documents
@@ -15,7 +16,7 @@ def marker(paths: Paths, name: str) -> Path:
 def publish(paths: Paths, found: Mapping[str, Crossing]) -> None:
     """Makes the markers match exactly, and writes nothing if they already do."""
     for stale in set(catalog.CROSSING.find_all(paths)) - {marker(paths, name) for name in found}:
-        stale.unlink(missing_ok=True)
+        remove(stale)
     for name, crossing in found.items():
         if read(paths, name) != crossing:
             documents.write(catalog.CROSSING, paths, crossing, name)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..base import codec
 from ..base.errors import Refusal
-from ..base.files import replace_file
+from ..base.files import remove, replace_file
 from ..base.paths import Paths
 from .catalog import File
 
@@ -21,10 +21,10 @@ class Unreadable(Refusal):
     """A file that may well be whole, so it must not be replaced."""
 
 
-def read_text(path: Path) -> str | None:
+def read_text(path: Path, length: int = -1) -> str | None:
     """None if it is missing or cannot be read."""
     with suppress(OSError):
-        return _read_bytes(path).decode(errors="surrogateescape")
+        return _read_bytes(path, length).decode(errors="surrogateescape")
     return None
 
 
@@ -40,8 +40,10 @@ def load(file: File, paths: Paths, convert: Callable[[Any, int], T], key: str = 
     path = file.path(paths, key)
     try:
         document = json.loads(_read_bytes(path))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except IsADirectoryError as error:
+        raise ValueError("it is a folder") from error
     except OSError as error:
         raise Unreadable(f"cannot read {path}: {error.strerror}", hint="nothing starts until it can be read") from error
     except RecursionError as error:
@@ -63,7 +65,23 @@ def write(file: File, paths: Paths, value: object, key: str = "") -> None:
 
 
 def write_text(file: File, paths: Paths, text: str, key: str = "") -> None:
-    replace_file(file.path(paths, key), text, durable=file.folder == "state")
+    path = file.path(paths, key)
+    try:
+        replace_file(path, text, durable=file.folder == "state")
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        if file.folder != "runtime":
+            raise
+        make_parent(file, paths)
+        replace_file(path, text, durable=False)
+
+
+def make_parent(file: File, paths: Paths) -> None:
+    """Of a runtime file, whatever has become of it."""
+    paths.mend_runtime_folder()
+    if not (parent := file.parent(paths)).is_dir():
+        remove(parent)
+    parent.mkdir(mode=0o700, exist_ok=True)
+    parent.chmod(0o700)
 
 
 def set_aside(file: File, paths: Paths) -> Path | None:
@@ -72,9 +90,16 @@ def set_aside(file: File, paths: Paths) -> Path | None:
     A link needs no free space, and leaves no moment at which the file looks new rather than lost.
     """
     path = file.path(paths)
-    copy = path.with_name(f"{path.name}.damaged-{path.stat().st_mtime_ns}")
+    missing = not os.path.lexists(path)
+    copy = path.with_name(f"{path.name}.damaged-{'missing' if missing else path.lstat().st_mtime_ns}")
     try:
-        os.link(path, copy)
+        if missing:
+            paths.make_private_folders()
+            copy.touch(mode=0o600)  # empty, for `doctor` to find
+        elif path.is_dir() and not path.is_symlink():
+            path.rename(copy)
+        else:
+            os.link(path, copy, follow_symlinks=False)
     except FileExistsError:
         return None
     except OSError as error:
@@ -86,10 +111,10 @@ def damaged_copies(file: File, paths: Paths) -> list[Path]:
     return sorted(file.parent(paths).glob(f"{file.path(paths).name}.damaged-*"))
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, length: int = -1) -> bytes:
     # A pipe in the file's place must not hang a tick.
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-        return file.read() or b""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        return file.read(length) or b""
 
 
 def _take_version(document: Any, path: Path, newest: int) -> int:

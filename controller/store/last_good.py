@@ -6,8 +6,10 @@ from typing import Any
 
 from ..base.paths import Paths
 from ..config.stored import config_from_json, harness_from_json, harness_to_json, to_json
+from ..model.events import Event, Priority
 from ..model.facts import Applied, Retired
-from . import catalog, documents
+from . import catalog, copies, documents
+from .announcing import announce
 
 
 def path_of(paths: Paths) -> Path:
@@ -15,7 +17,18 @@ def path_of(paths: Paths) -> Path:
 
 
 def read(paths: Paths, *, only: str | None = None) -> Applied | None:
-    """None if it is missing or damaged: it can be made again. `only` spares a hook the other harnesses."""
+    """None if it is lost along with its copy. `only` spares a hook the other harnesses."""
+    return load(paths, only=only).value
+
+
+def set_aside(paths: Paths, found: copies.Found[Applied]) -> None:
+    if copy := documents.set_aside(catalog.LAST_GOOD, paths):
+        outcome = "Its copy takes its place." if found.value else "Run `harnessgen up` again in each project."
+        message = f"{path_of(paths)} was damaged ({found.damage}) and is kept as {copy.name}. {outcome}"
+        announce(paths, Event("config-damaged", None, message, found.damage, priority=Priority.ERROR, notify=True))
+
+
+def load(paths: Paths, *, only: str | None = None) -> copies.Found[Applied]:
 
     def convert(document: Any, version: int) -> Applied:
         config = document["config"]
@@ -39,9 +52,11 @@ def read(paths: Paths, *, only: str | None = None) -> Applied | None:
         )
 
     try:
-        return documents.load(catalog.LAST_GOOD, paths, convert)
-    except ValueError:
-        return None
+        return copies.load(catalog.LAST_GOOD, paths, convert)
+    except documents.Unreadable:
+        if applied := copies.load_copy(catalog.LAST_GOOD, paths, convert):
+            return copies.Found(applied, "it cannot be read")
+        raise
 
 
 def write(paths: Paths, applied: Applied) -> None:
@@ -56,4 +71,4 @@ def write(paths: Paths, applied: Applied) -> None:
         "projects": dict(applied.projects),
         "renamed": dict(applied.renamed),
     }
-    documents.write(catalog.LAST_GOOD, paths, document)
+    copies.write(catalog.LAST_GOOD, paths, document)

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base.files import Stamp, stamp
+from ..base.files import Stamp, remove, stamp
 from ..base.paths import Paths
 from . import catalog, documents
 
@@ -28,6 +28,12 @@ def file_of(paths: Paths) -> Path:
 
 
 def read(paths: Paths) -> list[Line] | None:
+    with suppress(KeyError, TypeError, AttributeError):  # it has another shape
+        return _read(paths)
+    return None
+
+
+def _read(paths: Paths) -> list[Line] | None:
     saved = _load(paths)
     if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
         return None
@@ -48,7 +54,8 @@ def save(
         "until": until and until.timestamp(),
     }
     saved = _load(paths)
-    if saved and saved.pop("since") <= since.timestamp() and saved == document:
+    then = saved.pop("since", None) if saved else None
+    if isinstance(then, float) and then <= since.timestamp() and saved == document:
         return
     try:
         documents.write(catalog.LAST_LISTING, paths, document | {"since": since.timestamp()})
@@ -58,7 +65,7 @@ def save(
 
 def drop(paths: Paths) -> None:
     with suppress(OSError):
-        file_of(paths).unlink()
+        remove(file_of(paths))
 
 
 def _load(paths: Paths) -> dict[str, Any] | None:

@@ -87,13 +87,12 @@ def _load(paths: Paths, name: str) -> _Saved:
 
 
 def _change(paths: Paths, name: str, change: Callable[[_Saved], _Saved]) -> _Saved:
-    paths.runtime.mkdir(mode=0o700, parents=True, exist_ok=True)
+    paths.mend_runtime_folder()
     with locked(catalog.REPORT_LOCK.path(paths, name), TIMEOUT):
         before = _load(paths, name)
         after = change(before)
         if after == before:
             return after
-        folder(paths).mkdir(mode=0o700, exist_ok=True)
         documents.write(catalog.REPORT, paths, after, name)
     # A reader that took the stamp between the draft and its renaming would otherwise see no change.
     time.sleep(CLOCK_TICK)

@@ -1,9 +1,11 @@
 """What the launcher notes about the run that it starts."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from ..base.files import remove
 from ..base.paths import Paths
 from ..model.places import Place
 from . import catalog, documents
@@ -38,4 +40,5 @@ def write(paths: Paths, name: str, note: RunNote) -> None:
 
 
 def drop(paths: Paths, name: str) -> None:
-    catalog.RUN_NOTE.path(paths, name).unlink(missing_ok=True)
+    with suppress(OSError):
+        remove(catalog.RUN_NOTE.path(paths, name))

@@ -63,8 +63,6 @@ def add(paths: Paths, event: Event) -> None:
     )
     # A full disk must not keep an agent from being stopped.
     with suppress(OSError):
-        for each in (paths.runtime, folder(paths)):
-            each.mkdir(mode=0o700, exist_ok=True)
         documents.write_text(
             catalog.NOTIFICATION, paths, notification.to_json(), f"{time.monotonic_ns():020d}-{os.getpid()}"
         )

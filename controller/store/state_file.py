@@ -1,18 +1,20 @@
 """state.json: read by anyone, changed under the lock."""
 
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..base import codec
 from ..base.errors import Refusal
-from ..base.files import locked
+from ..base.files import locked, remove
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.records import State
-from . import catalog, documents
+from ..systemd.units import CONTROLLER_DROP_IN
+from . import catalog, copies, documents
 from .announcing import announce
 from .migrations import migrate_state
 
@@ -41,7 +43,6 @@ class StateFile:
     def note_stop(self, name: str) -> None:
         """An operator's stop for which there was no lock. The next step of that harness takes it in."""
         with suppress(OSError):
-            self._noted_stops.mkdir(exist_ok=True)
             documents.write_text(catalog.NOTED_STOP, self._paths, name, name)
 
     def damaged_copies(self) -> list[Path]:
@@ -49,28 +50,54 @@ class StateFile:
 
     def read(self) -> Contents:
         # In this order, a save that lands between the reads is still seen.
-        notes = catalog.NOTED_STOP.find_all(self._paths)
-        stops = frozenset(filter(None, map(documents.read_text, notes)))
-        waiting, saved = self._read(catalog.UNSAVED_STATE), self._read(catalog.STATE)
-        if waiting and not waiting.damage:
-            return Contents(waiting.state, unsaved=True, stops=stops)
-        return replace(saved or Contents(State()), stops=stops)
+        stops, waiting = self._read_stops(), self._read_unsaved()
+        if waiting:
+            return Contents(waiting, unsaved=True, stops=stops)
+        state, damage = copies.load(catalog.STATE, self._paths, _state_of)
+        if state is None and not damage and self._was_installed():
+            damage = copies.MISSING
+        if damage and damage != copies.PUT_BACK:
+            state = replace(state or State(), rebuilding=True)
+        return Contents(state or State(), damage, stops=stops)
 
-    def _read(self, file: catalog.File) -> Contents | None:
-        try:
-            state = documents.load(file, self._paths, _state_of)
-        except ValueError as error:
-            return Contents(State(rebuilding=True), damage=str(error))
-        return Contents(state) if state else None
+    def read_copy(self) -> Contents:
+        """For when the file itself cannot be read."""
+        state = copies.load_copy(catalog.STATE, self._paths, _state_of) or State()
+        return Contents(replace(state, rebuilding=True), stops=self._read_stops())
 
-    def _write(self, file: catalog.File, state: State) -> None:
-        documents.write(file, self._paths, {"harnesses": {}} | codec.encode(state))
+    def create(self) -> None:
+        """At a first install, so that from then on a missing file is known to be a lost one."""
+        if not self._was_installed() and not os.path.lexists(self.path):
+            self.save(State())
+
+    def _was_installed(self) -> bool:
+        return any(map(os.path.lexists, (catalog.LAST_GOOD.path(self._paths), self._paths.units / CONTROLLER_DROP_IN)))
+
+    def _read_stops(self) -> frozenset[str]:
+        notes = {path: documents.read_text(path, 1000) for path in catalog.NOTED_STOP.find_all(self._paths)}
+        return frozenset(
+            name
+            for path, name in notes.items()
+            if name and name.isprintable() and path == catalog.NOTED_STOP.path(self._paths, name)
+        )
+
+    def _read_unsaved(self) -> State | None:
+        waiting, saved = (copies.serial(file, self._paths) or 0 for file in (catalog.UNSAVED_STATE, catalog.STATE))
+        if waiting > saved or not saved:
+            with suppress(documents.Unreadable, ValueError):
+                return copies.load_one(catalog.UNSAVED_STATE, self._paths, _state_of)
+        return None
 
     @contextmanager
     def changing(self, timeout: float = TIMEOUT) -> Iterator[Contents]:
         """Hold the lock, and give the state to change."""
-        self._paths.runtime.mkdir(mode=0o700, exist_ok=True)
-        with locked(catalog.STATE_LOCK.path(self._paths), timeout):
+        lock = catalog.STATE_LOCK.path(self._paths)
+        with ExitStack() as stack:
+            try:
+                self._paths.mend_runtime_folder()
+                stack.enter_context(locked(lock, timeout))
+            except OSError as error:
+                raise Refusal(f"cannot lock {lock}: {error.strerror}", hint="delete it") from error
             contents = self.read()
             if contents.damage:
                 self._set_aside(contents.damage)
@@ -88,16 +115,18 @@ class StateFile:
         elif contents.unsaved or state != contents.state:
             self.save(state)
         for name in contents.stops.intersection(names):
+            documents.make_parent(catalog.NOTED_STOP, self._paths)
             catalog.NOTED_STOP.path(self._paths, name).unlink(missing_ok=True)
         return saved
 
     def save(self, state: State) -> None:
         try:
             self._paths.make_private_folders()
-            self._write(catalog.STATE, state)
+            copies.write(catalog.STATE, self._paths, _document_of(state))
         except OSError as error:
             raise Refusal(f"cannot save {self.path}: {error.strerror}", hint="nothing starts until it can") from error
-        self._unsaved.unlink(missing_ok=True)
+        with suppress(OSError):  # its serial number is too low for it to count
+            remove(self._unsaved)
 
     def save_or_keep(self, state: State) -> bool:
         """Whether the disk took it."""
@@ -109,17 +138,21 @@ class StateFile:
                     self._paths, Event("state-unsaved", None, f"{refusal}.", refusal.problem, priority=Priority.ERROR)
                 )
             with suppress(OSError):
-                self._write(catalog.UNSAVED_STATE, state)
+                copies.write(catalog.STATE, self._paths, _document_of(state), instead=catalog.UNSAVED_STATE)
             return False
         return True
 
     def _set_aside(self, damage: str) -> None:
         if copy := documents.set_aside(catalog.STATE, self._paths):
-            message = (
-                f"{self.path} was damaged ({damage}) and is kept as {copy.name}. What is running stays under its "
-                "hours; everything else stays down until `harnessgen start`."
-            )
-            announce(self._paths, Event("state-damaged", None, message, damage, priority=Priority.ERROR))
+            outcome = "What is running stays under its hours; everything else stays down until `harnessgen start`."
+            if damage == copies.PUT_BACK:
+                outcome = "The newer state stays in force."
+            message = f"{self.path} was damaged ({damage}) and is kept as {copy.name}. {outcome}"
+            announce(self._paths, Event("state-damaged", None, message, damage, priority=Priority.ERROR, notify=True))
+
+
+def _document_of(state: State) -> dict[str, Any]:
+    return {"harnesses": {}, **codec.encode(state)}
 
 
 def _state_of(document: Any, version: int) -> State:

@@ -28,7 +28,7 @@ def local_zone(paths: Paths) -> tzinfo:
     if name:
         with suppress(ZoneInfoNotFoundError, ValueError, OSError):
             return ZoneInfo(name)
-    return _machine_zone(stamp(LOCALTIME))
+    return _machine_zone(stamp(LOCALTIME)) or UTC  # as the C library does
 
 
 def zone_stamp(paths: Paths) -> str:
@@ -40,9 +40,15 @@ def _shared_zone(paths: Paths) -> str | None:
     return documents.read_text(catalog.ZONE.path(paths))
 
 
+def is_machine_zone_damaged() -> bool:
+    version = stamp(LOCALTIME)
+    return version is not None and _machine_zone(version) is None
+
+
 @lru_cache(maxsize=1)
-def _machine_zone(version: Stamp) -> tzinfo:
-    if version is None:
-        return UTC
-    with LOCALTIME.open("rb") as file:
-        return ZoneInfo.from_file(file)
+def _machine_zone(version: Stamp) -> tzinfo | None:
+    with suppress(Exception):  # zoneinfo has no one error for a file that is no zone
+        if LOCALTIME.is_file():
+            with LOCALTIME.open("rb") as file:
+                return ZoneInfo.from_file(file)
+    return None

@@ -9,14 +9,14 @@ from datetime import datetime
 from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
 from ..base.paths import Paths
-from ..facts import listening
+from ..facts.isolation import read_apart
 from ..model.config import Harness
 from ..model.readings import Usage
 from ..model.run_events import LaunchCheck, Launching
 from ..rules import asks
 from ..rules.ask_news import news_of
 from ..rules.life.opening import Opening, Prompt
-from ..store import asks_file, reports
+from ..store import asks_file, faults, reports
 from ..store.handoff import handoff_folder
 from .context import Context
 
@@ -29,23 +29,33 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
     """Records the launch. None if the run turns out to be held."""
     paths, harness, place = invocation.paths, invocation.harness, invocation.place
     reports.reset(paths, harness.name)
-    folder = agent.account(place)
-    account = str(folder) if folder else None
+    faults.clear(paths, faults.of_run(harness.name))
     last = context.preview(LaunchCheck()).case.record.conversation
-    is_its_own = last is not None and last.adapter == harness.adapter
-    context.facts = replace(context.facts, accounts=listening.account_usage(harness, account, place))
-    launching = Launching(
-        at=at,
-        workdir=str(place.workdir),
-        account=account,
-        locations=place.env,
-        permission_mode=agent.starting_mode(invocation),
-        chooses_session=agent.chooses_session(place.args),
-        conversation=last,
-        status=agent.session_status(last.session, place) if last and is_its_own else "missing",
-        usage=agent.session_usage(place, last.session) if last and is_its_own else Usage(),
-        handoff=str(handoff_folder(paths, harness.name)),
-    )
+
+    def read_launch() -> Launching:
+        folder, own = agent.account(place), last if last and last.adapter == harness.adapter else None
+        return Launching(
+            at=at,
+            pid=os.getpid(),
+            workdir=str(place.workdir),
+            account=str(folder) if folder else None,
+            locations=place.env,
+            permission_mode=agent.starting_mode(invocation),
+            chooses_session=agent.chooses_session(place.args),
+            conversation=last,
+            status=agent.session_status(own.session, place) if own else "missing",
+            usage=agent.session_usage(place, own.session) if own else Usage(),
+            handoff=str(handoff_folder(paths, harness.name)),
+        )
+
+    read, errors = read_apart({"launch": read_launch})
+    if errors:
+        # To go on would begin a new conversation, and pay for its task again.
+        raise Refusal(f"its agent's files cannot be read ({errors['launch']})")
+    launching = read["launch"]
+    if launching.account and harness.limits.mode != "off":
+        accounts = read_apart({launching.account: lambda: agent.account_usage(place)}).values
+        context.facts = replace(context.facts, accounts=accounts)
     return context.step(launching).opening
 
 

@@ -14,7 +14,7 @@ from ..model.phases import Phase
 from ..model.run_events import EXIT_NOT_STARTED, LaunchCheck
 from ..rules.decision import Decision
 from ..rules.life import restarts
-from ..store import runs
+from ..store import faults, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..systemd.datagrams import to_manager
@@ -43,6 +43,8 @@ def main(paths: Paths, name: str) -> int:
         problem = str(refusal)
     except OSError as error:
         problem = f"{error.filename or name}: {error.strerror}"
+    except Exception as error:
+        problem = f"a fault in harnessgen ({faults.describe(error)})"
     runs.write(paths, name, replace(note, problem=problem))
     announce(paths, Event("start-failed", name, f"Cannot start: {problem}.", problem, priority=Priority.ERROR))
     return EXIT_NOT_STARTED

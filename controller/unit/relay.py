@@ -15,7 +15,7 @@ from ..base import machine
 from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..model.readings import Report
-from ..store import reports
+from ..store import faults, reports
 
 LONGEST_LINE = 1024 * 1024
 LONG_SECRET = 16  # longer than any key or keyword that an agent's records are recognised by
@@ -60,10 +60,10 @@ def _relay(descriptor: int, paths: Paths, name: str, agent: Agent, secrets: Coll
 
 def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collection[str]) -> None:
     # If the relay died, so would the agent, at its next write.
-    with suppress(Exception):
+    with faults.failing_open(paths, name, "the relay of its output"):
         if (news := agent.report_in(line, machine.now())) != Report():
             reports.add(paths, name, news)
-    with suppress(Exception):
+    with faults.failing_open(paths, name, "the relay of its output"):
         # Narration shortens, and half a secret would no longer be recognised.
         hidden = masked(line, (form for secret in secrets if len(secret) >= LONG_SECRET for form in _forms(secret)))
         data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()

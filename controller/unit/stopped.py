@@ -99,9 +99,9 @@ def _exit(note: RunNote | None) -> Exit:
         clean = code == 0 or (agent is not None and code in agent.clean_exit_codes)
     else:
         code, clean = 128 + getattr(signal, f"SIG{status}", 0), status in CLEAN_SIGNALS
-    if note is None:
-        return Exit(code, False, timedelta(0), "the launcher ended before it reached the program")
     timed_out = os.environ.get("SERVICE_RESULT") == "timeout"
+    if note is None:  # it was lost with the runtime folder
+        return Exit(code, clean, timedelta(0), timed_out=timed_out)
     return Exit(code, clean, machine.now() - note.started_at, note.problem, timed_out)
 
 

@@ -50,13 +50,15 @@ class Row:
 
 def row_of(paths: Paths, decision: Decision, observation: Observation | None = None) -> Row:
     case = decision.case
-    note = runs.read(paths, case.name) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
+    note = observing.note_of(paths, case.name, case.facts) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
     if note is None:
         return Row(decision)
     return Row(decision, note.pid, _restart_would_change_it(case, note), observation)
 
 
 def _restart_would_change_it(case: Case, note: runs.RunNote) -> bool:
+    if not note.fingerprint:
+        return False
     unsent = opening.is_first_prompt_unsent(case)
     if not note.command_fingerprint:
         return note.fingerprint != launch_fingerprint(case.harness) and not unsent

@@ -115,8 +115,8 @@ def _on_its_way_up(case: Case) -> Status:
 def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
     """Whether it is in hours and not on hold, and when that changes."""
     closure = case.record.closure
-    if closure and closure.since <= case.now < closure.until:
-        return False, case.first_allowed(closure.until)
+    if closure and closure.begins <= case.now < closure.ends:
+        return False, case.first_allowed(closure.ends)
     return case.in_hours, case.hours_next
 
 
@@ -198,7 +198,7 @@ def projection(decision: Decision) -> dict[str, object]:
     if (last := record.last_turn) and last.cut:
         optional["cut_turn"] = {"by": last.ending, "resumes": record.owes_resume}
     in_hours, hours_next = hours_with_closure(case)
-    if record.closure:
+    if record.closure and not record.closure.over:
         optional |= {"hours_next": time(hours_next), "held": record.enabled and bool(record.holds_told)}
     if harness.operating_hours:
         optional |= {

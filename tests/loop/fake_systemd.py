@@ -19,8 +19,11 @@ class FakeManager:
     def __init__(self, paths, *harnesses):
         self.paths, self.phases, self.jobs, self.signals = paths, {}, [], []
         self._ids = count(1)
+        self.apply(*harnesses)
+
+    def apply(self, *harnesses):
         last_good.write(
-            paths, Applied(config=Config({harness.name: harness for harness in harnesses}), at=machine.now())
+            self.paths, Applied(config=Config({harness.name: harness for harness in harnesses}), at=machine.now())
         )
 
     async def listing(self):
@@ -32,7 +35,8 @@ class FakeManager:
     async def queue(self, member, unit, mode="replace"):
         name = name_of(unit)
         self.jobs.append((member, name))
-        cause = Cause.RESTART if member == "TryRestartUnit" else Cause.CONTROLLER
+        claimed = claims.covers(self.paths, "start" if member == "StartUnit" else "stop", name, None)
+        cause = Cause.RESTART if member == "TryRestartUnit" else Cause.CONTROLLER if claimed else Cause.OPERATOR
         if member != "StartUnit" and self.phases.pop(name, None):
             self._hook(name, Phase.CLEANING_UP, Stopped(cause))
         if member != "StopUnit" and self._hook(name, Phase.QUEUED, StartCheck(cause)) == "start":

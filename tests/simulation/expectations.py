@@ -1,7 +1,8 @@
 """What the operator is owed, worked out without the rules, and the promises that are checked against it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -46,8 +47,7 @@ class Owed:
     excused: list[datetime] = field(default_factory=list)  # the ends of leases, and reloads
     crashes: int = 0  # since the operator's last start
     turn: str = ""  # its last one, if that did not finish: cut, cancelled, braked, or "either" where both are right
-    day: date | None = None
-    runs: int = 0  # that day
+    runs: Counter = field(default_factory=Counter)  # by day
 
     @property
     def fired(self):
@@ -69,17 +69,20 @@ class Owed:
         if self.lease_until and (now >= self.lease_until or self.in_hours(now)):
             self.excused = [*self.excused[-5:], self.lease_until]
             self.lease_until = None
-        if self.closed_until and now >= self.closed_until:
-            self.closed_until = None
+
+    def is_on_hold(self, now):
+        return self.closed_until is not None and now < self.closed_until
 
 
 def check(name, owed, record, *, now, up, braked, may_be_paused, over_budget):
     """After a tick whose jobs have finished."""
-    held = owed.fired or over_budget or braked or may_be_paused or owed.closed_until or not owed.is_allowed(now)
+    held = owed.fired or over_budget or braked or may_be_paused or owed.is_on_hold(now) or not owed.is_allowed(now)
     promises = {
         "enabled changes only for a stated cause": record.enabled == owed.enabled,
         "nothing runs out of hours past its cap": not up or owed.fired or owed.is_within_cap(now),
         "nothing that the operator stopped runs": not up or owed.enabled,
+        "no hold is lost": not owed.is_on_hold(now) or bool(record.closure and record.closure.ends > now),
+        "no lease outlasts its length": not record.lease_until or record.lease_until <= (owed.lease_until or now),
         "nothing runs under the brake": not (up and braked),
         "what is enabled and unheld runs": up or held or not owed.enabled or (record.failed and owed.crashes >= 6),
     }
@@ -92,8 +95,10 @@ def check_launch(name, owed, *, resumed, reopened, now, tokens):
         "a cut turn is resumed exactly once": owed.turn not in ("cut", "")
         or (resumed and reopened if owed.turn else not resumed),
         "a cancelled turn is never resumed": not (resumed and owed.turn in ("cancelled", "braked")),
-        "no firing starts under a hold": not owed.fired or (owed.is_allowed(now) and not owed.closed_until) or resumed,
-        "no run starts past a budget": tokens < DAILY_TOKENS and not (new_run and owed.runs > MAX_RUNS),
+        "no firing starts under a hold": not owed.fired
+        or (owed.is_allowed(now) and not owed.is_on_hold(now))
+        or resumed,
+        "no run starts past a budget": tokens < DAILY_TOKENS and not (new_run and owed.runs[now.date()] > MAX_RUNS),
     }
     _keep(promises, name)
 

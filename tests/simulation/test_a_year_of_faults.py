@@ -11,11 +11,11 @@ from year import Year
 from harnessgen.controller.model.run_events import Cause
 from harnessgen.controller.model.turns import Ending, NextStart
 from harnessgen.controller.rules.decision import Decision
-from harnessgen.controller.rules.holding import closing, holds
-from harnessgen.controller.rules.life import ends, firings, tick, turns
+from harnessgen.controller.rules.holding import budgets, closing, holds
+from harnessgen.controller.rules.life import clocks, ends, firings, tick, turns
 
 MUST_HAPPEN = (
-    *("cut turn", "cancelled turn", "braked turn", "death", "clock_steps_back", "wall"),
+    *("cut turn", "cancelled turn", "braked turn", "death", "clock_steps_back", "clock_is_years_wrong", "wall"),
     *("terminal launch", "one-shot launch", "scheduled launch", "triggered launch"),
 )
 
@@ -56,6 +56,16 @@ def _ignoring_hours_and_closures(real):
     return lambda case, firing: tuple(hold for hold in real(case, firing) if not hold.kind.lifted_by_start)
 
 
+def _dropping_what_is_over(real):
+    return lambda case: (
+        case.change(closure=None) if case.record.closure and case.now >= case.record.closure.until else case
+    )
+
+
+def _forgetting_other_days(real):
+    return lambda case: real(case).change(other_days=())
+
+
 def _with_row(ending, terminal):
     return lambda table: table | {ending: table[ending]._replace(terminal=terminal)}
 
@@ -83,6 +93,19 @@ FAULTS = {
     "a stop cancels nothing": (NEVER_RESUMED, turns, "cancel", lambda real: lambda case: case),
     "the brake's cut is resumed": (NEVER_RESUMED, turns, "TABLE", _with_row(Ending.BRAKE, NextStart.RESUME)),
     "holds skip no firing": ("no firing starts under a hold", firings, "blocking", _ignoring_hours_and_closures),
+    "a lease stays where the clock left it": (
+        "no lease outlasts its length",
+        clocks,
+        "_lease",
+        lambda real: lambda case: case,
+    ),
+    "a hold is dropped at its end": ("no hold is lost", clocks, "_closure", _dropping_what_is_over),
+    "a day's spending is dropped with the day": (
+        "no run starts past a budget",
+        budgets,
+        "review",
+        _forgetting_other_days,
+    ),
     "tokens are no hold": ("no run starts past a budget", holds, "_tokens", lambda real: lambda case: None),
     "runs are no hold": ("no run starts past a budget", holds, "_runs", lambda real: lambda case: None),
 }

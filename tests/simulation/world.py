@@ -45,7 +45,7 @@ class World:
         self.file = StateFile(Paths(config=folder, state=folder, units=folder, runtime=folder))
         self.now, self.boot, self.braked = START, 0, False
         self.units = {name: Unit() for name in harnesses}
-        self.next_change = None
+        self.booted_at, self.next_change = START, None
         self._watcher, self._numbers = watcher, count(1)
         self._read = (None, None)
         self.reload(harnesses)
@@ -68,6 +68,7 @@ class World:
             state=state,
             agents=AGENTS,
             boot=str(self.boot),
+            booted_at=self.booted_at,
             braked=self.braked,
             phases={name: unit.phase for name, unit in self.units.items()},
             watched=frozenset(name for name, record in state.harnesses.items() if record.enabled),
@@ -181,6 +182,9 @@ class World:
         self.units[name].phase = Phase.DOWN
         if self.applied.find(name).restart == "always":
             self.queue(name, Phase.QUEUED, Cause.SYSTEMD)
+
+    def set_clock(self, step):
+        self.now, self.booted_at = self.now + step, self.booted_at + step
 
     def reboot(self, *, clean):
         for name, unit in self.units.items():

@@ -40,7 +40,6 @@ class Year:
             owed.week = None if owed.kind == "scheduled" else owed.week
         self.config = {name: self._harness(name, owed.enabled) for name, owed in self.owed.items()}
         self.world = World(folder, dict(self.config), self)
-        self._latest = START
         self.walls = {}  # by account: the reset
 
     def _week(self):
@@ -63,12 +62,8 @@ class Year:
     def launches(self, name, opening, *, reopened):
         owed, now, resumed = self.owed[name], self.world.now, opening.prompt is Prompt.RESUME
         owed.forget_what_is_over(now)
-        if owed.day != now.date():
-            owed.day, owed.runs = now.date(), 0
-        owed.runs += owed.kind == "one-shot" and not resumed
-        # A clock that is set back brings a day again, and what was spent on it is forgotten.
-        tokens = self._tokens(name) if now >= self._latest else 0
-        check_launch(name, owed, resumed=resumed, reopened=reopened, now=now, tokens=tokens)
+        owed.runs[now.date()] += owed.kind == "one-shot" and not resumed
+        check_launch(name, owed, resumed=resumed, reopened=reopened, now=now, tokens=self._tokens(name))
         self.seen[f"{owed.turn or 'finished'} turn"] += 1
         self.seen[f"{owed.kind} launch"] += 1
         owed.turn = owed.turn if owed.turn == "braked" else ""
@@ -99,6 +94,7 @@ class Year:
             self.time_passes: 10, self.next_boundary: 12, self.suspend: 2, self.clock_steps_back: 1, self.reboot: 1,
             self.work: 8, self.crash: 2, self.wall: 2, self.edit_hours: 1, self.edit_enabled: 1, self.start: 4,
             self.stop: 2, self.systemctl: 3, self.hold: 1, self.brake: 2, self.path_changes: 3,
+            self.clock_is_years_wrong: 1,
         }  # fmt: skip
         self.settle()
         for step in range(1, self.steps + 1):
@@ -112,7 +108,6 @@ class Year:
     def settle(self):
         """Controllers die, and systemd gets ahead or falls behind, until one tick finds nothing left to do."""
         world = self.world
-        self._latest = max(self._latest, world.now.replace(hour=0, minute=0, second=0, microsecond=0))
         for round in range(30):
             while round < 3 and self.random.random() < 0.25:
                 world.tick(dies_after=self.random.randrange(4))
@@ -132,8 +127,6 @@ class Year:
             spent = self._tokens(name) >= DAILY_TOKENS or record.spending.tokens_spent_at
             held = {"may_be_paused": paused, "over_budget": spent or record.spending.runs >= MAX_RUNS}
             check(name, owed, record, now=world.now, up=self._is_up(name), braked=world.braked, **held)
-            if owed.day != world.now.date():
-                owed.day, owed.runs = world.now.date(), 0
 
     def _stepped_back(self, name):
         return self.world.now < self.world.state.harnesses[name].pause.reading.resets_at + MARGIN
@@ -158,7 +151,26 @@ class Year:
         self.world.now = max(self.world.now, self._on_course) + self._length(timedelta(hours=1))
 
     def clock_steps_back(self, _):
-        self.world.now -= self._length(self.random.choice([timedelta(minutes=2), timedelta(hours=30)]))
+        self._set_clock(
+            -timedelta(seconds=6) - self._length(self.random.choice([timedelta(minutes=2), timedelta(hours=30)]))
+        )
+
+    def clock_is_years_wrong(self, _):
+        """For a moment, with the brake on: what starts by a wrong clock is no matter here, only what is left after."""
+        world, error = self.world, self.random.choice([-1, 1]) * timedelta(weeks=522)
+        was_braked, world.braked = world.braked, True
+        self.settle()
+        for owed in self.owed.values():
+            owed.lease_until = None  # it fails closed, whichever way the clock goes
+        for step in (error, -error):
+            world.set_clock(step)
+            world.tick()
+        world.braked = was_braked
+
+    def _set_clock(self, step):
+        self.world.set_clock(step)
+        for owed in self.owed.values():
+            owed.lease_until = owed.lease_until and owed.lease_until + step
 
     def reboot(self, _):
         self.world.reboot(clean=self.random.random() < 0.5)
@@ -245,7 +257,7 @@ class Year:
                 self._stopped(name)
             return
         record = world.state.harnesses[name]
-        keeps_its_lease = owed.lease_until and owed.enabled and not record.failed and not owed.closed_until
+        keeps_its_lease = owed.lease_until and owed.enabled and not record.failed and not owed.is_on_hold(world.now)
         world.queue(name, Phase.QUEUED, Cause.OPERATOR)
         world.advance(name)
         if world.units[name].phase is Phase.LAUNCHING and not keeps_its_lease:

@@ -8,6 +8,7 @@ from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.model.config import Config, Harness, Unattended
 from harnessgen.controller.model.facts import Applied
 from harnessgen.controller.store import asks_file, can_notify, last_good
+from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.systemd import journal
 
 
@@ -21,12 +22,13 @@ def journalled(monkeypatch):
 @pytest.fixture
 def paths(tmp_path, monkeypatch, journalled):
     """The operator's shell, with the harnesses `night`, which is unattended and has a secret, and `day`."""
-    for variable in ("HARNESSGEN_CONFIG", "HARNESSGEN_STATE_DIR", "XDG_RUNTIME_DIR"):
+    for variable in ("HARNESSGEN_CONFIG", "HARNESSGEN_STATE_DIR", "HARNESSGEN_UNIT_DIR", "XDG_RUNTIME_DIR"):
         monkeypatch.setenv(variable, str(tmp_path / variable.lower()))
     monkeypatch.delenv("HARNESSGEN_HARNESS", raising=False)
     monkeypatch.setattr(machine, "inside_a_harness", lambda: False)
     paths = Paths.from_environment()
     paths.make_private_folders()
+    StateFile(paths).create()
     asks_file.make_folder(paths)
     monkeypatch.setattr(can_notify, "JOURNAL_SOCKET", str(tmp_path / "journal"))
     (tmp_path / "env").write_text("TOKEN=made-up-secret\nNODE_ENV=production\nNEXT_ENV=staging\n")

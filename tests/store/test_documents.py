@@ -7,7 +7,7 @@ import pytest
 
 from harnessgen.controller.store import catalog, documents
 
-FILE = catalog.File("state", "thing.json", catalog.Damage.SET_ASIDE, version=2)
+FILE = catalog.File("state", "thing.json", version=2)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ async def change_projects(paths: Paths, manager: Manager, change: Change) -> Non
 
 
 async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InForce:
-    stored = last_good.read(paths)
+    stored, damage = found = last_good.load(paths)
     old = stored or Applied()
     new = change(old)
     now, facts = machine.now(), Gatherer(paths).read_files(await manager.listing()).facts
@@ -104,8 +104,10 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
     units = render_units(harnesses, paths, executable_for_units(paths), tables)
     # A unit that is up keeps its file, or its stop would run no hook.
     await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
-    if stored is None or changed or replace(new, config=old.config) != old:
+    if stored is None or damage or changed or replace(new, config=old.config) != old:
         paths.make_private_folders()
+        if damage:
+            last_good.set_aside(paths, found)
         last_good.write(paths, new)
     for name, was in new.renamed.items() - old.renamed.items():
         message = f"Renamed from {was}: it keeps that one's intent, lease, pause and conversation."

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ...base import machine
 from ...base.paths import Paths
+from ...facts.gathering import Gatherer
 from ...model.facts import Facts
 from ...model.phases import Phase
 from ...store import reloads
@@ -21,7 +22,8 @@ QUIET = 0.2
 ReloadKind = Literal["reload", "asked", "refresh"]
 
 
-async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, *, has_last_good: bool) -> ReloadKind | None:
+async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, gatherer: Gatherer) -> ReloadKind | None:
+    has_last_good = gatherer.has_last_good()
     follows_file = facts.applied.config.watch_config or not has_last_good
     if follows_file and reloads.is_edited(attempt):
         return "reload" if await _writer_is_done(attempt) else None
@@ -31,7 +33,9 @@ async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, *, ha
         return "reload"
     gone = any(facts.phase(name) is Phase.DOWN for name in facts.applied.retired)
     timers_due = attempt.renew_at and (attempt.renew_at <= machine.now() or attempt.zone != zone_stamp(paths))
-    return "refresh" if gone or timers_due or attempt.code != reloads.code_stamp() else None
+    return (
+        "refresh" if gone or gatherer.last_good_damage() or timers_due or attempt.code != reloads.code_stamp() else None
+    )
 
 
 async def _writer_is_done(attempt: reloads.Attempt) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...base.files import replace_file
+from ...base.files import remove, replace_file
 from ...base.paths import Paths
-from ...store import catalog
+from ...store import catalog, documents
 from ...systemd.bus import CallFailed, Manager
 from ...systemd.services import DROP_INS
 from ...systemd.units import FIRE_UNITS, HARNESS_UNITS, WATCHERS_DROP_IN
@@ -23,7 +23,7 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
     # Set first, so that the next attempt still reloads systemd if we are killed half-way.
     unloaded = catalog.UNITS_CHANGED.path(paths)
     if outdated or surplus:
-        unloaded.touch()
+        documents.write_text(catalog.UNITS_CHANGED, paths, "")
     for name, text in outdated.items():
         file = paths.units / name
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
     await _remove(manager, surplus)
     if unloaded.exists():
         await manager.call("Reload")
-        unloaded.unlink()
+        remove(unloaded)
     for watcher in filter(_is_watcher, outdated):
         with suppress(CallFailed):  # masked
             await manager.queue("TryRestartUnit", watcher)  # a timer that has run out would not look again

@@ -7,6 +7,8 @@ from ...model.records import Spending
 from ..case import Case
 from ..life import failed_turns
 
+OTHER_DAYS = 3
+
 
 def day_of(now: datetime, zone: tzinfo) -> str:
     return now.astimezone(zone).date().isoformat()
@@ -23,7 +25,9 @@ def review(case: Case) -> Case:
         return case
     today = day_of(case.now, case.facts.zone)
     if spending.day != today:
-        spending = Spending(day=today)
+        days = (*case.record.other_days, spending)
+        case = case.change(other_days=tuple(day for day in days if day.day not in ("", today))[-OTHER_DAYS:])
+        spending = next((day for day in days if day.day == today), Spending(day=today))
     run_facts = case.run_facts
     for session, tally in run_facts.tallies.items() if run_facts else ():
         known = spending.tallies.get(session)

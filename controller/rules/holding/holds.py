@@ -146,13 +146,13 @@ def _budget(case: Case, key: str, budget: int, since: datetime, *, spares_run: b
 
 def _closure(case: Case) -> Hold | None:
     closure = case.record.closure
-    if closure is None or case.now >= closure.until:
+    if closure is None or case.now >= closure.ends:
         return None
     return Hold(
         kind=HoldKind.CLOSURE,
         reason="on hold by the operator",
-        since=closure.since,
-        until=closure.until,
+        since=closure.begins,
+        until=closure.ends,
         way_out=f"`harnessgen start {shlex.quote(case.name)}` ends that now",
         spares_run=_is_job(case),
     )

@@ -48,10 +48,13 @@ def note_limit(case: Case) -> Case:
 def review_wait(case: Case) -> Case:
     """A signed-out turn goes on once the account has had an answer; and a clock set back stretches no wait."""
     last = case.record.last_turn
-    if last is None or last.failure is None:
+    if last is None:
         return case
-    if last.due and last.due > case.now + _retry_delay(last.failures):
-        return turns.leave(case, replace(last, due=case.now + _retry_delay(last.failures)))
+    latest = case.now + (_retry_delay(last.failures) if last.failure else timedelta(0))
+    if last.due and last.due > latest:
+        return turns.leave(case, replace(last, due=latest))
+    if last.failure is None:
+        return case
     answer = case.facts.accounts.get(case.record.account or "", Usage()).last_answer
     if last.ending is not Ending.SIGNED_OUT or case.record.owes_resume or not answer or answer <= last.failure.at:
         return case

@@ -11,7 +11,7 @@ from ...model.records import Closure
 from ...model.turns import Ending
 from ..case import Case
 from ..holding.holds import all_holds, reasons
-from . import failed_turns, firings, restarts, turns
+from . import clocks, failed_turns, firings, restarts, turns
 
 DEFAULT_LEASE = timedelta(hours=1)
 
@@ -92,7 +92,9 @@ def after(now: datetime, length: timedelta) -> datetime:
 def _lease(case: Case, length: timedelta) -> Case:
     until = after(case.now, length)
     message = f"Lease: the operator runs it outside its hours until {case.say(until)}."
-    return case.change(lease_until=until).tell("lease-start", message, reason="operator", next=until)
+    return case.change(lease_until=until, lease_clock=clocks.lease_clock(case, length)).tell(
+        "lease-start", message, reason="operator", next=until
+    )
 
 
 def stop(case: Case, *, by: Actor = OPERATOR) -> Case:
@@ -102,7 +104,7 @@ def stop(case: Case, *, by: Actor = OPERATOR) -> Case:
         message = f"Stopped by {by.words}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = case.tell("stop", message, reason=by.reason)
     case = restarts.forget_crashes(turns.cancel(case)).change(
-        enabled=False, lease_until=None, closing_since=None, holds_told="", retry=None, resume=None
+        enabled=False, lease_until=None, lease_clock=None, closing_since=None, holds_told="", retry=None, resume=None
     )
     return firings.cancel(case, f"stopped by {by.words}")
 
@@ -111,7 +113,7 @@ def hold(case: Case, until: datetime, *, may_loosen: bool = True) -> Case:
     """A one-off closure. It keeps `enabled`, and ends by itself."""
     if until <= case.now:
         raise Refusal(f"{case.say(until)} is already past", hint="give a time in the future")
-    if case.record.closure and until < case.record.closure.until and not may_loosen:
+    if case.record.closure and until < case.record.closure.ends and not may_loosen:
         raise Refusal(f"a harness may not shorten the hold on {case.name}", hint="ask the operator")
     message = f"The operator put it on hold until {case.say(until)}."
     case = case.change(closure=Closure(since=case.now, until=until))

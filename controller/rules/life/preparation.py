@@ -10,7 +10,7 @@ from ...model.records import Record
 from ..case import Case
 from ..holding import budgets
 from ..usage import accounts, pauses, resumes
-from . import activity, ends, failed_turns, firings, intent, opening, renames, restarts, turns
+from . import activity, clocks, ends, failed_turns, firings, intent, opening, renames, restarts, turns
 
 
 def prepare_facts(facts: Facts, now: datetime) -> Facts:
@@ -37,7 +37,7 @@ def _without_judged_runs(facts: Facts) -> Facts:
 
 
 def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool = False) -> Case:
-    case = open_case(harness, facts, now)
+    case = clocks.review(open_case(harness, facts, now))
     if case.name in facts.noted_stops:
         case = intent.stop(case)
     case = _end_lease(restarts.review(turns.follow(case, activity.turn_of(case))))
@@ -47,8 +47,6 @@ def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool 
     if surely_down or case.phase is Phase.DOWN:
         case = ends.after_silence(case, surely=surely_down)
     case = resumes.review(failed_turns.review_wait(case))
-    if case.record.closure and now >= case.record.closure.until:
-        case = case.change(closure=None)
     return case if case.in_hours or case.lease_until else turns.end_shift(case)
 
 
@@ -57,9 +55,10 @@ def open_case(harness: Harness, facts: Facts, now: datetime) -> Case:
     expression = harness.operating_hours.identity if harness.operating_hours else None
     record = facts.state.harnesses.get(harness.name)
     configured = harness.enabled or harness.fired  # a schedule or trigger is armed when first seen
-    if record is None and facts.state.rebuilding:
+    if facts.state.rebuilding and harness.name not in facts.state.rebuilt:
         was_up = facts.phase(harness.name) in (Phase.LAUNCHING, Phase.RUNNING)
-        record = Record(enabled=was_up, configured_enabled=configured, hours=expression)
+        record = record or Record(enabled=True, configured_enabled=configured, hours=expression)
+        record = record if was_up else replace(record, enabled=False, lease_until=None, queued=None)
     case = Case(harness, record or Record(), facts, now)
 
     if case.record.configured_enabled != configured:

@@ -81,7 +81,7 @@ def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:
     # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
     before = launching.usage if chosen.session or launching.chooses_session else Usage()
     prompted, resumed = chosen.prompt is not None, chosen.prompt is Prompt.RESUME
-    case = turns.begin_run(case, launching.at, prompted=prompted, resumed=resumed, before=before)
+    case = turns.begin_run(case, launching, prompted=prompted, resumed=resumed, before=before)
     if prompted:
         case = resumes.prompted(case, before.last_answer)
     if chosen.session:

@@ -12,6 +12,7 @@ from ...model.facts import LONG_AGO
 from ...model.phases import Phase
 from ...model.readings import Reading, Usage
 from ...model.records import Record
+from ...model.run_events import Launching
 from ...model.turns import Ending, LastTurn, Launch, NextStart, Turn, Unattributed
 from ..case import Case
 
@@ -51,11 +52,12 @@ TABLE = {
 INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE, Ending.API_ERROR, Ending.SIGNED_OUT)
 
 
-def begin_run(case: Case, at: datetime, *, prompted: bool, resumed: bool, before: Usage) -> Case:
+def begin_run(case: Case, launching: Launching, *, prompted: bool, resumed: bool, before: Usage) -> Case:
     """A cut turn stays on record only while nothing takes its place, so that its owner can be told."""
     last = case.record.last_turn
     launch = Launch(
-        at=at,
+        at=launching.at,
+        pid=launching.pid,
         prompted=prompted,
         in_turn=prompted,
         resumes=last if resumed else None,

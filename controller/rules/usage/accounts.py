@@ -59,7 +59,7 @@ def _void_at(reading: Reading) -> datetime:
 
 
 def _is_live(reading: Reading, now: datetime) -> bool:
-    return now < _void_at(reading) and (reading.resets_at is None or reading.resets_at <= now + LONGEST_WINDOW)
+    return now < _void_at(reading) and (reading.resets_at or reading.observed_at or now) <= now + LONGEST_WINDOW
 
 
 def _is_dismissed(reading: Reading, dismissals: Iterable[Dismissal]) -> bool:

@@ -57,7 +57,7 @@ def state(paths: Paths, seen: Survey) -> Iterator[Finding]:
             "state-damaged", "error", None, f"{file.path} is damaged: {contents.damage}", "run `harnessgen tick`"
         )
     for copy in file.damaged_copies():
-        detail = "the state file was damaged, so leases were lost and harnesses that were down became stopped"
+        detail = f"{file.path} was damaged, deleted or put back, so harnesses that were down may have become stopped"
         yield Finding("state-damaged", "error", None, detail, f"start those that you want, then delete {copy}")
 
 

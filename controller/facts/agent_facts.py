@@ -1,0 +1,113 @@
+"""The facts that come from agents' files and processes. Each harness and each account is read apart from the others."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from ..agents.interface import Observation
+from ..base.paths import Paths
+from ..model.attention import Need
+from ..model.facts import Facts
+from ..model.records import Record
+from ..model.turns import Turn, Waiting
+from ..store.faults import Fault
+from . import listening, observing
+from .isolation import read_apart
+from .screens import fit_to_tell
+
+DIALOGS_COME_WITHIN = timedelta(minutes=1)
+SUBJECT = "files of "  # how the subjects of these faults begin
+
+
+@dataclass(frozen=True)
+class AgentFacts:
+    facts: Facts
+    agents: observing.Agents = field(default_factory=dict)  # those that are running
+    observations: dict[str, Observation] = field(default_factory=dict)
+    faults: dict[Fault, str] = field(default_factory=dict)  # each with its details
+
+
+def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, closely: bool) -> AgentFacts:
+    agents = observing.running_agents(paths, facts.running, facts)
+    looks = {
+        f"look {name}": partial(
+            _look, paths, facts, name, running, closely or _may_show_a_dialog(facts, name, running, now)
+        )
+        for name, running in agents.items()
+    }
+    values, errors = read_apart(looks | _record_reads(paths, facts, names, agents, now))
+    seen = {name: values.get(f"look {name}") or (_unseen(now), None) for name in agents}
+    facts = replace(
+        _with_records(facts, values),
+        turns={**facts.turns, **{name: observation.turn for name, (observation, _) in seen.items()}},
+        waiting={name: waiting for name, (_, waiting) in seen.items() if waiting},
+    )
+    asked = read_apart(
+        {f"clients {name}": ask for name, ask in observing.client_checks(paths, facts, agents, now).items()}
+    )
+    facts = replace(facts, attached=frozenset(key.partition(" ")[2] for key, there in asked.values.items() if there))
+    faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
+    return AgentFacts(facts, agents, {name: observation for name, (observation, _) in seen.items()}, faults)
+
+
+def have_records_changed(
+    paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime
+) -> bool:
+    """Less work than `read`, for a controller that is resting."""
+    return _with_records(facts, read_apart(_record_reads(paths, facts, names, agents, now)).values) != facts
+
+
+def _record_reads(
+    paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime
+) -> dict[str, Callable[[], Any]]:
+    harnesses = list(filter(None, map(facts.applied.find, names)))
+    reads: dict[str, Callable[[], Any]] = {
+        f"account {account}": read for account, read in listening.account_reads(facts, harnesses).items()
+    }
+    for harness in harnesses:
+        if running := agents.get(harness.name):
+            reads[f"run {harness.name}"] = partial(listening.read_live_run, paths, facts, harness, running, now)
+        elif listening.may_be_over(facts, harness):
+            reads[f"run {harness.name}"] = partial(listening.read_run_that_is_over, paths, facts, harness, now)
+    return reads
+
+
+def _with_records(facts: Facts, values: dict[str, Any]) -> Facts:
+    def of(kind: str) -> dict[str, Any]:
+        return {key.partition(" ")[2]: value for key, value in values.items() if value and key.startswith(f"{kind} ")}
+
+    return replace(
+        facts,
+        runs=of("run"),
+        accounts=of("account"),
+    )
+
+
+def _look(
+    paths: Paths, facts: Facts, name: str, running: observing.RunningAgent, at_screen: bool
+) -> tuple[Observation, Waiting | None]:
+    seen, harness = observing.observe(paths, name, running, at_screen=at_screen), facts.applied.find(name)
+    if harness is None or observing.activity_of(seen) != "waiting":
+        return seen, None
+    return seen, Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for))
+
+
+def _unseen(now: datetime) -> Observation:
+    """It may be in a turn, and a fault of ours must not cut one: so it is never quiet, and a close runs to its cap."""
+    return Observation(turn=Turn(activity="unknown", last_event=now))
+
+
+def _may_show_a_dialog(facts: Facts, name: str, running: observing.RunningAgent, now: datetime) -> bool:
+    """A look at a screen takes a process, so a tick takes it only early in a run, or while a dialog is up."""
+    attention = facts.state.harnesses.get(name, Record()).attention
+    return abs(now - running.run.started_at) < DIALOGS_COME_WITHIN or bool(attention and attention.kind is Need.DIALOG)
+
+
+def _fault(kind: str, name: str) -> Fault:
+    if kind == "account":
+        message = f"the files of the account {name} cannot be read, so its usage is unknown"
+        return Fault(subject=f"{SUBJECT}{name}", harness=None, message=message)
+    message = "its agent's files cannot be read, so a close runs to its cap and its usage is unknown"
+    return Fault(subject=f"{SUBJECT}{name}", harness=name, message=message)

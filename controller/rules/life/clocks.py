@@ -1,0 +1,69 @@
+"""A clock that was wrong, and is put right: no wait outlasts its length, and no hold is lost."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.records import LeaseClock
+from ..case import Case
+
+SMALLEST_STEP = timedelta(seconds=5)  # more than measuring can make up
+A_DAY = timedelta(days=1)
+# No hold is longer, so a clock that is further past one's end has more likely jumped than run.
+LONGEST_HOLD = timedelta(days=366)
+
+
+def review(case: Case) -> Case:
+    return _waits(_closure(_lease(case)))
+
+
+def lease_clock(case: Case, length: timedelta) -> LeaseClock:
+    return LeaseClock(seconds=length.total_seconds(), boot=case.facts.boot, booted_at=case.facts.booted_at)
+
+
+def _lease(case: Case) -> Case:
+    """Its end moves back with the clock, and never forward."""
+    until, clock, booted_at = case.record.lease_until, case.record.lease_clock, case.facts.booted_at
+    if until is None:
+        return case.change(lease_clock=None)
+    if clock is None:  # an earlier version granted it
+        return case.change(lease_clock=lease_clock(case, until - case.now))
+    if clock.boot != case.facts.boot:
+        clock = replace(clock, boot=case.facts.boot, booted_at=booted_at)
+    elif booted_at and clock.booted_at and clock.booted_at - booted_at > SMALLEST_STEP:
+        until, clock = until - (clock.booted_at - booted_at), replace(clock, booted_at=booted_at)
+    latest = case.now + timedelta(seconds=clock.seconds)
+    until = latest if until > latest + SMALLEST_STEP else until
+    return case.change(lease_until=until.replace(microsecond=0), lease_clock=clock)
+
+
+def _closure(case: Case) -> Case:
+    closure, now = case.record.closure, case.now
+    if closure is None:
+        return case
+    wrong_since = closure.since_by_wrong_clock
+    if _is_near(now, closure.since, closure.until):
+        wrong_since = None
+    elif closure.over and wrong_since is None:
+        return case.change(closure=None)
+    elif wrong_since is None or not _is_near(now, wrong_since, closure.ends):
+        wrong_since = now
+    closure = replace(closure, since_by_wrong_clock=wrong_since)
+    return case.change(closure=replace(closure, over=now >= closure.ends))
+
+
+def _is_near(now: datetime, since: datetime, until: datetime) -> bool:
+    return since - 2 * A_DAY <= now < until + LONGEST_HOLD
+
+
+def _waits(case: Case) -> Case:
+    """Each of these began at an instant that has yet to come, so it is begun again now."""
+    record, now = case.record, case.now
+    if (retry := record.retry) and retry.since > now:
+        case = case.change(retry=replace(retry, since=now, due=now + (retry.due - retry.since)))
+    if (pause := record.pause) and pause.due and pause.due > now:
+        case = case.change(pause=replace(pause, due=now))
+    elif pause and pause.reading.resets_at is None and (pause.reading.observed_at or now) > now + A_DAY:
+        case = case.change(pause=replace(pause, since=now, reading=replace(pause.reading, observed_at=now)))
+    if (run := record.run) and run.retrying_since and run.retrying_since > now:
+        case = case.change(run=replace(run, retrying_since=now))
+    return case.change(armed_at=now) if record.armed_at and record.armed_at > now + A_DAY else case

@@ -1,0 +1,83 @@
+"""A stored file and its copy in the runtime folder. Each write has the next serial number, so the newer is known."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ..base.files import remove
+from ..base.paths import Paths, short_key
+from . import documents
+from .catalog import File
+
+T = TypeVar("T")
+MISSING = "it is missing"
+PUT_BACK = "an older one was put back"
+_HEAD = re.compile(r'\{"version": \d+, "serial": (\d{1,18}), "folder": "(\w+)"')
+
+
+class Found(NamedTuple, Generic[T]):
+    value: T | None  # with damage, the copy's
+    damage: str = ""
+
+
+def load(file: File, paths: Paths, convert: Callable[[Any, int], T]) -> Found[T]:
+    """Raises Unreadable."""
+    # The copy is written second and looked at first, so a write in between is not taken for an older file.
+    copied, saved = serial(file.copy, paths), serial(file, paths)
+    damage = PUT_BACK
+    if copied is None or saved is None or saved >= copied:
+        try:
+            value = load_one(file, paths, convert)
+            if value is not None or copied is None:
+                return Found(value)
+            damage = MISSING
+        except ValueError as error:
+            damage = str(error)
+    if (value := load_copy(file, paths, convert)) is None and damage == PUT_BACK:
+        with suppress(ValueError):
+            value = load_one(file, paths, convert)
+            return Found(value)  # the copy is the damaged one
+    return Found(value, damage)
+
+
+def load_copy(file: File, paths: Paths, convert: Callable[[Any, int], T]) -> T | None:
+    if file.copy and serial(file.copy, paths) is not None:
+        with suppress(documents.Unreadable, ValueError):
+            return load_one(file.copy, paths, convert)
+    return None
+
+
+def load_one(file: File, paths: Paths, convert: Callable[[Any, int], T]) -> T | None:
+    def without_head(document: Any, version: int) -> T:
+        return convert({key: value for key, value in document.items() if key not in ("serial", "folder")}, version)
+
+    return documents.load(file, paths, without_head)
+
+
+def write(file: File, paths: Paths, document: dict[str, Any], *, instead: File | None = None) -> None:
+    """Under the file's lock. `instead` takes what the disk has refused."""
+    number = 1 + max(serial(each, paths) or 0 for each in (file, file.copy))
+    document = {"serial": number, "folder": _folder_key(paths), **document}
+    documents.write(instead or file, paths, document)
+    if file.copy and not instead:
+        try:
+            documents.write(file.copy, paths, document)
+        except OSError:
+            forget(file, paths)  # or it would one day stand in for a newer one
+
+
+def forget(file: File, paths: Paths) -> None:
+    if file.copy:
+        with suppress(OSError):
+            remove(file.copy.path(paths))
+
+
+def serial(file: File | None, paths: Paths) -> int | None:
+    """None for one that has none, or that belongs to another state folder."""
+    head = _HEAD.match(documents.read_text(file.path(paths), 100) or "") if file else None
+    return int(head[1]) if head and head[2] == _folder_key(paths) else None
+
+
+def _folder_key(paths: Paths) -> str:
+    return short_key(str(paths.state))
