@@ -144,8 +144,6 @@ class AgentHost(Host):
 
     def account(self, adapter, name=None):
         """Without a name it is in the agent's usual folder; with one, in ~/accounts/NAME."""
-        if adapter == "crush" and not (PROGRAMS / "crush").exists():
-            pytest.skip("Crush comes from conda-forge, and this machine has no micromamba to install it with")
         self._accounts.append(Account(self, adapter, name, FIRST_PORT + len(self._accounts)))
         return self._accounts[-1]
 
