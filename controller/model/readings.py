@@ -15,7 +15,7 @@ WINDOW_NAMES = {FIVE_HOUR: "5-hour", SEVEN_DAY: "weekly"}
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     window: str
-    percent: float  # 0 to 100
+    percent: float  # past 100 on paid extra usage
     resets_at: datetime | None = None
     observed_at: datetime | None = None  # when this figure was first seen; None if its source does not say
     rejected: bool = False  # a request was refused at the limit
@@ -56,6 +56,7 @@ class Report:
     refusing_until: datetime | None = None  # the end of the crossing that they belong to
     hooks_fired: bool = False
     hooks_disabled: bool = False  # by the user's own settings
+    readings_blocked: str = ""  # what keeps its usage figures from us
 
 
 @dataclass(frozen=True, kw_only=True)

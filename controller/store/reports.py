@@ -51,6 +51,7 @@ def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] =
             permission_mode=mode if news.permission_mode else old.permission_mode,
             hooks_fired=old.hooks_fired or news.hooks_fired,
             hooks_disabled=news.hooks_disabled or (old.hooks_disabled and not news.hooks_fired),
+            readings_blocked=news.readings_blocked or old.readings_blocked,
         )
         return replace(saved, report=report)
 
@@ -71,15 +72,20 @@ def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -
 
 
 def _merged(old: Iterable[Reading], new: Iterable[Reading]) -> tuple[Reading, ...]:
-    best: dict[tuple[str, datetime | None, bool], Reading] = {}
+    best: dict[tuple[str, str, datetime | None, bool], Reading] = {}
     for reading in (*old, *new):
-        key = reading.window, reading.resets_at, reading.rejected
+        key = reading.window, reading.model, reading.resets_at, reading.rejected
         # A figure may be a stale one repeated, but each rejection has just happened.
         if key not in best or reading.rejected or reading.percent > best[key].percent:
             best[key] = reading
     by_reset = sorted(best.values(), key=lambda reading: reading.resets_at or _NEVER)
-    by_window = ([reading for reading in by_reset if reading.window == window] for window in WINDOW_NAMES)
-    return tuple(reading for readings in by_window for reading in readings[-MOST_READINGS:])
+    # The models' own limits are counted apart, so that they crowd out none of the account's.
+    groups = (
+        [reading for reading in by_reset if (reading.window, bool(reading.model)) == (window, of_model)]
+        for of_model in (False, True)
+        for window in WINDOW_NAMES
+    )
+    return tuple(reading for readings in groups for reading in readings[-MOST_READINGS:])
 
 
 def _load(paths: Paths, name: str) -> _Saved:

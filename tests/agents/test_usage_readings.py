@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -54,13 +55,13 @@ def five_hours(used, resets=RESET):
     return status_line_readings({"rate_limits": {"five_hour": {"used_percentage": used, "resets_at": resets}}}, NOW)
 
 
-@pytest.mark.parametrize("used", [1799157600, None, "97", -1, True, 100.1, float("nan"), float("inf"), [97]], ids=repr)
+@pytest.mark.parametrize("used", [1799157600, None, "97", -1, True, 1000.1, float("nan"), float("inf"), [97]], ids=repr)
 def test_what_is_no_percentage_is_unknown(used):
     assert five_hours(used) == ()
 
 
-@pytest.mark.parametrize("used", [0, 100])
-def test_both_ends_of_the_scale_are_figures(used):
+@pytest.mark.parametrize("used", [0, 100, 101])
+def test_both_ends_of_the_scale_and_a_little_more_are_figures(used):
     assert figures(five_hours(used)) == [("five_hour", used, RESET, False)]
 
 
@@ -80,8 +81,6 @@ def test_a_one_shots_output_climbs_to_the_wall():
 
 EVENTS = {
     "one window alone": ({"rateLimitType": "seven_day", "utilization": 0.57}, [("seven_day", 57, None, False)]),
-    "paid extra usage": ({"rateLimitType": "five_hour", "status": "rejected", "isUsingOverage": True}, []),
-    "one model's allowance": ({"rateLimitType": "seven_day_opus", "status": "rejected", "utilization": 1}, []),
     "a percentage where a share belongs": ({"rateLimitType": "five_hour", "utilization": 97}, []),
     "no table": ("rejected", []),
 }
@@ -113,7 +112,7 @@ def test_a_transcript_gives_its_rejections_and_whether_the_model_answered(place,
     transcript(place, sample(f"claude/transcript-{name}.jsonl"))
     usage = CLAUDE.account_usage(place)
     assert (figures(usage.readings), usage.last_answer is not None) == expected
-    assert CLAUDE.session_usage(place, ONE) == usage
+    assert replace(CLAUDE.session_usage(place, ONE), failure=None) == usage
 
 
 def test_an_answer_after_the_wall_is_seen_to_be_newer_as_soon_as_it_is_written(place):

@@ -127,8 +127,13 @@ def usage(data, folder):
         total, cursor = agent.tokens(place, SESSION, LONG_AGO, "")
         assert 0 <= total == agent.tokens(place, SESSION, LONG_AGO, cursor)[0]
     for each in found:
-        assert all(reading.window in WINDOW_NAMES and 0 <= reading.percent <= 100 for reading in each.readings)
-        assert codec.decode(Usage, json.loads(json.dumps(codec.encode(each)))) == each
+        assert all(
+            reading.window in WINDOW_NAMES and 0 <= reading.percent <= usage_files.MOST_PERCENT
+            for reading in each.readings
+        )
+        saved = Usage(readings=each.readings, last_answer=each.last_answer)
+        assert codec.decode(Usage, json.loads(json.dumps(codec.encode(saved)))) == saved
+        assert each.failure is None or each.failure.at.year in codec.SANE_YEARS
 
 
 def narration(data, _folder):

@@ -15,6 +15,7 @@ NOON, HOUR = datetime(2027, 1, 4, 12, tzinfo=UTC), timedelta(hours=1)
 SESSION = "11111111-1111-4111-8111-111111111111"
 HIGH = Reading(window="five_hour", percent=98.0, resets_at=NOON, observed_at=NOON - 2 * HOUR)
 WALL = replace(HIGH, percent=100.0, rejected=True)
+OPUS = replace(WALL, model="Opus")
 NEXT_WINDOW = replace(HIGH, percent=1.0, resets_at=NOON + 5 * HOUR)
 
 
@@ -37,6 +38,7 @@ MERGES = {
     "a repeated one keeps its date": (of(HIGH), of(later(HIGH)), of(HIGH)),
     "a repeated rejection is new": (of(HIGH, WALL), of(later(WALL)), of(HIGH, later(WALL))),
     "the next window stands apart": (of(NEXT_WINDOW), of(HIGH), of(HIGH, NEXT_WINDOW)),
+    "one model's limit stands apart": (of(OPUS), of(WALL), of(WALL, OPUS)),
     "only an id is kept as a session": (Report(session=SESSION), Report(session="--help"), Report(session=SESSION)),
     "no mode is no news": (Report(permission_mode="auto"), Report(permission_mode=""), Report(permission_mode="auto")),
     "a strange mode is unknown": (Report(permission_mode="auto"), Report(permission_mode="new"), Report()),

@@ -44,16 +44,24 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
         # Only the last --settings counts, so ours would displace theirs. A plugin can bring hooks, but no status line.
         _write(paths, harness.name, ".claude-plugin/plugin.json", {"name": "harnessgen"})
         _write(paths, harness.name, "hooks/hooks.json", {"hooks": _hooks(paths, harness.name, commands, {})})
+        _lose_status_line(invocation, "a --settings that harnessgen cannot add to keeps out its status line")
         return _with_option(args, f"--plugin-dir={_folder(paths, harness.name)}")
 
     own["hooks"] = _hooks(paths, harness.name, commands, own.get("hooks", {}))
     if not harness.one_shot:
         own["statusLine"] = _status_line(commands[STATUS_LINE], settings.in_force(place, args, "statusLine"))
+    if settings.is_managed("statusLine"):
+        _lose_status_line(invocation, f"a managed statusLine in {settings.MANAGED} replaces harnessgen's")
     return _with_settings(args, _write(paths, harness.name, "settings.json", own))
 
 
 def runs_hooks(args: list[str], invocation: Invocation) -> bool:
     return not _is_service(args) and not settings.skips_hooks(invocation.place, args, dict(invocation.environment))
+
+
+def _lose_status_line(invocation: Invocation, cause: str) -> None:
+    if not invocation.harness.one_shot:
+        reports.add(invocation.paths, invocation.harness.name, Report(readings_blocked=cause))
 
 
 def _is_service(args: list[str]) -> bool:

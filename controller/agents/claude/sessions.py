@@ -15,6 +15,7 @@ from ..shared.activity import GONE, SessionActivity, by_folder, may_be_at_dialog
 from ..shared.processes import Process, live_process
 from ..shared.records import Record, field, latest, number, text
 from .transcript import holds_conversation, read_session
+from .waiting import waiting_for
 
 MOST_CANDIDATES = 16
 SLUG_LENGTH = 200
@@ -27,15 +28,22 @@ def config_folder(place: Place) -> Path:
 
 
 def session_status(session: str, place: Place) -> SessionStatus:
-    if _transcript(session, place) is None:
+    if transcript_of(session, place) is None:
         return "missing"
     return "in-use" if session in _held_sessions(place) else "free"
+
+
+def transcript_of(session: str, place: Place) -> Path | None:
+    if not is_session_id(session):
+        return None
+    # Not by the workdir's name: a session can be opened from any folder, and moves with a worktree.
+    return next(filter(holds_conversation, records.search(config_folder(place), f"projects/*/{session}.jsonl")), None)
 
 
 def current_session(run: Run) -> str | None:
     agent = _agent(run)
     entry = agent and _entry(agent, run.place)
-    transcript = _transcript(text(entry, "sessionId"), run.place)
+    transcript = transcript_of(text(entry, "sessionId"), run.place)
     return transcript.stem if transcript else None
 
 
@@ -56,12 +64,12 @@ def observe(run: Run) -> Observation:
 
 
 def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
-    transcript = _transcript(session, place)
+    transcript = transcript_of(session, place)
     return read_session(transcript, since).turn() if transcript else None
 
 
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
-    transcript = _transcript(text(entry, "sessionId"), place)
+    transcript = transcript_of(text(entry, "sessionId"), place)
     seen = read_session(transcript, agent.started_at) if transcript else SessionActivity()
     status = text(entry, "status")
     changed = records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
@@ -72,7 +80,10 @@ def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
         seen = SessionActivity(_STATUSES[status], None if untouched else latest([changed, readable]))
     elif field(entry, "status") is not None or past_start_up(agent):
         seen = unfamiliar("Claude Code reports a status that is not known", latest([changed, seen.last_event]))
-    return seen.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
+    observation = seen.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
+    if status != "waiting":
+        return observation
+    return replace(observation, waiting_for=waiting_for(text(entry, "waitingFor"), transcript, agent.started_at))
 
 
 def _by_folder(run: Run, since: datetime) -> Observation:
@@ -119,10 +130,3 @@ def _held_sessions(place: Place) -> set[str]:
     paths = records.search(config_folder(place) / "sessions", "*.json")
     processes = (live_process(int(path.stem)) for path in paths if path.stem.isdecimal())
     return {text(_entry(process, place), "sessionId") for process in processes if process}
-
-
-def _transcript(session: str, place: Place) -> Path | None:
-    if not is_session_id(session):
-        return None
-    # Not by the workdir's name: a session can be opened from any folder, and moves with a worktree.
-    return next(filter(holds_conversation, records.search(config_folder(place), f"projects/*/{session}.jsonl")), None)

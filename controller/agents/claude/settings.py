@@ -45,6 +45,11 @@ def skips_hooks(place: Place, args: Sequence[str], environment: dict[str, str]) 
     )
 
 
+def is_managed(key: str) -> bool:
+    """Whether an administrator has set the key, which outranks the command line."""
+    return any(field(level, key) is not None for level in _managed())
+
+
 def _levels(place: Place, args: Sequence[str]) -> Iterator[Record | None]:
     yield from _managed()
     yield from_flag(place, args)

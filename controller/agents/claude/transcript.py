@@ -31,8 +31,23 @@ def holds_conversation(transcript: Path) -> bool:
 
 
 def read_session(transcript: Path, since: datetime) -> SessionActivity:
+    return combined([_read(path, since) for path in with_subagents(transcript)])
+
+
+def with_subagents(transcript: Path) -> list[Path]:
     subagents = records.search(transcript.with_suffix("") / "subagents", "**/agent-*.jsonl")
-    return combined([_read(path, since) for path in (transcript, *subagents[:MOST_SUBAGENTS])])
+    return [transcript, *subagents[:MOST_SUBAGENTS]]
+
+
+def is_answer(record: Record) -> bool:
+    """For an assistant record: whether the model wrote it."""
+    return text(record, "message", "model") not in ("", "<synthetic>") and not field(record, "isApiErrorMessage")
+
+
+def is_prompt(record: Record) -> bool:
+    if text(record, "type") != "user" or _activity_after(record) != "working":
+        return False
+    return not any(text(block, "type") == "tool_result" for block in items(record, "message", "content"))
 
 
 def _read(transcript: Path, since: datetime) -> SessionActivity:

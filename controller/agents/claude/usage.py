@@ -1,5 +1,6 @@
 """What Claude Code says of an account's usage: in its files, its status line and a one-shot's output."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -7,8 +8,11 @@ from ...model.places import Place
 from ...model.readings import WINDOW_NAMES, Reading, Report, Usage, is_session_id
 from ..shared import records, token_count
 from ..shared.records import Record, field, number, text
-from ..shared.usage_files import MOST_RECENT, percent, recently_written, reset_time, together, usage_in, written_since
+from ..shared.usage_files import MOST_RECENT, percent, recently_written, together, usage_in, written_since
+from . import limits
+from .failures import newest_failure
 from .sessions import config_folder
+from .transcript import is_answer
 
 MOST_CACHE_BYTES = 32 * 1024 * 1024
 _COUNTERS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -18,13 +22,14 @@ def account_usage(place: Place) -> Usage:
     folder = config_folder(place)
     cache = (folder if place.env.get("CLAUDE_CONFIG_DIR") else place.home) / ".claude.json"
     transcripts = recently_written(folder / "projects")
-    return together([usage_in([cache], _read_cache), usage_in(transcripts, _read_transcript)])
+    return together([usage_in([cache], _read_cache), _without_models(usage_in(transcripts, _read_transcript))])
 
 
 def session_usage(place: Place, session: str) -> Usage:
     transcripts = _transcripts(place, session)
     subagents = [file for main in transcripts for file in records.search(_subagents_of(main), "**/*.jsonl")]
-    return usage_in([*transcripts, *subagents[:MOST_RECENT]], _read_transcript)
+    own = [usage_in(transcripts, _read_transcript), usage_in(transcripts[:1], _read_failure)]
+    return together([*own, _without_models(usage_in(subagents[:MOST_RECENT], _read_transcript))])
 
 
 def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
@@ -35,7 +40,7 @@ def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[in
 
 
 def status_line_readings(payload: Record, now: datetime) -> tuple[Reading, ...]:
-    return _windows(field(payload, "rate_limits"), "used_percentage", "resets_at", now)
+    return tuple(limits.figures(field(payload, "rate_limits"), "used_percentage", "resets_at", now))
 
 
 def report_in(record: Record, now: datetime) -> Report:
@@ -43,27 +48,12 @@ def report_in(record: Record, now: datetime) -> Report:
         return Report(session=text(record, "session_id"))
     if text(record, "type") != "rate_limit_event":
         return Report()
-    limits = field(record, "rate_limit_info")
-    # An event without the table of windows speaks of one window only.
-    windows = field(limits, "unifiedWindows") or {text(limits, "rateLimitType"): limits}
-    return Report(readings=(*_windows(windows, "utilization", "resetsAt", now, scale=100), *_rejection(limits, now)))
+    return Report(readings=tuple(limits.event_readings(field(record, "rate_limit_info"), now)))
 
 
-def _windows(windows: object, used: str, resets: str, now: datetime, scale: int = 1) -> tuple[Reading, ...]:
-    return tuple(
-        Reading(window=window, percent=figure, resets_at=reset_time(windows, window, resets), observed_at=now)
-        for window in WINDOW_NAMES
-        if (figure := percent(windows, window, used, scale=scale)) is not None
-    )
-
-
-def _rejection(limits: object, moment: datetime | None) -> list[Reading]:
-    window = text(limits, "rateLimitType")
-    # On paid extra usage the window is called rejected, but the request went through.
-    if text(limits, "status") != "rejected" or window not in WINDOW_NAMES or field(limits, "isUsingOverage") is True:
-        return []
-    resets_at = reset_time(limits, "resetsAt")
-    return [Reading(window=window, percent=100.0, resets_at=resets_at, observed_at=moment, rejected=True)]
+def _without_models(usage: Usage) -> Usage:
+    """One model's limit says nothing of another conversation, nor of the parent of a subagent that met it."""
+    return replace(usage, readings=tuple(reading for reading in usage.readings if not reading.model))
 
 
 def _read_cache(file: Path) -> Usage:
@@ -81,26 +71,26 @@ def _read_cache(file: Path) -> Usage:
 
 def _read_transcript(transcript: Path) -> Usage:
     last_answer = None
-    rejections: dict[tuple[str, datetime | None], Reading] = {}
+    rejections: dict[tuple[str, str, datetime | None], Reading] = {}
     for line in records.lines_backwards(transcript):
         wanted = b'"quotaLimits"' in line or (last_answer is None and b'"assistant"' in line)
         record = records.parse(line) if wanted else None
         if record is None or text(record, "type") != "assistant":
             continue
-        if _is_answer(record):
+        if is_answer(record):
             last_answer = last_answer or records.timestamp(record)
             continue
-        for rejection in _rejection(field(record, "quotaLimits"), records.timestamp(record)):
-            rejections.setdefault((rejection.window, rejection.resets_at), rejection)
+        for rejection in limits.spent_limit(field(record, "quotaLimits"), records.timestamp(record)):
+            rejections.setdefault((rejection.window, rejection.model, rejection.resets_at), rejection)
     return Usage(readings=tuple(rejections.values()), last_answer=last_answer)
 
 
-def _is_answer(record: Record) -> bool:
-    return text(record, "message", "model") not in ("", "<synthetic>") and not field(record, "isApiErrorMessage")
+def _read_failure(transcript: Path) -> Usage:
+    return Usage(failure=newest_failure(transcript))
 
 
 def _spending(record: Record) -> tuple[str, int] | None:
-    if text(record, "type") != "assistant" or not _is_answer(record):
+    if text(record, "type") != "assistant" or not is_answer(record):
         return None
     spent = sum(int(number(record, "message", "usage", counter) or 0) for counter in _COUNTERS)
     return text(record, "message", "id") or text(record, "uuid"), spent

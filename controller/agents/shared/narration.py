@@ -22,4 +22,9 @@ def short(words: str) -> str:
 
 
 def tool_call(name: str, arguments: object) -> str:
-    return short(f"> {name} {next(filter(None, (text(arguments, key) for key in _TELLING_INPUTS)), '')}")
+    return short(f"> {name} {telling_input(arguments)}")
+
+
+def telling_input(arguments: object) -> str:
+    """The one of a tool's arguments that says most about the call."""
+    return next(filter(None, (text(arguments, key) for key in _TELLING_INPUTS)), "")

@@ -14,6 +14,7 @@ from ...model.readings import Usage
 from . import records
 
 MOST_RECENT = 24
+MOST_PERCENT = 1000  # paid extra usage takes a figure past 100; one far past it is an epoch, or on another scale
 FILES_A_SECOND = 200  # the pace of looking for recent files, so a large account is searched less often
 
 _sweeps: dict[Path, tuple[float, list[Path]]] = {}
@@ -21,7 +22,7 @@ _sweeps: dict[Path, tuple[float, list[Path]]] = {}
 
 def percent(value: object, *keys: str, scale: int = 1) -> float | None:
     figure = records.number(value, *keys)
-    return None if figure is None or figure * scale > 100 else round(float(figure * scale), 4)
+    return None if figure is None or figure * scale > MOST_PERCENT else round(float(figure * scale), 4)
 
 
 def reset_time(value: object, *keys: str) -> datetime | None:
@@ -35,7 +36,11 @@ def usage_in(files: Iterable[Path], read: Callable[[Path], Usage]) -> Usage:
 
 def together(usages: list[Usage]) -> Usage:
     readings = dict.fromkeys(reading for usage in usages for reading in usage.readings)
-    return Usage(readings=tuple(readings), last_answer=records.latest(usage.last_answer for usage in usages))
+    return Usage(
+        readings=tuple(readings),
+        last_answer=records.latest(usage.last_answer for usage in usages),
+        failure=max((usage.failure for usage in usages if usage.failure), key=lambda each: each.at, default=None),
+    )
 
 
 def recently_written(folder: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from ...base.errors import NotInstalled, NoUserManager
 from ...base.paths import Paths
 from ...systemd import systemctl, units
 from ..surveying import Survey, survey
-from . import asks, files, harnesses, installation, spending
+from . import asks, files, harnesses, installation, readings, spending
 from .finding import Finding
 
 
@@ -25,4 +25,5 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
         findings += [*spending.pause(row, seen), *spending.waivers(row)]
         findings += [*spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
+        findings += readings.blocked(row)
     return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))

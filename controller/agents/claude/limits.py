@@ -1,0 +1,54 @@
+"""Readings from the forms in which Claude Code passes on the service's usage limits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from ...model.readings import FIVE_HOUR, SEVEN_DAY, WINDOW_NAMES, Reading
+from ..shared.records import field, text
+from ..shared.usage_files import percent, reset_time
+
+# Where the service's name for a limit does not name its model.
+_ALLOWANCES = {"seven_day_overage_included": "Fable", "overage": "extra usage"}
+
+
+def figures(windows: object, used: str, resets: str, now: datetime, scale: int = 1) -> list[Reading]:
+    return [
+        Reading(window=window, percent=figure, resets_at=reset_time(windows, window, resets), observed_at=now)
+        for window in WINDOW_NAMES
+        if (figure := percent(windows, window, used, scale=scale)) is not None
+    ]
+
+
+def event_readings(limits: object, now: datetime) -> list[Reading]:
+    # An event without the table of windows speaks of one window only.
+    windows = field(limits, "unifiedWindows") or {text(limits, "rateLimitType"): limits}
+    found = figures(windows, "utilization", "resetsAt", now, scale=100)
+    return [*found, *spent_limit(limits, now, found)]
+
+
+def spent_limit(limits: object, moment: datetime | None, known: Sequence[Reading] = ()) -> list[Reading]:
+    """The limit that a request was refused at, or that paid extra usage let it past. `known` came with it."""
+    claim, paid = text(limits, "rateLimitType"), field(limits, "isUsingOverage") is True
+    # A 429 that is no usage limit is called rejected too, but names no limit.
+    if not paid and not (claim and text(limits, "status") == "rejected"):
+        return []
+    resets_at = reset_time(limits, "resetsAt")
+    reading = Reading(window=FIVE_HOUR, percent=100.0, resets_at=resets_at, observed_at=moment, rejected=not paid)
+    if window := next((window for window in WINDOW_NAMES if claim.startswith(window)), None):
+        return [replace(reading, window=window, model=_allowance(claim, window))]
+    if paid and any(each.percent >= 100 for each in known):
+        return []
+    # No window is named, so the reset has to tell. One that is a month away would be dropped as nonsense.
+    ahead = resets_at - moment if resets_at and moment else timedelta(0)
+    if ahead > timedelta(days=7):
+        reading = replace(reading, resets_at=None)
+    elif ahead > timedelta(hours=5):
+        reading = replace(reading, window=SEVEN_DAY)
+    return [reading if paid else replace(reading, model=_allowance(claim, ""))]
+
+
+def _allowance(claim: str, window: str) -> str:
+    """Empty for the account's own window."""
+    name = claim.removeprefix(window).replace("_", " ").strip()
+    return _ALLOWANCES.get(claim) or (name[:40].capitalize() if name.isprintable() else "another model")
