@@ -68,6 +68,10 @@ class Agent(AgentTraits):
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         """Everything after the program, for a run that answers one prompt and exits."""
 
+    def without_repeats(self, args: list[str], place: Place) -> list[str]:
+        """Its whole command line, less the user's options that would create again what its conversation has."""
+        return args
+
     def default_environment(self, harness: Harness) -> dict[str, str]:
         """Variables that it is started with, unless the user has set them."""
         return {}

@@ -75,7 +75,7 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         opening = continuity.launch(context, agent, invocation, note.started_at)
         if opening is None:
             return None
-        args = continuity.agent_args(agent, invocation, opening)
+        args = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
         args = agent.with_hooks(agent.with_writable(args, asks_file.folder(paths), note.place()), invocation)
         if harness.one_shot:
             relay.start(paths, harness.name, agent, env_file.values.values())

@@ -42,6 +42,7 @@ def shell_step(adapter: str, command: str) -> dict:
 
 
 def _claude(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
+    """The files hold only what Claude Code saves when a user answers its first-run dialogs."""
     projects = {str(workdir): {"hasTrustDialogAccepted": True} for workdir in workdirs}
     return Setup(
         files={
@@ -51,8 +52,7 @@ def _claude(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> 
         env={
             "ANTHROPIC_BASE_URL": url,
             "CLAUDE_CODE_OAUTH_TOKEN": TOKEN,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_TMPDIR": str(home),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # or some requests would bypass the mock
             **_moved("CLAUDE_CONFIG_DIR", folder),
         },
     )

@@ -13,13 +13,11 @@ from ...model.places import Place
 from ...model.readings import Report, Usage
 from ...model.turns import SessionStatus, Turn
 from ..interface import Agent, Invocation, Observation, Run
-from ..shared.arguments import options_of, valued, with_prompt
+from ..shared.arguments import valued, with_prompt
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
-from . import permission_modes, sessions, usage
+from . import environment, permission_modes, reopening, sessions, usage
 from .permission_modes import AUTONOMOUS_MODES
-
-_SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud)(=.*)?"
 
 
 class ClaudeCode(Agent):
@@ -45,10 +43,17 @@ class ClaudeCode(Agent):
     def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
         if prompt is not None and re.fullmatch(r"[a-z][a-z-]*", prompt):
             prompt += " "  # even after `--`, a subcommand's name runs that subcommand
+        args = reopening.without(args, "--tmux")  # it would move to the user's own tmux server, outside the unit
         return with_prompt(["--resume", session, *args] if session else args, prompt)
 
     def chooses_session(self, args: Sequence[str]) -> bool:
-        return any(re.fullmatch(_SESSION_OPTION, word) for word in options_of(args))
+        return reopening.chooses_session(args)
+
+    def without_repeats(self, args: list[str], place: Place) -> list[str]:
+        return reopening.without_repeats(args, place)
+
+    def default_environment(self, harness: Harness) -> dict[str, str]:
+        return environment.default_environment(harness)
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         args = ["-p", "--verbose", "--output-format", "stream-json"]
