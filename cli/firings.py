@@ -12,6 +12,7 @@ from ..controller.model.config import zone_of
 from ..controller.model.records import Firing
 from ..controller.model.run_events import Fire
 from ..controller.rules.case import Case
+from ..controller.rules.life import denials
 from ..controller.rules.life.firings import BAD_OUTCOMES
 from .arguments import known
 from .control import run_as_operator
@@ -49,9 +50,8 @@ def trigger(name: str, wait: bool) -> None:
 
 
 def _tell(case: Case, run: Firing, waited: bool) -> None:
-    line = (
-        f"Run {run.id} of {case.name}: {_outcome(run).replace('_', ' ')}{(f' ({run.detail})' if run.detail else '')}."
-    )
+    detail = _detail(run)
+    line = f"Run {run.id} of {case.name}: {_outcome(run).replace('_', ' ')}{(f' ({detail})' if detail else '')}."
     code = EXIT_CODES.get(run.outcome, run.exit_code or 1) if waited else int(run.outcome == "skipped")
     if wants_json():
         print_json(_as_json(case, run))
@@ -86,6 +86,10 @@ def _outcome(run: Firing) -> str:
     return run.outcome if run.ended_at else "running" if run.started_at else "queued"
 
 
+def _detail(run: Firing) -> str:
+    return "; ".join(filter(None, [run.detail, denials.describe(run.denials) if run.denials else ""]))
+
+
 def _cells(case: Case, run: Firing) -> list[str | Coloured]:
     took = (
         f"{((run.ended_at or case.now) - (run.retrying_since or run.started_at)).total_seconds():.0f} s"
@@ -94,7 +98,7 @@ def _cells(case: Case, run: Firing) -> list[str | Coloured]:
     )
     outcome = Coloured(_outcome(run), "red" if run.outcome in BAD_OUTCOMES else None)
     code = "-" if run.exit_code is None else str(run.exit_code)
-    return [str(run.id), case.say(run.fired_at.replace(microsecond=0)), run.source, outcome, took, code, run.detail]
+    return [str(run.id), case.say(run.fired_at.replace(microsecond=0)), run.source, outcome, took, code, _detail(run)]
 
 
 def _as_json(case: Case, run: Firing) -> dict[str, object]:

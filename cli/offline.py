@@ -1,5 +1,6 @@
 """Commands that need no systemd."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,8 @@ def load(config_file: Path | None) -> "Loaded":
 @json_option
 def check(config_file: Path | None) -> None:
     """List every error in the config."""
-    verdict(load(config_file), "is valid")
+    loaded = load(config_file)
+    verdict(replace(loaded, warnings=[*loaded.warnings, *loaded.advice]), "is valid")
 
 
 @click.command(epilog="Example: harnessgen render --out units && systemd-analyze --user verify units/harness@*")
@@ -65,8 +67,6 @@ def check(config_file: Path | None) -> None:
 @json_option
 def render(config_file: Path | None, out: Path) -> None:
     """Write the units that would be installed."""
-    from dataclasses import replace
-
     from ..controller.loop.reload.render import render_units, static_units
     from ..controller.loop.reload.timetables import timetables
     from ..controller.model.facts import Applied, Facts

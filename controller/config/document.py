@@ -47,6 +47,7 @@ class Document:
         # The first error about a key is the one to fix; later ones mostly follow from it.
         self.errors: dict[KeyPath, Problem] = {}
         self.warnings: list[Problem] = []
+        self.advice: list[Problem] = []
         self._text = ""
         try:
             self._text = read_text(file, limit_mib=4)
@@ -145,6 +146,10 @@ class Table:
 
     def warn(self, key: str, problem: str, hint: str = "") -> None:
         self.document.warnings.append(self._problem(key, problem, hint))
+
+    def advise(self, key: str, problem: str, hint: str) -> None:
+        """A warning that may not apply, so only `check` gives it."""
+        self.document.advice.append(self._problem(key, problem, hint))
 
     def guess(self, word: str, known: Collection[str], *, cutoff: float = 0.6) -> str:
         """A hint that names the nearest known word, or nothing."""

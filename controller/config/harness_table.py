@@ -69,6 +69,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     if adapter is not None:
         _check_program(table, harness)
         _check_agent_keys(table, harness, agents)
+        _warn_of_denied_tools(table, harness, agents)
         warn_of_unreadable_usage(table, harness, agents)
         if harness.daily_tokens and not _counts_tokens(harness, agents):
             problem = f"is not enforced, as a {adapter} harness records no tokens"
@@ -182,6 +183,14 @@ def _check_agent_keys(table: Table, harness: Harness, agents: KnownAgents) -> No
             table.error(key, reason, "remove it to run without this restriction, or use another agent")
         else:
             table.warn(key, reason)
+
+
+def _warn_of_denied_tools(table: Table, harness: Harness, agents: KnownAgents) -> None:
+    agent, granted = agents.get(harness.adapter), harness.auto_accept or harness.allowed_tools
+    if agent and agent.denies_by_default and harness.one_shot and not granted and "auto_accept" not in table:
+        problem = "runs with nobody to approve a tool, so it can only read, unless the agent's own settings allow more"
+        hint = "set allowed_tools or auto_accept = true; auto_accept = false says that this is meant"
+        table.advise("prompt" if "prompt" in table else "prompt_file", problem, hint)
 
 
 def _warn_of_placeholders(table: Table, harness: Harness) -> None:

@@ -35,6 +35,7 @@ class Loaded:
     warnings: list[Problem]
     # What to watch for a change: the main file, then the harness_d folder and its files.
     sources: tuple[Path, ...]
+    advice: tuple[Problem, ...] = ()  # for `check` alone
 
 
 def load_config(path: Path, agents: KnownAgents) -> Loaded:
@@ -81,7 +82,8 @@ def too_many(tables: list[Table], sources: tuple[Path, ...]) -> Loaded | None:
 def report(config: Config, documents: list[Document], sources: tuple[Path, ...]) -> Loaded:
     errors = [error for each in documents for error in sorted(each.errors.values(), key=_line)]
     warnings = [warning for each in documents for warning in sorted(each.warnings, key=_line)]
-    return Loaded(None if errors else config, errors, warnings, sources)
+    advice = tuple(problem for each in documents for problem in each.advice)
+    return Loaded(None if errors else config, errors, warnings, sources, advice)
 
 
 def _line(found: Problem | Table) -> float:

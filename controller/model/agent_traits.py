@@ -9,6 +9,7 @@ from .config import Harness
 class AgentTraits(ABC):
     program: str
     can_resume: bool = True
+    denies_by_default: bool = False  # a one-shot's tools, unless auto_accept or allowed_tools grants them
     counts_tokens: bool = False
     reports_usage: bool = False
     has_hooks: bool = False

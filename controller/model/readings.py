@@ -54,6 +54,7 @@ class Report:
     permission_mode: str | None = None
     refusals: int = 0  # of tool calls, by the wind-down
     refusing_until: datetime | None = None  # the end of the crossing that they belong to
+    denials: tuple[str, ...] = ()  # the ids of a one-shot's tool calls that were denied, by anyone
     hooks_fired: bool = False
     hooks_disabled: bool = False  # by the user's own settings
     readings_blocked: str = ""  # what keeps its usage figures from us

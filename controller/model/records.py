@@ -106,6 +106,7 @@ class Firing:
     outcome: str = ""  # on one in flight: it is being stopped, and this is why
     exit_code: int | None = None
     detail: str = ""
+    denials: int = 0  # tool calls that its agent denied for want of a permission
     session: str | None = None
     resumes: int | None = None  # the paused run that this one finishes; it waits for holds instead of being skipped
 

@@ -14,6 +14,7 @@ from . import catalog, documents
 
 TIMEOUT = 5.0
 MOST_READINGS = 8  # of each window
+MOST_DENIALS = 1000
 CLOCK_TICK = 0.011  # of file times, on the slowest kernel
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -49,6 +50,7 @@ def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] =
             readings=_merged(old.readings, news.readings),
             session=news.session if is_session_id(news.session or "") else old.session,
             permission_mode=mode if news.permission_mode else old.permission_mode,
+            denials=tuple(dict.fromkeys((*old.denials, *news.denials)))[:MOST_DENIALS],
             hooks_fired=old.hooks_fired or news.hooks_fired,
             hooks_disabled=news.hooks_disabled or (old.hooks_disabled and not news.hooks_fired),
             readings_blocked=news.readings_blocked or old.readings_blocked,

@@ -25,6 +25,7 @@ class ClaudeCode(Agent):
     location_variables = ("CLAUDE_CONFIG_DIR",)
     clean_exit_codes = (143, 129)
     key_variables = ("ANTHROPIC_API_KEY",)
+    denies_by_default = True
     counts_tokens = True
     reports_usage = True
     has_hooks = True

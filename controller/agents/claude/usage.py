@@ -7,7 +7,7 @@ from pathlib import Path
 from ...model.places import Place
 from ...model.readings import WINDOW_NAMES, Reading, Report, Usage, is_session_id
 from ..shared import records, token_count
-from ..shared.records import Record, field, number, text
+from ..shared.records import Record, field, items, number, text
 from ..shared.usage_files import MOST_RECENT, percent, recently_written, together, usage_in, written_since
 from . import limits
 from .failures import newest_failure
@@ -46,6 +46,10 @@ def status_line_readings(payload: Record, now: datetime) -> tuple[Reading, ...]:
 def report_in(record: Record, now: datetime) -> Report:
     if (text(record, "type"), text(record, "subtype")) == ("system", "init"):
         return Report(session=text(record, "session_id"))
+    # Each is told as it happens, which a stop cannot lose, and all again in the result.
+    denials = [record] if text(record, "subtype") == "permission_denied" else items(record, "permission_denials")
+    if denials:
+        return Report(denials=tuple(text(denial, "tool_use_id")[:100] for denial in denials))
     if text(record, "type") != "rate_limit_event":
         return Report()
     return Report(readings=tuple(limits.event_readings(field(record, "rate_limit_info"), now)))

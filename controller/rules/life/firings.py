@@ -9,7 +9,7 @@ from ...model.phases import Phase
 from ...model.records import Firing, Record
 from ..case import Case
 from ..holding.holds import all_holds, reasons
-from . import restarts, turns
+from . import denials, restarts, turns
 
 SCHEDULE, MANUAL = "schedule", "manual"
 # Noticed later than this, a firing was missed: the machine was off or asleep.
@@ -197,7 +197,8 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
     else:
         case, rest = _new(case, record.run.source, case.now)
         case = case.change(run=replace(rest, resumes=record.run.id), queued=record.queued)
-    return _close(case, replace(record.run, exit_code=exit_code, session=session), outcome, detail or record.run.detail)
+    case, run = denials.note(case, replace(record.run, exit_code=exit_code, session=session))
+    return _close(case, run, outcome, detail or run.detail)
 
 
 def note_run(
@@ -208,9 +209,8 @@ def note_run(
         return case
     case, firing = _new(case, MANUAL, started_at or case.now)
     session = case.record.conversation.session if case.record.conversation and started_at else None
-    return _remember(
-        case, replace(firing, started_at=started_at, exit_code=exit_code, session=session), outcome, detail
-    )
+    case, firing = denials.note(case, replace(firing, started_at=started_at, exit_code=exit_code, session=session))
+    return _remember(case, firing, outcome, detail)
 
 
 def is_on_record(case: Case, launched_at: datetime | None) -> bool:
