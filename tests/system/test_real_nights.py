@@ -48,8 +48,8 @@ def test_past_the_threshold_work_is_committed_and_resumed_once_after_a_power_cut
             {"tool": "Read", "input": {"file_path": f"{HOME}/work/{name}/work.txt"}, "until": "spent"},
             {**shell("touch too-late"), "until": "paused"},
             {"tool": "Write", "input": note},
-            shell("git add -A"),
-            shell("git commit -m 'Save work'"),
+            shell("git add -f work.txt && git commit --no-verify -m 'Skip the checks'"),
+            shell("git add -- work.txt && git commit -m 'Save work' -- work.txt"),
             {"text": "saved"},
         ]
 
@@ -88,6 +88,7 @@ def test_past_the_threshold_work_is_committed_and_resumed_once_after_a_power_cut
         ]
         assert host.read(f"{STATE_FOLDER}/handoff/{name}/handoff.md") == "next: the tests\n"
         assert not host.exists(f"work/{name}/too-late")
+    assert [run["denials"] for run in host.json("runs", "job")] == [0]
     requests = {name: len(account.requests()) for name, account in everyone.items()}
 
     # polkit refuses a user with no session the lock on sleep, which must not cost the resume.
