@@ -1,30 +1,11 @@
 """How the real Claude Code's turns end short: errors, limits, a permission prompt and denied tools."""
 
-import json
 import time
 
-import artifacts
 from real_agents import script
 from tables import table
 
 UNSUPERVISED = ["--dangerously-skip-permissions"]
-# What the rules are given, from the files of the installed program.
-READ = """
-import json, sys
-from pathlib import Path
-from harnessgen.controller.agents.registry import AGENTS
-from harnessgen.controller.base.codec import encode
-from harnessgen.controller.model.places import Place
-place = Place(workdir=Path.home(), home=Path.home())
-print(json.dumps(encode(AGENTS["claude-code"].session_usage(place, sys.argv[1]))))
-"""
-OBSERVE = """
-from harnessgen.controller.base.paths import Paths
-from harnessgen.controller.facts import observing
-for seen in observing.observe(observing.running_agents(Paths.from_environment(), ["asking", "parent"])).values():
-    print(seen.waiting_for)
-"""
-PYTHON = f"{artifacts.VENV}/bin/python"
 
 
 def limit_headers(claim, **more):
@@ -32,19 +13,15 @@ def limit_headers(claim, **more):
     return {f"anthropic-ratelimit-unified-{key}": value for key, value in fields.items()}
 
 
-def usage_of(host, name):
-    session = host.describe(name).get("session")
-    return json.loads(host.run(PYTHON, "-c", READ, session).stdout) if session else {}
-
-
-def test_errors_one_models_limit_and_permission_prompts_are_read(agent_host):
+def test_errors_are_retried_or_told_and_one_models_limit_pauses_only_who_met_it(agent_host):
     host = agent_host
-    claude = host.account("claude-code")
+    claude, signed_out = host.account("claude-code"), host.account("claude-code", "signed-out")
+    reset = int(time.time()) + 55
     steps = {
-        "passing": {"status": 529, "headers": {"x-should-retry": "false"}},
-        "signed-out": {"status": 401},
+        "overloaded": {"status": 529},
+        "opus": {"status": 429, "headers": limit_headers("seven_day_opus", reset=reset)},
         "rejected": {"status": 400},
-        "opus": {"status": 429, "headers": limit_headers("seven_day_opus")},
+        "signed-out": {"status": 401},
     }
     delegate = {"tool": "Agent", "input": {"description": "help", "prompt": script(claude.shell("touch theirs"))}}
     tables = [
@@ -52,19 +29,33 @@ def test_errors_one_models_limit_and_permission_prompts_are_read(agent_host):
         for name, step in (("asking", claude.shell("touch mine")), ("parent", delegate))
     ]
     for kind, step in steps.items():
-        tables.append(claude.harness(f"{kind}-job", prompt=script(step), auto_accept=True))
-        tables.append(claude.harness(kind, first_prompt=script(step), args=UNSUPERVISED))
+        account = signed_out if kind == "signed-out" else claude
+        for name, keys in (
+            (kind, {"first_prompt": script(step), "args": UNSUPERVISED}),
+            (f"{kind}-job", {"prompt": script(step), "auto_accept": True}),
+        ):
+            tables.append(account.harness(name, resume_prompt=f"resume {name}. {script({})}", **keys))
     host.sh(f"echo CLAUDE_CODE_MAX_RETRIES=1 >>{claude.env_file}")  # or it gives up only after three minutes
-    host.install(*tables)
+    host.install(table("limits", mode="pause", resume_margin_minutes=0), *tables)
 
-    for kind in steps:
-        for name in (kind, f"{kind}-job"):
-            usage = host.wait_for(lambda name=name: usage_of(host, name), f"the end of {name}'s turn")
-            limits = [(each["window"], each["model"], each["rejected"]) for each in usage.get("readings", [])]
-            expected = (None, [("seven_day", "Opus", True)]) if kind == "opus" else (kind, [])
-            assert (usage.get("failure", {}).get("kind"), limits) == expected
-    prompts = "Bash: touch mine\nBash: touch theirs\n"
-    host.wait_for(lambda: host.run(PYTHON, "-c", OBSERVE).stdout == prompts, "both permission prompts to be named")
+    def attention(name):
+        return host.wait_for(lambda: host.describe(name).get("attention"), f"{name} to need attention")
+
+    for name in ("opus", "opus-job"):
+        assert "of Opus" in host.wait_event(name, "paused")["MESSAGE"]
+    for name in ("overloaded", "overloaded-job"):
+        assert attention(name)["kind"] == "api-error" and "529" in attention(name)["detail"]
+    assert [attention(name)["kind"] for name in ("signed-out", "signed-out-job")] == ["signed-out"] * 2
+    assert "400" in attention("rejected")["detail"]
+    assert "Bash: touch mine" in attention("asking")["detail"]
+    assert "Bash: touch theirs" in attention("parent")["detail"]
+
+    for name in ("opus", "opus-job", "overloaded", "overloaded-job"):
+        (call,) = claude.wait_calls(1, f"resume {name}.")
+        assert call["status"] == 200 and "status" in "".join(call["said"])  # the task is in the same conversation
+        assert "opus" not in name or call["time"] >= reset
+    assert {entry["HARNESS"] for entry in host.journal(HARNESS_EVENT="paused")} == {"opus", "opus-job"}
+    assert not claude.calls("resume rejected") and not signed_out.calls("resume ")
 
 
 def test_paid_usage_pauses_and_denied_tools_are_counted(agent_host):

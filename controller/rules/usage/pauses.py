@@ -141,8 +141,8 @@ def _outranks(crossing: Reading, current: Reading) -> bool:
 
 def _is_rejection_of(crossing: Reading, figure: Reading) -> bool:
     """An agent records a rejected request's 100% before the rejection, and a tick can fall between the two."""
-    same = (crossing.window, crossing.percent, crossing.resets_at) == (figure.window, figure.percent, figure.resets_at)
-    return same and crossing.rejected and not figure.rejected
+    same = (crossing.window, crossing.resets_at) == (figure.window, figure.resets_at)
+    return same and figure.percent >= crossing.percent and crossing.rejected and not figure.rejected
 
 
 def is_over(case: Case, pause: Pause) -> bool:
