@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 T = TypeVar("T")
 
@@ -56,6 +56,8 @@ def _decode(kind: Any, value: Any) -> Any:
         return kind(value)
     if kind is float and type(value) is int:
         return float(value)
+    if get_origin(kind) is Literal and value in get_args(kind):
+        return value
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_decode(get_args(kind)[0], item) for item in value)
     if get_origin(kind) is dict and isinstance(value, dict):

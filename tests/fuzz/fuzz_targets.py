@@ -131,9 +131,7 @@ def usage(data, folder):
             reading.window in WINDOW_NAMES and 0 <= reading.percent <= usage_files.MOST_PERCENT
             for reading in each.readings
         )
-        saved = Usage(readings=each.readings, last_answer=each.last_answer)
-        assert codec.decode(Usage, json.loads(json.dumps(codec.encode(saved)))) == saved
-        assert each.failure is None or each.failure.at.year in codec.SANE_YEARS
+        assert codec.decode(Usage, json.loads(json.dumps(codec.encode(each)))) == each
 
 
 def narration(data, _folder):
