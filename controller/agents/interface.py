@@ -30,7 +30,7 @@ class Run:
 @dataclass(frozen=True, kw_only=True)
 class Observation:
     turn: Turn | Unattributed
-    session: str | None = None  # set only once the conversation can be reopened
+    session: str | None = None  # set only once the conversation is on disk
     problem: str | None = None  # a record had a shape that we do not know
     at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
     waiting_for: str = ""  # while it waits for a person: the tool and its command, or the dialog, if known
@@ -76,6 +76,17 @@ class Agent(AgentTraits):
         """Variables that it is started with, unless the user has set them."""
         return {}
 
+    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
+        """What the installed version can do, where versions differ. The run's `Place.env` keeps the answer."""
+        return {}
+
+    def with_access(self, args: list[str], invocation: Invocation) -> list[str]:
+        """Its whole command line, with what the harness's keys grant beyond the user's own settings."""
+        return args
+
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        """Does whatever this command line needs and cannot say."""
+
     def runs_hooks(self, invocation: Invocation) -> bool:
         """Whether our hooks will fire in this run. The user's own settings may turn them off."""
         return False
@@ -112,10 +123,10 @@ class Agent(AgentTraits):
         """The permission mode that its arguments or settings start it in, if they name one."""
         return None
 
-    def shows_dialog(self, screen_text: str) -> bool:
-        """Whether a captured terminal screen is a first-run dialog."""
+    def dialog_on(self, screen_text: str) -> str:
+        """The first phrase of the first-run dialog that a captured screen shows, if any."""
         unwrapped = " ".join(screen_text.split())
-        return any(all(phrase in unwrapped for phrase in dialog) for dialog in self.dialogs)
+        return next((dialog[0] for dialog in self.dialogs if all(phrase in unwrapped for phrase in dialog)), "")
 
     @abstractmethod
     def narrate(self, line: str) -> list[str]:

@@ -176,6 +176,8 @@ def _check_agent_keys(table: Table, harness: Harness, agents: KnownAgents) -> No
                 hint = f"set harness to one of {', '.join(agents)}"
                 table.error(key, f"needs an agent, and this is a {harness.adapter} harness", hint)
         return
+    for key, (problem, hint) in agents[harness.adapter].advice(harness).items():
+        table.advise(key, problem, hint)
     for key, reason in agents[harness.adapter].unsupported(harness).items():
         if (*table.path, key) in table.document.errors:
             continue

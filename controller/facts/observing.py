@@ -68,11 +68,12 @@ def running_agents(paths: Paths, running: Iterable[str], facts: Facts | None = N
 def observe(paths: Paths, name: str, running: RunningAgent, *, at_screen: bool) -> Observation:
     """`at_screen`: if it shows no session yet, look for a dialog on its terminal."""
     seen = running.agent.observe(running.run)
-    if not at_screen or running.run.one_shot or seen.session or seen.at_dialog:
+    if not at_screen or running.run.one_shot or seen.session or seen.waiting_for:
         return seen
     from ..systemd.terminal import Terminal
 
-    return replace(seen, at_dialog=running.agent.shows_dialog(Terminal(paths, name).screen()))
+    title = running.agent.dialog_on(Terminal(paths, name).screen())
+    return replace(seen, at_dialog=True, waiting_for=f'the first-run dialog "{title}"') if title else seen
 
 
 def client_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], bool]]:

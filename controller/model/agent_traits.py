@@ -8,17 +8,23 @@ from .config import Harness
 
 class AgentTraits(ABC):
     program: str
-    can_resume: bool = True
+    terminal_takes_prompt: bool = True
     denies_by_default: bool = False  # a one-shot's tools, unless auto_accept or allowed_tools grants them
     counts_tokens: bool = False
     reports_usage: bool = False
     has_hooks: bool = False
+    hooks_handle_asks: bool = False  # they also settle its questions, and tell it of later answers
+    hook_switches: str = ""  # the user's settings that turn hooks off
     # The permission modes in which it asks nobody. With none, it is supervised while someone is attached.
     autonomous_modes: tuple[str, ...] = ()
 
     @abstractmethod
     def unsupported(self, harness: Harness) -> dict[str, str]:
         """Each key that the harness sets and this agent cannot honour, with the reason."""
+
+    def advice(self, harness: Harness) -> dict[str, tuple[str, str]]:
+        """Each key that may not do what its writer expects, with the problem and a hint. Only `check` shows these."""
+        return {}
 
 
 # By their `harness` value in the config.

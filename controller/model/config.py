@@ -54,6 +54,7 @@ class Harness:
     prompt_file: Path | None = None
     model: str | None = None
     auto_accept: bool = False
+    allow_commits: bool | None = None
     max_turns: int | None = None
     quiet: bool | None = None
     system_prompt_file: Path | None = None

@@ -11,5 +11,5 @@ class Place:
 
     workdir: Path
     home: Path
-    env: Mapping[str, str] = field(default_factory=dict)  # only Agent.location_variables: this is saved to disk
+    env: Mapping[str, str] = field(default_factory=dict)  # location variables and Agent.ask_program: this is saved
     args: tuple[str, ...] = ()

@@ -32,7 +32,7 @@ class Unattributed:
 
 PROCESS_GONE = Unattributed("its process has exited")
 
-SessionStatus = Literal["free", "missing", "in-use"]
+SessionStatus = Literal["free", "missing", "in-use", "unsupported"]  # the last: its version reopens none
 
 
 class Waiting(NamedTuple):

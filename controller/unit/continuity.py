@@ -69,7 +69,7 @@ def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[s
 
     prompt = _task(harness) if opening.prompt is Prompt.TASK else opening.text or None
     # Our hooks tell an agent of later answers themselves, and know when one has reached the model.
-    if prompt is None or agent.runs_hooks(invocation):
+    if prompt is None or (agent.hooks_handle_asks and agent.runs_hooks(invocation)):
         return args_for(prompt)
     return _with_later_answers(invocation.paths, harness.name, prompt, args_for)
 

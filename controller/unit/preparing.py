@@ -68,6 +68,7 @@ def prepare(context: Context, note: RunNote) -> Program | None:
 
         environment = agent.default_environment(harness) | environment
         locations = {name: environment[name] for name in agent.location_variables if name in environment}
+        locations |= agent.ask_program(program, environment)
         note = replace(note, workdir=str(workdir), args=tuple(args), locations=locations, one_shot=harness.one_shot)
         invocation = Invocation(
             paths=paths, harness=harness, place=note.place(), program=program, environment=environment
@@ -76,7 +77,9 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         if opening is None:
             return None
         args = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
-        args = agent.with_hooks(agent.with_writable(args, asks_file.folder(paths), note.place()), invocation)
+        args = agent.with_writable(agent.with_access(args, invocation), asks_file.folder(paths), note.place())
+        args = agent.with_hooks(args, invocation)
+        agent.before_launch(args, invocation)
         if harness.one_shot:
             relay.start(paths, harness.name, agent, env_file.values.values())
     runs.write(paths, harness.name, note)

@@ -19,7 +19,7 @@ RESIDENT = {
     "codex resuming by itself": ("codex", "resume --last", None, "x", ["--no-daemon", "resume", "--last", "--", "x"]),
     "codex with two prompts": ("codex", "-m x one", None, "two", ["--no-daemon", "-m", "x", "--", "one\n\ntwo"]),
     "codex on a server": ("codex", "--remote unix://", None, None, ["--remote", "unix://"]),
-    "crush takes neither": ("crush", "-y", "ID", "x", ["-y"]),
+    "crush takes no prompt": ("crush", "-y", "ID", "x", ["--session=ID", "-y"]),
 }
 
 
@@ -66,7 +66,7 @@ ONE_SHOTS = [
     ("codex", PLAIN, None, "exec --json --skip-git-repo-check"),
     ("codex", EVERYTHING, "ID", "exec --json --skip-git-repo-check --sandbox=workspace-write --model=m resume ID"),
     ("crush", PLAIN, None, "run --quiet"),
-    ("crush", EVERYTHING, "ID", "run --model=m"),
+    ("crush", EVERYTHING, "ID", "run --model=m --session=ID"),
 ]
 
 

@@ -71,4 +71,4 @@ SCREENS = [
 
 @pytest.mark.parametrize(("agent", "screen", "dialog"), SCREENS)
 def test_shows_dialog(agent, screen, dialog):
-    assert AGENTS[agent].shows_dialog(screen) is dialog
+    assert bool(AGENTS[agent].dialog_on(screen)) is dialog

@@ -49,6 +49,7 @@ harness = "claude-code"
 prompt = "go"
 model = "m"
 auto_accept = true
+allow_commits = false
 max_turns = 3
 quiet = false
 system_prompt_file = "s.md"

@@ -29,6 +29,8 @@ class ClaudeCode(Agent):
     counts_tokens = True
     reports_usage = True
     has_hooks = True
+    hooks_handle_asks = True
+    hook_switches = "disableAllHooks or --bare"
     autonomous_modes = AUTONOMOUS_MODES
     dialogs = (
         ("Trust this folder?", "No, exit"),
@@ -39,7 +41,11 @@ class ClaudeCode(Agent):
     )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
-        return {"quiet": "Claude Code's progress is always logged"} if harness.quiet else {}
+        reasons = {
+            "quiet": "Claude Code's progress is always logged",
+            "allow_commits": "Claude Code's own permissions say whether it may run git",
+        }
+        return {key: reason for key, reason in reasons.items() if getattr(harness, key)}
 
     def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
         if prompt is not None and re.fullmatch(r"[a-z][a-z-]*", prompt):

@@ -1,10 +1,12 @@
 """Crush: its command lines, and which database is its own."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...model.config import Harness
 from ...model.places import Place
+from ...model.readings import Usage, is_session_id
 from ...model.turns import SessionStatus, Unattributed
 from ..interface import Agent, Observation, Run
 from ..shared import records
@@ -13,20 +15,24 @@ from ..shared.arguments import keys_set, option_value, options_of, valued, with_
 from ..shared.processes import Process, live_process, writers_of
 
 DATABASE = "crush.db"
+REOPENS = "has --session"  # the key, in a run's place, of what its version said
+HELP_SECONDS = 10.0
 
+_SESSION_OPTION = r"(?s)-[dy]*[sC].*|--(session|continue)(=.*)?"
 _UNSUPPORTED = {
     "max_turns": "Crush has no limit on turns",
     "system_prompt_file": "Crush takes its instructions from AGENTS.md",
     "mcp_config": "Crush takes its MCP servers from its own crush.json",
     "allowed_tools": "a Crush one-shot approves every tool",
     "first_prompt": "Crush's terminal interface takes no prompt on its command line",
-    "resume_prompt": "Crush is always started in a new conversation",
 }
+
+_own_conversations: set[tuple[Process, str]] = set()
 
 
 class Crush(Agent):
     program = "crush"
-    can_resume = False
+    terminal_takes_prompt = False
     counts_tokens = False  # its database keeps only the last request's figures
     dialogs = (
         ("To start, let's choose a provider and model", "enter confirm"),
@@ -35,26 +41,53 @@ class Crush(Agent):
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
         reasons = keys_set(harness, _UNSUPPORTED)
+        if not harness.one_shot:
+            reasons |= keys_set(harness, {"resume_prompt": _UNSUPPORTED["first_prompt"]})
         if harness.one_shot and not harness.auto_accept:
             reasons["auto_accept"] = "a Crush one-shot approves every tool, whatever this says"
         return reasons
 
+    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
+        import subprocess
+
+        if Path(program).name != self.program:
+            return {}  # a wrapper may drop its arguments, and so would do its task
+        try:
+            done = subprocess.run(
+                [program, "--help"], env=environment, input=b"", capture_output=True, timeout=HELP_SECONDS
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return {}
+        return {REOPENS: "yes"} if re.search(rb"--session\b(?!-)", done.stdout) else {}
+
     def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
-        return list(args)
+        return [*valued({"--session": session}), *args]
 
     def chooses_session(self, args: Sequence[str]) -> bool:
-        """Only releases after 0.46 have these options."""
-        return any(word.partition("=")[0] in ("--session", "--continue") for word in options_of(args))
+        return any(re.fullmatch(_SESSION_OPTION, word) for word in options_of(args))
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         quiet = [] if harness.quiet is False else ["--quiet"]
-        return with_prompt(["run", *quiet, *valued({"--model": harness.model})], prompt)
+        return with_prompt(["run", *quiet, *valued({"--model": harness.model, "--session": session})], prompt)
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
-        return "missing"
+        from .database import has_conversation
+
+        database = _default_database(place)
+        if REOPENS not in place.env:
+            return "unsupported"
+        if not (is_session_id(session) and has_conversation(database, session)):
+            return "missing"
+        return "in-use" if writers_of(database) else "free"  # nothing says which of them another Crush has open
 
     def session(self, run: Run) -> str | None:
-        return None
+        main = live_process(run.pid)
+        return _conversation(run, _agent(main)) if main else None
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        from .database import read_outcome
+
+        return read_outcome(_default_database(place), session)
 
     def observe(self, run: Run) -> Observation:
         from .database import read_sessions
@@ -62,7 +95,7 @@ class Crush(Agent):
         main = live_process(run.pid)
         if main is None:
             return GONE
-        agent = main.nearest(lambda process: process.executable().name == "crush" or bool(_held_database(process)))
+        agent = _agent(main)
         held = _held_database(agent)
         database = held or _default_database(run.place)
         family = list(agent.family())
@@ -74,10 +107,29 @@ class Crush(Agent):
             return by_folder(run, readings, foreign=False)
         if not {"-y", "--yolo", "run"} & set(run.place.args):
             readings = [reading.given(family[1:]) for reading in readings]
-        return combined(readings).observation()
+        return combined(readings).observation(session=_conversation(run, agent))
 
     def narrate(self, line: str) -> list[str]:
         return [line]
+
+
+def _agent(main: Process) -> Process:
+    return main.nearest(lambda process: process.executable().name == "crush" or bool(_held_database(process)))
+
+
+def _conversation(run: Run, agent: Process) -> str | None:
+    from .database import newest_conversation
+
+    held = _held_database(agent)
+    # A failed turn would be retried, and a one-shot that cannot go back to it would do its whole task again.
+    if held is None or (run.one_shot and REOPENS not in run.place.env):
+        return None
+    newest = newest_conversation(held, agent.started_at)
+    if newest and (agent, newest) not in _own_conversations:  # the search for writers is slow
+        if writers_of(held) - {process.pid for process in agent.family()}:
+            return None
+        _own_conversations.add((agent, newest))
+    return newest
 
 
 def _held_database(process: Process) -> Path | None:
@@ -86,4 +138,8 @@ def _held_database(process: Process) -> Path | None:
 
 def _default_database(place: Place) -> Path:
     workdir = place.workdir / (option_value(place.args, "-c", "--cwd") or "")
-    return workdir / (option_value(place.args, "-D", "--data-dir") or ".crush") / DATABASE
+    if chosen := option_value(place.args, "-D", "--data-dir"):
+        return workdir / chosen / DATABASE
+    # Crush uses the nearest data folder at or above its own.
+    candidates = [folder / ".crush" / DATABASE for folder in (workdir, *workdir.parents)]
+    return next((each for each in candidates if records.modified(each.parent)), candidates[0])

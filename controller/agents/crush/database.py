@@ -2,19 +2,20 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..shared import records
+from ...model.readings import Usage, is_session_id
+from ..shared import databases, records
 from ..shared.activity import SessionActivity, unfamiliar
+from ..shared.narration import short
 from ..shared.records import field, text
+from .failures import failure_in
 
 MOST_ROWS = 200
-MOST_STEPS = 100_000  # of SQLite's machine: far more than MOST_ROWS need
 MOST_PART_BYTES = 256 * 1024
-LOCK_WAIT_SECONDS = 0.05
 
 # Rows are updated in place, so the newest are read afresh each time. Times are in seconds.
 _NEWEST_MESSAGES = """
@@ -22,7 +23,9 @@ SELECT message.rowid, session_id, role, message.created_at, message.updated_at, 
 FROM messages AS message LEFT JOIN sessions ON sessions.id = session_id
 ORDER BY message.rowid DESC LIMIT ?
 """
-_TURN_ENDS = ("end_turn", "canceled", "error", "max_tokens", "permission_denied")
+_NEWEST_OF_SESSION = "SELECT rowid, role, updated_at FROM messages WHERE session_id = ? ORDER BY rowid DESC LIMIT ?"
+_TURN_ENDS = ("end_turn", "canceled", "error", "max_tokens", "permission_denied", "content_filter")
+_ANSWERED = ("end_turn", "tool_use", "max_tokens", "permission_denied")
 # Each of these starts a process or returns at once, unless it is asking for approval.
 _APPROVABLE = ("bash", "edit", "multiedit", "write", "view", "ls")
 
@@ -38,24 +41,44 @@ class _Message:
 def read_sessions(database: Path, since: datetime) -> list[SessionActivity]:
     """The activity of each conversation that has had a message since then."""
     try:
-        with closing(_connect(database)) as connection:
+        with databases.reading(database) as connection:
             return _read(connection, int(since.timestamp()))
-    except (sqlite3.Error, OSError, ValueError) as error:
+    except databases.UNREADABLE as error:
         written = records.latest(map(records.modified, (database, Path(f"{database}-wal"))))
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return [SessionActivity("unknown", written)]
         return [unfamiliar("Crush's database cannot be read", written)]
 
 
-def _connect(database: Path) -> sqlite3.Connection:
-    main, log, *others = (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-journal"))
-    if any(path.exists() and not path.is_file() for path in (main, log, *others)):
-        raise OSError("SQLite would block on a FIFO")
-    # With no log there is no writer, and a plain reader would leave a new one in the user's project.
-    mode = "mode=ro" if log.exists() else "immutable=1"
-    connection = sqlite3.connect(f"{database.as_uri()}?{mode}", uri=True, timeout=LOCK_WAIT_SECONDS)
-    connection.set_progress_handler(lambda: 1, MOST_STEPS)
-    return connection
+def newest_conversation(database: Path, since: datetime) -> str | None:
+    """The one that has had the latest message since then. A subagent's session is none."""
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        for _, session, _, created, _, _, parent in connection.execute(_NEWEST_MESSAGES, [MOST_ROWS]):
+            if not parent and (records.number(created) or 0) >= int(since.timestamp()):
+                return session if is_session_id(text(session)) else None
+    return None
+
+
+def has_conversation(database: Path, session: str) -> bool:
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        return connection.execute("SELECT 1 FROM sessions WHERE id = ?", [session]).fetchone() is not None
+    return False
+
+
+def read_outcome(database: Path, session: str) -> Usage:
+    """Its newest answer, and the error that its last turn ended in."""
+    failure = None
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        rows = connection.execute(_NEWEST_OF_SESSION, [session, MOST_ROWS]).fetchall()
+        for position, (row, role, updated) in enumerate(rows):
+            moment = records.from_epoch(records.number(updated))
+            parts = (_parts(connection, row) or []) if role == "assistant" else []
+            finish = next((field(part, "data") for part in parts if text(part, "type") == "finish"), None)
+            if text(finish, "reason") in _ANSWERED:
+                return Usage(last_answer=moment, failure=failure)
+            if position == 0 and moment:
+                failure = failure_in(finish, moment)
+    return Usage(failure=failure)
 
 
 def _read(connection: sqlite3.Connection, since: int) -> list[SessionActivity]:
@@ -99,8 +122,15 @@ def _read_session(connection: sqlite3.Connection, messages: list[_Message], last
         return unfamiliar("Crush's database ends a reply for an unknown reason", last_event)
     calls = [field(part, "data") for part in parts if text(part, "type") == "tool_call"]
     pending = calls[results:]  # they run in order, and each leaves one row
-    blocked = pending and all(field(call, "finished") for call in calls) and text(pending[0], "name") in _APPROVABLE
-    return SessionActivity("working", last_event, blocked_since=last_event if blocked else None)
+    if pending and all(field(call, "finished") for call in calls) and text(pending[0], "name") in _APPROVABLE:
+        return SessionActivity("working", last_event, blocked_since=last_event, waiting_for=_described(pending[0]))
+    return SessionActivity("working", last_event)
+
+
+def _described(call: object) -> str:
+    given = records.parse(text(call, "input"))
+    detail = text(given, "command") or text(given, "file_path") or text(given, "path")
+    return short(f"{text(call, 'name')}: {detail}" if detail else text(call, "name"))
 
 
 def _parts(connection: sqlite3.Connection, row: int) -> list[object] | None:

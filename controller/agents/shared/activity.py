@@ -25,6 +25,7 @@ class SessionActivity:
     last_event: datetime | None = None
     problem: str | None = None
     blocked_since: datetime | None = None  # an unanswered call that starts a process or ends at once, unless it asks
+    waiting_for: str = ""  # that call, or the question
 
     def given(self, commands: Sequence[Process]) -> "SessionActivity":
         """A call that has stood for a while and has no process to show for it is at an approval prompt."""
@@ -40,14 +41,17 @@ class SessionActivity:
     def observation(self, *, session: str | None = None, background_shell: bool = False) -> Observation:
         shell = background_shell and self.activity == "idle"
         turn = Turn(activity=self.activity, last_event=self.last_event, background_shell=shell)
-        return Observation(turn=turn, session=session, problem=self.problem)
+        waiting_for = self.waiting_for if self.activity == "waiting" else ""
+        return Observation(turn=turn, session=session, problem=self.problem, waiting_for=waiting_for)
 
 
 def combined(activities: Sequence[SessionActivity]) -> SessionActivity:
     """A run is as busy as the busiest of its sessions and subagents."""
     activity = min(activities, key=lambda each: _BUSIEST_FIRST.index(each.activity), default=SessionActivity()).activity
     problems = (seen.problem for seen in activities if seen.problem and activity == "unknown")
-    return SessionActivity(activity, latest(seen.last_event for seen in activities), next(problems, None))
+    awaited = (seen.waiting_for for seen in activities if seen.activity == "waiting")
+    last_event = latest(seen.last_event for seen in activities)
+    return SessionActivity(activity, last_event, next(problems, None), waiting_for=next(awaited, ""))
 
 
 def by_folder(run: Run, unclaimed: Sequence[SessionActivity], *, foreign: bool) -> Observation:

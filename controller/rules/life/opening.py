@@ -26,17 +26,16 @@ class Opening:
 
 def choose(case: Case, launching: Launching) -> Opening:
     harness, next_start = case.harness, _next_start(case)
-    can_resume = case.agent is not None and case.agent.can_resume
     # A one-shot starts afresh, unless its last run was cut short.
     goes_back = next_start in (NextStart.REOPEN, NextStart.RESUME) or (
         next_start is NextStart.USUAL and harness.resume and not harness.one_shot
     )
     session, why_new = None, ""
-    if goes_back and can_resume and not launching.chooses_session:
+    if goes_back and not launching.chooses_session:
         session, why_new = _reopenable(case, launching)
     if session or launching.chooses_session:
         last = case.record.last_turn
-        if last and next_start is NextStart.RESUME and can_resume:
+        if last and next_start is NextStart.RESUME and turns.can_be_prompted(case):
             text = harness.resume_prompt or _resume_prompt(last.ending, launching.handoff)
             return Opening(session=session, prompt=Prompt.RESUME, text=text)
         return Opening(session=session)
@@ -59,7 +58,7 @@ def _next_start(case: Case) -> NextStart:
 
 def _reopenable(case: Case, launching: Launching) -> tuple[str | None, str]:
     last = launching.conversation
-    if last is None:
+    if last is None or launching.status == "unsupported":
         return None, ""
     if (last.adapter, last.workdir) != (case.harness.adapter, launching.workdir):
         return None, "belongs to another agent or workdir"

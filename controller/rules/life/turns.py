@@ -130,6 +130,10 @@ def leave(case: Case, last: LastTurn) -> Case:
     return case.change(last_turn=last)
 
 
+def can_be_prompted(case: Case) -> bool:
+    return case.agent is not None and (case.harness.one_shot or case.agent.terminal_takes_prompt)
+
+
 def next_start_after(case: Case, ending: Ending) -> NextStart:
     row = TABLE[ending]
     return row.fired if case.harness.fired else row.one_shot if case.harness.one_shot else row.terminal

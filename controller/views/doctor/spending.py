@@ -68,16 +68,16 @@ def telemetry(row: Row) -> Iterator[Finding]:
 
 def hooks(row: Row) -> Iterator[Finding]:
     case = row.decision.case
-    harness, run_facts = case.harness, case.run_facts
-    if (
-        run_facts is None
-        or not (case.agent and case.agent.has_hooks)
-        or (harness.limits.mode == "off" and not harness.unattended.mode)
-    ):
+    harness, run_facts, agent = case.harness, case.run_facts, case.agent
+    if run_facts is None or agent is None or not agent.has_hooks:
         return
-    loss = "so it gets no wind-down, its questions go unanswered, and on a terminal it counts as supervised"
+    if harness.limits.mode == "off" and not (harness.unattended.mode and agent.hooks_handle_asks):
+        return
+    loss = "so it gets no wind-down"
+    if agent.hooks_handle_asks:
+        loss += ", its questions go unanswered, and on a terminal it counts as supervised"
     if run_facts.report.hooks_disabled:
-        hint = "remove disableAllHooks or --bare from its settings, and restart it"
+        hint = f"remove {agent.hook_switches} from its settings, and restart it"
         yield Finding("hooks-disabled", "warning", case.name, f"its own settings turn hooks off, {loss}", hint)
     elif run_facts.conversation and not run_facts.report.hooks_fired:
         hint = f"run `harnessgen restart {shlex.quote(case.name)}`; a wrapper in `cmd` must pass its arguments on"

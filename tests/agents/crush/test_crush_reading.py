@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agent_fixtures import LONG_AGO, SAMPLES, Stage, sample
+from agent_fixtures import LONG_AGO, ONE, SAMPLES, Stage, sample
 
 from harnessgen.controller.agents.crush.database import read_sessions
 from harnessgen.controller.agents.registry import AGENTS
@@ -52,8 +52,8 @@ def at(moment, rows):
     return [{**row, "created_at": int(moment), "updated_at": int(moment)} for row in rows]
 
 
-def finish(reason):
-    return {**ROWS[3], "parts": [{"type": "finish", "data": {"reason": reason}}]}
+def finish(reason, **more):
+    return {**ROWS[3], "parts": [{"type": "finish", "data": {"reason": reason, **more}}]}
 
 
 MESSAGES = {
@@ -66,6 +66,7 @@ MESSAGES = {
     "an API error": (ROWS[8:10], "idle"),
     "an interrupt": (ROWS[10:], "idle"),
     "a refused permission": ([*ROWS[:1], finish("permission_denied"), ROWS[2]], "idle"),
+    "a filtered reply": ([*ROWS[:1], finish("content_filter")], "idle"),
     "an unknown ending": ([finish("novelty")], "unknown"),
     "an unknown role": ([{**ROWS[0], "role": "novelty"}], "unknown"),
     "parts that are no list": ([{**ROWS[3], "parts": {}}], "unknown"),
@@ -158,3 +159,47 @@ def test_by_folder(stage, database, args):
     assert CRUSH.observe(stage.run(pid)).turn.activity == "working"
     insert(moved, at(time.time() + 1, ROWS[10:]))
     assert isinstance(CRUSH.observe(stage.run(pid)).turn, Unattributed)
+
+
+def error(details):
+    return [ROWS[0], finish("error", details=details)]
+
+
+ENDINGS = {
+    "a finished turn": (ROWS[:4], None),
+    "an overload": (error('POST "https://secret@host/v1/messages": 529 {}'), "passing"),
+    "a bad key": (error('POST "https://host/v1/messages": 401 Unauthorized secret'), "signed-out"),
+    "no network": (error('Post "https://host": dial tcp: lookup host'), "passing"),
+    "another error": (error("secret"), "rejected"),
+    "a filtered reply": ([ROWS[0], finish("content_filter")], "rejected"),
+    "a newer prompt": ([finish("error"), ROWS[0]], None),
+}
+
+
+@pytest.mark.parametrize(("rows", "kind"), ENDINGS.values(), ids=list(ENDINGS))
+def test_a_failed_turn(stage, database, rows, kind):
+    [pid] = stage.start({"writes": [database]})
+    insert(database, at(time.time() + 1, rows))
+    failure = CRUSH.session_usage(stage.place, CRUSH.session(stage.run(pid))).failure
+    assert (failure and failure.kind) == kind
+    assert "secret" not in repr(failure)
+
+
+def test_a_permission_prompt_names_its_command(database):
+    insert(database, CALLING)
+    assert read_sessions(database, LONG_AGO)[0].waiting_for.startswith("bash: ")
+
+
+def test_only_a_version_with_the_option_reopens_a_conversation(stage, database):
+    program, session = stage.place.home / "crush", ROWS[0]["session_id"]
+    program.write_text("#!/bin/sh\necho $HELP\n")
+    program.chmod(0o755)
+    insert(database, ROWS[:4])
+    old, new = (
+        replace(stage.place, env=CRUSH.ask_program(str(program), {"HELP": says})) for says in ("-y", "--session")
+    )
+    assert [CRUSH.session_status(session, place) for place in (old, new)] == ["unsupported", "free"]
+    assert CRUSH.session_status(ONE, new) == "missing"
+    stage.start({"writes": [database]})
+    assert CRUSH.session_status(session, new) == "in-use"
+    assert CRUSH.ask_program(str(program.rename(program.with_name("wrapper"))), {"HELP": "--session"}) == {}
