@@ -61,8 +61,6 @@ def _claude(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> 
 def _codex(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
     config = f"""\
 model_provider = "mock"
-sandbox_mode = "danger-full-access"
-check_for_update_on_startup = false
 
 [model_providers.mock]
 name = "mock"
@@ -82,7 +80,6 @@ def _crush(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> S
     config = {
         "providers": {"mock": {"type": "anthropic", "base_url": url, "api_key": TOKEN, "models": [model]}},
         "models": {size: {"provider": "mock", "model": "m"} for size in ("large", "small")},
-        "options": {"disable_provider_auto_update": True, "disable_metrics": True},
     }
     initialized = {workdir / ".crush/init": "" for workdir in workdirs}
     files = {(folder or home / ".config/crush") / "crush.json": json.dumps(config), **initialized}

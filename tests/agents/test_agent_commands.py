@@ -7,18 +7,25 @@ import pytest
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.model.config import Harness
 
+NO_UPDATE = "--config=check_for_update_on_startup=false"
+CODEX = ["--no-daemon", NO_UPDATE]
+REOPENED = ["resume", "ID", *CODEX, "--config=tui.resume_cwd=session"]
 RESIDENT = {
     "claude as given": ("claude-code", "--model x", None, None, ["--model", "x"]),
     "claude after a variadic flag": ("claude-code", "--add-dir a", None, "-x", ["--add-dir", "a", "--", "-x"]),
     "claude with a subcommand's name": ("claude-code", "", None, "doctor", ["--", "doctor "]),
     "claude resumed": ("claude-code", "-d", "ID", "go on", ["--resume", "ID", "-d", "--", "go on"]),
     "claude with its own dashes": ("claude-code", "--", None, "go on", ["--", "go on"]),
-    "codex stays in the unit": ("codex", "", None, "resume", ["--no-daemon", "--", "resume"]),
-    "codex is told once": ("codex", "-m x --no-daemon", None, None, ["-m", "x", "--no-daemon"]),
-    "codex resumed": ("codex", "-i a b", "ID", "-x", ["resume", "ID", "--no-daemon", "-i", "a", "b", "--", "-x"]),
-    "codex resuming by itself": ("codex", "resume --last", None, "x", ["--no-daemon", "resume", "--last", "--", "x"]),
-    "codex with two prompts": ("codex", "-m x one", None, "two", ["--no-daemon", "-m", "x", "--", "one\n\ntwo"]),
-    "codex on a server": ("codex", "--remote unix://", None, None, ["--remote", "unix://"]),
+    "codex stays in the unit": ("codex", "", None, "resume", [*CODEX, "--", "resume"]),
+    "codex is told once": ("codex", "-m x --no-daemon", None, None, [NO_UPDATE, "-m", "x", "--no-daemon"]),
+    "codex resumed": ("codex", "-C a --search", "ID", "-x", [*REOPENED, "-C", "a", "--search", "--", "-x"]),
+    "codex is sent nothing twice": ("codex", "task -i a b -mx --image=c", "ID", None, [*REOPENED, "-mx"]),
+    "codex has its worktree": ("codex", "-C a --worktree -- task", "ID", None, REOPENED),
+    "codex has its fork": ("codex", "-m x fork --last", "ID", None, [*REOPENED, "-m", "x"]),
+    "codex resuming by itself": ("codex", "resume --last", None, "x", [*CODEX, "resume", "--last", "--", "x"]),
+    "codex with two prompts": ("codex", "-m x one", None, "two", [*CODEX, "-m", "x", "--", "one\n\ntwo"]),
+    "codex on a server": ("codex", "--remote unix://", None, None, [NO_UPDATE, "--remote", "unix://"]),
+    "codex as a service": ("codex", "app-server", None, None, ["app-server"]),
     "crush takes no prompt": ("crush", "-y", "ID", "x", ["--session=ID", "-y"]),
 }
 
@@ -33,9 +40,9 @@ def test_resident_args(agent, args, session, prompt, expected):
     [
         *[("claude-code", args, True) for args in ("-c", "--continue", "-r ID", "--resume=ID", "--session-id ID")],
         *[("claude-code", args, False) for args in ("", "--chrome", "--remote-control", "-- --continue")],
-        *[("codex", args, True) for args in ("resume --last", "-m x fork ID", "--search resume", "--cloud")],
-        *[("codex", args, False) for args in ("", "-c a=b", "--profile resume", "-i a resume", "-- resume")],
-        ("crush", "--continue", True),
+        *[("codex", args, True) for args in ("resume --last", "-m x fork", "--search resume", "--cloud")],
+        *[("codex", args, False) for args in ("", "fork ID", "-c a=b", "--profile resume", "-i a resume", "-- resume")],
+        *[("crush", args, True) for args in ("--continue", "-C", "-s ID", "-yC", "--session=ID")],
         ("crush", "-c folder", False),
     ],
 )

@@ -1,6 +1,7 @@
 """Codex: its command lines and its output."""
 
 import os
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,11 +10,11 @@ from ...model.config import Harness
 from ...model.places import Place
 from ...model.readings import Report, Usage
 from ...model.turns import SessionStatus, Turn, Unattributed
-from ..interface import Agent, Observation, Run
+from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import keys_set, options_of, valued, with_prompt
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
-from . import sandbox, sessions, usage
+from . import arguments, sandbox, sessions, settings, usage
 
 _UNSUPPORTED = {
     "max_turns": "Codex has no limit on turns",
@@ -21,57 +22,96 @@ _UNSUPPORTED = {
     "mcp_config": "Codex takes its MCP servers from its own config.toml",
     "allowed_tools": "Codex has no list of allowed tools",
 }
-# fmt: off
-_TAKE_A_VALUE = {
-    "-a", "--ask-for-approval", "-c", "--config", "-C", "--cd", "-m", "--model", "-p", "--profile", "-s", "--sandbox",
-    "--add-dir", "--disable", "--enable", "--env", "--local-provider", "--remote", "--remote-auth-token-env",
-}
-_SERVICES = {"agents", "app-server", "e", "exec", "exec-server", "remote-control", "review"}
-# fmt: on
-_OPEN_A_SESSION = {"resume", "fork"}
+# Its dialog would keep a reopened conversation waiting, with "Update now" selected.
+_NO_UPDATE_DIALOG = "--config=check_for_update_on_startup=false"
+# After /cd, /worktree or --worktree, it would ask which folder to go on in.
+_IN_ITS_OWN_FOLDER = "--config=tui.resume_cwd=session"
 
 
 class Codex(Agent):
     program = "codex"
-    location_variables = ("CODEX_HOME",)
+    location_variables = ("CODEX_HOME", "CODEX_SQLITE_HOME")
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     counts_tokens = True
     reports_usage = True
+    has_hooks = True
+    hook_switches = "`hooks = false`, `--disable hooks` or `allow_managed_hooks_only`"
     # If they are missing it makes them for each command, and another Codex that sees them come or go refuses its turn.
     mount_points = (".agents", ".aws", ".codex", ".git")
     dialogs = (
         ("Welcome to Codex", "Sign in with ChatGPT"),
         ("Trust this folder?", "Trust and continue"),
+        ("Hooks need review", "Trust all and continue"),
     )
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
-        quiet = {"quiet": "Codex's progress is always logged"} if harness.quiet else {}
-        return keys_set(harness, _UNSUPPORTED) | quiet
+        reasons = keys_set(harness, _UNSUPPORTED)
+        if harness.quiet:
+            reasons["quiet"] = "Codex's progress is always logged"
+        if harness.allow_commits and arguments.options(harness.args, "--worktree"):
+            reasons["allow_commits"] = "does not reach a worktree that Codex makes; use one of your own as the workdir"
+        return reasons
+
+    def advice(self, harness: Harness) -> dict[str, tuple[str, str]]:
+        key = "prompt" if harness.one_shot else "first_prompt"
+        if harness.allow_commits is not None or not re.search(r"(?i)\bcommit\b", getattr(harness, key) or ""):
+            return {}
+        problem = "speaks of a commit, but Codex's usual sandbox keeps .git read-only"
+        return {key: (problem, "set allow_commits = true; false says that this is meant")}
 
     def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
-        words, command = list(args), _subcommand(args)
-        if prompt is not None and command is None and (operands := _operands(args)):
+        words = ["resume", session, *arguments.for_reopening(args)] if session else list(args)
+        command, operands = arguments.subcommand(words), arguments.operands(words)
+        if prompt is not None and command is None and operands:
             prompt = f"{words.pop(operands[0])}\n\n{prompt}"  # Codex refuses a second prompt
+        if command in arguments.SERVICES:
+            return with_prompt(words, prompt)
+        ours = [_NO_UPDATE_DIALOG, _IN_ITS_OWN_FOLDER] if session else [_NO_UPDATE_DIALOG]
         # Otherwise turns run in a shared server, outside the unit, and outlive a stop.
-        if "--no-daemon" not in options_of(args) and command not in _SERVICES and not _runs_elsewhere(args):
-            words.insert(0, "--no-daemon")
-        return with_prompt(["resume", session, *words] if session else words, prompt)
+        if "--no-daemon" not in options_of(args) and not arguments.runs_elsewhere(args):
+            ours.insert(0, "--no-daemon")
+        at = 2 if session else 0
+        return with_prompt([*words[:at], *ours, *words[at:]], prompt)
 
     def chooses_session(self, args: Sequence[str]) -> bool:
-        return _subcommand(args) is not None or _runs_elsewhere(args)
+        """A fork is made once, and then reopened like any other conversation."""
+        chooses = arguments.subcommand(args) is not None and not arguments.forks_one_thread(args)
+        return chooses or arguments.runs_elsewhere(args)
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         options = valued({"--sandbox": harness.auto_accept and "workspace-write", "--model": harness.model})
         args = ["exec", "--json", "--skip-git-repo-check", *options, *(["resume", session] if session else [])]
         return with_prompt(args, "- " if prompt == "-" else prompt)  # a lone dash means standard input
 
-    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
-        command = _subcommand(args)
-        is_local = command in (None, "exec", *_OPEN_A_SESSION) and not _runs_elsewhere(args)
-        if not (is_local and sandbox.writes_workspace(args, place)):
+    def with_access(self, args: list[str], invocation: Invocation) -> list[str]:
+        harness, place = invocation.harness, invocation.place
+        if harness.auto_accept:
+            args = sandbox.with_users_wider_mode(args, place)
+        if not harness.allow_commits:
             return args
-        at = _operands(args)[0] + 1 if command else 0  # `exec` takes it, and `exec resume` does not
-        return [*args[:at], f"--add-dir={folder}", *args[at:]]
+        from .repository import commit_folders
+
+        folders = commit_folders(settings.working_folder(args, place), invocation.environment)
+        return sandbox.with_writable(args, folders, place)
+
+    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
+        return sandbox.with_writable(args, [folder], place)
+
+    def runs_hooks(self, invocation: Invocation) -> bool:
+        from . import injection  # only the launcher needs it
+
+        return injection.runs_hooks(invocation.place.args, invocation)
+
+    def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
+        from . import injection
+
+        return injection.with_hooks(args, invocation)
+
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        if thread := arguments.reopened_thread(args):
+            from . import goals
+
+            goals.reactivate(thread, invocation)
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
         return sessions.session_status(session, place)
@@ -80,7 +120,7 @@ class Codex(Agent):
         return sessions.current_session(run)
 
     def observe(self, run: Run) -> Observation:
-        if _runs_elsewhere(run.place.args):
+        if arguments.runs_elsewhere(run.place.args):
             return Observation(turn=Unattributed("its turns run on a remote server"))
         return sessions.observe(run)
 
@@ -95,7 +135,7 @@ class Codex(Agent):
         return Report(session=text(record, "thread_id")) if text(record, "type") == "thread.started" else Report()
 
     def account(self, place: Place) -> Path:
-        return Path(os.path.realpath(sessions.config_folder(place)))
+        return Path(os.path.realpath(settings.config_folder(place)))
 
     def account_usage(self, place: Place) -> Usage:
         return usage.account_usage(place)
@@ -105,29 +145,6 @@ class Codex(Agent):
 
     def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
         return usage.tokens(place, session, since, cursor)
-
-
-def _runs_elsewhere(args: Sequence[str]) -> bool:
-    return any(word.partition("=")[0] in ("--remote", "--cloud") for word in options_of(args))
-
-
-def _subcommand(args: Sequence[str]) -> str | None:
-    operands = _operands(options_of(args))
-    return args[operands[0]] if operands and args[operands[0]] in _OPEN_A_SESSION | _SERVICES else None
-
-
-def _operands(args: Sequence[str]) -> list[int]:
-    """The positions of the words that are neither an option nor an option's value."""
-    options = options_of(args)
-    positions, option = [], ""
-    for position, word in enumerate(options):
-        if word.startswith("-"):
-            option = word
-        elif option in _TAKE_A_VALUE:
-            option = ""
-        elif option not in ("-i", "--image"):  # which takes every word up to the next option
-            positions.append(position)
-    return [*positions, *range(len(options) + 1, len(args))]
 
 
 def _tell(record: Record) -> list[str]:

@@ -1,14 +1,17 @@
 """Turn state from a Codex rollout, the record of one thread."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from ..shared import records
 from ..shared.activity import SessionActivity, unfamiliar
-from ..shared.records import Record, field, text
+from ..shared.narration import short
+from ..shared.records import Record, field, items, text
 
 HEADER_BYTES = 256 * 1024  # the first line holds the system prompt: about 20 KB
+SIDE_CHAT = "tui_side_chat"  # a thread that /side opens beside the conversation
 
 _TURN_ENDS = ("task_complete", "turn_aborted")
 _CALLS = ("function_call", "custom_tool_call")
@@ -35,7 +38,7 @@ _QUESTIONS = ("request_user_input", "request_permissions")
 @dataclass(frozen=True, kw_only=True)
 class Header:
     cwd: str
-    subagent: bool
+    subagent: bool  # or a side chat
 
 
 def read_header(rollout: Path) -> Header | None:
@@ -43,7 +46,7 @@ def read_header(rollout: Path) -> Header | None:
     if record is None:
         return None
     meta = field(record, "payload")
-    subagent = field(meta, "source", "subagent") is not None or text(meta, "thread_source") == "subagent"
+    subagent = field(meta, "source", "subagent") is not None or text(meta, "thread_source") in ("subagent", SIDE_CHAT)
     return Header(cwd=text(meta, "cwd"), subagent=subagent)
 
 
@@ -87,11 +90,28 @@ def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
     answered = {text(record, "payload", "call_id") for record in work if _kind(record) in _OUTPUTS}
     pending = [call for call in work if _kind(call) in _CALLS and text(call, "payload", "call_id") not in answered]
     names = [text(call, "payload", "name") for call in pending]
-    if any(name in _QUESTIONS for name in names):
-        return SessionActivity("waiting", last_event)
+    if questions := [call for call, name in zip(pending, names, strict=True) if name in _QUESTIONS]:
+        return SessionActivity("waiting", last_event, waiting_for=_described(questions[-1]))
     if pending and all(name in _APPROVABLE for name in names):
-        return SessionActivity("working", last_event, blocked_since=records.timestamp(pending[-1]))
+        since, what = records.timestamp(pending[-1]), _described(pending[-1])
+        return SessionActivity("working", last_event, blocked_since=since, waiting_for=what)
     return SessionActivity("working", last_event)
+
+
+def _described(call: Record) -> str:
+    """The tool, with its command, its files or its question."""
+    name, script = text(call, "payload", "name"), text(call, "payload", "input")
+    given = records.parse(text(call, "payload", "arguments"))
+    details = (
+        text(given, "cmd"),
+        text(given, "command"),
+        " ".join(map(text, items(given, "command"))),
+        " ".join(text(question, "question") for question in items(given, "questions")),
+        text(given, "reason"),
+        " ".join(re.findall(r"(?m)^\*\*\* \w+ File: (.*)", script)) if name == "apply_patch" else script,
+    )
+    detail = next(filter(None, details), "")
+    return short(f"{name}: {detail}" if detail else name)
 
 
 def _kind(record: Record) -> str:

@@ -1,60 +1,55 @@
-"""Whether Codex will run its commands in the workspace-write sandbox, going by its arguments and its config files.
+"""Which sandbox Codex will run its commands in, and the folders that it may write there.
 
-On a terminal it exits if `--add-dir` meets a read-only sandbox, so any doubt counts as no.
+On a terminal it exits if `--add-dir` meets a read-only sandbox, so any doubt counts as not workspace-write.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...model.places import Place
 from ..shared.arguments import option_value, options_of
-from ..shared.records import Record, text
-from .sessions import config_folder
+from ..shared.records import text
+from . import arguments, settings
 
 WORKSPACE_WRITE = "workspace-write"
-SYSTEM_FOLDER = Path("/etc/codex")
-_OVERRIDE = re.compile(r"(?:-c=?|--config=)?\s*(?:sandbox_mode|default_permissions|profile|projects)\b[^=]*=")
+FULL_ACCESS = "danger-full-access"
+_DECIDING_KEYS = ("sandbox_mode", "default_permissions", "profile", "projects")
 
 
-def writes_workspace(args: Sequence[str], place: Place) -> bool:
+def with_writable(args: Sequence[str], folders: Iterable[Path], place: Place) -> list[str]:
+    if not (arguments.runs_turns_here(args) and _mode(args, place) == WORKSPACE_WRITE):
+        return list(args)
+    return arguments.with_options(args, *(f"--add-dir={folder}" for folder in folders))
+
+
+def with_users_wider_mode(args: Sequence[str], place: Place) -> list[str]:
+    """Without `--sandbox`, if the user's own settings allow more than it does."""
+    bare = arguments.without(args, arguments.options(args, "--sandbox"))
+    return bare if _configured_mode(bare, place) == FULL_ACCESS else list(args)
+
+
+def _mode(args: Sequence[str], place: Place) -> str | None:
     # An administrator's rules outrank even the command line.
-    if any((SYSTEM_FOLDER / name).exists() for name in ("requirements.toml", "managed_config.toml")):
-        return False
+    if any((settings.SYSTEM_FOLDER / name).exists() for name in ("requirements.toml", "managed_config.toml")):
+        return None
     if mode := option_value(args, "-s", "--sandbox"):
-        return mode == WORKSPACE_WRITE
+        return mode
     if "--approve-for-me" in options_of(args):
-        return True
-    if any(map(_OVERRIDE.match, options_of(args))):
-        return False
-    try:
-        return _configured_mode(args, place) == WORKSPACE_WRITE
-    except (OSError, ValueError, RecursionError):
-        return False
+        return WORKSPACE_WRITE
+    if any(settings.override_options(args, key) for key in _DECIDING_KEYS):
+        return None
+    return _configured_mode(args, place)
 
 
 def _configured_mode(args: Sequence[str], place: Place) -> str | None:
-    home, profile = config_folder(place), option_value(args, "-p", "--profile")
-    workdir = (place.workdir / (option_value(args, "-C", "--cd") or "")).resolve()
-    folders = [workdir, *workdir.parents]
-    root = next((folder for folder in folders if (folder / ".git").exists()), workdir)
-    files = ([home / f"{profile}.config.toml"] if profile else []) + [
-        home / "config.toml",
-        SYSTEM_FOLDER / "config.toml",
-    ]
-    layers = list(map(_read, files))  # the first outranks the rest
-    levels = (text(layer, "projects", str(folder), "trust_level") for folder in (workdir, root) for layer in layers)
-    trusted = next(filter(None, levels), "") == "trusted"
-    project = [_read(folder / ".codex/config.toml") for folder in folders[: folders.index(root) + 1]]
-    if any("default_permissions" in layer or "profile" in layer for layer in (*project, *layers)):
+    try:
+        files = settings.read_files(args, place)
+    except settings.UNREADABLE:
         return None
-    if not trusted and any("sandbox_mode" in layer for layer in project):
+    layers = [*files.project, *files.user]
+    if any("default_permissions" in layer or "profile" in layer for layer in layers):
+        return None
+    if not files.trusted and any("sandbox_mode" in layer for layer in files.project):
         return None  # the project's own settings count from the moment that it is trusted
-    modes = (text(layer, "sandbox_mode") for layer in (*project, *layers))
-    return next(filter(None, modes), WORKSPACE_WRITE if trusted else None)
-
-
-def _read(file: Path) -> Record:
-    import tomli
-
-    return tomli.loads(file.read_text()) if file.is_file() else {}
+    modes = (text(layer, "sandbox_mode") for layer in layers)
+    return next(filter(None, modes), WORKSPACE_WRITE if files.trusted else None)

@@ -1,43 +1,38 @@
 """Which Codex thread is whose, from the files that each process holds open."""
 
 import os
-import re
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 from ...model.places import Place
-from ...model.readings import UUID, is_session_id
 from ...model.turns import SessionStatus, Turn
 from ..interface import Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, SessionActivity, by_folder, combined, may_be_at_dialog
-from ..shared.arguments import option_value
 from ..shared.processes import OpenFile, Process, live_process, writers_of
+from . import rollout_files
 from .rollout import read_header, read_thread
+from .rollout_files import thread_id
+from .settings import config_folder, working_folder
 
 MOST_THREADS = 32
 LOCKS = "thread-writer-locks"
 
 
-def config_folder(place: Place) -> Path:
-    return place.workdir / (place.env.get("CODEX_HOME") or place.home / ".codex")
-
-
 def session_status(session: str, place: Place) -> SessionStatus:
-    rollouts = _stored(place, f"rollout-*-{session}.jsonl") if is_session_id(session) else []
+    rollouts = rollout_files.of_thread(place, session)
     if not any(map(read_header, rollouts)):
-        return "missing"
+        return "free" if rollout_files.is_compressed(place, session) else "missing"
     return "in-use" if any(map(writers_of, rollouts)) else "free"
 
 
 def current_session(run: Run) -> str | None:
-    agent = _agent(run)
+    agent = agent_process(run.pid)
     return _conversation(_rollouts(agent), agent.started_at) if agent else None
 
 
 def observe(run: Run) -> Observation:
-    agent = _agent(run)
+    agent = agent_process(run.pid)
     if agent is None:
         return GONE
     since = agent.started_at
@@ -45,7 +40,10 @@ def observe(run: Run) -> Observation:
         # Each command gets a session of its own; MCP servers and Codex's helpers stay in the agent's.
         commands = [child for child in agent.children() if child.session_leader != agent.session_leader]
         seen = combined([read_thread(rollout.handle, since).given(commands) for rollout in rollouts])
-        return seen.observation(session=_conversation(rollouts, since), background_shell=bool(commands))
+        thread = _conversation(rollouts, since)
+        if thread and seen.activity == "idle":
+            seen = _with_goal(seen, run, thread)
+        return seen.observation(session=thread, background_shell=bool(commands))
     if _holds_a_thread(agent):
         return SessionActivity().observation()  # a new thread has no rollout until its first prompt
     activities, foreign = _active_in_folder(run.place, since)
@@ -56,21 +54,28 @@ def observe(run: Run) -> Observation:
 
 
 def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
-    rollouts = _stored(place, f"rollout-*-{session}.jsonl") if is_session_id(session) else []
+    rollouts = rollout_files.of_thread(place, session)
     return read_thread(rollouts[0], since).turn() if rollouts else None
 
 
-def _agent(run: Run) -> Process | None:
-    main = live_process(run.pid)
+def agent_process(main_pid: int) -> Process | None:
+    main = live_process(main_pid)
     return main and main.nearest(lambda process: process.executable().name == "codex" or _holds_a_thread(process))
 
 
+def _with_goal(seen: SessionActivity, run: Run, thread: str) -> SessionActivity:
+    from .goals import awaited
+
+    what = "" if run.one_shot else awaited(run.place, thread, seen.last_event)
+    return replace(seen, activity="waiting", waiting_for=what) if what else seen
+
+
 def _holds_a_thread(process: Process) -> bool:
-    return any(file.path.parent.name == LOCKS or _thread_id(file.path) for file in process.writes())
+    return any(file.path.parent.name == LOCKS or thread_id(file.path) for file in process.writes())
 
 
 def _rollouts(agent: Process) -> list[OpenFile]:
-    held = {file.path: file for file in agent.writes() if _thread_id(file.path)}
+    held = {file.path: file for file in agent.writes() if thread_id(file.path)}
     since = agent.started_at
     return sorted(held.values(), key=lambda file: records.modified(file.handle) or since, reverse=True)[:MOST_THREADS]
 
@@ -80,14 +85,15 @@ def _conversation(rollouts: list[OpenFile], since: datetime) -> str | None:
     threads = [file.path for file in rollouts if (header := read_header(file.path)) and not header.subagent]
     if len(threads) > 1:
         threads.sort(key=lambda path: read_thread(path, since).last_event or since, reverse=True)
-    return _thread_id(threads[0]) if threads else None
+    return thread_id(threads[0]) if threads else None
 
 
 def _active_in_folder(place: Place, since: datetime) -> tuple[list[SessionActivity], bool]:
     """The activity of each of the threads that no process holds, and whether any other was active."""
-    workdir = os.path.realpath(place.workdir / (option_value(place.args, "-C", "--cd") or ""))
-    threads, subagents, foreign = [], [], False
-    for rollout in _stored(place, "rollout-*.jsonl")[:MOST_THREADS]:
+    workdir = os.path.realpath(working_folder(place.args, place))
+    threads: dict[str, SessionActivity] = {}
+    subagents, foreign = [], False
+    for rollout in rollout_files.search(place, "rollout-*.jsonl")[:MOST_THREADS]:
         header = read_header(rollout)
         if header and header.cwd == workdir and (seen := read_thread(rollout, since)).last_event:
             if writers_of(rollout):
@@ -95,14 +101,5 @@ def _active_in_folder(place: Place, since: datetime) -> tuple[list[SessionActivi
             elif header.subagent:
                 subagents.append(seen)
             else:
-                threads.append(seen)
-    return [combined([thread, *subagents]) for thread in threads], foreign
-
-
-def _stored(place: Place, name: str) -> list[Path]:
-    return records.search(config_folder(place), f"sessions/*/*/*/{name}")
-
-
-def _thread_id(path: Path) -> str | None:
-    match = re.fullmatch(rf"rollout-.*-({UUID})\.jsonl", path.name)
-    return match[1] if match else None
+                threads.setdefault(thread_id(rollout) or rollout.name, seen)  # the file of its last rewind
+    return [combined([thread, *subagents]) for thread in threads.values()], foreign

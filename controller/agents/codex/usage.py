@@ -6,55 +6,47 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from ...model.places import Place
-from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage, is_session_id
+from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
 from ..shared import records, token_count
+from ..shared.narration import short
 from ..shared.records import Record, field, number, text
 from ..shared.usage_files import percent, recently_written, reset_time, usage_in, written_since
-from .rollout import HEADER_BYTES
-from .sessions import config_folder
+from . import rollout_files
+from .failures import USAGE_LIMIT, is_usage_limit, last_failure
+from .rollout import HEADER_BYTES, SIDE_CHAT
 
 LONGEST_SHORT_WINDOW = 24 * 60  # in minutes; a longer one is held to the weekly threshold
 
 _ANSWERS = ("function_call", "custom_tool_call", "reasoning", "web_search_call")
-_rollouts: dict[tuple[Path, str], Path] = {}
+_ACCOUNT_LIMITS = ("", "codex", "premium")  # any other id is the allowance of a single model
 
 
 @dataclass(frozen=True)
 class _Origin:
-    root: str = ""  # the conversation that a subagent works for
+    root: str = ""  # the conversation that a subagent or a side chat belongs to
     first_own: float = 0  # a subagent's rollout starts with a copy of its parent's, under new timestamps
 
 
 def account_usage(place: Place) -> Usage:
-    return usage_in(recently_written(_folder(place)), _read_rollout)
+    return usage_in(recently_written(rollout_files.folder(place)), _read_rollout)
 
 
 def session_usage(place: Place, session: str) -> Usage:
-    return usage_in(_family(place, session, recently_written(_folder(place))), _read_rollout)
+    family = _family(place, session, recently_written(rollout_files.folder(place)))
+    return replace(usage_in(family, _read_rollout), failure=last_failure(family[0]) if family else None)
 
 
 def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
     """Sums input tokens, which include the cached ones, and output tokens, which include reasoning."""
-    family = _family(place, session, written_since(_folder(place), since))
+    family = _family(place, session, written_since(rollout_files.folder(place), since))
     files: dict[Path, token_count.Spending] = {file: partial(_spending, _origin(file)) for file in family}
     return token_count.count(files, b'"token_count"', session, since, cursor)
 
 
-def _folder(place: Place) -> Path:
-    return config_folder(place) / "sessions"
-
-
 def _family(place: Place, session: str, candidates: list[Path]) -> list[Path]:
-    """The conversation's own rollout, and its subagents' among the candidates."""
-    if not is_session_id(session):
-        return []
-    key = _folder(place), session
-    if key not in _rollouts or not records.modified(_rollouts[key]):
-        found = records.search(_folder(place), f"*/*/*/rollout-*-{session}.jsonl")
-        if not found:
-            return []
-        _rollouts[key] = found[0]
-    return [_rollouts[key], *(file for file in candidates if _origin(file).root == session)]
+    """The conversation's own rollouts, newest first, and then its subagents' among the candidates."""
+    own = rollout_files.of_thread(place, session, candidates)
+    return [*own, *(file for file in candidates if own and _origin(file).root == session)]
 
 
 def _origin(rollout: Path) -> _Origin:
@@ -70,6 +62,8 @@ def _written_origin(rollout: Path) -> _Origin:
     if header is None:
         raise LookupError  # and so is not cached: the line may be on its way
     meta = field(header, "payload")
+    if text(meta, "thread_source") == SIDE_CHAT:
+        return _Origin(text(meta, "forked_from_id"))
     if field(meta, "source", "subagent") is None:
         return _Origin()
     root = text(meta, "session_id") or text(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
@@ -88,40 +82,54 @@ def _read_rollout(rollout: Path) -> Usage:
     rejections: list[Reading] = []
     last_answer: datetime | None = None
     refused_at: datetime | None = None
+    at_the_wall = False  # only the figures that came with a rejection say whose limit it was
     for line in records.lines_backwards(rollout):
         settled = last_answer and figures and changed == set(figures) and not refused_at
-        record = None if settled and b"usage_limit_exceeded" not in line else records.parse(line)
+        record = None if settled and USAGE_LIMIT.encode() not in line else records.parse(line)
         moment = records.timestamp(record) if record else None
         if record is None or moment is None or _is_copied(origin, record):
             continue
         if _is_answer(record):
             last_answer = last_answer or moment
-        windows = _windows(record, moment)
+        model = _model(record)
+        windows = [] if model else _windows(record, moment)
         for reading in windows:
             newest = figures.setdefault(reading.window, reading)
             if (newest.percent, newest.resets_at) != (reading.percent, reading.resets_at):
                 changed.add(reading.window)
             elif reading.window not in changed:
                 figures[reading.window] = reading
-        if refused_at and (windows or text(record, "payload", "type") == "task_started"):
+        if refused_at and model and at_the_wall:
+            rejections, refused_at = _rejections(_windows(record, moment), refused_at, model), None
+        elif refused_at and (windows or text(record, "payload", "type") == "task_started"):
             rejections, refused_at = _rejections(windows, refused_at), None
-        if not rejections and text(record, "payload", "error", "codex_error_info") == "usage_limit_exceeded":
-            refused_at = refused_at or moment
+        if _is_answer(record) or text(record, "payload", "type") == "token_count":
+            at_the_wall = False
+        if not rejections and not refused_at and is_usage_limit(record):
+            refused_at, at_the_wall = moment, True
     if refused_at:
         rejections = _rejections([], refused_at)
     return Usage(readings=(*figures.values(), *rejections), last_answer=last_answer)
 
 
-def _rejections(windows: list[Reading], moment: datetime) -> list[Reading]:
+def _rejections(windows: list[Reading], moment: datetime, model: str = "") -> list[Reading]:
     """The error names no window; the figures just before it do. Without them, the reset is unknown."""
-    spent = [reading for reading in windows if reading.percent == 100] or [Reading(window=FIVE_HOUR, percent=100.0)]
-    return [replace(reading, observed_at=moment, rejected=True) for reading in spent]
+    spent = [reading for reading in windows if reading.percent >= 100] or [Reading(window=FIVE_HOUR, percent=100.0)]
+    return [replace(reading, observed_at=moment, rejected=True, model=model) for reading in spent]
+
+
+def _model(record: Record) -> str:
+    """The model whose own allowance the figures are of, if they are not the account's."""
+    limits = field(record, "payload", "rate_limits")
+    if text(limits, "limit_id") in _ACCOUNT_LIMITS:
+        return ""
+    name = text(limits, "limit_name") or text(limits, "limit_id")
+    return short(name) if name.isprintable() and name.strip() else "its model"
 
 
 def _windows(record: Record, moment: datetime) -> list[Reading]:
     limits = field(record, "payload", "rate_limits")
-    # Any other id is the allowance of a single model.
-    if text(record, "payload", "type") != "token_count" or text(limits, "limit_id") not in ("", "codex"):
+    if text(record, "payload", "type") != "token_count":
         return []
     readings = []
     for slot in (field(limits, "primary"), field(limits, "secondary")):

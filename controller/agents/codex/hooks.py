@@ -1,0 +1,93 @@
+"""What we answer at each of Codex's events. Each hook imports only what it needs."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...base import machine
+from ...model.readings import Crossing, Report
+from ...store import crossings, reports, runs
+from ...store.handoff import handoff_folder
+from ..hook_calls import Call
+from ..shared.records import Record, text
+
+
+@dataclass(frozen=True)
+class Hook:
+    answer: Callable[[Call], Record | None]
+    only_past_threshold: bool = True  # until then, no Python starts
+
+
+def _start(call: Call) -> None:
+    reports.add(call.paths, call.name, Report(session=text(call.payload, "session_id"), hooks_fired=True))
+
+
+def _wind_down(call: Call) -> Record | None:
+    from ..shared.wind_down import MOST_REFUSALS, Scope
+    from . import wind_down
+
+    cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
+    scope = Scope(
+        handoff=handoff.resolve(),
+        executable=sys.argv[0],
+        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
+    )
+    if wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope):
+        return None
+    if (crossing := _binding_crossing(call)) is None:
+        return None
+    subagent = bool(text(call.payload, "agent_id"))
+    if (
+        reports.count_refusal(call.paths, call.name, crossing.until, subagent=subagent) >= MOST_REFUSALS
+        and not subagent
+    ):
+        _end_agent(call)
+    reason = wind_down.checklist(crossing, handoff, subagent=subagent)
+    # Nothing may be added: Codex takes an answer with `continue` or `stopReason` for a fault, and runs the command.
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": denial}
+
+
+def _turn_end(call: Call) -> None:
+    """An active goal would start the next turn at once, so the agent would never be seen idle."""
+    from .goals import read_goal
+
+    note = runs.read(call.paths, call.name)
+    has_goal = note and read_goal(note.place(), text(call.payload, "session_id")).status == "active"
+    if has_goal and not call.one_shot and (crossing := _binding_crossing(call)):
+        reports.count_refusal(call.paths, call.name, crossing.until, subagent=False)
+        _end_agent(call)
+
+
+def _binding_crossing(call: Call) -> Crossing | None:
+    """None while someone is attached: the work is then theirs to stop."""
+    from ...systemd.terminal import Terminal
+
+    crossing = crossings.read(call.paths, call.name)
+    if crossing is None or machine.now() >= crossing.until:
+        return None
+    return crossing if call.one_shot or not Terminal(call.paths, call.name).has_client() else None
+
+
+def _end_agent(call: Call) -> None:
+    """No answer of a hook ends a Codex turn. The pause that called for this keeps the harness down."""
+    from .sessions import agent_process
+
+    note = runs.read(call.paths, call.name)
+    agent = note and agent_process(note.pid)
+    if agent and any(process.pid == os.getpid() for process in agent.family()):
+        os.kill(agent.pid, signal.SIGTERM)
+
+
+HOOKS = {
+    "SessionStart": Hook(_start, only_past_threshold=False),
+    "PreToolUse": Hook(_wind_down),
+    "Stop": Hook(_turn_end),
+}
+
+
+def answer(event: str, call: Call) -> Record | None:
+    return HOOKS[event].answer(call)

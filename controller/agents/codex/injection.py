@@ -1,0 +1,96 @@
+"""Our hooks, given to Codex on its command line with the hashes that make it trust them for this run alone."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Sequence
+
+from ...model.places import Place
+from ...model.readings import Report
+from ...store import crossings, reports
+from ...store.handoff import handoff_folder
+from ...store.installation import executable_for_units
+from .. import hook_calls
+from ..interface import Invocation
+from ..shared.records import Record, field, items
+from . import arguments, sandbox, settings
+from .hooks import HOOKS
+
+HOOK_SECONDS = 20
+_FEATURE_NAMES = ("hooks", "codex_hooks")
+
+
+def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
+    paths, harness = invocation.paths, invocation.harness
+    if not runs_hooks(args, invocation):
+        if _wanted(invocation):
+            reports.add(paths, harness.name, Report(hooks_disabled=True))
+        return args
+
+    handoff = handoff_folder(paths, harness.name)
+    handoff.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Of two overrides of one key only the last counts, so the user's own become part of ours.
+    theirs = settings.overridden(args, "hooks")
+    hooks = _added_to(theirs if isinstance(theirs, dict) else {}, invocation)
+    args = arguments.without(args, settings.override_options(args, "hooks"))
+    args = arguments.with_options(args, f"--config=hooks={_toml(hooks)}")
+    return sandbox.with_writable(args, [handoff], invocation.place)
+
+
+def runs_hooks(args: Sequence[str], invocation: Invocation) -> bool:
+    return _wanted(invocation) and arguments.runs_turns_here(args) and not _turned_off(args, invocation.place)
+
+
+def _wanted(invocation: Invocation) -> bool:
+    """A Codex that hashed hooks differently would stop at a dialog, so none is given without need."""
+    return invocation.harness.limits.mode != "off"
+
+
+def _turned_off(args: Sequence[str], place: Place) -> bool:
+    try:
+        required = settings.read_file(settings.SYSTEM_FOLDER / "requirements.toml")
+        files = settings.read_files(args, place).in_force()
+    except settings.UNREADABLE:
+        required, files = {}, []
+    switches = arguments.options(args, "--enable", "--disable")
+    layers = [
+        required.get("features"),
+        {option.value: option.name == "--enable" for option in switches},
+        settings.overridden(args, "features"),
+        *(layer.get("features") for layer in files),
+    ]
+    values = (field(layer, name) for layer in layers for name in _FEATURE_NAMES)
+    enabled = next((value for value in values if isinstance(value, bool)), True)
+    return not enabled or required.get("allow_managed_hooks_only") is True
+
+
+def _added_to(theirs: Record, invocation: Invocation) -> Record:
+    paths, harness = invocation.paths, invocation.harness
+    executable, marker = executable_for_units(paths), crossings.marker(paths, harness.name)
+    hooks, state = dict(theirs), theirs.get("state")
+    hooks["state"] = dict(state) if isinstance(state, dict) else {}
+    for event, hook in HOOKS.items():
+        test = f"[ -e {shlex.quote(str(marker))} ] && " if hook.only_past_threshold else ""
+        # Status 2 would block the tool. Codex gives the line to the user's own shell, which need not be a POSIX one.
+        script = f"{test}{hook_calls.command(paths, harness, executable, event)}; exit 0"
+        handler = {"type": "command", "command": shlex.join(["/bin/sh", "-c", script]), "timeout": HOOK_SECONDS}
+        groups, label = items(theirs, event), re.sub(r"\B[A-Z]", r"_\g<0>", event).lower()
+        hooks[event] = [*groups, {"hooks": [handler]}]
+        key = f"/<session-flags>/config.toml:{label}:{len(groups)}:0"
+        hooks["state"][key] = {"trusted_hash": _trusted_hash(label, handler)}
+    return hooks
+
+
+def _trusted_hash(event: str, handler: Record) -> str:
+    identity = {"event_name": event, "hooks": [{**handler, "async": False}]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode(errors='replace')).hexdigest()}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")

@@ -1,0 +1,116 @@
+"""The hooks that Codex is given, and what they answer."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path, PurePath
+
+import pytest
+import tomli
+
+from harnessgen.controller.agents.codex import hooks, settings, wind_down
+from harnessgen.controller.agents.hook_calls import Call
+from harnessgen.controller.agents.interface import Invocation
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS, Scope
+from harnessgen.controller.model.config import Harness, Limits
+from harnessgen.controller.model.places import Place
+from harnessgen.controller.model.readings import Crossing
+from harnessgen.controller.store import crossings, reports
+
+CODEX = AGENTS["codex"]
+TOMORROW = datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
+SCOPE = Scope(handoff=PurePath("/notes"), executable="/bin/harnessgen", resolve=lambda path: PurePath("/work", path))
+
+
+def patch(*headers):
+    return "\n".join(["*** Begin Patch", *(f"*** {header}\n+text" for header in headers), "*** End Patch"])
+
+
+CALLS = [
+    ("Bash", "git add -- a && git commit -m 'Save it'", True),
+    ("Bash", "cat /notes/handoff.md; git status", True),
+    ("Bash", "cat a >b", False),
+    ("Bash", "ls && make", False),
+    ("Bash", "git commit --no-verify", False),
+    ("apply_patch", patch("Add File: /notes/handoff.md"), True),
+    ("apply_patch", patch("Update File: main.py"), False),
+    ("apply_patch", patch("Add File: /notes/a", "Delete File: main.py"), False),
+    ("apply_patch", patch("Update File: /notes/a", "Move to: main.py"), False),
+    ("apply_patch", patch("Add File: /notes/.codex/config.toml"), False),
+    ("Bash", None, True),
+    ("collaborationlist_agents", None, True),
+    ("collaborationspawn_agent", None, False),
+    ("update_goal", None, False),
+    ("mcp__tracker__update_plan", None, False),
+]
+
+
+@pytest.mark.parametrize(("tool", "command", "passes"), CALLS)
+def test_what_passes(tool, command, passes):
+    assert wind_down.passes(tool, {"command": command}, SCOPE) is passes
+
+
+def refusal(paths, *, until=TOMORROW, **payload):
+    crossings.publish(paths, {"night": Crossing(window="five_hour", percent=98, until=until, outlook="Soon.")})
+    payload = {"cwd": "/", "tool_name": "Bash", "tool_input": {"command": "make"}, **payload}
+    return hooks.answer("PreToolUse", Call(paths=paths, name="night", payload=payload, one_shot=False))
+
+
+def test_no_refusal_has_a_field_that_would_let_the_command_run(paths):
+    for _ in range(MOST_REFUSALS + 1):
+        assert list(refusal(paths)) == ["hookSpecificOutput"]
+    assert reports.read(paths, "night").refusals == MOST_REFUSALS + 1
+
+
+def test_a_subagent_is_told_to_report_back(paths):
+    assert "Reply now" in refusal(paths, agent_id="a")["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def test_nothing_is_refused_once_the_window_has_reset(paths):
+    assert refusal(paths, until=datetime.now(UTC)) is None
+
+
+def hooked(paths, home, args, mode="pause"):
+    harness = Harness(name="night", adapter="codex", limits=Limits(mode=mode))
+    place = Place(workdir=home, home=home, args=tuple(args))
+    invocation = Invocation(paths=paths, harness=harness, place=place, environment=os.environ)
+    given = CODEX.with_hooks(list(args), invocation)
+    assert CODEX.runs_hooks(invocation) is (given != list(args))
+    return given
+
+
+def test_the_users_own_overrides_are_kept_before_ours(paths, tmp_path):
+    own = ["-c", 'hooks.Stop=[{hooks=[{command="é\\n"}]}]', "-chooks.state={theirs={enabled=false}}", "-c", "a=1"]
+    ours, *rest = hooked(paths, tmp_path, own)
+    merged = tomli.loads(ours.removeprefix("--config="))["hooks"]
+    assert rest == ["-c", "a=1"]
+    assert merged["Stop"][0] == {"hooks": [{"command": "é\n"}]}
+    assert {"theirs", "/<session-flags>/config.toml:stop:1:0"} < set(merged["state"])
+
+
+OFF = "[features]\nhooks = false\n"
+SWITCHES = {
+    "by default": ("", {}, True),
+    "an option": ("--disable hooks", {}, False),
+    "an override": ("-c features.hooks=false", {}, False),
+    "the config": ("", {".codex/config.toml": OFF}, False),
+    "an option over the config": ("--enable=hooks", {".codex/config.toml": OFF}, True),
+    "an administrator": ("", {"etc/requirements.toml": "allow_managed_hooks_only = true"}, False),
+    "a broken config": ("-c hooks=[", {".codex/config.toml": "["}, True),
+    "another machine": ("--cloud", {}, False),
+}
+
+
+@pytest.mark.parametrize(("args", "files", "runs"), SWITCHES.values(), ids=list(SWITCHES))
+def test_hooks_that_cannot_run_are_reported(paths, tmp_path, monkeypatch, args, files, runs):
+    monkeypatch.setattr(settings, "SYSTEM_FOLDER", tmp_path / "etc")
+    for name, text in files.items():
+        Path(tmp_path, name).parent.mkdir()
+        Path(tmp_path, name).write_text(text)
+    assert (hooked(paths, tmp_path, args.split()) != args.split()) is runs
+    assert reports.read(paths, "night").hooks_disabled is not runs
+
+
+def test_without_limits_it_gets_no_hooks(paths, tmp_path):
+    assert hooked(paths, tmp_path, [], mode="off") == []
+    assert not reports.read(paths, "night").hooks_disabled
