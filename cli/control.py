@@ -1,30 +1,23 @@
 """Commands that change what runs."""
 
-import os
-import shlex
-import sys
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
-from ..controller.agents.programs import has_terminal
 from ..controller.base import machine
-from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
 from ..controller.model.config import Harness, zone_of
 from ..controller.model.facts import Facts
 from ..controller.model.run_events import PutOnHold
 from ..controller.rules.life import intent
 from ..controller.systemd.health import controller_health
-from ..controller.systemd.terminal import SESSION, Terminal
 from ..controller.views.rows import row_of
-from ..controller.views.surveying import survey
 from .arguments import Duration, known, parse_time
 from .output import complain, json_option, print_json, say, wants_json, warn
 from .progress import Progress
-from .showing import clause, sentence
+from .showing import sentence
 
 if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
@@ -149,25 +142,3 @@ def use_profile(profile: str) -> None:
         report(operator, members, await operator.use_profile(profile, members))
 
     run_as_operator(command)
-
-
-@click.command(epilog="Example: harnessgen attach claude-src")
-@click.argument("name")
-@click.option("--ro", "read_only", is_flag=True, help="Watch without sending keys.")
-def attach(name: str, read_only: bool) -> None:
-    """Join a harness's terminal; Ctrl-b d leaves it running."""
-    paths = Paths.from_environment()
-    rows = survey(paths).rows
-    row, terminal = rows[known(name, rows)], Terminal(paths, name)
-    if not terminal.is_open():
-        if has_terminal(row.decision.case.harness) and not row.pid:
-            holds = row.decision.holds if row.decision.case.record.enabled else ()
-            raise Refusal(clause(row), hint=holds[0].way_out if holds else "")
-        hint = f'follow it with `harnessgen logs {shlex.quote(name)} -f`, or set backend = "tmux" and restart it'
-        raise Refusal(f"{name} has no terminal", hint=hint)
-    if not sys.stdin.isatty():
-        raise Refusal("attach needs a terminal", hint=f"`harnessgen logs {shlex.quote(name)}` prints the screen")
-    # -E: tmux would otherwise copy variables of this shell into the session.
-    command = terminal.command("attach-session", "-E", *(["-r"] if read_only else []), "-t", SESSION)
-    # With TMUX set, tmux refuses to nest, although this is another server.
-    os.execve(command[0], command, {variable: value for variable, value in os.environ.items() if variable != "TMUX"})

@@ -20,7 +20,8 @@ SECTIONS = {
         "top.command": "top",
     },
     "Steer": {
-        "control": "start stop restart hold attach use-profile",
+        "control": "start stop restart hold use-profile",
+        "attach": "attach",
         "firings": "trigger runs",
         "projects": "up down ps",
     },
