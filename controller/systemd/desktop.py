@@ -17,7 +17,7 @@ NO_SERVER = ("NoBus", "ServiceUnknown", "NameHasNoOwner", "ChildExited")
 async def show(paths: Paths, summary: str, body: str, *, critical: bool) -> None:
     """Raises CallFailed only if there is a server, and it refuses or does not answer."""
     hints = {"urgency": byte_variant(CRITICAL if critical else NORMAL)}
-    texts = (escape(summary, quote=False), escape(body, quote=False))
+    texts = (summary, escape(body, quote=False))  # only the body takes markup
     try:
         async with session_bus(paths, SERVER, TIMEOUT) as server:
             await server.call("Notify", "susssasa{sv}i", "harnessgen", 0, "", *texts, [], hints, -1)

@@ -16,7 +16,8 @@ import json, sys
 from harnessgen.controller.model.events import Event
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.store.announcing import announce
-announce(Paths.from_environment(), *(Event("paused", "a", message, notify=True) for message in json.load(sys.stdin)))
+events = (Event("paused", sys.argv[1], message, notify=True) for message in json.load(sys.stdin))
+announce(Paths.from_environment(), *events)
 """
 
 
@@ -32,8 +33,8 @@ def offer_server(host, command):
     host.systemctl("reload", "dbus.service")
 
 
-def send(host, *messages):
-    host.run(PYTHON, "-c", SEND, input=json.dumps(messages))
+def send(host, *messages, harness="a"):
+    host.run(PYTHON, "-c", SEND, harness, input=json.dumps(messages))
 
 
 def lines(host, file):
@@ -67,10 +68,11 @@ def test_a_failure_reaches_the_command_and_the_desktop_and_text_stays_text(host)
     assert (told["event"], told["harness"], told["priority"]) == ("failed", "a", "error")
     assert is_near(told["time"], "10:00")
 
-    send(host, '<b>A</b> & \x1b[2J\0\n{"event": "forged"}')
+    send(host, '<b>A</b> & \x1b[2J\0\n{"event": "forged"}', harness="R&D")
     first, second = host.wait_for(lambda: (shown := lines(host, "desktop.jsonl"))[1:] and shown)
     assert (first["app"], first["summary"], first["urgency"]) == ("harnessgen", "a: failed", ["y", 2])
     assert second["body"] == r'&lt;b&gt;A&lt;/b&gt; &amp; \x1b[2J\x00\n{"event": "forged"}'
+    assert second["summary"] == "R&D: paused"
     assert second["urgency"] == ["y", 1]
     host.wait_down(SERVICE)
     assert [line["event"] for line in lines(host, "told.jsonl")] == ["paused", "failed", "paused"]
