@@ -1,5 +1,7 @@
 """A config change reaches running harnesses without disturbing them, and a bad one reaches nothing."""
 
+from functools import partial
+
 import pytest
 from host import CONFIG, CONTROLLER, UNITS, unit
 from tables import EVENING, FOREVER, OFFICE, after, harness, table
@@ -87,6 +89,27 @@ def test_every_way_of_saving_the_file_is_noticed(host):
     host.wait_up("behind-the-link")
     assert host.starts("in-place") == 1
     assert host.journal(HARNESS_EVENT="config-applied")
+
+
+def test_a_repointed_link_applies_at_once_and_so_does_a_file_that_gets_no_lease(host):
+    for version in ("one", "two"):
+        host.write(f"dotfiles/{version}/harness.toml", harness(version) + table("server", harness_d="~/more"))
+        host.write(f"drop-ins/{version}/a.toml", harness(f"more-{version}"))
+    host.sh(
+        "ln -s one dotfiles/now; ln -s one drop-ins/now; ln -s drop-ins/now more;"
+        f"mkdir -p .config/harness; ln -s ../../dotfiles/now/harness.toml {CONFIG}"
+    )
+    host.cli("install")
+    host.wait_up("more-one")
+    # Both within much less than the minute after which the controller looks by itself.
+    for folder, name in (("dotfiles", "two"), ("drop-ins", "more-two")):
+        host.run("ln", "-sfn", "two", f"{folder}/now")
+        host.wait_for(partial(host.exists, f"{UNITS}/{unit(name)}"), f"{name} to be applied", timeout=20)
+
+    # The kernel refuses a lease, and no process of the user's is writing: so it always is on NFS.
+    host.root("systemd-run", "--service-type=exec", f"--property=StandardOutput=append:{CONFIG}", "sleep", "infinity")
+    host.write(CONFIG, harness("unleased"))
+    host.wait_up("unleased")
 
 
 @pytest.mark.both_modes

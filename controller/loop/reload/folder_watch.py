@@ -1,14 +1,17 @@
-"""inotify on the folders that hold some files, as editors replace a file by renaming another onto it."""
+"""inotify on the folders that lead to some files: editors rename one file onto another, and links get repointed."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from inotify_simple import INotify, flags
+from inotify_simple import Event, INotify, flags
+
+from .links import Step, steps_to
 
 FINISHED_CHANGES = flags.CLOSE_WRITE | flags.MOVED_TO | flags.MOVED_FROM | flags.CREATE | flags.DELETE
+# All that matters of a folder on the way. Its contents may be as busy as a home folder's.
+GOES_AWAY = flags.MOVE_SELF | flags.DELETE_SELF
 
 
 class FolderWatch:
@@ -16,7 +19,8 @@ class FolderWatch:
 
     def __init__(self, on_change: Callable[[], None], suffix: str) -> None:
         self._on_change, self._suffix = on_change, suffix
-        self._names: set[str] = set()
+        self._sources: list[Path] = []
+        self._steps: dict[int, set[Step]] = {}
         self._inotify = None
         self.sees_all = False
         with suppress(OSError):
@@ -24,17 +28,45 @@ class FolderWatch:
             asyncio.get_running_loop().add_reader(self._inotify.fileno(), self._drain, self._inotify)
 
     def follow(self, sources: Iterable[Path]) -> None:
-        files = {path for source in sources for path in (source, Path(os.path.realpath(source)))}
-        self._names = {file.name for file in files}
-        self.sees_all = all(
-            [self._add(folder) for folder in {file if file.is_dir() else file.parent for file in files}]
-        )
+        """Of a source that is a folder, the files that end in the suffix count too."""
+        if self._inotify is None:
+            return
+        self._sources, before, self._steps = list(sources), self._steps, {}
+        seen: set[Step] = set()
+        sees_all = True
+        for source in self._sources:
+            for step in steps_to(source):
+                if step not in seen:
+                    seen.add(step)
+                    sees_all &= self._add(self._inotify, step) or step.kind == "through"
+        self.sees_all = sees_all
+        for watch in before.keys() - self._steps.keys():
+            with suppress(OSError):  # it went with its folder
+                self._inotify.rm_watch(watch)
 
-    def _add(self, folder: Path) -> bool:
-        with suppress(OSError):
-            return bool(self._inotify and self._inotify.add_watch(folder, FINISHED_CHANGES))
-        return False
+    def _add(self, inotify: INotify, step: Step) -> bool:
+        wanted = GOES_AWAY if step.kind == "through" else FINISHED_CHANGES
+        try:
+            watch = inotify.add_watch(step.folder, wanted | flags.MASK_ADD)
+        except OSError:
+            return False
+        self._steps.setdefault(watch, set()).add(step)
+        return True
 
     def _drain(self, inotify: INotify) -> None:
-        if any(event.name in self._names or event.name.endswith(self._suffix) for event in inotify.read(timeout=0)):
+        events = inotify.read(timeout=0)
+        if any(map(self._may_reroute, events)):
+            self.follow(self._sources)
             self._on_change()
+        elif any(map(self._is_a_change, events)):
+            self._on_change()
+
+    def _may_reroute(self, event: Event) -> bool:
+        if event.mask & flags.Q_OVERFLOW or (event.mask & GOES_AWAY and event.wd in self._steps):
+            return True
+        return any(step.name == event.name for step in self._steps.get(event.wd, ()) if step.kind == "entry")
+
+    def _is_a_change(self, event: Event) -> bool:
+        return event.name.endswith(self._suffix) and any(
+            step.kind == "contents" for step in self._steps.get(event.wd, ())
+        )

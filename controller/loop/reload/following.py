@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
+from ...agents.shared.processes import writers_of
 from ...base import machine
 from ...base.paths import Paths
 from ...facts.gathering import Gatherer
@@ -17,6 +18,7 @@ from ...store import reloads
 from ...store.zone import zone_stamp
 
 QUIET = 0.2
+QUIET_IF_UNSURE = 2.0
 
 # reload reads harness.toml again, as does asked, for SIGHUP. refresh renders the last good config again.
 ReloadKind = Literal["reload", "asked", "refresh"]
@@ -41,8 +43,12 @@ async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, gathe
 async def _writer_is_done(attempt: reloads.Attempt) -> bool:
     before = reloads.stamps_of(files_of(attempt))
     await asyncio.sleep(QUIET)
-    files = files_of(attempt)
-    return reloads.stamps_of(files) == before and not any(map(is_being_written, files))
+    if refused := [file for file in files_of(attempt) if _lease_is_refused(file)]:
+        if any(map(writers_of, refused)):
+            return False
+        # NFS refuses a lease on any file, and another user's writer cannot be seen. Only time can tell.
+        await asyncio.sleep(QUIET_IF_UNSURE)
+    return reloads.stamps_of(files_of(attempt)) == before
 
 
 def files_of(attempt: reloads.Attempt) -> list[Path]:
@@ -51,7 +57,7 @@ def files_of(attempt: reloads.Attempt) -> list[Path]:
     return [*sources, *(file for source in sources if source.is_dir() for file in source.glob("*.toml"))]
 
 
-def is_being_written(file: Path) -> bool:
+def _lease_is_refused(file: Path) -> bool:
     """The kernel refuses a read lease on a file that any process has open for writing."""
     try:
         descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
