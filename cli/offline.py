@@ -57,8 +57,11 @@ def load(config_file: Path | None) -> "Loaded":
 @json_option
 def check(config_file: Path | None) -> None:
     """List every error in the config."""
+    from ..controller.config.env_warnings import env_warnings
+
     loaded = load(config_file)
-    verdict(replace(loaded, warnings=[*loaded.warnings, *loaded.advice]), "is valid")
+    harnesses = loaded.config.harnesses.values() if loaded.config else ()
+    verdict(replace(loaded, warnings=[*loaded.warnings, *loaded.advice, *env_warnings(harnesses)]), "is valid")
 
 
 @click.command(epilog="Example: harnessgen render --out units && systemd-analyze --user verify units/harness@*")

@@ -7,6 +7,9 @@ _SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|
 # Controls, the marks that reorder a line, and bytes that were not UTF-8.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_LAYOUT = re.compile(r"[\s│|]+")
+_WRAP = r"(?:[ │|]*\n[ │|]*)?"
+
 MASK = "***"
 # Shorter values, such as `1` or `on`, are no secrets, and masking them would shred the text.
 MIN_SECRET = 4
@@ -25,9 +28,16 @@ def one_line(text: str) -> str:
     return visible.replace("\n", "\\n").replace("\t", "\\t")
 
 
-def masked(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(set(secrets), key=len, reverse=True):
-        if len(secret.strip()) >= MIN_SECRET:
+def pieces_of(secrets: Iterable[str]) -> set[str]:
+    """Each whole, and each of its lines: output is cut, quoted and passed on a line at a time."""
+    return {piece.strip() for secret in secrets for piece in (secret, *secret.split("\n"))}
+
+
+def masked(text: str, secrets: Iterable[str], *, shortest: int = MIN_SECRET) -> str:
+    squeezed = _LAYOUT.sub("", text)  # a key's pattern is slow to compile, and seldom needed
+    for secret in sorted(pieces_of(secrets), key=len, reverse=True):
+        if len(secret) >= shortest and _LAYOUT.sub("", secret) in squeezed:
             # A full-screen program breaks a long value over lines, with its own borders in between.
-            text = re.sub(r"(?:[ │|]*\n[ │|]*)?".join(map(re.escape, secret.strip())), MASK, text)
+            lines = (_WRAP.join(map(re.escape, line.strip())) for line in secret.split("\n") if line.strip())
+            text = re.sub(r"[\s│|]*".join(lines), MASK, text)
     return text

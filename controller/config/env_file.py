@@ -6,13 +6,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.errors import Refusal
+from .env_quotes import QUOTES, read_quoted
 from .quoting import printable
 from .text_file import Missing, Unreadable, read_text
 
 # Linux will not start a program with an argument or a NAME=value of this many bytes.
 EXEC_STRING_LIMIT = 128 * 1024
 
-_QUOTES = ("'", '"')
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+_USUAL_NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")
+
+
+class UnusableEnvFile(Refusal):
+    def __init__(self, path: Path, cause: Unreadable) -> None:
+        place = printable(f"{path}:{cause.line}" if cause.line else str(path))
+        super().__init__(f"env file {place}: {cause.problem}", hint=cause.hint)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -45,47 +54,57 @@ def read_env_files(paths: Iterable[Path]) -> Environment:
         except Missing:
             environment.missing.append(path)
         except Unreadable as error:
-            place = printable(f"{path}:{error.line}" if error.line else str(path))
-            raise Refusal(f"env file {place}: {error.problem}", hint=error.hint) from None
+            raise UnusableEnvFile(path, error) from None
     return environment
 
 
 def _add_lines(environment: Environment, path: Path, text: str) -> None:
-    for number, raw in enumerate(re.split(r"\r\n?|\n", text), start=1):
-        line = raw.strip()
-        if not line or line.startswith("#"):
+    lines, number = re.split(r"\r\n?|\n", text), 0
+    # Below a quote that nothing closes, or straight below a skipped line, a line may be more of a secret.
+    unclosed, skipped_at = False, -1
+    while number < len(lines):
+        raw, number = lines[number], number + 1
+        if not raw.strip() or raw.lstrip().startswith("#"):
             continue
-        name, equals, value = (part.strip() for part in re.sub(r"\Aexport\s+", "", line).partition("="))
-        if not equals or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", name):
-            environment.suspect.append(Suspect(path, number, None, "the line is skipped; write it as NAME=value"))
+        name, equals, written = re.sub(r"\Aexport\s+", "", raw.lstrip()).partition("=")
+        name, written, line = name.strip(), written.lstrip(), number
+        in_doubt = unclosed or skipped_at == line - 1
+        if not equals or not _NAME.fullmatch(name) or (in_doubt and _is_base64_tail(name, written)):
+            environment.suspect.append(Suspect(path, line, None, "the line is skipped; write it as NAME=value"))
+            skipped_at = line
             continue
-        unquoted = value[1:-1] if _is_quoted(value) else value
-        if len(f"{name}={unquoted}".encode()) >= EXEC_STRING_LIMIT:
-            raise Unreadable("the value is too long to pass to a program", hint="keep it under 128 KiB", line=number)
-        environment.values[name] = unquoted
-        if problem := _surprise(name, value):
-            environment.suspect.append(Suspect(path, number, name if _safe_to_show(name, value) else None, problem))
+        quoted = read_quoted(written, lines, number) if written.startswith(QUOTES) else None
+        value = quoted.value if quoted else written.rstrip()
+        if len(f"{name}={value}".encode()) >= EXEC_STRING_LIMIT:
+            raise Unreadable("the value is too long to pass to a program", hint="keep it under 128 KiB", line=line)
+        environment.values[name] = value
+        if problem := _surprise(name, value, written[0] if quoted else ""):
+            shown = name if _safe_to_show(name, value) and not in_doubt else None
+            environment.suspect.append(Suspect(path, line, shown, problem))
+        number += quoted.lines - 1 if quoted else 0
+        unclosed = unclosed or (written.startswith(QUOTES) and not quoted)
 
 
-def _is_quoted(value: str) -> bool:
-    return len(value) > 1 and value.startswith(_QUOTES) and value[0] == value[-1]
+def _is_base64_tail(name: str, written: str) -> bool:
+    """The last line of a wrapped secret looks like NAME=."""
+    return bool(re.fullmatch(r"=*[\"']?", written.rstrip())) and not (_USUAL_NAME.fullmatch(name) and not written)
 
 
 def _safe_to_show(name: str, value: str) -> bool:
-    """The last line of a wrapped base64 secret also looks like NAME=, so only a conventional name is shown."""
-    return bool(re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", name) and value.strip("=\"'"))
+    return bool(_USUAL_NAME.fullmatch(name) and value.strip("=\"'"))
 
 
-def _surprise(name: str, value: str) -> str | None:
-    quoted = _is_quoted(value)
-    if re.search(r"""\A(".*"|'.*')\s*#""" if value.startswith(_QUOTES) else r"(\A|\s)#", value):
-        return "the # and what follows it are part of the value; put a comment on a line of its own"
-    if value.startswith(_QUOTES) and not quoted:
-        return "the opening quote is kept, as the line does not end with its match; put the value on one line"
-    if value.startswith(("\u2018", "\u201c")):
+def _surprise(name: str, value: str, quote: str) -> str | None:
+    if not quote and value.startswith(QUOTES):
+        return "the opening quote is kept, as no line ends with its match; close it, or remove it"
+    if not quote and re.search(r"(\A|\s)#", value):
+        return "the # and what follows it are part of the value; quote the value, or give the comment its own line"
+    if re.search(r"\n(export +)?[A-Z_][A-Z0-9_]*=[^=\n]", value):
+        return "the quoted value takes in lines that look like variables; check where its closing quote is"
+    if not quote and value.startswith(("\u2018", "\u201c")):
         return "curly quotes are part of the value; use straight ones"
     if re.search(rf"\$\{{?{re.escape(name)}\b", value) or (name == "PATH" and re.search(r"[$~]", value)):
         return "$ and ~ are not expanded; write the value out in full"
-    if not value.startswith("'") and re.search(r"""\A"?(\$\(.*\)|`.*`)"?\Z""", value):
+    if quote != "'" and re.fullmatch(r"\$\(.*\)|`.*`", value):
         return "the command is not run; write the value out in full"
     return None

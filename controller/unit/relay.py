@@ -13,7 +13,7 @@ from typing import BinaryIO
 from ..agents.interface import Agent
 from ..base import machine
 from ..base.paths import Paths
-from ..base.text import masked, plain
+from ..base.text import masked, pieces_of, plain
 from ..model.readings import Report
 from ..store import faults, reports
 
@@ -65,7 +65,7 @@ def _pass_on(paths: Paths, name: str, agent: Agent, line: str, secrets: Collecti
             reports.add(paths, name, news)
     with faults.failing_open(paths, name, "the relay of its output"):
         # Narration shortens, and half a secret would no longer be recognised.
-        hidden = masked(line, (form for secret in secrets if len(secret) >= LONG_SECRET for form in _forms(secret)))
+        hidden = masked(line, (form for piece in pieces_of(secrets) for form in _forms(piece)), shortest=LONG_SECRET)
         data = "".join(f"{masked(plain(told), secrets)}\n" for told in agent.narrate(hidden)).encode()
         while data:
             data = data[os.write(STDOUT, data) :]

@@ -22,3 +22,10 @@ def test_one_line_shows_what_it_cannot_print():
 
 def test_a_value_is_masked_even_when_broken_over_lines():
     assert masked("│ key sk-abc │\n│ defgh, DEBUG=1", ["sk-abcdefgh", "1"]) == "│ key ***, DEBUG=1"
+
+
+def test_a_value_of_several_lines_is_masked_whole_and_line_by_line():
+    key = "first line\n  bGFzdA\nx="
+    assert masked("a first line\n│ bGFzdA\n│ x= b", [key]) == "a *** b"
+    assert masked("bGFzdA", [key]) == "***"
+    assert masked(r'"first line\n  bGFzdA"', [key]) == r'"***\n  ***"'

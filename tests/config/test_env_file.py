@@ -1,7 +1,10 @@
+import json
 import os
 
 import pytest
+from click.testing import CliRunner
 
+from harnessgen.cli.main import harnessgen
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.env_file import read_env_files
 
@@ -30,6 +33,16 @@ VALUES = {
     "a value may be empty": ('A=\nB=""', {"A": "", "B": ""}),
     "export can start a name": ("exported=1", {"exported": "1"}),
     "a byte-order mark and CRLF change nothing": ('\ufeffA="1"\r\nB=2\r\n', {"A": "1", "B": "2"}),
+    "a comment after quotes is dropped": ("A=\"x\" # note\nB='y'#note", {"A": "x", "B": "y"}),
+    "a comment may hold quotes": ('A="x" # or "y"\nB=\'x\' # it\'s', {"A": "x", "B": "x"}),
+    "a value may hold quotes": ('A="{"k":" #f"}"\nB="a"#b"', {"A": '{"k":" #f"}', "B": 'a"#b'}),
+    "a backslash stays": ('A="C:\\d\\"\nB="\\"a\\" # b" # c', {"A": "C:\\d\\", "B": '\\"a\\" # b'}),
+    "a quoted value spans lines": ('K="one\nbGFzdA=\nthree"\nB=1', {"K": "one\nbGFzdA=\nthree", "B": "1"}),
+    "its lines stay as they are": ("K='\n a \n\n# b\n' # it's\nB=1", {"K": "\n a \n\n# b\n", "B": "1"}),
+    "its CRLF becomes LF": ('K="a\r\nb"\r\n', {"K": "a\nb"}),
+    "it may be JSON": ('K="{\n "a": "b"\n}"', {"K": '{\n "a": "b"\n}'}),
+    "or escaped JSON": ('K="{\\"a\\"\n:1}"', {"K": '{\\"a\\"\n:1}'}),
+    "a quote inside a bare value opens nothing": ("A=it's\nB=dogs'", {"A": "it's", "B": "dogs'"}),
     "a unicode line separator stays in the value": ("A=x\u2028y", {"A": "x\u2028y"}),
 }
 
@@ -43,7 +56,9 @@ def test_plain_lines(read, text, values):
 SUSPECT = {
     "a bare token": ("SECRET", None, "skipped"),
     "a name with a space": ("SECRET KEY=1", None, "skipped"),
-    "a comment after quotes": ('A="SECRET" # note', "A", "comment"),
+    "a comment after a bare value": ("A=SECRET # note", "A", "comment"),
+    "words after the closing quote": ('A="SECRET" note', "A", "opening quote"),
+    "two quotes left open": ('A="SECRET\nB=SECRET\nC=SECRET"', "A", "look like variables"),
     "an unclosed quote": ('A="SECRET', "A", "opening quote"),
     "curly quotes": ("A=\u201cSECRET\u201d", "A", "curly"),
     "a path that extends itself": ('PATH="$PATH:/SECRET"', "PATH", "not expanded"),
@@ -59,6 +74,36 @@ def test_a_surprising_line_is_flagged_without_its_value(read, line, name, proble
     assert (suspect.line, suspect.name) == (2, name)
     assert problem in str(suspect)
     assert "SECRET" not in f"{suspect} {environment!r}"
+
+
+BROKEN = {
+    "never closed": 'KEY="one\nSECRETaa\nSECRETb=\nSECRET=c # d\nB=1',
+    "closed with the other quote": "KEY=\"one\nSECRETb='\nB=1",
+    "not quoted": "KEY=-----BEGIN\nSECRET+a\nSECRETb==\n-----END\nB=1",
+    "under a name with a space": 'MY KEY="one\nSECRETb="\nB=1',
+}
+
+
+@pytest.mark.parametrize("text", BROKEN.values(), ids=list(BROKEN))
+def test_a_broken_value_of_several_lines_shows_no_piece_and_costs_no_later_variable(read, text):
+    environment = read(text)
+    assert environment.suspect and "SECRET" not in " ".join(map(str, environment.suspect))
+    assert environment.values["B"] == "1" and "SECRETb" not in environment.values
+
+
+def test_check_warns_once_of_each_file_and_still_passes(tmp_path):
+    (tmp_path / "shared").write_text('A="SECRET" # fine\nD=SECRET # note\n')
+    (tmp_path / "binary").write_bytes(b"A=SECRET\xff")
+    (tmp_path / "harness.toml").write_text(
+        '[a]\ncmd = "sh"\nenv_file = ["shared", "gone"]\n[b]\ncmd = "sh"\nenv_file = ["shared", "binary"]\n'
+    )
+    result = CliRunner().invoke(harnessgen, ["check", "--json", "--config", str(tmp_path / "harness.toml")])
+    assert result.exit_code == 0 and "SECRET" not in result.output
+    assert [(each["file"], each["line"], each["harness"]) for each in json.loads(result.output)["warnings"]] == [
+        (str(tmp_path / "harness.toml"), 3, "a"),
+        (str(tmp_path / "shared"), 2, None),
+        (str(tmp_path / "binary"), 1, "b"),
+    ]
 
 
 def test_a_later_file_wins_and_a_missing_one_is_listed(tmp_path):

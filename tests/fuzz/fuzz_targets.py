@@ -96,8 +96,10 @@ def env_files(data, folder):
     if found := understood(read_env_files, [written(folder / "env", data)]):
         assert all(name and "=" not in name and "\0" not in name + value for name, value in found.values.items())
         assert all(str(suspect).isprintable() for suspect in found.suspect)
-        quoted = "".join(f"{name}='{value}'\n" for name, value in found.values.items())
-        assert read_env_files([written(folder / "env", quoted.encode())]).values == found.values
+        # There are no escapes, so a value that holds the quote may read otherwise.
+        values = {name: value for name, value in found.values.items() if "'" not in value}
+        quoted = "".join(f"{name}='{value}'\n" for name, value in values.items())
+        assert read_env_files([written(folder / "env", quoted.encode())]).values == values
 
 
 def turns(data, folder):

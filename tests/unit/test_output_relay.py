@@ -74,6 +74,13 @@ def test_secrets_are_masked_even_where_a_line_is_cut_through_one(paths):
     assert lines == [f"> Bash {'x' * 140} ***"] * 2 + ["it is ***"]
 
 
+def test_each_line_of_a_secret_is_masked_and_a_short_one_breaks_no_record(paths):
+    secret = "made-up-first-line-0123\ntext\nmade-up-last-line-4567"
+    cut = message({"type": "tool_use", "name": "Bash", "input": {"command": f"{'x' * 140} made-up-last-line-4567"}})
+    lines = relayed(cut + message({"type": "text", "text": f"it is {secret}"}) + secret.encode(), secret)
+    assert lines == [f"> Bash {'x' * 140} ***", "it is ***", "***", "***", "***"]
+
+
 def test_the_agent_keeps_its_pid_and_status_and_its_last_words_outlive_a_stop(paths):
     agent = launch("trap 'echo bye; exit 7' TERM; echo $$; read line")
     assert int(agent.stdout.readline()) == agent.pid
