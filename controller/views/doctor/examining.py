@@ -4,7 +4,7 @@ from ...base.errors import NotInstalled, NoUserManager
 from ...base.paths import Paths
 from ...systemd import systemctl, units
 from ..surveying import Survey, survey
-from . import asks, files, harnesses, installation, readings, spending
+from . import asks, files, harnesses, installation, readings, spending, ssh_agent
 from .finding import Finding
 
 
@@ -19,6 +19,7 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
     findings += [*installation.brake(seen), *spending.sleep_lock(seen), *asks.waiting(paths)]
     findings += files.damaged(paths, seen)
     environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+    findings += ssh_agent.reach([row.decision.case.harness for row in seen.rows.values()], environment)
     masks = units.respell(units.masks(paths), seen.rows)
     for name, row in seen.rows.items():
         findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
