@@ -9,6 +9,7 @@ import click
 from ..controller.agents.programs import has_terminal
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
+from ..controller.systemd import own_terminal
 from ..controller.systemd.terminal import SESSION, Terminal
 from ..controller.views.surveying import survey
 from .arguments import known
@@ -31,7 +32,12 @@ def attach(name: str, read_only: bool) -> None:
         raise Refusal(f"{name} has no terminal", hint=hint)
     if not sys.stdin.isatty():
         raise Refusal("attach needs a terminal", hint=f"`harnessgen logs {shlex.quote(name)}` prints the screen")
+    if os.getsid(0) == row.pid:
+        raise Refusal(f"this is already the terminal of {name}")
+    tty = os.ttyname(sys.stdin.fileno())
+    terminal.welcome(tty, own_terminal.keys_to_leave(os.environ, tty), row.pid, agent=row.observation is not None)
+    features = ",".join(own_terminal.features(os.environ))
     # -E: tmux would otherwise copy variables of this shell into the session.
-    command = terminal.command("attach-session", "-E", *(["-r"] if read_only else []), "-t", SESSION)
+    command = terminal.command("-T", features, "attach-session", "-E", *(["-r"] if read_only else []), "-t", SESSION)
     # With TMUX set, tmux refuses to nest, although this is another server.
     os.execve(command[0], command, {variable: value for variable, value in os.environ.items() if variable != "TMUX"})

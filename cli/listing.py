@@ -11,6 +11,7 @@ from ..controller.base.paths import Paths
 from ..controller.store import last_listing
 from ..controller.store.last_listing import Line
 from ..controller.systemd.health import controller_health
+from ..controller.views.attachments import attached_fields
 from .output import Coloured, json_option, print_json, print_table, say, wants_json
 
 # Being held is as it should be, so only a failure is red.
@@ -32,20 +33,26 @@ def list_harnesses() -> None:
         from .showing import warned_survey
 
         lines = [row.line() for row in warned_survey().rows.values()]
-    elif agents := [line.fields["name"] for line in lines if "activity" in line.fields]:
+    else:
+        _bring_up_to_date(paths, lines)
+    print_lines(lines, f"There are no harnesses yet. Add one to {paths.config}.")
+
+
+def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
+    """A tick follows neither each turn nor each client, so those are read now."""
+    running = {line.fields["name"]: line.fields for line in lines if "pid" in line.fields}
+    if agents := [name for name, fields in running.items() if "activity" in fields]:
         from ..controller.facts import isolation, observing
 
-        # A tick does not follow each turn, so what the agents are doing is read now.
         looks = {
-            name: partial(observing.observe, paths, name, running, at_screen=True)
-            for name, running in observing.running_agents(paths, agents).items()
+            name: partial(observing.observe, paths, name, agent, at_screen=True)
+            for name, agent in observing.running_agents(paths, agents).items()
         }
-        seen = isolation.read_apart(looks).values
-        for line in lines:
-            if observation := seen.get(line.fields["name"]):
-                line.fields.pop("at_dialog", None)
-                line.fields.update(observing.activity_fields(observation))
-    print_lines(lines, f"There are no harnesses yet. Add one to {paths.config}.")
+        for name, observation in isolation.read_apart(looks).values.items():
+            running[name].pop("at_dialog", None)
+            running[name].update(observing.activity_fields(observation))
+    for name, fields in attached_fields(paths, running).items():
+        running[name].update(fields)
 
 
 def print_lines(lines: Sequence[Line], if_none: str) -> None:
@@ -75,10 +82,17 @@ def notes(line: Line) -> str:
     unsent = (
         f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
     )
-    return (
-        ", ".join(filter(None, [activity(line.fields), _attention(line.fields), line.usage, waived, changed, unsent]))
-        or "-"
-    )
+    attached = f"attached: {who}" if (who := clients(line.fields)) else ""
+    parts = [activity(line.fields), _attention(line.fields), line.usage, waived, changed, unsent, attached]
+    return ", ".join(filter(None, parts)) or "-"
+
+
+def clients(fields: Mapping[str, Any]) -> str:
+    def one(client: Mapping[str, Any]) -> str:
+        remark = "" if client["present"] else " (away)"
+        return f"{client['tty'].removeprefix('/dev/')}{' read-only' if client['read_only'] else ''}{remark}"
+
+    return " and ".join(map(one, fields.get("attached", ())))
 
 
 def _attention(fields: Mapping[str, Any]) -> str:

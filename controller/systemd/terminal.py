@@ -6,6 +6,7 @@ that gives the terminal up, and the launcher takes it over.
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,8 @@ from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from . import terminal_settings
+from .terminal_clients import Client
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -46,9 +49,12 @@ class Terminal:
         # -N: a server started here would sit in the caller's cgroup.
         return [find_tmux(), "-N", "-u", "-S", str(self._socket), *words]
 
-    def take_over(self) -> None:
+    def take_over(self, *, agent: bool) -> None:
         """Become the terminal's owner, with it as standard input, output and error."""
         self.close()
+        self._configure(
+            terminal_settings.at_birth(agent=agent) + terminal_settings.at_any_time(os.getpid(), agent=agent)
+        )
         placeholder = (sys.executable, "-I", "-S", "-c", PLACEHOLDER)
         shape = ("-s", SESSION, "-x", "160", "-y", "50", "-c", "/")
         pane = self._ask("new-session", "-d", *shape, "-P", "-F", "#{pane_pid} #{pane_tty}", *placeholder)
@@ -63,6 +69,9 @@ class Terminal:
             time.sleep(0.005)
         descriptor = os.open(tty, os.O_RDWR | os.O_NOCTTY)
         fcntl.ioctl(descriptor, termios.TIOCSCTTY, 0)
+        # A stray Ctrl-S would block the program at its next write, long after the user has left.
+        input_modes, *rest = termios.tcgetattr(descriptor)
+        termios.tcsetattr(descriptor, termios.TCSANOW, [input_modes & ~termios.IXON, *rest])
         for standard in (0, 1, 2):
             os.dup2(descriptor, standard)
         os.close(descriptor)
@@ -70,8 +79,22 @@ class Terminal:
     def is_open(self) -> bool:
         return self._ask("has-session", "-t", SESSION) is not None
 
+    def welcome(self, tty: str, keys_to_leave: str, pid: int | None, *, agent: bool) -> None:
+        """Get ready for a client. The run may be older than this version, and so lack its settings."""
+        if pid:
+            self._configure(terminal_settings.at_any_time(pid, agent=agent))
+        self._ask("set-option", "-g", f"@leave-{tty}", keys_to_leave.replace("#", "##"))
+        if not self.clients():
+            self._ask("copy-mode", "-q", "-t", SESSION)  # the last one may have left it scrolled back
+
+    def clients(self) -> list[Client]:
+        listed = self._ask("list-clients", "-F", "#{client_activity} #{client_readonly} #{client_tty}") or ""
+        found = re.findall(r"(?m)^(\d+) ([01]) (.*)$", listed)
+        return [Client(tty, read_only == "1", int(last_key)) for last_key, read_only, tty in found]
+
     def has_client(self) -> bool:
-        return bool(self._ask("list-clients"))
+        """Whether somebody is there."""
+        return any(client.present for client in self.clients())
 
     def screen(self, history: int = 0) -> str:
         text = self._ask("capture-pane", "-p", "-J", "-S", f"-{history}", "-t", f"{SESSION}:^") or ""
@@ -83,12 +106,18 @@ class Terminal:
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGTERM)  # the placeholder ignores the hang-up
 
-    def _ask(self, *words: str) -> str | None:
+    def _configure(self, commands: str) -> None:
+        """A tmux that refuses one of them still gives a terminal."""
+        self._ask("source-file", "-", input=commands.encode())
+
+    def _ask(self, *words: str, input: bytes = b"") -> str | None:
         if not self._socket.exists():
             return None
         try:
             # The client's environment would be copied into the session.
-            done = subprocess.run(self.command(*words), capture_output=True, timeout=TIMEOUT, env={"PATH": SYSTEM_PATH})
+            done = subprocess.run(
+                self.command(*words), input=input, capture_output=True, timeout=TIMEOUT, env={"PATH": SYSTEM_PATH}
+            )
         except (Refusal, subprocess.TimeoutExpired):
             return None
         return done.stdout.decode(errors="replace") if done.returncode == 0 else None

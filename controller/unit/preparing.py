@@ -16,9 +16,10 @@ from ..model.events import Event, Priority
 from ..store import asks_file, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
+from ..systemd import terminal_settings
 from .context import Context
 
-TERM = "tmux-256color"
+MOST_WARNINGS = 10
 
 
 class Program(NamedTuple):
@@ -40,9 +41,11 @@ def prepare(context: Context, note: RunNote) -> Program | None:
     for missing in env_file.missing:
         message = f"The env_file {missing} does not exist; starting without it."
         announce(paths, Event("env-file-missing", harness.name, message, priority=Priority.WARNING))
+    for suspect in env_file.suspect[:MOST_WARNINGS]:
+        announce(paths, Event("env-file-suspect", harness.name, f"In {suspect}.", priority=Priority.WARNING))
     program, search_path = programs.locate(paths, harness, env_file.values, os.environ.get("PATH", ""))
     environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
-    environment |= {"TERM": TERM} if programs.has_terminal(harness) else {}
+    environment |= terminal_settings.ENVIRONMENT if programs.has_terminal(harness) else {}
     environment |= env_file.values | {"PATH": search_path, "PWD": str(workdir), "HARNESSGEN_HARNESS": harness.name}
 
     args = programs.expand(harness, harness.argv[1:] if harness.argv else harness.args)
@@ -57,7 +60,7 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         from ..systemd import terminal
 
         terminal.find_tmux()
-        terminal.Terminal(paths, harness.name).take_over()
+        terminal.Terminal(paths, harness.name).take_over(agent=harness.adapter in AGENTS)
     agent = AGENTS.get(harness.adapter)
     with suppress(OSError):  # from inside a sandbox, it could not be made
         asks_file.make_folder(paths)

@@ -1,6 +1,7 @@
 """A decision, with what is known of the run that is up: what every report shows of one harness."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ..agents.interface import Observation
 from ..base.paths import Paths
@@ -22,6 +23,7 @@ class Row:
     pid: int | None = None
     config_changed: bool = False
     observation: Observation | None = None  # of a running agent
+    attached: Mapping[str, object] = field(default_factory=dict)  # as JSON, where a report has looked
 
     @property
     def at_dialog(self) -> bool:
@@ -33,9 +35,8 @@ class Row:
 
     def as_json(self) -> dict[str, object]:
         run = {"pid": self.pid, "config_changed": self.config_changed} if self.pid else {}
-        return (
-            projection(self.decision) | run | (observing.activity_fields(self.observation) if self.observation else {})
-        )
+        activity = observing.activity_fields(self.observation) if self.observation else {}
+        return {**projection(self.decision), **run, **activity, **self.attached}
 
     def line(self) -> Line:
         case, next = self.decision.case, status_of(self.decision).next

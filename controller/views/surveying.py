@@ -1,6 +1,6 @@
 """What a tick would decide now, for the commands that only report. Nothing is saved, started or stopped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..base import machine
 from ..base.paths import Paths
@@ -11,6 +11,7 @@ from ..store import reloads
 from ..systemd import systemctl
 from ..systemd.health import Health, controller_health
 from ..systemd.units import require_installed
+from .attachments import attached_fields
 from .rows import Row, row_of
 
 
@@ -28,4 +29,6 @@ def survey(paths: Paths) -> Survey:
     gathered = Gatherer(paths).gather(systemctl.listing(), closely=True)
     plan, observations = decide(gathered.facts, machine.now()), gathered.observations
     rows = {name: row_of(paths, decision, observations.get(name)) for name, decision in plan.decisions.items()}
+    for name, fields in attached_fields(paths, gathered.facts.running & rows.keys()).items():
+        rows[name] = replace(rows[name], attached=fields)
     return Survey(rows, plan, gathered, controller_health(), reloads.last_attempt(paths).failed)

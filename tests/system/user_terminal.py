@@ -35,3 +35,26 @@ class Terminal:
 
     def close(self):
         self._tmux("kill-server")
+
+
+class RawTerminal:
+    """A terminal that is no tmux: a test sends the bytes that an emulator would, and reads those that it would draw."""
+
+    def __init__(self, host, command, **env):
+        self.host = host
+        self._file = f"/tmp/terminal-{secrets.token_hex(3)}"
+        script = 'mkfifo "$0.in" && setsid -f script -qfc "stty rows 30 cols 120; $1" "$0.out" <>"$0.in" &>/dev/null'
+        host.run("bash", "-c", script, self._file, f'{command}; echo "[exit $?]"', env=env)
+
+    def received(self):
+        return self.host.read(f"{self._file}.out")
+
+    def wait_received(self, text):
+        self.host.wait_for(lambda: text in self.received(), f"{text!r} to reach the terminal")
+
+    def identify(self):
+        """Answer tmux's questions as xterm does, or it waits seconds for that."""
+        self.send("\x1b[?62;4c\x1b[>41;390;0c")
+
+    def send(self, text):
+        self.host.run("dd", f"of={self._file}.in", input=text)
