@@ -47,6 +47,8 @@ def _dispatch() -> None:
             _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
             _run("loop.service", *sys.argv[2:])
+        case ["controller", "check"]:
+            _run("loop.import_check")
         case _:
             from .main import harnessgen
 

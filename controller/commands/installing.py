@@ -15,7 +15,7 @@ from ..loop.reload import unit_files
 from ..loop.reload.applying import TIMEOUT, apply_config
 from ..loop.tick import MAX_JOBS, Ticker
 from ..model.phases import Phase
-from ..store import awake_file, catalog, copies, spool
+from ..store import awake_file, backstop, catalog, copies, spool
 from ..store.installation import Installation, own_executable, write_installation
 from ..store.state_file import StateFile
 from ..systemd.bus import CallFailed, Manager, connect
@@ -63,6 +63,7 @@ async def uninstall(paths: Paths) -> list[str]:
         awake_file.forget(paths)
         for file in (catalog.STATE, catalog.LAST_GOOD):
             copies.forget(file, paths)  # so that a backup can be put back now
+        backstop.forget_orders(paths)
         shutil.rmtree(spool.folder(paths), ignore_errors=True)
         return stopped
 

@@ -22,7 +22,7 @@ from ..model.records import Firing, Record
 from ..model.run_events import Command, Enable, Restart, Start, Stop
 from ..rules.decision import Decision
 from ..rules.step import step
-from ..store import claims
+from ..store import backstop, claims
 from ..store.announcing import announce
 from ..systemd.bus import connect
 from ..systemd.units import require_installed, unit_of
@@ -107,6 +107,7 @@ class Operator:
                     self._forget_last_try(harness.name)
             if decisions or changes:
                 file.commit(replace(contents, unsaved=True), replace(facts.state, **changes), decisions, or_keep=False)
+        backstop.publish(self._paths, decisions.values())
         announce(self._paths, *(event for each in decisions.values() for event in each.case.events))
         self._restart_counts = {name: each.case.record.restart_count for name, each in decisions.items()}
         return list(decisions.values())

@@ -10,7 +10,7 @@ from ..base.files import Stamp, stamp
 from ..base.paths import Paths
 from ..model.facts import Applied, Facts
 from ..model.turns import Unattributed
-from ..store import brake, catalog, last_good
+from ..store import backstop, brake, catalog, last_good
 from ..store.copies import Found
 from ..store.documents import Unreadable
 from ..store.state_file import Contents, StateFile
@@ -98,6 +98,7 @@ class Gatherer:
                 if each.fired and listing.watchers >= {*units.watchers_of(each)}
             ),
             braked=brake.is_on(self._paths),
+            cuts=units.respell(backstop.cuts(self._paths), names),
         )
         return Gathered(with_contents(facts, contents), contents, unreadable)
 

@@ -28,6 +28,7 @@ from ..views.rows import row_of
 from .reload.folder_watch import FolderWatch
 from .reload.following import ReloadKind, reload_due
 from .tick import Outcome, Ticker
+from .upgrading import is_upgraded
 
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
@@ -150,7 +151,7 @@ class Resident:
         followed = None
         while await self._config_due.wait():
             self._config_due.clear()
-            if await self._is_upgraded():
+            if await is_upgraded(self._paths, self._code):
                 return
             attempt = reloads.last_attempt(self._paths)
             if attempt != followed or not self._config_watch.sees_all:
@@ -161,14 +162,6 @@ class Resident:
                 await self._in_child("asked")
             elif kind := await reload_due(self._paths, attempt, self._outcome.facts, self._ticker.gatherer):
                 await self._in_child(kind)
-
-    async def _is_upgraded(self) -> bool:
-        """Waits for the installer to finish, lest the next process import half of each version."""
-        seen = self._code
-        while (code := reloads.code_stamp()) != seen:
-            seen = code
-            await asyncio.sleep(2)
-        return seen != self._code
 
     async def _in_child(self, kind: ReloadKind) -> None:
         """Parsing, Jinja and daemon-reload neither delay a tick nor stay in this process's memory."""

@@ -10,7 +10,7 @@ from .config import Config, Harness
 from .phases import Phase
 from .readings import Report, Usage
 from .records import Conversation, State, Tally
-from .turns import Turn, Unattributed, Waiting
+from .turns import Ending, Turn, Unattributed, Waiting
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -63,6 +63,7 @@ class Facts:
     watched: frozenset[str] = frozenset()  # its timer or path unit is active
     braked: bool = False
     noted_stops: frozenset[str] = frozenset()  # an operator's, for which there was no lock
+    cuts: Mapping[str, Ending] = field(default_factory=dict)  # the backstop's stops
     runs: Mapping[str, RunFacts] = field(default_factory=dict)
     accounts: Mapping[str, Usage] = field(default_factory=dict)
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)

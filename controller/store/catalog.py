@@ -79,6 +79,9 @@ AWAKE_REASONS = File("runtime", "waits.json")
 AWAKE_WARNED = File("runtime", "awake-warned", Form.TEXT)
 ASKS_BUSY = File("runtime", "asks-busy", Form.MARKER)
 TROUBLE = File("runtime", "trouble-*", Form.TEXT)
+DEADLINES = File("runtime", "backstop/harness@*.service", Form.TEXT)
+NOTIFIER = File("runtime", "backstop/notify-command", Form.TEXT)
+CUT = File("runtime", "cuts/harness@*.service", Form.TEXT)
 
 UNITS = File("units", "harness*", Form.FOREIGN)
 

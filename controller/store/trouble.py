@@ -8,11 +8,11 @@ from . import catalog, documents
 from .announcing import announce
 
 
-def report_trouble(paths: Paths, kind: str, message: str) -> None:
+def report_trouble(paths: Paths, kind: str, message: str, *, notify: bool = False) -> None:
     """An empty message says that the fault is over."""
     if message == (documents.read_text(catalog.TROUBLE.path(paths, kind)) or ""):
         return
     with suppress(OSError):
         documents.write_text(catalog.TROUBLE, paths, message, kind)
     if message:
-        announce(paths, Event(kind, None, message, kind, priority=Priority.ERROR))
+        announce(paths, Event(kind, None, message, kind, priority=Priority.ERROR, notify=notify))

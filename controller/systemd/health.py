@@ -1,12 +1,14 @@
 """Whether the controller is ticking. systemd already knows, so a tick need not write anything to say so."""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from . import systemctl
 from .units import CONTROLLER, TIMER
 
 STALE_AFTER = 4.5  # an idle controller pings every 3 s
+EXITS_WITHIN = 0.5
 
 _SIGNS_OF_LIFE = {
     "active": ("WatchdogTimestampMonotonic", "ActiveEnterTimestampMonotonic"),
@@ -25,7 +27,24 @@ class Health(NamedTuple):
 def controller_health() -> Health:
     signs = {sign for some in _SIGNS_OF_LIFE.values() for sign in some}
     timer, service = systemctl.properties([TIMER, CONTROLLER], "ActiveState", *signs)
-    state = service["ActiveState"]
-    last = max((int(service.get(sign) or 0) for sign in _SIGNS_OF_LIFE.get(state, ())), default=0) / 1e6
-    timer_running = timer["ActiveState"] == "active"
-    return Health(timer_running, time.monotonic() - last < STALE_AFTER and (timer_running or state == "active"))
+    return health_of(timer, service, time.monotonic())
+
+
+def health_of(timer: Mapping[str, str], service: Mapping[str, str], now: float) -> Health:
+    state, timer_running = service["ActiveState"], timer["ActiveState"] == "active"
+    if state == "activating" and not _follows_a_tick(service):
+        return Health(timer_running, False)
+    last = max((_seconds(service, sign) for sign in _SIGNS_OF_LIFE.get(state, ())), default=0)
+    return Health(timer_running, now - last < STALE_AFTER and (timer_running or state == "active"))
+
+
+def _follows_a_tick(service: Mapping[str, str]) -> bool:
+    """A start proves nothing by itself: the process just before it must have ticked, which made the unit active."""
+    up, ended, started = (
+        _seconds(service, f"{change}TimestampMonotonic") for change in ("ActiveExit", "InactiveEnter", "InactiveExit")
+    )
+    return up > 0 and ended - up < EXITS_WITHIN and started - up < STALE_AFTER
+
+
+def _seconds(service: Mapping[str, str], sign: str) -> float:
+    return int(service.get(sign) or 0) / 1e6

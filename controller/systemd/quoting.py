@@ -14,3 +14,10 @@ def word(text: object) -> str:
     data = str(text).encode(errors="surrogateescape")
     escaped = "".join(chr(byte) if 0x20 <= byte < 0x7F and byte not in b'"\\' else f"\\x{byte:02x}" for byte in data)
     return f'"{escaped.replace("%", "%%")}"'
+
+
+def script(text: str) -> str:
+    """A shell script as one word of a command line that starts with `:`, line for line and less its comments."""
+    lines = (line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#"))
+    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") for line in lines)
+    return '"\\\n' + "".join(f"{line}\\n\\\n" for line in escaped) + '"'

@@ -1,12 +1,25 @@
 """harnessgen's own units, other than a harness's."""
 
+from pathlib import Path
+
 from .units import CONTROLLER, TICK, TIMER
 
 AWAKE = "harnessgen-awake.service"
 NOTIFY = "harnessgen-notify.service"
+BACKSTOP = "harnessgen-backstop.service"
+BACKSTOP_TIMER = "harnessgen-backstop.timer"
+BACKSTOP_PATH = "harnessgen-backstop.path"
+BACKSTOP_NOTIFY = "harnessgen-backstop-notify.service"
+BACKSTOP_DROP_IN = f"{TIMER}.d/backstop.conf"
+
+# Where the deb and the rpm put the static units.
+PACKAGED = Path("/usr/lib/systemd/user")
 
 # What each service passes to the executable.
 ARGUMENTS = {CONTROLLER: "controller", TICK: "tick", AWAKE: "unit awake", NOTIFY: "unit notify"}
 DROP_INS = {service: f"{service}.d/installation.conf" for service in ARGUMENTS}
 # Each trigger comes before the service that it would start again.
-STOP_ORDER = (TIMER, CONTROLLER, TICK, "harnessgen-awake.path", AWAKE, "harnessgen-notify.path", NOTIFY)
+STOP_ORDER = (
+    *(TIMER, CONTROLLER, TICK, "harnessgen-awake.path", AWAKE, "harnessgen-notify.path", NOTIFY),
+    *(BACKSTOP_TIMER, BACKSTOP_PATH, BACKSTOP, BACKSTOP_NOTIFY),
+)

@@ -10,7 +10,7 @@ from ..model.phases import Phase
 from ..model.run_events import RunEvent
 from ..rules.decision import Decision
 from ..rules.step import step
-from ..store import brake
+from ..store import backstop, brake
 from ..store.announcing import announce
 from ..systemd.units import Listing
 
@@ -40,5 +40,6 @@ class Context:
             facts = replace(with_contents(self.facts, contents), braked=brake.is_on(self.paths))
             decision = step(facts, self.name, event, machine.now())
             file.commit(contents, decision.case.state, [self.name], or_keep=or_keep)
+        backstop.publish(self.paths, [decision])
         announce(self.paths, *decision.case.events)
         return decision

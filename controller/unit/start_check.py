@@ -5,7 +5,7 @@ from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, StartCheck
-from ..store import claims
+from ..store import backstop, claims
 from ..store.announcing import announce
 from ..systemd import systemctl
 from ..systemd.units import unit_of
@@ -25,6 +25,7 @@ def main(paths: Paths, name: str) -> int:
         return SKIP
     claims.drop(paths, "restart", name)
     claims.drop(paths, "stop", name)
+    backstop.forget_cut(paths, name)
     if not admitted:
         return SKIP
     # A start claim that is left standing tells the tick not to try again at once.

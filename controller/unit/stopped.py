@@ -14,7 +14,7 @@ from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, Exit, StoodDown, Stopped
 from ..rules.life import restarts
-from ..store import claims, runs
+from ..store import backstop, claims, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..store.state_file import StateFile
@@ -86,7 +86,7 @@ def _who_stops(paths: Paths, name: str, job: Job | None) -> Cause | None:
         return None
     if job.type == "restart":
         return Cause.RESTART
-    if claims.covers(paths, "stop", name, job.id):
+    if claims.covers(paths, "stop", name, job.id) or backstop.has_cut(paths, name, os.environ.get("INVOCATION_ID", "")):
         return Cause.CONTROLLER
     return Cause.SYSTEMD if systemctl.is_shutting_down() else Cause.OPERATOR
 

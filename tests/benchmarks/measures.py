@@ -121,6 +121,7 @@ def idle(count):
     }
     # What systemd and the buses spend with no controller is not harnessgen's doing.
     run("systemctl", "--user", "stop", "harnessgen.timer", "harnessgen.service")
+    run("systemctl", "--user", "stop", "harnessgen-backstop.service")  # the stop above has called it
     time.sleep(5)
     before_rest = cpu_ms(system_pids())
     time.sleep(IDLE_FOR / 2)

@@ -37,7 +37,7 @@ def harness_units(harnesses):
     applied = Applied(config=Config({harness.name: harness for harness in harnesses}), at=NOW)
     tables = {name: firings[:3] for name, firings in timetables(Facts(applied=applied), NOW).items()}
     units = render_units(harnesses, PATHS, "/usr/local/bin/harnessgen", tables)
-    return {name: text for name, text in units.items() if "/" not in name}
+    return {name: text for name, text in units.items() if "/" not in name and "@" in name}
 
 
 @pytest.mark.parametrize("source", GOLDEN, ids=lambda source: source.parent.name)

@@ -10,12 +10,22 @@ from ...agents.programs import has_terminal
 from ...agents.registry import AGENTS
 from ...base.paths import Paths
 from ...model.config import Harness
-from ...systemd import quoting, services, units
+from ...store import catalog
+from ...systemd import journal, quoting, services, units
+from ...systemd.datagrams import JOURNAL_SOCKET
 from .timetables import Timetables
 
 # The first line of each file that we may replace or delete.
 HEADER = "# Written by harnessgen."
 UNIT_TYPES = (".service", ".timer", ".path", ".slice")
+# Generated even where a package has the static units, as they must outlast its files.
+BACKSTOP_TEMPLATES = {
+    services.BACKSTOP: "backstop.service.j2",
+    services.BACKSTOP_TIMER: "backstop.timer.j2",
+    services.BACKSTOP_PATH: "backstop.path.j2",
+    services.BACKSTOP_NOTIFY: "backstop-notify.service.j2",
+    services.BACKSTOP_DROP_IN: "backstop.conf.j2",
+}
 
 
 def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables) -> dict[str, str]:
@@ -27,8 +37,8 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    jinja.filters.update(prose=quoting.prose, word=quoting.word, normal_path=os.path.normpath)
-    jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units)
+    jinja.filters.update(prose=quoting.prose, word=quoting.word, script=quoting.script, normal_path=os.path.normpath)
+    jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units, services=services)
     rendered, watchers = {}, []
     for harness in harnesses:
         name, agent = harness.name, AGENTS.get(harness.adapter)
@@ -48,9 +58,20 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
     if watchers:
         rendered[units.WATCHERS_DROP_IN] = jinja.get_template("watchers.conf.j2").render(watchers=watchers)
     drop_in = jinja.get_template("installation.conf.j2")
-    return rendered | {
-        services.DROP_INS[unit]: drop_in.render(arguments=arguments) for unit, arguments in services.ARGUMENTS.items()
+    for unit, arguments in services.ARGUMENTS.items():
+        rendered[services.DROP_INS[unit]] = drop_in.render(unit=unit, arguments=arguments)
+    return rendered | _render_backstop(jinja)
+
+
+def _render_backstop(jinja: Environment) -> dict[str, str]:
+    values = {
+        "catalog": catalog,
+        "journal_socket": JOURNAL_SOCKET,
+        "message_id": journal.message_id,
+        "runtime_folder": lambda file: f"%t/harnessgen/{file.pattern.rpartition('/')[0]}",
+        "source": lambda name: files("harnessgen.templates").joinpath(name).read_text(),
     }
+    return {unit: jinja.get_template(template).render(values) for unit, template in BACKSTOP_TEMPLATES.items()}
 
 
 def static_units() -> dict[str, str]:

@@ -8,11 +8,9 @@ from ...base.files import remove, replace_file
 from ...base.paths import Paths
 from ...store import catalog, documents
 from ...systemd.bus import CallFailed, Manager
-from ...systemd.services import DROP_INS
+from ...systemd.services import BACKSTOP, BACKSTOP_TIMER, DROP_INS, PACKAGED
 from ...systemd.units import FIRE_UNITS, HARNESS_UNITS, WATCHERS_DROP_IN
-from .render import HEADER, static_units
-
-PACKAGED = Path("/usr/lib/systemd/user")
+from .render import BACKSTOP_TEMPLATES, HEADER, static_units
 
 
 async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, str], *, keep: Collection[str]) -> None:
@@ -36,6 +34,10 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
     for watcher in filter(_is_watcher, outdated):
         with suppress(CallFailed):  # masked
             await manager.queue("TryRestartUnit", watcher)  # a timer that has run out would not look again
+    if BACKSTOP in outdated:
+        with suppress(CallFailed):  # masked
+            await manager.queue("TryRestartUnit", BACKSTOP)
+            await manager.queue("StartUnit", BACKSTOP_TIMER)  # for agents that were up before it existed
 
 
 async def remove_all(paths: Paths, manager: Manager) -> None:
@@ -60,7 +62,7 @@ def _ours(paths: Paths) -> dict[str, Path]:
     generated = [
         file.name for pattern in (HARNESS_UNITS, FIRE_UNITS) for file in paths.units.glob(pattern) if file.is_file()
     ]
-    names = [*static_units(), *DROP_INS.values(), WATCHERS_DROP_IN, *generated]
+    names = [*static_units(), *DROP_INS.values(), WATCHERS_DROP_IN, *BACKSTOP_TEMPLATES, *generated]
     return {name: paths.units / name for name in names if _text(paths.units / name).startswith(HEADER)}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...model.phases import Phase
 from ...model.readings import Failure
 from ...model.records import Firing
 from ...model.run_events import EXIT_NOT_STARTED, Cause, Exit
@@ -18,6 +19,14 @@ def after_stand_down(case: Case) -> Case:
     """The launcher found a hold, so the firing has yet to run."""
     run = case.record.run
     return case.change(run=replace(run, started_at=None)) if run else case
+
+
+def after_backstop(case: Case) -> Case:
+    """The backstop cannot save why it stops a run, so that is taken in before the run is judged."""
+    is_over = case.phase in (Phase.CLEANING_UP, Phase.DOWN, Phase.QUEUED)
+    if is_over and case.record.launch and not case.record.stopping:
+        return case.change(stopping=case.facts.cuts.get(case.name))
+    return case
 
 
 def after_stop(case: Case, cause: Cause) -> Case:

@@ -41,6 +41,7 @@ def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool 
     if case.name in facts.noted_stops:
         case = intent.stop(case)
     case = _end_lease(restarts.review(turns.follow(case, activity.turn_of(case))))
+    case = ends.after_backstop(case)
     case = failed_turns.note_limit(pauses.review(case))
     if not harness.one_shot:
         case = failed_turns.note_failure(case)

@@ -1,0 +1,79 @@
+"""When a run has to be down, worked out ahead for the backstop, which can only compare times."""
+
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...model.holds import HoldKind
+from ...model.hours import Hours
+from ..case import Case
+from . import closing
+from .holds import all_holds
+
+# A machine may sleep through many closes. The last one is given no end, so that no run outlasts them all.
+CLOSES_AHEAD = 32
+
+
+class Deadline(NamedTuple):
+    """From `at` up to `until`, the run may not be up."""
+
+    at: datetime
+    until: datetime | None
+    kind: HoldKind
+    reason: str
+    is_cap: bool  # else the close does not wait
+
+
+class _Held(NamedTuple):
+    since: datetime
+    until: datetime | None
+    kind: HoldKind
+    reason: str
+
+
+def deadlines(case: Case) -> list[Deadline]:
+    """Soonest first, if nothing changes but the time. The brake is left out: the backstop looks for it itself."""
+    found = []
+    began: datetime | None = None
+    held_until: datetime | None = None
+    for held in sorted([*_held_now(case), *_held_later(case)], key=lambda held: held.since):
+        if began is None or (held_until and held_until < held.since):
+            began, held_until = held.since, held.until
+        else:  # a close that goes on under another hold keeps its first start
+            held_until = held_until and held.until and max(held_until, held.until)
+        waits = case.harness.hours_shutdown != "immediate" or held.kind.always_waits
+        at = max(held.since, began + case.harness.hours_shutdown_timeout) if waits else held.since
+        if held.until is None or at < held.until:
+            found.append(Deadline(at, held.until, held.kind, held.reason, waits))
+    return sorted(found, key=lambda deadline: deadline.at)
+
+
+def _held_now(case: Case) -> list[_Held]:
+    holds = tuple(hold for hold in all_holds(case) if not hold.spares_run and hold.kind is not HoldKind.BRAKE)
+    since = closing.began(case, holds)
+    return [_Held(since, hold.until, hold.kind, hold.reason) for hold in holds if not hold.spares_turn]
+
+
+def _held_later(case: Case) -> Iterator[_Held]:
+    hours, change, lease = case.harness.operating_hours, case.hours_next, case.lease_until
+    if hours is None or case.harness.fired:
+        return
+    closes = _closes(hours, case.facts.zone, change) if change else ()
+    # A lease that lasts until the hours open ends there.
+    if lease and (change is None or lease < change):
+        closes = ((lease, change), *closes)
+    for since, until in closes:
+        yield _Held(since, until, HoldKind.HOURS, "outside operating hours")
+
+
+@lru_cache(maxsize=256)
+def _closes(hours: Hours, zone: tzinfo, change: datetime) -> tuple[tuple[datetime, datetime | None], ...]:
+    """Each close from this change of the hours on, with the opening that ends it."""
+    closes: list[tuple[datetime, datetime | None]] = []
+    close = hours.next_change(change, zone) if hours.contains(change, zone) else change
+    while close:
+        opening = hours.next_change(close, zone) if len(closes) + 1 < CLOSES_AHEAD else None
+        closes.append((close, opening))
+        close = opening and hours.next_change(opening, zone)
+    return tuple(closes)

@@ -1,0 +1,31 @@
+"""The resident controller makes way only for code that imports."""
+
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harnessgen.controller.loop import upgrading
+from harnessgen.controller.store import reloads, spool
+
+
+@pytest.mark.parametrize(("statuses", "notices"), [("0", 0), ("2", 0), ("1 0", 0), ("1 1 1 1 0", 1)])
+def test_it_waits_for_code_that_imports_and_says_so_once(paths, tmp_path, monkeypatch, statuses, notices):
+    program = tmp_path / "program"
+    program.write_text(f'#!/bin/sh\nset -- {statuses}\nshift $(wc -l <"$0.runs")\necho >>"$0.runs"\nexit $1\n')
+    program.chmod(0o755)
+    runs = program.with_suffix(".runs")
+    runs.touch()
+    monkeypatch.setattr(sys, "argv", [str(program)])
+    monkeypatch.setattr(upgrading, "QUIET", 0)
+    monkeypatch.setattr(upgrading, "TRY_EVERY", 0)
+
+    assert not asyncio.run(upgrading.is_upgraded(paths, reloads.code_stamp())) and not runs.read_text()
+    assert asyncio.run(upgrading.is_upgraded(paths, "older"))
+    assert (len(runs.read_text()), len(spool.waiting(paths))) == (len(statuses.split()), notices)
+
+
+def test_this_code_passes_the_check():
+    subprocess.run([Path(sys.executable).with_name("harnessgen"), "controller", "check"], check=True)
