@@ -5,6 +5,8 @@ import gc
 import sys
 from importlib import import_module
 
+from ..controller.base import pace
+
 # Installed units and running agents hold these words through an upgrade, so they never change.
 IN_A_HARNESS_UNIT = {"gate": "start_check", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
 SERVICES = {"awake": "awake_holder", "notify": "notifying"}
@@ -56,10 +58,14 @@ def _dispatch() -> None:
                 from ..controller.store import announcing
 
                 announcing.keep_command_line_private()
+            pace.measure()
             harnessgen(prog_name="harnessgen")
 
 
 def _run(module: str, *arguments: str) -> None:
     from ..controller.base.paths import Paths
+    from ..controller.systemd.slow_start import importing
 
-    sys.exit(import_module(f"..controller.{module}", __package__).main(Paths.from_environment(), *arguments))
+    with importing():
+        imported = import_module(f"..controller.{module}", __package__)
+    sys.exit(imported.main(Paths.from_environment(), *arguments))

@@ -1,13 +1,26 @@
 import os
+from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["host_fixtures", "store_fixtures"]
 
+VM_TESTS = Path(__file__).with_name("vm")
+
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no host and are not marked slow")
     parser.addoption("--long", action="store_true", help="run the simulation and the fault campaign at full length")
+    parser.addoption(
+        "--vm", action="store_true", help="only the tests on a virtual machine, which are otherwise left out"
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    # Left out, not skipped: a skip fails CI.
+    if collection_path.is_relative_to(VM_TESTS):
+        return None if config.getoption("--vm") else True
+    return True if config.getoption("--vm") and not VM_TESTS.is_relative_to(collection_path) else None
 
 
 def pytest_configure(config):

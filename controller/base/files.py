@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import Refusal
+from .pace import stretched
 
 Stamp = tuple[int, int, int] | None
 
@@ -70,7 +71,7 @@ def stamp(path: Path) -> Stamp:
 
 @contextmanager
 def locked(path: Path, timeout: float) -> Iterator[None]:
-    give_up = time.monotonic() + timeout
+    give_up = time.monotonic() + stretched(timeout)
     with os.fdopen(_open_lock(path)) as file:
         while True:
             try:

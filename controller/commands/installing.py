@@ -9,6 +9,7 @@ from importlib.resources import files
 
 from ..base.errors import Refusal
 from ..base.files import locked
+from ..base.pace import stretched
 from ..base.paths import Paths
 from ..config.load import Loaded
 from ..loop.reload import unit_files
@@ -70,7 +71,7 @@ async def uninstall(paths: Paths) -> list[str]:
 
 async def _stop_harnesses(ticker: Ticker) -> list[str]:
     stopped: dict[str, None] = {}
-    give_up = time.monotonic() + TIMEOUT
+    give_up = time.monotonic() + stretched(TIMEOUT)
     while True:
         phases = (await ticker.read_files()).facts.phases
         up = [
@@ -83,14 +84,14 @@ async def _stop_harnesses(ticker: Ticker) -> list[str]:
         for name in up[:MAX_JOBS]:
             if phases[name] not in (Phase.STOPPING, Phase.CLEANING_UP):
                 if name not in stopped:
-                    give_up = time.monotonic() + TIMEOUT
+                    give_up = time.monotonic() + stretched(TIMEOUT)
                 stopped[name] = None
                 await ticker.stop(name)
         await asyncio.sleep(POLL)
 
 
 async def _finish(manager: Manager, job: int) -> None:
-    give_up = time.monotonic() + TIMEOUT
+    give_up = time.monotonic() + stretched(TIMEOUT)
     with suppress(CallFailed):  # there is no such job any more
         while time.monotonic() < give_up:
             await manager.call("GetJob", "u", job)

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.pace import stretched
 from ..base.paths import Paths
 from ..facts.gathering import with_contents
 from ..loop.service import catch_up
@@ -28,7 +29,7 @@ from ..systemd.bus import connect
 from ..systemd.units import require_installed, unit_of
 
 POLL = 0.1
-# With no harness getting anywhere: a stop's grace and its hook's timeout, and more.
+# With no harness getting anywhere: a stop's grace and its hook, and more.
 TIMEOUT = 30.0
 STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
@@ -120,13 +121,13 @@ class Operator:
 
     async def come_to_rest(self, names: Collection[str]) -> Outcome:
         """Tick until none of them is on its way up or down. One that is closing may go on."""
-        give_up, moving_before = time.monotonic() + TIMEOUT, len(names)
+        give_up, moving_before = time.monotonic() + stretched(TIMEOUT), len(names)
         while True:
             outcome = await self.ticker.tick()
             decisions = [decision for name in names if (decision := outcome.plan.decisions.get(name))]
             moving = [each.case.name for each in decisions if _is_moving(each, may_start=not outcome.blocked)]
             if len(moving) < moving_before:
-                give_up, moving_before = time.monotonic() + TIMEOUT, len(moving)
+                give_up, moving_before = time.monotonic() + stretched(TIMEOUT), len(moving)
             if not moving or time.monotonic() > give_up:
                 self.problems |= {name: STILL_BUSY.format(name) for name in moving}
                 self._on_wait(())
@@ -160,7 +161,7 @@ class Operator:
         waiting = {name for name in names if name not in self.problems}
         seen: dict[str, tuple[Phase, int | None]] = {}
         retried: set[str] = set()
-        give_up = time.monotonic() + TIMEOUT
+        give_up = time.monotonic() + stretched(TIMEOUT)
         while True:
             outcome = await self.ticker.tick()
             for name in list(waiting):
@@ -181,7 +182,7 @@ class Operator:
                 if problem is None and time.monotonic() > give_up:
                     problem = STILL_BUSY.format(name)
                 elif problem is not None:
-                    give_up = time.monotonic() + TIMEOUT
+                    give_up = time.monotonic() + stretched(TIMEOUT)
                 if problem is not None:
                     waiting.remove(name)
                     if problem and not may_stay_down:

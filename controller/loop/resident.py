@@ -17,6 +17,7 @@ from threading import Thread
 
 from ..base import machine
 from ..base.files import Stamp
+from ..base.pace import stretched
 from ..facts import agent_facts
 from ..model.facts import Facts
 from ..rules.next_change import next_change
@@ -57,7 +58,7 @@ class Resident:
         attempt = reloads.last_attempt(self._paths)
         if kind := await reload_due(self._paths, attempt, facts, self._ticker.gatherer):
             self._catching_up = asyncio.create_task(self._in_child(kind))
-            await asyncio.wait([self._catching_up], timeout=CATCH_UP_FOR)
+            await asyncio.wait([self._catching_up], timeout=stretched(CATCH_UP_FOR))
 
     async def run(self, first: Outcome) -> None:
         """Returns when the timer should start another process in place of this one."""

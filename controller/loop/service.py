@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 
 from ..base.errors import Refusal
+from ..base.pace import stretched
 from ..base.paths import Paths
 from ..store import faults, reloads
 from ..store.trouble import report_trouble
@@ -14,6 +15,8 @@ from ..systemd.datagrams import to_manager
 from .reload.following import reload_due
 from .resident import Resident
 from .tick import Ticker
+
+WATCHDOG = 6  # seconds, as in the unit
 
 
 def main(paths: Paths, kind: str | None = None) -> int:
@@ -58,6 +61,8 @@ async def _serve(paths: Paths) -> None:
         outcome = await ticker.tick()
         report_trouble(paths, "controller-failed", "")
         faults.clear(paths, "controller")
+        if stretched(WATCHDOG) > WATCHDOG:
+            to_manager(f"WATCHDOG_USEC={stretched(WATCHDOG) * 1e6:.0f}")
         to_manager("READY=1")
         if outcome.facts.applied.config.resident:
             await resident.run(outcome)

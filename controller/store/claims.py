@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..base.files import remove
+from ..base.pace import stretched
 from ..base.paths import Paths
 from . import catalog, documents
 
@@ -26,7 +27,7 @@ class Claim(NamedTuple):
     job: int | None
 
     def covers(self, job: int | None) -> bool:
-        return 0 <= self.age < BELIEVED_FOR if self.job is None else self.job == job
+        return 0 <= self.age < stretched(BELIEVED_FOR) if self.job is None else self.job == job
 
 
 def _path(paths: Paths, kind: Kind, name: str) -> Path:

@@ -13,6 +13,7 @@ from dbus_next.message import Message
 from dbus_next.signature import Variant
 
 from ..base.errors import NoUserManager, Refusal
+from ..base.pace import stretched
 from ..base.paths import Paths
 from ..model.events import HOURS_CHANGED
 from .units import HARNESS_UNITS, Listing, listing_of
@@ -79,7 +80,7 @@ class Connection:
     async def _ask(self, peer: Peer, member: str, signature: str, *body: object) -> Message:
         message = Message(peer.name, peer.path, peer.interface, member, signature=signature, body=list(body))
         try:
-            async with self._in_flight, asyncio.timeout(self._timeout):
+            async with self._in_flight, asyncio.timeout(stretched(self._timeout)):
                 reply = await self._bus.call(message)
         except (TimeoutError, OSError, EOFError) as error:
             raise CallFailed(member, "NoReply", "no reply", peer) from error
@@ -164,7 +165,7 @@ async def _connection(peer: Peer, timeout: float, **options: Any) -> AsyncIterat
 @asynccontextmanager
 async def _open(peer: Peer, timeout: float, **options: Any) -> AsyncIterator[MessageBus]:
     try:
-        async with asyncio.timeout(timeout):
+        async with asyncio.timeout(stretched(timeout)):
             bus = await MessageBus(**options).connect()
     except (TimeoutError, OSError, EOFError, AuthError, DBusError, InvalidAddressError) as error:
         raise CallFailed("a connection", "NoBus", "its bus does not answer", peer) from error

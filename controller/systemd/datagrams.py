@@ -28,12 +28,17 @@ def to_journal(fields: Mapping[str, str]) -> None:
 
 def to_manager(state: str) -> None:
     """`state` is one assignment, such as READY=1."""
-    address = os.environ.get("NOTIFY_SOCKET")
-    if address and _has_pystemd():
+    if os.environ.get("NOTIFY_SOCKET") and _has_pystemd():
         from pystemd import daemon
 
         daemon.notify(False, state)
-    elif address:
+    else:
+        to_manager_by_hand(state)
+
+
+def to_manager_by_hand(state: str) -> None:
+    """Imports nothing, so a signal handler may call it in the middle of an import."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
         _send("\0" + address[1:] if address.startswith("@") else address, state.encode())
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..base.pace import stretched
 from . import systemctl
 from .units import CONTROLLER, TIMER
 
@@ -35,7 +36,7 @@ def health_of(timer: Mapping[str, str], service: Mapping[str, str], now: float) 
     if state == "activating" and not _follows_a_tick(service):
         return Health(timer_running, False)
     last = max((_seconds(service, sign) for sign in _SIGNS_OF_LIFE.get(state, ())), default=0)
-    return Health(timer_running, now - last < STALE_AFTER and (timer_running or state == "active"))
+    return Health(timer_running, now - last < stretched(STALE_AFTER) and (timer_running or state == "active"))
 
 
 def _follows_a_tick(service: Mapping[str, str]) -> bool:
@@ -43,7 +44,7 @@ def _follows_a_tick(service: Mapping[str, str]) -> bool:
     up, ended, started = (
         _seconds(service, f"{change}TimestampMonotonic") for change in ("ActiveExit", "InactiveEnter", "InactiveExit")
     )
-    return up > 0 and ended - up < EXITS_WITHIN and started - up < STALE_AFTER
+    return up > 0 and ended - up < EXITS_WITHIN and started - up < stretched(STALE_AFTER)
 
 
 def _seconds(service: Mapping[str, str], sign: str) -> float:

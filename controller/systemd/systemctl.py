@@ -9,6 +9,7 @@ import subprocess
 from typing import NamedTuple
 
 from ..base.errors import NoUserManager
+from ..base.pace import stretched
 from .units import HARNESS_UNITS, Listing, listing_of
 
 TIMEOUT = 20
@@ -21,7 +22,9 @@ class Job(NamedTuple):
 
 def ask(*words: str) -> str:
     try:
-        done = subprocess.run(["systemctl", "--user", *words], capture_output=True, text=True, timeout=TIMEOUT)
+        done = subprocess.run(
+            ["systemctl", "--user", *words], capture_output=True, text=True, timeout=stretched(TIMEOUT)
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NoUserManager from error
     if done.returncode and not done.stdout:

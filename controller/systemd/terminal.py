@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..base.errors import Refusal
+from ..base.pace import stretched
 from ..base.paths import Paths
 from . import terminal_settings
 from .terminal_clients import Client
@@ -62,7 +63,7 @@ class Terminal:
             raise Refusal("its tmux server is not running", hint="see `journalctl --user -u 'harnessgen-terminal@*'`")
         pid, tty = pane.split()
         # Taken too early, the terminal is hung up on us when the placeholder lets go of it.
-        give_up = time.monotonic() + TIMEOUT
+        give_up = time.monotonic() + stretched(TIMEOUT)
         while not Path(f"/proc/{pid}/cmdline").read_bytes().startswith(b"sleep\0"):
             if time.monotonic() > give_up:
                 raise Refusal("its terminal did not become ready")
@@ -116,7 +117,11 @@ class Terminal:
         try:
             # The client's environment would be copied into the session.
             done = subprocess.run(
-                self.command(*words), input=input, capture_output=True, timeout=TIMEOUT, env={"PATH": SYSTEM_PATH}
+                self.command(*words),
+                input=input,
+                capture_output=True,
+                timeout=stretched(TIMEOUT),
+                env={"PATH": SYSTEM_PATH},
             )
         except (Refusal, subprocess.TimeoutExpired):
             return None

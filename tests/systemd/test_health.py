@@ -10,7 +10,11 @@ CASES = {
     "it hangs": ("active", {"Watchdog": 90}, False),
     "between two ticks": ("inactive", {"InactiveEnter": 99.5}, True),
     "a start after a tick": ("activating", {"ActiveExit": 96, "InactiveEnter": 96, "InactiveExit": 97}, True),
-    "a start after a failed one": ("activating", {"ActiveExit": 97, "InactiveEnter": 98.5, "InactiveExit": 99.5}, False),
+    "a start after a failed one": (
+        "activating",
+        {"ActiveExit": 97, "InactiveEnter": 98.5, "InactiveExit": 99.5},
+        False,
+    ),
     "a start long after a tick": ("activating", {"ActiveExit": 50, "InactiveEnter": 50, "InactiveExit": 99}, False),
     "it has never ticked": ("activating", {"InactiveEnter": 98, "InactiveExit": 99}, False),
     "a start that hangs": ("activating", {"ActiveExit": 89, "InactiveEnter": 89, "InactiveExit": 90}, False),
