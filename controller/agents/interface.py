@@ -2,7 +2,7 @@
 
 import shutil
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from ..model.places import Place
 from ..model.readings import Report, Usage
 from ..model.turns import SessionStatus, Turn, Unattributed
 from ..store import catalog
+from .shared.entries import Entry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +119,10 @@ class Agent(AgentTraits):
     def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
         """Where a conversation's records end, for a run that began at `since` and is over. None if they cannot say."""
         return None
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        """What was said and run in a conversation, newest first and without its subagents. It reads as it goes."""
+        return iter(())
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         """The permission mode that its arguments or settings start it in, if they name one."""

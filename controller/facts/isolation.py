@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from threading import Thread
 from typing import Generic, NamedTuple, TypeVar
 
+from ..base.pace import stretched
 from ..store import faults
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ def _wait(threads: list[Thread]) -> None:
     for thread in threads:
         thread.join(max(0, began + TIMEOUT / 2 - time.monotonic()))
     for thread in threads:
-        while thread.is_alive() and time.monotonic() < began + 2 * TIMEOUT:
+        while thread.is_alive() and time.monotonic() < began + stretched(2 * TIMEOUT):
             used = time.process_time()
             thread.join(TIMEOUT / 2)
             if thread.is_alive() and time.process_time() - used < TIMEOUT / 100:

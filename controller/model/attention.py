@@ -14,6 +14,7 @@ class Need(StrEnum):
     API_ERROR = "api-error"
     TURN_CUT = "turn-cut"
     CANNOT_START = "cannot-start"
+    STALLED = "stalled"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -153,7 +153,7 @@ def test_a_damaged_file_is_kept_aside(paths, damage):
 
 
 def test_an_ask_that_cannot_be_saved_is_refused_and_told_to_nobody(paths, journalled):
-    catalog.ASKS_LOCK.path(paths).mkdir()
+    catalog.ASKS_LOCK.path(paths).symlink_to("elsewhere")
     refused = cli("ask", "DB?", "--recommend", "SQLite", inside="night", status=1)
     assert (refused.stdout, journalled) == ("", []) and "nothing was recorded" in refused.stderr
     assert f"{paths.state}/asks must be writable" in refused.stderr

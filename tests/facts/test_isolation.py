@@ -19,6 +19,7 @@ from harnessgen.controller.loop.tick import Ticker
 from harnessgen.controller.model.config import Harness, Limits
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.records import Record, State
+from harnessgen.controller.model.turns import Launch
 from harnessgen.controller.store import brake, faults, runs, zone
 from harnessgen.controller.store.state_file import StateFile
 
@@ -55,7 +56,8 @@ def manager(paths, set_clock):
         invocation="", pid=os.getpid(), started_at=machine.now(), adapter="codex", workdir=str(paths.state)
     )
     runs.write(paths, "agent", note)
-    StateFile(paths).save(State(harnesses={"agent": Record(account=str(paths.state))}))
+    launched = Record(account=str(paths.state), launch=Launch(at=note.started_at, pid=note.pid))
+    StateFile(paths).save(State(harnesses={"agent": launched}))
     return manager
 
 

@@ -33,6 +33,8 @@ class FakeManager:
         self.signals.append(signal)
 
     async def queue(self, member, unit, mode="replace"):
+        if not (unit.startswith("harness@") and unit.endswith(".service")):
+            return next(self._ids)
         name = name_of(unit)
         self.jobs.append((member, name))
         claimed = claims.covers(self.paths, "start" if member == "StartUnit" else "stop", name, None)

@@ -16,7 +16,7 @@ from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.config.load import load_config
 from harnessgen.controller.model.facts import Applied
-from harnessgen.controller.store import last_good
+from harnessgen.controller.store import catalog, last_good
 
 AWKWARD = "it's $(touch oops) é"
 SHELLS = {
@@ -92,6 +92,7 @@ def test_without_a_config_nothing_is_offered_or_said(paths, damage, capsys):
 def test_the_state_of_a_newer_version_offers_nothing(paths):
     apply(paths)
     last_good.path_of(paths).write_text('{"version": 999}')
+    catalog.LAST_GOOD_COPY.path(paths).unlink()
     assert offered("start ") == []
 
 

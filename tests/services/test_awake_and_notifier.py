@@ -63,10 +63,10 @@ def test_with_no_system_bus_the_status_says_so_even_inside_an_event_loop(tmp_pat
     assert not status.blocks_sleep and "logind" in status.problem
 
 
-def test_a_spool_that_cannot_be_written_fails_no_hook(paths):
+def test_a_file_in_the_place_of_the_spool_loses_no_notification(paths):
     spool.folder(paths).write_text("in the way")
     spool.add(paths, Event("failed", "a", "It failed.", notify=True))
-    assert spool.waiting(paths) == []
+    assert len(spool.waiting(paths)) == 1
 
 
 def test_a_notifier_that_hangs_is_ended_with_its_children(paths, tmp_path, monkeypatch):

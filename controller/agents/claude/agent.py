@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from ...model.readings import Report, Usage
 from ...model.turns import SessionStatus, Turn
 from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import valued, with_prompt
+from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
 from . import environment, permission_modes, reopening, sessions, usage
+from .entries import entries_backwards
 from .permission_modes import AUTONOMOUS_MODES
 
 
@@ -105,6 +107,10 @@ class ClaudeCode(Agent):
 
     def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
         return sessions.turn_left(place, session, since)
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        if transcript := sessions.transcript_of(session, place):
+            yield from entries_backwards(transcript)
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         # With no hooks, no change of mode would be reported.

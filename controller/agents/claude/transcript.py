@@ -9,6 +9,7 @@ from ..shared.activity import SessionActivity, combined, unfamiliar
 from ..shared.records import Record, field, items, number, text
 
 MOST_SUBAGENTS = 16
+INTERRUPTED = "[Request interrupted by user"
 
 # Slash commands and `!` commands are saved as user messages, though they start no turn.
 _LOCAL_COMMANDS = ("<command-", "<local-command-", "<bash-")
@@ -84,7 +85,7 @@ def _activity_after(record: Record) -> Activity | None:
             words = text(blocks[0], "text") if blocks else text(record, "message", "content")
             if words.startswith(_LOCAL_COMMANDS):
                 return None
-            return "idle" if words.startswith("[Request interrupted by user") else "working"
+            return "idle" if words.startswith(INTERRUPTED) else "working"
         case "system" if text(record, "subtype") == "turn_duration":
             return "working" if number(record, "pendingBackgroundAgentCount") else "idle"
         case "attachment" if text(record, "attachment", "type") == "hook_stopped_continuation":

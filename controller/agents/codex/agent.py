@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -12,9 +12,11 @@ from ...model.readings import Report, Usage
 from ...model.turns import SessionStatus, Turn, Unattributed
 from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import keys_set, options_of, valued, with_prompt
+from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
-from . import arguments, sandbox, sessions, settings, usage
+from . import arguments, rollout_files, sandbox, sessions, settings, usage
+from .entries import entries_backwards
 
 _UNSUPPORTED = {
     "max_turns": "Codex has no limit on turns",
@@ -126,6 +128,10 @@ class Codex(Agent):
 
     def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
         return sessions.turn_left(place, session, since)
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        for rollout in rollout_files.of_thread(place, session)[:1]:
+            yield from entries_backwards(rollout)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

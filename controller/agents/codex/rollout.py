@@ -14,9 +14,9 @@ HEADER_BYTES = 256 * 1024  # the first line holds the system prompt: about 20 KB
 SIDE_CHAT = "tui_side_chat"  # a thread that /side opens beside the conversation
 
 _TURN_ENDS = ("task_complete", "turn_aborted")
-_CALLS = ("function_call", "custom_tool_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
-_TURN_WORK = (*_CALLS, *_OUTPUTS, "reasoning", "web_search_call", "assistant message", "compacted")
+CALLS = ("function_call", "custom_tool_call")
+OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_TURN_WORK = (*CALLS, *OUTPUTS, "reasoning", "web_search_call", "assistant message", "compacted")
 # These also come between turns: a background command's end, a subagent's report.
 _SIDE_EVENTS = ("item_completed", "user message", "agent_message")
 _BOOKKEEPING = (
@@ -55,7 +55,7 @@ def read_thread(rollout: Path, since: datetime) -> SessionActivity:
     work: list[Record] = []
     reached_start = False
     for record in records.records_backwards(rollout):
-        kind, moment = _kind(record), records.timestamp(record)
+        kind, moment = kind_of(record), records.timestamp(record)
         if moment is None:
             strange = strange or records.modified(rollout)
             continue
@@ -87,8 +87,8 @@ def read_thread(rollout: Path, since: datetime) -> SessionActivity:
 
 
 def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
-    answered = {text(record, "payload", "call_id") for record in work if _kind(record) in _OUTPUTS}
-    pending = [call for call in work if _kind(call) in _CALLS and text(call, "payload", "call_id") not in answered]
+    answered = {text(record, "payload", "call_id") for record in work if kind_of(record) in OUTPUTS}
+    pending = [call for call in work if kind_of(call) in CALLS and text(call, "payload", "call_id") not in answered]
     names = [text(call, "payload", "name") for call in pending]
     if questions := [call for call, name in zip(pending, names, strict=True) if name in _QUESTIONS]:
         return SessionActivity("waiting", last_event, waiting_for=_described(questions[-1]))
@@ -99,7 +99,11 @@ def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
 
 
 def _described(call: Record) -> str:
-    """The tool, with its command, its files or its question."""
+    return short(": ".join(filter(None, (text(call, "payload", "name"), detail_of(call)))))
+
+
+def detail_of(call: Record) -> str:
+    """Its command, its files or its question."""
     name, script = text(call, "payload", "name"), text(call, "payload", "input")
     given = records.parse(text(call, "payload", "arguments"))
     details = (
@@ -110,11 +114,10 @@ def _described(call: Record) -> str:
         text(given, "reason"),
         " ".join(re.findall(r"(?m)^\*\*\* \w+ File: (.*)", script)) if name == "apply_patch" else script,
     )
-    detail = next(filter(None, details), "")
-    return short(f"{name}: {detail}" if detail else name)
+    return next(filter(None, details), "")
 
 
-def _kind(record: Record) -> str:
+def kind_of(record: Record) -> str:
     if text(record, "type") not in ("event_msg", "response_item"):
         return text(record, "type")
     kind = text(record, "payload", "type")

@@ -19,17 +19,17 @@ MOST_BYTES = 1024 * 1024  # from one file
 MOST_FILES = 20_000  # from one search
 
 
-def records_backwards(path: Path) -> Iterator[Record]:
-    """The whole records in the last MOST_BYTES of a JSON Lines file, newest first."""
-    return filter(None, map(parse, lines_backwards(path)))
+def records_backwards(path: Path, most: int | None = None) -> Iterator[Record]:
+    """The whole records in the last MOST_BYTES, or `most`, of a JSON Lines file, newest first."""
+    return filter(None, map(parse, lines_backwards(path, most)))
 
 
-def lines_backwards(path: Path) -> Iterator[bytes]:
+def lines_backwards(path: Path, most: int | None = None) -> Iterator[bytes]:
     with suppress(OSError), regular_file(path) as (descriptor, end):
-        floor = max(0, end - MOST_BYTES)
+        floor = max(0, end - (most or MOST_BYTES))
         unfinished = b""
         while end > floor:
-            start = max(floor, end - BLOCK)
+            start = max(floor, end - max(BLOCK, len(unfinished)))
             unfinished, *lines = (os.pread(descriptor, end - start, start) + unfinished).split(b"\n")
             yield from reversed(lines)
             end = start

@@ -108,6 +108,7 @@ def describe(case: Case, attention: Attention) -> str:
         Need.API_ERROR: f"its turn ended in an API error: {attention.detail}",
         Need.TURN_CUT: f"{attention.detail}, and will not go on by itself",
         Need.CANNOT_START: f"it cannot start: {attention.detail}",
+        Need.STALLED: f"it has stalled: {attention.detail}",
     }[attention.kind]
     return f"{words} (the next try is {case.say(attention.retry_at)})" if attention.retry_at else words
 

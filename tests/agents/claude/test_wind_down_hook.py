@@ -12,7 +12,7 @@ import pytest
 from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.model.readings import Crossing, Report
-from harnessgen.controller.store import crossings, reports
+from harnessgen.controller.store import catalog, crossings, reports
 from harnessgen.controller.store.handoff import handoff_folder
 
 SAMPLES = Path(__file__).parents[1] / "samples/claude"
@@ -89,7 +89,7 @@ STANDING_DOWN = {
     "only another harness has past_threshold": lambda paths: crossings.publish(paths, {"b": TRIP}),
     "the trip is over": lambda paths: crossings.publish(paths, {"a": replace(TRIP, until=datetime.now(UTC))}),
     "the marker is damaged": lambda paths: crossings.marker(paths, "a").write_text('{"window": 1}'),
-    "nothing can be reported": lambda paths: reports.folder(paths).touch(),
+    "nothing can be reported": lambda paths: catalog.REPORT_LOCK.path(paths, "a").symlink_to("elsewhere"),
 }
 
 
