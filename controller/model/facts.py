@@ -10,7 +10,9 @@ from .config import Config, Harness
 from .phases import Phase
 from .readings import Report, Usage
 from .records import Conversation, State, Tally
+from .tasks import Queue
 from .turns import Ending, Turn, Unattributed, Waiting
+from .work import FromAgent, Talk
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -48,6 +50,7 @@ class RunFacts:
     report: Report = Report()
     session: Usage = Usage()
     tallies: Mapping[str, Tally] = field(default_factory=dict)
+    talk: Talk | None = None  # read only for a harness that has work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +72,10 @@ class Facts:
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
     attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
     waiting: Mapping[str, Waiting] = field(default_factory=dict)
+    queues: Mapping[str, Queue] = field(default_factory=dict)
+    from_agents: Mapping[str, FromAgent] = field(default_factory=dict)
+    typed_at: Mapping[str, datetime] = field(default_factory=dict)  # asked only where a decision turns on it
+    unreachable: frozenset[str] = frozenset()  # runs in which nothing listens for errands; asked likewise
 
     @property
     def running(self) -> list[str]:

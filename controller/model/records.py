@@ -6,6 +6,7 @@ from datetime import datetime
 from .attention import Attention
 from .readings import Reading
 from .turns import Ending, LastTurn, Launch, NextStart
+from .work import Work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +148,7 @@ class Record:
     judged_launch: datetime | None = None  # of the last run whose end was judged
     last_turn: LastTurn | None = None
     attention: Attention | None = None
+    work: Work = Work()
 
     # The agent's config folder as of the last launch, and the variables that put it there.
     account: str | None = None

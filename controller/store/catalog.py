@@ -52,6 +52,9 @@ ASKS = File("state", "asks/asks.json", version=1)
 # Beside the asks: an agent's own environment may name another runtime folder.
 ASKS_LOCK = File("state", "asks/asks.lock", Form.LOCK)
 MOUNT_POINTS = File("state", "asks/.*", Form.FOREIGN)
+DONE = File("state", "asks/done-*.json", version=1)  # here, because a sandboxed agent may write nowhere else
+OPEN_TASK = File("state", "tasks/open/*.json", version=1)
+ENDED_TASK = File("state", "tasks/ended/*.json", version=1)
 HANDOFF = File("state", "handoff/*", Form.FOREIGN)
 
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)
@@ -59,6 +62,8 @@ FAULT = File("runtime", "faults/*.json")
 STATE_LOCK = File("runtime", "lock", Form.LOCK)
 UNSAVED_STATE = File("runtime", "unsaved-state.json", version=STATE.version)
 NOTED_STOP = File("runtime", "noted-stops/stop-*", Form.TEXT)
+TASKS_LOCK = File("runtime", "tasks-lock", Form.LOCK)
+BELL = File("runtime", "bells/*", Form.FOREIGN)
 RELOAD_LOCK = File("runtime", "reload-lock", Form.LOCK)
 LAST_RELOAD = File("runtime", "last-reload")
 UNITS_CHANGED = File("runtime", "units-changed", Form.MARKER)
