@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +18,9 @@ from ..controller.store.zone import local_zone
 from .arguments import known
 from .output import complain, json_option, print_json, say, wants_json, warn
 from .progress import Progress
+
+if TYPE_CHECKING:
+    from ..controller.commands.operating import Operator
 
 
 def as_json(ask: Ask, zone: tzinfo) -> dict[str, object]:
@@ -130,16 +134,38 @@ def asks(everything: bool) -> None:
 @click.argument("id")
 @click.argument("words", nargs=-1, metavar="[TEXT]")
 @click.option("--default", "take_default", is_flag=True, help="Take the ask's own default.")
+@click.option("--recommendation", "take_recommendation", is_flag=True, help="Take what the agent recommends.")
 @json_option
-def answer(id: str, words: tuple[str, ...], take_default: bool) -> None:
-    """Settle an ask."""
-    if bool(words) == take_default:
-        raise click.UsageError("give either the answer or --default")
+def answer(id: str, words: tuple[str, ...], take_default: bool, take_recommendation: bool) -> None:
+    """Settle an ask, and wake the agent with the answer."""
+    if bool(words) + take_default + take_recommendation != 1:
+        raise click.UsageError("give either the answer, --default or --recommendation")
     paths = Paths.from_environment()
-    settled = asking.answer(paths, id, None if take_default else " ".join(words))
+    offer = "recommendation" if take_recommendation else "default"
+    settled = asking.answer(paths, id, " ".join(words) if words else None, offer)
+    told = _wake(settled)
     if wants_json():
         print_json(as_json(settled, local_zone(paths)))
     elif settled.ruling:
         say(f"Ask {settled.id} of {settled.harness} is answered: {settled.ruling.text}")
+        say(f"It asked: {settled.question}")
+        say(told)
         if settled.dialog:
-            say("This does not close a dialog that is still up. The agent is told at its next start or prompt.")
+            say("This does not close a dialog that is still up.")
+
+
+def _wake(ask: Ask) -> str:
+    """Ticks, so that an idle agent need not wait for the controller, and returns when the agent is told."""
+    from ..controller.rules.work import standstill
+    from .control import run_as_operator
+
+    when = "at its next start or prompt"
+
+    async def tick(operator: "Operator") -> None:
+        nonlocal when
+        if decision := (await operator.ticker.tick()).plan.decisions.get(ask.harness):
+            when = standstill.when_it_hears(decision.case, decision.holds, ask.id) or when
+
+    with suppress(Refusal):  # the answer is saved, and the next tick finds it
+        run_as_operator(tick)
+    return f"The agent is told {when}."

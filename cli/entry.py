@@ -8,7 +8,13 @@ from importlib import import_module
 from ..controller.base import pace
 
 # Installed units and running agents hold these words through an upgrade, so they never change.
-IN_A_HARNESS_UNIT = {"gate": "start_check", "launch": "launcher", "stopped": "stopped", "fire": "fire"}
+IN_A_HARNESS_UNIT = {
+    "gate": "start_check",
+    "launch": "launcher",
+    "stopped": "stopped",
+    "fire": "fire",
+    "errand": "errand",
+}
 SERVICES = {"awake": "awake_holder", "notify": "notifying"}
 
 
@@ -54,7 +60,7 @@ def _dispatch() -> None:
         case _:
             from .main import harnessgen
 
-            if {"ask", "answer"} & {*sys.argv[1:3]}:
+            if {"ask", "answer", "send", "done"} & {*sys.argv[1:3]}:
                 from ..controller.store import announcing
 
                 announcing.keep_command_line_private()

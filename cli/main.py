@@ -19,6 +19,7 @@ SECTIONS = {
         "hours": "hours",
         "top.command": "top",
     },
+    "Give work": {"sending": "send", "tasks": "tasks done"},
     "Steer": {
         "control": "start stop restart hold use-profile",
         "attach": "attach",

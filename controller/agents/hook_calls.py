@@ -29,6 +29,11 @@ class Call:
 
 def command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
     """The shell command to give the agent for an event."""
+    return own_command(paths, harness, executable, "hook", event, harness.name)
+
+
+def own_command(paths: Paths, harness: Harness, *words: str) -> str:
+    """A shell command that runs harnessgen from inside an agent's environment."""
     # An env_file, or the user's settings, may have set any of these for the agent.
     pinned = {
         **paths.pinned(),
@@ -38,7 +43,7 @@ def command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
         ONE_SHOT_VARIABLE: "1" if harness.one_shot else "",
     }
     assignments = " ".join(f"{variable}={shlex.quote(value)}" for variable, value in pinned.items())
-    return f"{assignments} {shlex.join([executable, 'hook', event, harness.name])}"
+    return f"{assignments} {shlex.join(words)}"
 
 
 def main(paths: Paths, event: str, name: str) -> int:

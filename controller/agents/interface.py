@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness
 from ..model.places import Place
 from ..model.readings import Report, Usage
 from ..model.turns import SessionStatus, Turn, Unattributed
+from ..model.work import Offer
 from ..store import catalog
 from .shared.entries import Entry
 
@@ -99,6 +101,17 @@ class Agent(AgentTraits):
     def clean_up(self, paths: Paths, name: str) -> None:
         """Removes what `with_hooks` wrote, which may hold a copy of the user's secrets."""
         shutil.rmtree(catalog.AGENT_FILES.path(paths, name), ignore_errors=True)
+
+    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        """Gives a prompt to a terminal agent that is up and idle, from inside its unit. Raises Refusal if it cannot."""
+        raise Refusal(f"{self.program} takes a prompt only as it starts")
+
+    def take_back(self, offer: Offer, invocation: Invocation) -> None:
+        """Before a launch: removes a prompt that it would otherwise run by itself. Raises Refusal if that stays."""
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        """The conversations of its workdir that have been written to since then, newest first."""
+        return []
 
     def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
         """Its whole command line, changed so that its commands may write in `folder` if they run in a sandbox."""

@@ -11,6 +11,7 @@ from .errors import Refusal
 from .pace import stretched
 
 Stamp = tuple[int, int, int] | None
+CLOCK_TICK = 0.011  # of file times, on the slowest kernel
 
 
 class Busy(Refusal):
@@ -67,6 +68,12 @@ def stamp(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def restamp(folder: Path) -> None:
+    """After a write in it. A reader that took its stamp between a draft and the renaming would see no change."""
+    time.sleep(CLOCK_TICK)
+    os.utime(folder)
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from ..base import machine
 from ..base.errors import Refusal
 from ..base.pace import stretched
 from ..base.paths import Paths
-from ..facts.gathering import with_contents
 from ..loop.service import catch_up
 from ..loop.tick import Outcome, Ticker
 from ..model.config import Harness
@@ -95,7 +94,7 @@ class Operator:
         """Saved durably before anything is started. A harness that the rules refuse goes into `problems`."""
         facts, file, decisions = (await self.ticker.gather()).facts, self.ticker.gatherer.state_file, {}
         with file.changing() as contents:
-            facts, now = with_contents(facts, contents), machine.now()
+            facts, now = self.ticker.gatherer.with_contents(facts, contents), machine.now()
             for harness in filter(None, map(facts.applied.find, names)):
                 event = command(harness, facts) if callable(command) else command
                 try:

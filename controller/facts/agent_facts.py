@@ -48,6 +48,9 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
         {f"clients {name}": ask for name, ask in observing.client_checks(paths, facts, agents, now).items()}
     )
     facts = replace(facts, attached=frozenset(key.partition(" ")[2] for key, there in asked.values.items() if there))
+    keys = read_apart({f"keys {name}": ask for name, ask in observing.key_checks(paths, facts, agents, now).items()})
+    typed_at = {key.partition(" ")[2]: moment for key, moment in keys.values.items()}
+    facts = replace(facts, typed_at=typed_at, unreachable=observing.unreachable(paths, facts, agents))
     faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
     return AgentFacts(facts, agents, {name: observation for name, (observation, _) in seen.items()}, faults)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..agents.interface import Observation
     from ..store.faults import Fault
     from .observing import Agents
+    from .work_facts import WorkReader
 
 NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
 
@@ -35,11 +36,6 @@ class Gathered:
     faults: dict["Fault", str] = field(default_factory=dict)  # of reads of agents' files, each with its details
 
 
-def with_contents(facts: Facts, contents: Contents) -> Facts:
-    """For the state as it is under the lock. All else is read outside it."""
-    return replace(facts, state=contents.state, noted_stops=contents.stops)
-
-
 class Gatherer:
     """`only` names the one harness that a hook cares for, which spares it the others."""
 
@@ -48,10 +44,12 @@ class Gatherer:
         self.state_file = StateFile(paths)
         self._config_file = last_good.path_of(paths)
         # The folders stand for the files that come and go in them, such as the brake and the notes of runs.
-        folders = (paths.state, paths.runtime, catalog.REPORT.parent(paths), catalog.ASKS.parent(paths))
+        inner = (file.parent(paths) for file in (catalog.REPORT, catalog.ASKS, catalog.OPEN_TASK))
+        folders = (paths.state, paths.runtime, *inner)
         files = (*self.state_file.sources, self._config_file, catalog.ASKS.path(paths), LOCALTIME)
         self.sources = (*folders, *files)
         self._last_good: tuple[object, Found[Applied]] = (None, Found(None))
+        self._work: WorkReader | None = None
 
     def stamps(self) -> dict[str, Stamp]:
         """Unchanged for as long as the facts that come from our own files are."""
@@ -100,7 +98,25 @@ class Gatherer:
             braked=brake.is_on(self._paths),
             cuts=units.respell(backstop.cuts(self._paths), names),
         )
-        return Gathered(with_contents(facts, contents), contents, unreadable)
+        return Gathered(self.with_contents(facts, contents), contents, unreadable)
+
+    def with_contents(self, facts: Facts, contents: Contents) -> Facts:
+        """For the state as it is under the lock, and the work that goes with it. All else is read outside it."""
+        facts = replace(facts, state=contents.state, noted_stops=contents.stops)
+        harnesses = filter(None, map(facts.applied.find, self.names(facts)))
+        records = contents.state.harnesses
+        names = [
+            each.name
+            for each in harnesses
+            if each.adapter in AGENTS or (each.name in records and records[each.name].work.taken)
+        ]
+        if not names:
+            return facts
+        if self._work is None:
+            from .work_facts import WorkReader  # hundreds of other programs' hooks need none of it
+
+            self._work = WorkReader(self._paths)
+        return self._work.add_to(facts, names)
 
     def has_last_good(self) -> bool:
         """Without it, no unit can start."""

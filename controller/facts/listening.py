@@ -19,6 +19,7 @@ from ..rules.holding import budgets
 from ..store import reports, runs
 from . import observing
 from .screens import fit_to_tell
+from .talk import read_talk
 
 
 def _read_run(
@@ -34,6 +35,10 @@ def _read_run(
     if current is None or current.adapter != adapter:
         return RunFacts(report=report)
 
+    # First: the usage is then no older, and a turn that ended in an error never looks finished.
+    message = record.work.message
+    sought = message if message and message.offered_at and not message.arrived else None
+    talk = read_talk(agent, harness, place, current.session, sought=sought, words=record.work.task is not None)
     usage = agent.session_usage(place, current.session)
     if usage.failure:
         usage = replace(usage, failure=replace(usage.failure, detail=fit_to_tell(harness, usage.failure.detail)))
@@ -44,7 +49,7 @@ def _read_run(
             cursor = known.cursor if (known := record.spending.tallies.get(each)) else ""
             if counted := agent.tokens(place, each, budgets.midnight(now, facts.zone), cursor):
                 tallies[each] = Tally(day=budgets.day_of(now, facts.zone), tokens=counted[0], cursor=counted[1])
-    return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies)
+    return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies, talk=talk)
 
 
 def last_place(harness: Harness, record: Record) -> Place:

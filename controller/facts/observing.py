@@ -12,8 +12,9 @@ from ..agents.registry import AGENTS
 from ..agents.shared.processes import live_process
 from ..base.paths import Paths
 from ..model.facts import Facts
+from ..model.records import Record
 from ..model.turns import Turn
-from ..store import runs
+from ..store import bells, catalog, runs
 
 
 class RunningAgent(NamedTuple):
@@ -84,6 +85,29 @@ def client_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> 
     facts = preparation.prepare_facts(facts, now) if agents else facts
     cases = (preparation.open_case(harness, facts, now) for harness in filter(None, map(facts.applied.find, agents)))
     return {case.name: Terminal(paths, case.name).has_client for case in cases if activity.turns_on_a_client(case)}
+
+
+def key_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], datetime]]:
+    """When someone last typed is asked of tmux only for an agent that is idle and may be sent something."""
+    from ..rules.case import Case
+    from ..rules.work import handing_over
+    from ..systemd.terminal import Terminal
+
+    idle = (name for name in agents if isinstance(turn := facts.turns.get(name), Turn) and turn.activity == "idle")
+    harnesses = filter(None, map(facts.applied.find, idle))
+    cases = (Case(each, facts.state.harnesses.get(each.name, Record()), facts, now) for each in harnesses)
+    return {case.name: Terminal(paths, case.name).last_key for case in cases if handing_over.is_at_issue(case)}
+
+
+def unreachable(paths: Paths, facts: Facts, agents: Agents) -> frozenset[str]:
+    """Those that have an errand and nothing to run it, as when an earlier version started them."""
+    return frozenset(
+        name
+        for name, running in agents.items()
+        if facts.state.harnesses.get(name, Record()).work.errand
+        and not running.run.one_shot
+        and not bells.is_heard(catalog.BELL.path(paths, name))
+    )
 
 
 def activity_of(seen: Observation) -> str:

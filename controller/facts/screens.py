@@ -32,11 +32,11 @@ def capture(paths: Paths, name: str, lines: int) -> str:
     return "\n".join(masked(plain(screen), secrets).split("\n")[-lines:])
 
 
-def fit_to_tell(harness: Harness, text: str) -> str:
+def fit_to_tell(harness: Harness, text: str, length: int = MAX_DETAIL) -> str:
     """An agent's words, for the state, the journal and a notification: one short line, with no secret."""
     try:
         secrets = read_env_files(harness.env_file).values.values()
     except Refusal:
         return "(withheld, as its env_file cannot be read to mask it)"
     words = " ".join(masked(plain(text), secrets).split())
-    return words if len(words) <= MAX_DETAIL else f"{words[: MAX_DETAIL - 1]}…"
+    return words if len(words) <= length else f"{words[: length - 1]}…"

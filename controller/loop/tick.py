@@ -15,7 +15,7 @@ from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..facts import observing
 from ..facts.agent_facts import SUBJECT
-from ..facts.gathering import Gathered, Gatherer, with_contents
+from ..facts.gathering import Gathered, Gatherer
 from ..model.awake_reasons import AwakeReason
 from ..model.events import HOURS_CHANGED, Event, Priority
 from ..model.facts import Facts
@@ -31,6 +31,7 @@ from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
 from ..systemd.services import AWAKE
 from ..systemd.units import unit_of, watchers_of
+from . import work_effects
 from .sweeping import Sweeper
 
 LOCK_TIMEOUT = 1.0
@@ -80,7 +81,7 @@ class Ticker:
                 or plan.to("start")
             ):
                 with file.changing(LOCK_TIMEOUT) as contents:
-                    facts = with_contents(facts, contents)
+                    facts = self.gatherer.with_contents(facts, contents)
                     plan = decide(facts, machine.now())
                     events = plan.events
                     if not file.commit(contents, plan.state, contents.stops, or_keep=True):
@@ -105,6 +106,8 @@ class Ticker:
         for event in events:
             if event.kind == HOURS_CHANGED:
                 await self._announce(event)
+        if not blocked:
+            work_effects.carry_out(self.paths, plan)
         self._sweeper.sweep(facts)
         return Outcome(facts, plan, gathered.agents, gathered.observations, blocked)
 

@@ -63,6 +63,9 @@ class Harness:
     first_prompt: str | None = None
     resume: bool = True
     resume_prompt: str | None = None
+    idle_prompt: str | None = None
+    max_idle_prompts: int = 20
+    done_when: tuple[str, ...] = ()
     schedule: Schedule | None = None
     triggers: tuple[Trigger, ...] = ()
     timeout: timedelta = timedelta(hours=1)

@@ -50,7 +50,7 @@ class RunFacts:
     report: Report = Report()
     session: Usage = Usage()
     tallies: Mapping[str, Tally] = field(default_factory=dict)
-    talk: Talk | None = None  # read only for a harness that has work
+    talk: Talk = Talk()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ class HoldKind(_Row, Enum):
     USAGE = _Row("usage", "paused", "resumes", restarts_in_close=False, always_waits=True)
     HANDOVER = _Row("handover", "starting")
     RETRY = _Row("retry", "restarting", "retries", lifted_by_start=True)
+    ANSWER = _Row("answer", "paused")
     BUDGET = _Row("budget", "over-budget")
     CLOSURE = _Row("closure", "off-hours", lifted_by_start=True)
     HOURS = _Row("hours", "off-hours", "opens", lifted_by_start=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from .work import ErrandReport
+
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 FIVE_HOUR = "five_hour"
@@ -58,6 +60,7 @@ class Report:
     hooks_fired: bool = False
     hooks_disabled: bool = False  # by the user's own settings
     readings_blocked: str = ""  # what keeps its usage figures from us
+    errand: ErrandReport = ErrandReport()  # the latest
 
 
 @dataclass(frozen=True, kw_only=True)

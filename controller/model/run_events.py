@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .readings import Usage
 from .records import Conversation
 from .turns import SessionStatus
+from .work import Talk
 
 
 class Tick(NamedTuple):
@@ -61,6 +62,14 @@ class ResumeBraked(NamedTuple):
     """`brake off --resume`."""
 
 
+class Send(NamedTuple):
+    """A task has been saved."""
+
+
+class CancelTasks(NamedTuple):
+    ids: tuple[int, ...]
+
+
 # What systemd runs in a harness's units reports.
 
 
@@ -95,9 +104,10 @@ class Launching(NamedTuple):
     locations: Mapping[str, str] = {}
     permission_mode: str | None = None  # if its arguments or settings name one
     chooses_session: bool = False  # the user's own args do
-    conversation: Conversation | None = None  # the saved one, of which the next two speak
+    conversation: Conversation | None = None  # the saved one, of which the next three speak
     status: SessionStatus = "missing"
     usage: Usage = Usage()
+    talk: Talk = Talk()
     handoff: str = ""  # the folder for its notes
 
 
@@ -125,5 +135,6 @@ class Exit(NamedTuple):
         return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
 
 
-Command = Start | Restart | Stop | PutOnHold | Fire | Enable | CancelResume | EndPause | EndWaiver | ResumeBraked
+PauseCommand = CancelResume | EndPause | EndWaiver
+Command = Start | Restart | Stop | PutOnHold | Fire | Enable | PauseCommand | ResumeBraked | Send | CancelTasks
 RunEvent = Tick | Command | PathChanged | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit

@@ -92,5 +92,6 @@ class Launch:
     resumes: LastTurn | None = None  # the turn that it was told to go on with
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
     old_errors: tuple[datetime, ...] = ()  # when those were that its conversation held already
+    last_entry: datetime | None = None  # when its conversation's newest was
     in_turn: bool = False  # as last seen
     idle_since: datetime | None = None

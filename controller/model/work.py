@@ -8,6 +8,7 @@ from typing import Literal
 
 from .tasks import Progress
 
+MAX_PROMPT_BYTES = 120_000  # Linux takes at most 128 KiB in one argument
 MARK_LENGTH = 200
 
 
@@ -31,9 +32,11 @@ class Message:
     text: str = ""  # empty for a task, whose order has it
     mark: str = ""
     asks: tuple[str, ...] = ()  # whose answers it carries
-    offered_at: datetime | None = None  # the first time
+    last_ask: int = 0  # the newest when it was made: any later one is raised by its turn
+    workdir: str = ""  # of an idle prompt: its checksum beforehand
+    offered_at: datetime | None = None
+    after: datetime | None = None  # the conversation's newest entry then, so that no two clocks need agree
     offered_to: datetime | None = None  # the launch of the run that it was last handed to
-    at_launch: bool = False  # as an argument
     arrived: bool = False
     cut: bool = False  # its turn was cut, and has yet to go on
 
@@ -87,6 +90,7 @@ class Work:
     errands: int = 0
     offer: Offer | None = None
     replacing: datetime | None = None  # the launch of a run that has to make way for another
+    spoke_in: datetime | None = None  # the launch of the last run that added to its conversation
     answers_told: tuple[str, ...] = ()  # until their asks say so
     for_tasks: bool = False  # a one-shot's runs are for its tasks, and not for its own prompt
     idling: Idling = Idling()
@@ -100,7 +104,8 @@ class Work:
 class Talk:
     """What a conversation's transcript ends in."""
 
-    has_message: bool = False  # ours, since it was first offered
+    has_message: bool = False  # ours, since it was offered
+    at: datetime | None = None  # of its newest entry
     # prompt: nothing has followed one. work: a tool call, or its result.
     end: Literal["nothing", "prompt", "work", "words", "interruption", "error"] = "nothing"
     last_words: str = ""
@@ -118,7 +123,6 @@ class Done:
 class Question:
     """An ask that is open, that a task is blocked on, or whose answer the agent has yet to hear."""
 
-    asked_at: datetime
     news: str = ""  # empty while it is open
     delivered: bool = False
 
@@ -128,4 +132,5 @@ class FromAgent:
     """What a harness's agent has told us through our commands."""
 
     questions: Mapping[str, Question] = field(default_factory=dict)  # by id
+    last_ask: int = 0
     done: Done | None = None

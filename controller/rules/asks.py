@@ -197,16 +197,16 @@ def sweep(book: Book, facts: Facts, now: datetime) -> Change:
     return Change(book.having(ruled), ruled, _answered(ruled))
 
 
-def answer(book: Book, id: str, text: str | None, now: datetime) -> Change:
-    """The operator's ruling; with no text, the ask's default."""
+def answer(book: Book, id: str, text: str | None, now: datetime, offer: str = "default") -> Change:
+    """The operator's ruling; with no text, the ask's own default or recommendation."""
     ask = book.find(id)
     if ask is None:
         raise Refusal(f"there is no ask {id[:50]!r}", hint="`harnessgen asks` lists the open ones")
     if ask.ruling:
         raise Refusal(f"ask {id} was already answered, by {ask.ruling.actor}: {ask.ruling.text}")
-    if text is None and not ask.default:
-        raise Refusal(f"ask {id} has no default", hint=f"give the answer: `harnessgen answer {id} TEXT`")
-    text, took = (ask.default, "default") if text is None else (text, "")
+    if text is None and not ask.offers[offer]:
+        raise Refusal(f"ask {id} has no {offer}", hint=f"give the answer: `harnessgen answer {id} TEXT`")
+    text, took = (ask.offers[offer], offer) if text is None else (text, "")
     ask = replace(ask, ruling=Ruling(text=text, actor=OPERATOR, at=now, took=took))
     return Change(book.having([ask]), (ask,), _answered([ask]))
 

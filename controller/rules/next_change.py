@@ -10,6 +10,7 @@ from .holding import budgets
 from .holding.holds import all_holds
 from .life import attention, failed_turns, firings, restarts
 from .usage import accounts, pauses
+from .work import handing_over
 
 
 def next_change(plan: Plan, now: datetime) -> datetime | None:
@@ -22,7 +23,7 @@ def next_change(plan: Plan, now: datetime) -> datetime | None:
 
 def _is_in_motion(decision: Decision) -> bool:
     case, record = decision.case, decision.case.record
-    if decision.action != "leave" or record.closing_since:
+    if decision.action != "leave" or record.closing_since or handing_over.is_in_motion(case):
         return True
     if case.phase is Phase.LAUNCHING:
         return (restarts.retry_at(case) or case.now) <= case.now
@@ -34,7 +35,7 @@ def _is_in_motion(decision: Decision) -> bool:
 def _changes(decision: Decision) -> Iterator[datetime | None]:
     case, record = decision.case, decision.case.record
     yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
-    yield from (firings.retries_end(case), failed_turns.retry_due(case))
+    yield from (firings.retries_end(case), failed_turns.retry_due(case), *handing_over.changes(case))
     if record.attention and not record.attention.journalled:
         yield record.attention.since + attention.SECOND_LOOK
     if record.closure:

@@ -10,6 +10,7 @@ from ..model.phases import Phase
 from ..model.records import Record
 from ..model.run_events import (
     CancelResume,
+    CancelTasks,
     Enable,
     EndPause,
     EndWaiver,
@@ -22,6 +23,7 @@ from ..model.run_events import (
     Restart,
     ResumeBraked,
     RunEvent,
+    Send,
     Start,
     StartCheck,
     StoodDown,
@@ -35,6 +37,7 @@ from .holding.holds import holds_on
 from .life import attention, ends, firings, intent, starts, tick
 from .life.preparation import prepare, prepare_facts
 from .usage import pause_commands
+from .work import idling, task_commands
 
 
 def step(facts: Facts, name: str, event: RunEvent, now: datetime) -> Decision:
@@ -97,6 +100,10 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             case = pause_commands.end_waiver(case)
         case ResumeBraked():
             case = intent.resume_braked(case)
+        case Send():
+            case = idling.wake(case)
+        case CancelTasks(ids):
+            case = task_commands.cancel(case, ids)
         case PathChanged(trigger):
             case = firings.fire(case, f"path.{trigger}") if case.record.enabled else case
         case StoodDown():

@@ -62,11 +62,12 @@ def _cleaned(draft: Ask, clean: Callable[[str], str]) -> Ask:
     )
 
 
-def answer(paths: Paths, id: str, text: str | None) -> Ask:
+def answer(paths: Paths, id: str, text: str | None, offer: str = "default") -> Ask:
     machine.require_operator("answer an ask")
     if text is not None:
         asks.check_text("answer", text, required=True)
-    return asks_file.change(paths, lambda book: asks.answer(book, id, text and harmless(text), machine.now())).asks[0]
+    ruled = asks_file.change(paths, lambda book: asks.answer(book, id, text and harmless(text), machine.now(), offer))
+    return ruled.asks[0]
 
 
 def wait_for_ruling(paths: Paths, ask: Ask, on_wait: Callable[[], None]) -> Ask:

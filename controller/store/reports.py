@@ -1,13 +1,11 @@
 """What each run has told us: one runtime file a harness, written by its hooks, status line and relay."""
 
-import os
-import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..base.files import locked
+from ..base.files import locked, restamp
 from ..base.paths import Paths
 from ..model.readings import WINDOW_NAMES, Reading, Report, is_session_id
 from . import catalog, documents
@@ -15,7 +13,6 @@ from . import catalog, documents
 TIMEOUT = 5.0
 MOST_READINGS = 8  # of each window
 MOST_DENIALS = 1000
-CLOCK_TICK = 0.011  # of file times, on the slowest kernel
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -53,6 +50,7 @@ def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] =
             denials=tuple(dict.fromkeys((*old.denials, *news.denials)))[:MOST_DENIALS],
             hooks_fired=old.hooks_fired or news.hooks_fired,
             hooks_disabled=news.hooks_disabled or (old.hooks_disabled and not news.hooks_fired),
+            errand=news.errand if news.errand.number else old.errand,
             readings_blocked=news.readings_blocked or old.readings_blocked,
         )
         return replace(saved, report=report)
@@ -102,7 +100,5 @@ def _change(paths: Paths, name: str, change: Callable[[_Saved], _Saved]) -> _Sav
         if after == before:
             return after
         documents.write(catalog.REPORT, paths, after, name)
-    # A reader that took the stamp between the draft and its renaming would otherwise see no change.
-    time.sleep(CLOCK_TICK)
-    os.utime(folder(paths))
+    restamp(folder(paths))
     return after

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..base.errors import Refusal
-from ..base.files import Stamp, locked, remove, stamp, sync_folder
+from ..base.files import Stamp, locked, remove, restamp, stamp, sync_folder
 from ..base.paths import Paths
 from ..model.facts import LONG_AGO
 from ..model.records import Record, State
@@ -115,6 +115,7 @@ def add(paths: Paths, name: str, drafts: Sequence[Order], read_state: Callable[[
             for id, draft in enumerate(drafts, last + 1):
                 saved.append(replace(draft, id=id))
                 documents.write(catalog.OPEN_TASK, paths, saved[-1], _key(owner, id))
+        restamp(catalog.OPEN_TASK.parent(paths))
     except OSError as error:
         for order in saved:
             with suppress(OSError):
@@ -142,9 +143,12 @@ def rename_owner(paths: Paths, was: str, name: str) -> None:
     """Raises OSError."""
     old, new = owner_key(was), owner_key(name)
     for file in (catalog.ENDED_TASK, catalog.OPEN_TASK):
-        for id in ids_by_owner(file, paths).get(old, ()):
+        ids = ids_by_owner(file, paths).get(old, ())
+        for id in ids:
             with suppress(FileNotFoundError):  # another tick was quicker
                 file.path(paths, _key(old, id)).rename(file.path(paths, _key(new, id)))
+        if ids:
+            restamp(file.parent(paths))
 
 
 def _retire(path: Path, *, damaged: bool) -> None:

@@ -14,6 +14,7 @@ import sys
 import termios
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..base.errors import Refusal
@@ -96,6 +97,12 @@ class Terminal:
     def has_client(self) -> bool:
         """Whether somebody is there."""
         return any(client.present for client in self.clients())
+
+    def last_key(self) -> datetime:
+        """When someone last typed, even if they have left since. Making the session and attaching do not count."""
+        times = "#{session_activity} #{session_created} #{session_last_attached}"
+        last, *others = map(int, (self._ask("display-message", "-p", "-t", SESSION, times) or "").split() or ["0"])
+        return datetime.fromtimestamp(last if last > max(others, default=0) else 0, UTC)
 
     def screen(self, history: int = 0) -> str:
         text = self._ask("capture-pane", "-p", "-J", "-S", f"-{history}", "-t", f"{SESSION}:^") or ""

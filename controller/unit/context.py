@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
-from ..facts.gathering import Gatherer, with_contents
+from ..facts.gathering import Gatherer
 from ..model.phases import Phase
 from ..model.run_events import RunEvent
 from ..rules.decision import Decision
@@ -37,7 +37,7 @@ class Context:
     def step(self, event: RunEvent, *, or_keep: bool = False) -> Decision:
         file = self.gatherer.state_file
         with file.changing() as contents:
-            facts = replace(with_contents(self.facts, contents), braked=brake.is_on(self.paths))
+            facts = replace(self.gatherer.with_contents(self.facts, contents), braked=brake.is_on(self.paths))
             decision = step(facts, self.name, event, machine.now())
             file.commit(contents, decision.case.state, [self.name], or_keep=or_keep)
         backstop.publish(self.paths, [decision])

@@ -10,19 +10,22 @@ from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..facts.isolation import read_apart
+from ..facts.talk import read_talk
 from ..model.config import Harness
 from ..model.readings import Usage
+from ..model.records import Conversation
 from ..model.run_events import LaunchCheck, Launching
+from ..model.work import MAX_PROMPT_BYTES, Message, Talk
 from ..rules import asks
 from ..rules.ask_news import news_of
 from ..rules.life.opening import Opening, Prompt
+from ..rules.work import launches
 from ..store import asks_file, faults, reports
 from ..store.handoff import handoff_folder
 from .context import Context
 
 # Linux takes at most 128 KiB in one argument.
 MAX_ARGUMENT_BYTES = 128 * 1024 - 1
-MAX_PROMPT_BYTES = 120_000
 
 
 def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime) -> Opening | None:
@@ -30,9 +33,14 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
     paths, harness, place = invocation.paths, invocation.harness, invocation.place
     reports.reset(paths, harness.name)
     faults.clear(paths, faults.of_run(harness.name))
-    last = context.preview(LaunchCheck()).case.record.conversation
+    case = context.preview(LaunchCheck()).case
+    message = launches.with_message(case).record.work.message
+    sought = message if message and message.offered_at else None
+    if offer := case.record.work.offer:
+        agent.take_back(offer, invocation)
 
     def read_launch() -> Launching:
+        last, talk = _find_message(agent, invocation, launches.conversation_for(case), sought)
         folder, own = agent.account(place), last if last and last.adapter == harness.adapter else None
         return Launching(
             at=at,
@@ -45,6 +53,7 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
             conversation=last,
             status=agent.session_status(own.session, place) if own else "missing",
             usage=agent.session_usage(place, own.session) if own else Usage(),
+            talk=talk,
             handoff=str(handoff_folder(paths, harness.name)),
         )
 
@@ -59,6 +68,22 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
     return context.step(launching).opening
 
 
+def _find_message(
+    agent: Agent, invocation: Invocation, last: Conversation | None, sought: Message | None
+) -> tuple[Conversation | None, Talk]:
+    """After a power cut, a message may be in a conversation that no tick has seen."""
+    harness, place, talk = invocation.harness, invocation.place, Talk()
+    if last and last.adapter == harness.adapter:
+        talk = read_talk(agent, harness, place, last.session, sought=sought, words=False)
+    if sought and sought.offered_at and not sought.arrived and not talk.has_message:
+        for session in agent.recent_sessions(place, sought.offered_at):
+            since_the_offer = replace(sought, after=sought.offered_at)
+            found = read_talk(agent, harness, place, session, sought=since_the_offer, words=False)
+            if found.has_message:
+                return Conversation(session=session, adapter=harness.adapter, workdir=str(place.workdir)), found
+    return last, talk
+
+
 def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[str]:
     harness = invocation.harness
 
@@ -67,9 +92,9 @@ def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[s
             return agent.one_shot_args(harness, prompt or "", session=opening.session)
         return agent.terminal_args(invocation.place.args, session=opening.session, prompt=prompt)
 
-    prompt = _task(harness) if opening.prompt is Prompt.TASK else opening.text or None
+    prompt = _task(harness) if opening.prompt is Prompt.OWN else opening.text or None
     # Our hooks tell an agent of later answers themselves, and know when one has reached the model.
-    if prompt is None or (agent.hooks_handle_asks and agent.runs_hooks(invocation)):
+    if prompt is None or opening.prompt is Prompt.WORK or (agent.hooks_handle_asks and agent.runs_hooks(invocation)):
         return args_for(prompt)
     return _with_later_answers(invocation.paths, harness.name, prompt, args_for)
 

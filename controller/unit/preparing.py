@@ -1,6 +1,7 @@
 """Make this process ready to become the agent: its folder, environment, terminal and arguments."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ..base.errors import Refusal
 from ..base.files import stamp
 from ..config.env_file import read_env_files
 from ..config.stored import command_fingerprint, launch_fingerprint
+from ..model.config import Harness
 from ..model.events import Event, Priority
 from ..store import asks_file, runs
 from ..store.announcing import announce
@@ -26,6 +28,13 @@ class Program(NamedTuple):
     file: str
     args: list[str]
     environment: dict[str, str]
+
+
+def environment_of(harness: Harness, env_file: Mapping[str, str], search_path: str) -> dict[str, str]:
+    environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+    environment |= terminal_settings.ENVIRONMENT if programs.has_terminal(harness) else {}
+    own = {"PATH": search_path, "PWD": str(programs.workdir_of(harness)), "HARNESSGEN_HARNESS": harness.name}
+    return {**environment, **env_file, **own}
 
 
 def prepare(context: Context, note: RunNote) -> Program | None:
@@ -44,9 +53,7 @@ def prepare(context: Context, note: RunNote) -> Program | None:
     for suspect in env_file.suspect[:MOST_WARNINGS]:
         announce(paths, Event("env-file-suspect", harness.name, f"In {suspect}.", priority=Priority.WARNING))
     program, search_path = programs.locate(paths, harness, env_file.values, os.environ.get("PATH", ""))
-    environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
-    environment |= terminal_settings.ENVIRONMENT if programs.has_terminal(harness) else {}
-    environment |= env_file.values | {"PATH": search_path, "PWD": str(workdir), "HARNESSGEN_HARNESS": harness.name}
+    environment = environment_of(harness, env_file.values, search_path)
 
     args = programs.expand(harness, harness.argv[1:] if harness.argv else harness.args)
     note = replace(
@@ -56,18 +63,22 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         adapter=harness.adapter,
         env_files=env_files,
     )
+    agent = AGENTS.get(harness.adapter)
+    if agent and agent.terminal_takes_prompt and not harness.one_shot:
+        from . import errand_runners
+
+        errand_runners.start_beside(paths, harness.name)  # while this process's output still goes to the journal
     if programs.has_terminal(harness):
         from ..systemd import terminal
 
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over(agent=harness.adapter in AGENTS)
-    agent = AGENTS.get(harness.adapter)
     with suppress(OSError):  # from inside a sandbox, it could not be made
         asks_file.make_folder(paths)
         for name in agent.mount_points if agent else ():
             (asks_file.folder(paths) / name).mkdir(exist_ok=True)
     if agent:
-        from . import continuity, relay
+        from . import continuity, errand_runners, relay
 
         environment = agent.default_environment(harness) | environment
         locations = {name: environment[name] for name in agent.location_variables if name in environment}
@@ -85,6 +96,8 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         agent.before_launch(args, invocation)
         if harness.one_shot:
             relay.start(paths, harness.name, agent, env_file.values.values())
+        if opening.check:
+            program, *args = errand_runners.followed_by_errand(paths, harness, [program, *args])
     runs.write(paths, harness.name, note)
     announce(paths, Event("launch", harness.name, "Launching its program.", "launch"))
     return Program(program, args, environment)

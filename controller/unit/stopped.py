@@ -8,13 +8,14 @@ from datetime import timedelta
 from ..agents.registry import AGENTS
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.files import remove
 from ..base.paths import Paths
 from ..facts import screens
 from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, Exit, StoodDown, Stopped
 from ..rules.life import restarts
-from ..store import backstop, claims, runs
+from ..store import backstop, catalog, claims, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..store.state_file import StateFile
@@ -56,6 +57,9 @@ def main(paths: Paths, name: str) -> int:
         Terminal(paths, name).close()
         if note and note.workdir and note.adapter in AGENTS:
             AGENTS[note.adapter].clean_up(paths, name)
+        if note and note.workdir:
+            with suppress(OSError):
+                remove(catalog.BELL.path(paths, name))
         runs.drop(paths, name)
         claims.drop(paths, "stop", name)
     claim = claims.read(paths, "start", name)

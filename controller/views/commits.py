@@ -1,4 +1,4 @@
-"""What was committed in a workdir, and when. Git is only read: it takes no lock, and runs nothing of the repository's."""
+"""What was committed in a workdir, and when. Git is only read: it takes no lock, and runs no hook or filter."""
 
 import os
 import subprocess

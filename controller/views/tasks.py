@@ -1,14 +1,18 @@
 """Tasks as an operator is shown them: each order, with what has become of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import tzinfo
+from functools import cache
 
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..facts.screens import fit_to_tell
+from ..model.facts import Facts
 from ..model.tasks import Progress, Task
 from ..model.work import Work
 from ..store import catalog, task_files
+from . import commits
 
 
 def open_tasks(paths: Paths, name: str, work: Work) -> Iterator[Task]:
@@ -30,7 +34,26 @@ def ended_tasks(paths: Paths, name: str, work: Work) -> Iterator[Task]:
             yield replace(task, order=replace(task.order, harness=name))
 
 
-def as_json(task: Task, commits: list[dict[str, str]], zone: tzinfo) -> dict[str, object]:
+def find(paths: Paths, name: str, work: Work, id: int) -> Task | None:
+    owner = task_files.owner_key(name)
+    order = task_files.read_order(paths, owner, id)  # first, as it may be on its way to the history
+    progress = next((each for each in work.taken if each.id == id), Progress(id=id) if order.text else None)
+    task = task_files.read_ended(paths, owner, id) or (Task(order=order, progress=progress) if progress else None)
+    return task and replace(task, order=replace(task.order, harness=name))
+
+
+def all_as_json(tasks: Iterable[Task], facts: Facts) -> list[dict[str, object]]:
+    """Git is asked once for each workdir."""
+    made_in, listed = cache(commits.made_in), []
+    for task in tasks:
+        harness, progress = facts.applied.find(task.order.harness), task.progress
+        made = commits.within(made_in(progress.workdir), progress.spans) if harness and progress.workdir else []
+        told = [{"id": each.id, "subject": fit_to_tell(harness, each.subject)} for each in made if harness]
+        listed.append(as_json(task, told, facts.zone))
+    return listed
+
+
+def as_json(task: Task, made: list[dict[str, str]], zone: tzinfo) -> dict[str, object]:
     order, progress = task.order, task.progress
     return {
         "id": str(order.id),
@@ -41,7 +64,7 @@ def as_json(task: Task, commits: list[dict[str, str]], zone: tzinfo) -> dict[str
         "started_at": progress.started_at and rfc3339(progress.started_at, zone),
         "ended_at": progress.ended_at and rfc3339(progress.ended_at, zone),
         "summary": progress.summary or None,
-        "commits": commits,
+        "commits": made,
         "check": order.check or None,
         "detail": progress.detail or None,
     }

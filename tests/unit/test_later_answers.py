@@ -25,7 +25,7 @@ def launch(paths, adapter, *, hooked=False, **keys):
     harness = Harness(name="night", adapter=adapter, **keys)
     place = Place(workdir=paths.state, home=paths.state)
     invocation = Invocation(paths=paths, harness=harness, place=place)
-    prompt = Prompt.TASK if harness.one_shot else Prompt.FIRST if harness.first_prompt else None
+    prompt = Prompt.OWN if harness.one_shot else Prompt.FIRST if harness.first_prompt else None
     opening = Opening(prompt=prompt, text=harness.first_prompt or "")
     if not hooked:
         invocation = replace(invocation, environment={"CLAUDE_CODE_SIMPLE": "1"})

@@ -16,7 +16,7 @@ from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
-from ..shared.records import Record, field, items, number, parse, text
+from ..shared.records import Record, field, items, modified, number, parse, text
 from . import environment, permission_modes, reopening, sessions, usage
 from .entries import entries_backwards
 from .permission_modes import AUTONOMOUS_MODES
@@ -95,6 +95,14 @@ class ClaudeCode(Agent):
     def clean_up(self, paths: Paths, name: str) -> None:
         super().clean_up(paths, name)
         shutil.rmtree(paths.of_harness("claude", name), ignore_errors=True)  # of a run that version 0.1 started
+
+    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        from . import inbox
+
+        inbox.deliver(invocation.paths, invocation.harness.name, text)
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        return [path.stem for path in sessions.transcripts_in(place) if (modified(path) or since) >= since]
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
         return sessions.session_status(session, place)

@@ -18,7 +18,7 @@ from ..interface import Invocation
 from ..shared import records
 from ..shared.arguments import options_of
 from ..shared.records import Record, items, text
-from . import settings
+from . import inbox, settings
 from .hooks import HOOKS, STATUS_LINE
 
 HOOK_SECONDS = 20
@@ -39,6 +39,8 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
     executable = executable_for_units(paths)
     commands = {event: hook_calls.command(paths, harness, executable, event) for event in HOOKS}
     args = _with_option(args, _handoff_option(harness, handoff))
+    if not harness.one_shot and runs_hooks(args, invocation):
+        args = _with_option(args, f"--plugin-dir={inbox.install(paths, harness.name)}")
     own = settings.from_flag(place, args)
     if own is None or not isinstance(own.get("hooks", {}), dict) or _passes_settings(invocation.program):
         # Only the last --settings counts, so ours would displace theirs. A plugin can bring hooks, but no status line.

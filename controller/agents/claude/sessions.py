@@ -86,12 +86,16 @@ def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
     return replace(observation, waiting_for=waiting_for(text(entry, "waitingFor"), transcript, agent.started_at))
 
 
-def _by_folder(run: Run, since: datetime) -> Observation:
+def transcripts_in(place: Place) -> list[Path]:
+    """Those of its workdir, most recently written first."""
     # One dash for each UTF-16 unit, as JavaScript counts. A long name is cut and ends in a hash.
-    slug = re.sub(r"[^A-Za-z0-9]", lambda c: "--" if ord(c[0]) > 0xFFFF else "-", os.path.realpath(run.place.workdir))
+    slug = re.sub(r"[^A-Za-z0-9]", lambda c: "--" if ord(c[0]) > 0xFFFF else "-", os.path.realpath(place.workdir))
     folder = slug if len(slug) <= SLUG_LENGTH else f"{slug[:SLUG_LENGTH]}*"
-    transcripts = records.search(config_folder(run.place) / "projects", f"{folder}/*.jsonl")[:MOST_CANDIDATES]
-    activities = {path.stem: read_session(path, since) for path in transcripts}
+    return records.search(config_folder(place) / "projects", f"{folder}/*.jsonl")[:MOST_CANDIDATES]
+
+
+def _by_folder(run: Run, since: datetime) -> Observation:
+    activities = {path.stem: read_session(path, since) for path in transcripts_in(run.place)}
     active = {session for session, seen in activities.items() if seen.last_event}
     held = _held_sessions(run.place)
     return by_folder(run, [activities[session] for session in active - held], foreign=bool(active & held))

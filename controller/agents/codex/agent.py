@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from ...base.errors import Refusal
 from ...model.config import Harness
 from ...model.places import Place
 from ...model.readings import Report, Usage
 from ...model.turns import SessionStatus, Turn, Unattributed
+from ...model.work import Offer
 from ..interface import Agent, Invocation, Observation, Run
 from ..shared.arguments import keys_set, options_of, valued, with_prompt
 from ..shared.entries import Entry
@@ -114,6 +116,23 @@ class Codex(Agent):
             from . import goals
 
             goals.reactivate(thread, invocation)
+
+    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        from . import inbox
+
+        if session is None:
+            raise Refusal("Codex queues nothing before its first prompt")
+        if (newest := next(self.entries(invocation.place, session), None)) and newest.kind == "interruption":
+            raise Refusal("Codex runs nothing from its queue after an interrupted turn")
+        inbox.deliver(text, session, invocation)
+
+    def take_back(self, offer: Offer, invocation: Invocation) -> None:
+        from . import inbox
+
+        inbox.take_back(offer, invocation)
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        return sessions.recent_threads(place, since)
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
         return sessions.session_status(session, place)

@@ -58,6 +58,14 @@ def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
     return read_thread(rollouts[0], since).turn() if rollouts else None
 
 
+def recent_threads(place: Place, since: datetime) -> list[str]:
+    workdir = os.path.realpath(working_folder(place.args, place))
+    rollouts = rollout_files.search(place, "rollout-*.jsonl")[:MOST_THREADS]
+    headers = {path: read_header(path) for path in rollouts if (records.modified(path) or since) >= since}
+    own = (path for path, header in headers.items() if header and header.cwd == workdir and not header.subagent)
+    return list(filter(None, map(thread_id, own)))
+
+
 def agent_process(main_pid: int) -> Process | None:
     main = live_process(main_pid)
     return main and main.nearest(lambda process: process.executable().name == "codex" or _holds_a_thread(process))

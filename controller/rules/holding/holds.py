@@ -10,6 +10,7 @@ from ...model.phases import Phase
 from ..case import Case
 from ..life import failed_turns
 from ..usage import accounts, pauses, resumes
+from ..work import one_shots
 from . import budgets
 
 
@@ -25,7 +26,7 @@ def holds_on(case: Case) -> tuple[Hold, ...]:
 
 def all_holds(case: Case) -> tuple[Hold, ...]:
     """Every hold that bears on a start."""
-    rules = (_brake, _removal, _usage, _resume_retry, _handover, _api_retry, _tokens, _runs, _closure, _hours)
+    rules = (_brake, _removal, _usage, _resume_retry, _handover, _api_retry, _answer, _tokens, _runs, _closure, _hours)
     return tuple(hold for rule in rules if (hold := rule(case)))
 
 
@@ -115,6 +116,19 @@ def _api_retry(case: Case) -> Hold | None:
         since=case.now,
         until=due,
         way_out=f"`harnessgen start {shlex.quote(case.name)}` tries now",
+        spares_run=True,
+    )
+
+
+def _answer(case: Case) -> Hold | None:
+    if not one_shots.waits_for_an_answer(case):
+        return None
+    return Hold(
+        kind=HoldKind.ANSWER,
+        reason="waiting for the answer that its task is blocked on",
+        since=case.now,
+        until=None,
+        way_out="`harnessgen asks` shows the question",
         spares_run=True,
     )
 

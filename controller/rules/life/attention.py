@@ -9,6 +9,7 @@ from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.turns import Ending, LastTurn, Turn
 from ..case import Case
+from ..work import readiness, standstill
 from . import activity, failed_turns, restarts, turns
 
 WAITS = (Need.DIALOG, Need.PERMISSION)
@@ -45,6 +46,8 @@ def _need(case: Case) -> Attention | None:
         return need(Need.DIALOG if at_dialog else Need.PERMISSION, detail or usual)
     if last and last.cut and not (record.owes_resume and (record.enabled or record.run) and not record.failed):
         return need(Need.TURN_CUT, _what_cut(last))
+    if still := standstill.of(case):
+        return need(still.need, still.detail)
     return replace(before, retry_at=None) if before and _still_stands(case, before) else None
 
 
@@ -76,6 +79,8 @@ def _is_time_to_tell(case: Case, attention: Attention) -> bool:
             return last is not None and last.failures >= FAILURES_TOLD_FROM
         case Need.CANNOT_START:
             return bool(exits) and exits[-1] >= attention.since + CANNOT_START_FOR
+        case Need.TURN_CUT:
+            return readiness.typing_ends(case) is None  # whoever pressed Esc may be about to go on
     return True
 
 
@@ -120,6 +125,8 @@ def way_out(case: Case, attention: Attention) -> str:
     attach = f"`harnessgen attach {name}`"
     if case.phase is not Phase.RUNNING:
         attach = f"{start}, then {attach},"
+    if (still := standstill.of(case)) and still.detail == attention.detail:
+        return still.way_out
     match attention.kind:
         case Need.DIALOG | Need.PERMISSION:
             return f"{attach} joins its terminal"

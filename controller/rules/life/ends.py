@@ -12,6 +12,7 @@ from ..holding import budgets, closing
 from ..holding.holds import all_holds, holds_on, reasons
 from ..usage import resumes
 from ..usage.resumes import why_paused
+from ..work import one_shots, queue, task_commands
 from . import failed_turns, firings, intent, restarts, turns
 
 
@@ -42,6 +43,8 @@ def after_stop(case: Case, cause: Cause) -> Case:
             "restart", "Restarted by the operator.", reason="operator"
         )
     if run := case.record.run:
+        if was_braked and one_shots.is_for_tasks(case):
+            case = task_commands.stopped(case, intent.THE_BRAKE.words)
         if run.started_at is None:
             return case
         if run.outcome:
@@ -95,11 +98,14 @@ def after_exit(case: Case, exit: Exit) -> Case:
         return _after_false_start(budgets.refund_run(turns.never_ran(case)), exit)
     if not exit.timed_out:
         case = failed_turns.note_failure(case)
+    on_a_task = one_shots.is_on_a_task(case)
     case = resumes.review(turns.end_run(case, Ending.CRASH), run_over=True)
     last, interrupted = case.record.last_turn, _is_interrupted(case)
     failure = last.failure if last and case.harness.one_shot and not interrupted else None
+    if on_a_task:
+        case = one_shots.after_run(case, exit, failure)
     if case.harness.fired:
-        return _after_run(case, exit, failure, interrupted=interrupted)
+        return _after_run(case, exit, failure, interrupted=interrupted, on_a_task=on_a_task)
     outcome = "paused" if interrupted else "success" if exit.code == 0 and not failure else "failed"
     case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, failure.detail if failure else "")
     if not case.record.enabled or case.record.failed:
@@ -108,6 +114,8 @@ def after_exit(case: Case, exit: Exit) -> Case:
         return restarts.fail(case.change(problem=failure.detail), notify=False)  # its attention is the notice
     if failure and not case.record.owes_resume:
         case, exit = turns.forget(case), exit._replace(clean=False)
+    if case.harness.one_shot and not case.record.owes_resume and (on_a_task or (exit.clean and queue.has_work(case))):
+        return one_shots.turn_to_tasks(case.change(closing_since=None))
     holds = all_holds(case) if failure and case.record.owes_resume else holds_on(case)
     # Holding a one-shot that has done its work would buy the same work again when the hold is over.
     done = case.harness.one_shot and exit.clean and not case.record.owes_resume
@@ -130,7 +138,7 @@ def _run_again(case: Case, run: Firing) -> Case:
     return case.change(run=replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at))
 
 
-def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: bool) -> Case:
+def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: bool, on_a_task: bool) -> Case:
     run = case.record.run
     if run is None:
         return case
@@ -145,7 +153,7 @@ def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: 
         return _run_again(case, run)
     if failure:
         return firings.finish(case, "failed", exit_code=exit.code, detail=failure.detail)
-    if run.outcome or restarts.gives_up(case, exit):
+    if run.outcome or on_a_task or restarts.gives_up(case, exit):
         succeeded = exit.code == 0
         detail = "" if succeeded else f"exit status {exit.code}"
         return firings.finish(case, "success" if succeeded else "failed", exit_code=exit.code, detail=detail)

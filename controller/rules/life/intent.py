@@ -11,6 +11,7 @@ from ...model.records import Closure
 from ...model.turns import Ending
 from ..case import Case
 from ..holding.holds import all_holds, reasons
+from ..work import task_commands
 from . import clocks, failed_turns, firings, restarts, turns
 
 DEFAULT_LEASE = timedelta(hours=1)
@@ -43,7 +44,7 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
             f"a harness may not grant a lease or end a hold, as starting {case.name} would", hint="ask the operator"
         )
 
-    already_running = case.record.enabled and case.phase is Phase.RUNNING
+    case, already_running = task_commands.started(case), case.record.enabled and case.phase is Phase.RUNNING
     if case.harness.fired:
         case = firings.arm(case)
     case = case.change(enabled=True, failed=False, holds_told="", problem="", closure=None)
@@ -71,7 +72,7 @@ def restart(case: Case, *, fresh: bool, may_loosen: bool) -> Case:
     if fresh and (case.agent is None or case.harness.one_shot or case.harness.fired):
         raise Refusal(f"{case.name} is no terminal agent, so it keeps no conversation", hint="leave out --fresh")
     up = case.phase in (Phase.LAUNCHING, Phase.RUNNING)
-    case = _allow_restart(case) if up else start(case, may_loosen=may_loosen)
+    case = task_commands.started(_allow_restart(case)) if up else start(case, may_loosen=may_loosen)
     return turns.start_afresh(case).change(resume=None) if fresh else case
 
 
@@ -106,7 +107,7 @@ def stop(case: Case, *, by: Actor = OPERATOR) -> Case:
     case = restarts.forget_crashes(turns.cancel(case)).change(
         enabled=False, lease_until=None, lease_clock=None, closing_since=None, holds_told="", retry=None, resume=None
     )
-    return firings.cancel(case, f"stopped by {by.words}")
+    return firings.cancel(task_commands.stopped(case, by.words), f"stopped by {by.words}")
 
 
 def hold(case: Case, until: datetime, *, may_loosen: bool = True) -> Case:
@@ -133,7 +134,7 @@ def trigger(case: Case, *, may_loosen: bool = True) -> Case:
     holds = tuple(hold for hold in all_holds(case) if hold.kind is not HoldKind.HOURS)
     if holds or case.phase is not Phase.DOWN:
         return firings.note_run(case, "skipped", None, detail=f"it is {reasons(holds) or 'still running'}")
-    return start(case)
+    return start(case.change(enabled=True))  # for its own prompt, even with tasks waiting
 
 
 def enable(case: Case, by: str, *, forgives: bool = False) -> Case:

@@ -12,7 +12,8 @@ from . import turns
 
 class Prompt(Enum):
     FIRST = auto()  # first_prompt
-    TASK = auto()  # a one-shot's prompt or prompt_file
+    OWN = auto()  # a one-shot's prompt or prompt_file
+    WORK = auto()  # a task, or another message of rules/work/
     RESUME = auto()
 
 
@@ -20,7 +21,8 @@ class Prompt(Enum):
 class Opening:
     session: str | None = None  # None: a new conversation, or the one that the user's own args choose
     prompt: Prompt | None = None
-    text: str = ""  # empty for a task, which may be in a file
+    text: str = ""  # empty for a one-shot's own, which may be in a file
+    check: bool = False  # a one-shot's task has one, to be run when the agent has exited
     why_new: str = ""  # completes "the last conversation", if that was wanted and cannot be reopened
 
 
@@ -32,15 +34,15 @@ def choose(case: Case, launching: Launching) -> Opening:
     )
     session, why_new = None, ""
     if goes_back and not launching.chooses_session:
-        session, why_new = _reopenable(case, launching)
+        session, why_new = reopenable(case, launching)
     if session or launching.chooses_session:
         last = case.record.last_turn
         if last and next_start is NextStart.RESUME and turns.can_be_prompted(case):
-            text = harness.resume_prompt or _resume_prompt(last.ending, launching.handoff)
+            text = resume_prompt(case, last.ending, launching.handoff)
             return Opening(session=session, prompt=Prompt.RESUME, text=text)
         return Opening(session=session)
     if harness.one_shot:
-        return Opening(prompt=Prompt.TASK, why_new=why_new)
+        return Opening(prompt=Prompt.OWN, why_new=why_new)
     if harness.first_prompt is None or (next_start is NextStart.REOPEN and case.record.conversation):
         return Opening(why_new=why_new)
     return Opening(prompt=Prompt.FIRST, text=harness.first_prompt, why_new=why_new)
@@ -56,7 +58,7 @@ def _next_start(case: Case) -> NextStart:
     return last.next_start
 
 
-def _reopenable(case: Case, launching: Launching) -> tuple[str | None, str]:
+def reopenable(case: Case, launching: Launching) -> tuple[str | None, str]:
     last = launching.conversation
     if last is None or launching.status == "unsupported":
         return None, ""
@@ -67,8 +69,8 @@ def _reopenable(case: Case, launching: Launching) -> tuple[str | None, str]:
     return None, "is open in another process" if launching.status == "in-use" else "no longer has a transcript"
 
 
-def _resume_prompt(ending: Ending, handoff: str) -> str:
-    return (
+def resume_prompt(case: Case, ending: Ending, handoff: str) -> str:
+    return case.harness.resume_prompt or (
         f"Your last turn was cut short by {turns.TABLE[ending].words}. Any pause for the usage limit is over, and you "
         f"may use every tool again. If you left a hand-off note, it is in {handoff}. "
         "Check what you had finished, then carry on."

@@ -10,6 +10,7 @@ from ...model.records import Record
 from ..case import Case
 from ..holding import budgets
 from ..usage import accounts, pauses, resumes
+from ..work import following
 from . import activity, clocks, ends, failed_turns, firings, intent, opening, renames, restarts, turns
 
 
@@ -47,7 +48,7 @@ def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool 
         case = failed_turns.note_failure(case)
     if surely_down or case.phase is Phase.DOWN:
         case = ends.after_silence(case, surely=surely_down)
-    case = resumes.review(failed_turns.review_wait(case))
+    case = following.review(resumes.review(failed_turns.review_wait(case)))
     return case if case.in_hours or case.lease_until else turns.end_shift(case)
 
 

@@ -11,6 +11,7 @@ from ..decision import Decision
 from ..holding import budgets, closing
 from ..holding.holds import holds_on, reasons, returns_at
 from ..usage import pauses, resumes
+from ..work import launches
 from . import firings, intent, opening, turns
 from .opening import Prompt
 
@@ -70,25 +71,27 @@ def launch(case: Case, launching: Launching) -> Decision:
     mode = launching.permission_mode or case.record.permission_mode
     case = case.change(account=launching.account, locations=dict(launching.locations), permission_mode=mode)
     decision = check_launch(pauses.review(case))
-    if decision.action != "start":
-        return decision
-    chosen = opening.choose(decision.case, launching)
-    return replace(decision, case=_open(decision.case, chosen, launching), opening=chosen)
+    if decision.action != "start" or launches.is_out_of_date(decision.case, launching):
+        return replace(decision, action="leave")
+    case, chosen = launches.choose(decision.case, launching)
+    return replace(decision, case=_open(case, chosen, launching), opening=chosen)
 
 
 def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:
     """Saved before the agent runs, so that no prompt is paid for twice."""
     # Args that choose a conversation most likely choose the last one, whose old answers prove nothing.
     before = launching.usage if chosen.session or launching.chooses_session else Usage()
-    prompted, resumed = chosen.prompt is not None, chosen.prompt is Prompt.RESUME
+    prompted, resumed = chosen.prompt is not None, chosen.prompt in (Prompt.RESUME, Prompt.WORK)
+    resumed = resumed and case.record.owes_resume
     case = turns.begin_run(case, launching, prompted=prompted, resumed=resumed, before=before)
     if prompted:
         case = resumes.prompted(case, before.last_answer)
     if chosen.session:
-        told = " Its last turn was cut, so it gets the resume prompt." if resumed else ""
+        told = " Its last turn was cut, so it gets the resume prompt." if chosen.prompt is Prompt.RESUME else ""
         return case.tell("resume", f"Reopening conversation {chosen.session}.{told}", reason="resume")
     if chosen.why_new and launching.conversation:
         message = f"Starting a new conversation: the last one, {launching.conversation.session}, {chosen.why_new}."
         case = case.tell("fresh-start", message, reason=f"the conversation {chosen.why_new}", priority=Priority.WARNING)
-    sent = case.harness.first_prompt if chosen.prompt is Prompt.FIRST or launching.chooses_session else None
+    is_meant = chosen.prompt in (Prompt.FIRST, Prompt.WORK) or launching.chooses_session
+    sent = case.harness.first_prompt if is_meant else None
     return case.change(conversation=None, began_with=opening.checksum(sent))

@@ -9,8 +9,9 @@ from ...model.turns import Ending, Turn
 from ..case import Case
 from ..decision import Decision
 from ..holding import closing
-from ..holding.holds import holds_on
-from . import activity, failed_turns, firings
+from ..holding.holds import all_holds, holds_on
+from ..work import handing_over, one_shots, queue
+from . import activity, failed_turns, firings, turns
 
 
 def tick(case: Case) -> Decision:
@@ -37,7 +38,7 @@ def _keep_watchers(case: Case) -> Case:
 def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
     run = case.record.run
     if case.phase is Phase.DOWN:
-        case = firings.line_up(case).change(holds_told="", closing_since=None)
+        case = _fire_for_a_task(firings.line_up(case)).change(holds_told="", closing_since=None)
         startable = firings.may_start(case) and case.name not in case.facts.masked
         return Decision(case, holds, "start" if startable else "leave")
     if run and not run.outcome and firings.is_out_of_time(case):
@@ -49,6 +50,14 @@ def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
         if holds
         else Decision(case.change(holds_told="", closing_since=None, stopping=None), (), "leave")
     )
+
+
+def _fire_for_a_task(case: Case) -> Case:
+    record = case.record
+    if record.run or not record.enabled or not case.harness.one_shot or not queue.has_work(case):
+        return case
+    held = all_holds(case) or turns.is_signed_out(case) or case.name in case.facts.masked
+    return case if held else firings.fire(case, one_shots.SOURCE)
 
 
 def _note_hours(case: Case) -> Case:
@@ -94,6 +103,9 @@ def _release(case: Case) -> Decision:
         if not case.record.stopping:
             case = case.tell("retry", "Restarting it, to send the resume prompt.", reason="a resume is due")
         return Decision(case.change(stopping=Ending.CLOSE), (), "stop")
+    case = handing_over.hand_over(case)
+    if stopped := handing_over.make_way(case):
+        return Decision(stopped, (), "stop")
     if case.phase is not Phase.DOWN:
         case = case.change(stopping=None)
     startable = case.phase is Phase.DOWN and case.name not in case.facts.masked

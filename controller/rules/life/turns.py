@@ -14,6 +14,7 @@ from ...model.readings import Reading, Usage
 from ...model.records import Record
 from ...model.run_events import Launching
 from ...model.turns import Ending, LastTurn, Launch, NextStart, Turn, Unattributed
+from ...model.work import Work
 from ..case import Case
 
 MOST_UNANSWERED = 3
@@ -63,6 +64,7 @@ def begin_run(case: Case, launching: Launching, *, prompted: bool, resumed: bool
         resumes=last if resumed else None,
         answer_before=before.last_answer,
         old_errors=_errors(before),
+        last_entry=launching.talk.at,
     )
     left_over = replace(last, next_start=USUAL) if last and last.cut and not prompted else None
     return case.change(launch=launch, last_turn=left_over)
@@ -248,7 +250,7 @@ def cancel(case: Case) -> Case:
 
 
 def without_run(record: Record) -> Record:
-    return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None)
+    return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None, work=Work())
 
 
 def abandon(case: Case) -> Case:

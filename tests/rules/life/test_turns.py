@@ -67,7 +67,7 @@ def next_opening(bench):
     return bench.openings[-1]
 
 
-SAME_AND_RESUMED, SAME_AND_IDLE, NEW_RUN = (True, Prompt.RESUME), (True, None), (False, Prompt.TASK)
+SAME_AND_RESUMED, SAME_AND_IDLE, NEW_RUN = (True, Prompt.RESUME), (True, None), (False, Prompt.OWN)
 # how it ends: (a terminal agent's next start, a one-shot's)
 ENDINGS = {
     "harnessgen stop": (command_stop, SAME_AND_IDLE, NEW_RUN),

@@ -1,0 +1,129 @@
+"""`tasks` and `done`."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from ..controller.base import machine
+from ..controller.base.errors import NotInstalled, Refusal
+from ..controller.base.moments import rfc3339
+from ..controller.base.paths import Paths
+from ..controller.model.tasks import Task, TaskState
+from ..controller.model.work import Done
+from .arguments import known
+from .output import Coloured, json_option, print_json, print_table, say, wants_json
+
+if TYPE_CHECKING:
+    from ..controller.commands.operating import Operator
+
+COLOURS = {TaskState.RUNNING: "green", TaskState.BLOCKED: "yellow", TaskState.FAILED: "red"}
+LEAST_TEXT = 20  # columns
+
+
+@click.command(epilog="Example: harnessgen tasks --cancel 7 8")
+@click.argument("names", nargs=-1, metavar="[NAME]")
+@click.option("--all", "everything", is_flag=True, help="Those that have ended too.")
+@click.option("--cancel", is_flag=True, help="Take back the tasks whose ids follow.")
+@json_option
+def tasks(names: Sequence[str], everything: bool, cancel: bool) -> None:
+    """List the tasks that wait or run, or take some back."""
+    if cancel:
+        _cancel(names)
+        return
+    from ..controller.rules.work import standstill
+    from ..controller.views import tasks as view
+    from ..controller.views.status import attention_of
+    from .showing import warned_survey
+
+    seen, paths, found = warned_survey(), Paths.from_environment(), list[Task]()
+    decisions = [seen.plan.decisions[known(name, seen.rows)] for name in dict.fromkeys(names or seen.rows)]
+    for decision in decisions:
+        # As saved: a task that a tick would take now has not been taken yet.
+        saved = seen.gathered.facts.state.harnesses.get(decision.case.name, decision.case.record).work
+        found += view.open_tasks(paths, decision.case.name, saved)
+        found += view.ended_tasks(paths, decision.case.name, saved) if everything else ()
+    found = sorted({task.order.id: task for task in found}.values(), key=lambda task: task.order.id)
+    if wants_json():
+        print_json(view.all_as_json(found, seen.gathered.facts))
+        return
+    if not found:
+        say("No task has been sent." if everything else "No task waits or runs.")
+        return
+    _print(found)
+    waiting = {task.order.harness for task in found if not task.progress.ended_at}
+    for case, holds in ((each.case, each.holds) for each in decisions if each.case.name in waiting):
+        if needs := attention_of(case):
+            say(f"{case.name} needs you: {needs}.")
+        elif reason := standstill.obstacle(case, holds):
+            say(f"The tasks of {case.name} go on {reason}.")
+
+
+def _print(found: Sequence[Task]) -> None:
+    rows: list[list[str | Coloured]] = [["ID", "HARNESS", "STATE", "TASK"]]
+    used = len(str(found[-1].order.id)) + max(len("HARNESS"), *(len(task.order.harness) for task in found)) + 17
+    width = max(LEAST_TEXT, shutil.get_terminal_size().columns - used)
+    for task in found:
+        order, progress = task.order, task.progress
+        asks = f"waits for ask {', '.join(progress.asks)}" if progress.asks else ""
+        state = Coloured(progress.state.value, COLOURS.get(progress.state))
+        rows.append([str(order.id), order.harness, state, _short(order.text or "(its file is damaged)", width)])
+        if note := asks or progress.detail or progress.summary:
+            rows.append(["", "", "", _short(f"↳ {note}", width)])
+    print_table(rows)
+
+
+def _short(text: str, width: int) -> str:
+    words = " ".join(text[: 10 * width].split())
+    return words if len(words) <= width else f"{words[: width - 1]}…"
+
+
+def _cancel(ids: Sequence[str]) -> None:
+    from ..controller.commands import giving_work
+    from ..controller.views import tasks as view
+    from .control import run_as_operator
+
+    if not ids:
+        raise click.UsageError("give the ids of the tasks to take back")
+    machine.require_operator("take a task back")
+
+    async def act(operator: "Operator") -> None:
+        facts = await operator.facts()
+        ended = await giving_work.cancel(operator, facts, ids)
+        if wants_json():
+            print_json(view.all_as_json(ended, facts))
+        else:
+            for task in ended:
+                say(f"Task {task.order.id} of {task.order.harness}: {task.progress.state}.")
+
+    run_as_operator(act)
+
+
+@click.command(epilog="Example: harnessgen done 'TODO.md is empty'")
+@click.argument("words", nargs=-1, metavar="[SUMMARY]")
+@click.option("--harness", "name", metavar="NAME", help="Whose work is done, outside a harness.")
+@json_option
+def done(words: Sequence[str], name: str | None) -> None:
+    """For an agent: end its idle prompts, and tell the user."""
+    from ..controller.facts.screens import fit_to_tell
+    from ..controller.facts.talk import MAX_SUMMARY
+    from ..controller.store import done_notes, last_good
+
+    own = os.environ.get("HARNESSGEN_HARNESS")
+    if own and name and name != own:
+        raise Refusal(f"the harness {own} may not speak for another", hint="leave out --harness")
+    if not (name := own or name):
+        raise click.UsageError("outside a harness, say whose work is done with --harness NAME")
+    paths = Paths.from_environment()
+    applied = last_good.read(paths)
+    if applied is None:
+        raise NotInstalled
+    harness = applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
+    note = Done(at=machine.now(), summary=fit_to_tell(harness, " ".join(words), MAX_SUMMARY))
+    done_notes.write(paths, name, note)
+    if wants_json():
+        print_json({"harness": name, "at": rfc3339(note.at), "summary": note.summary or None})
+    else:
+        say(f"Noted. {name} gets no idle prompt until the next `harnessgen send` or `harnessgen start`.")

@@ -1,0 +1,89 @@
+"""A prompt for a running Claude Code, through a plugin that submits it as the user's own.
+
+The plugin reads a named pipe, so waiting costs nothing, and a pipe with no reader shows that the plugin is off.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ...base.errors import Refusal
+from ...base.files import remove, replace_file
+from ...base.pace import stretched
+from ...base.paths import Paths
+from ...store import bells, catalog
+from ..shared import records
+
+LISTENS_WITHIN = 3.0  # seconds, of an agent that has only just started
+RECEIPT_WITHIN = 20.0
+LOOK_EVERY = 0.05
+
+_SCRIPT = """\
+const folder = %s
+let listening = false
+
+export const register = (on) => {
+  on("session.start", async ($, event, next) => {
+    const started = await next(event)
+    if (listening) return started
+    listening = true
+    void (async () => {
+      const bell = $.process.spawn({ argv: ["/bin/sh", "-c", 'exec cat <>"$0"', `${folder}/bell`], cwd: "/" })
+      for await (const ring of bell) {
+        const receipt = await $.fs
+          .read(`${folder}/prompt`)
+          .then((text) => $.prompt.submit({ text, asUser: true }))
+          .catch((error) => ({ drop: String(error) }))
+        await $.fs.write(`${folder}/receipt`, JSON.stringify({ drop: receipt.drop }))
+      }
+    })()
+    return started
+  })
+}
+"""
+
+
+def install(paths: Paths, name: str) -> Path:
+    """Returns the plugin's folder."""
+    plugin, folder = _folder(paths, name).with_name("inbox-plugin"), _folder(paths, name)
+    files = {
+        ".claude-plugin/plugin.json": json.dumps({"name": "harnessgen-tasks"}),
+        "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}),
+        "hooks/register.js": _SCRIPT % json.dumps(str(folder)),
+    }
+    for each in (folder.parent, folder):
+        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for relative, content in files.items():
+        (plugin / relative).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(plugin / relative, content, durable=False)
+    bells.make(folder / "bell")
+    return plugin
+
+
+def deliver(paths: Paths, name: str, text: str) -> None:
+    folder = _folder(paths, name)
+    bell, receipt = folder / "bell", folder / "receipt"
+    if not os.path.lexists(bell) or not _wait_for(lambda: bells.is_heard(bell), LISTENS_WITHIN):
+        raise Refusal("Claude Code has not loaded harnessgen's plugin")
+    remove(receipt)
+    replace_file(folder / "prompt", text, durable=False)
+    if not bells.ring(bell) or not _wait_for(lambda: records.parse(records.head(receipt)) is not None, RECEIPT_WITHIN):
+        raise Refusal("harnessgen's plugin gave no receipt")
+    if why := records.text(records.parse(records.head(receipt)), "drop"):
+        raise Refusal(f"Claude Code dropped it ({why})")
+
+
+def _wait_for(condition: Callable[[], bool], seconds: float) -> bool:
+    give_up = time.monotonic() + stretched(seconds)
+    while not condition():
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(LOOK_EVERY)
+    return True
+
+
+def _folder(paths: Paths, name: str) -> Path:
+    """Apart from the plugin, which Claude Code loads again when a file of it changes."""
+    return catalog.AGENT_FILES.path(paths, name) / "inbox"

@@ -1,0 +1,60 @@
+"""From what a user typed or saved to the texts of tasks."""
+
+import re
+from typing import BinaryIO
+
+from ..base.errors import Refusal
+from ..model.work import MAX_PROMPT_BYTES
+
+MOST_FILE_BYTES = 4 * 1024 * 1024
+_MARKER = re.compile(r" *(?:[-+*]|\d+[.)])[ \t]*")
+_BOX = re.compile(r"\[([ xX])\](?:\s+|$)")
+
+
+def read(file: BinaryIO, name: str) -> str:
+    data = file.read(MOST_FILE_BYTES + 1)
+    if len(data) > MOST_FILE_BYTES:
+        raise Refusal(f"{name} is over {MOST_FILE_BYTES // 2**20} MiB", hint="check that it is the file you meant")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refusal(f"{name} is not UTF-8 text", hint="save it as UTF-8") from None
+    if "\0" in text:
+        raise Refusal(f"{name} is not text: it has a NUL byte", hint="save it as UTF-8")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def items_of(markdown: str, name: str) -> list[str]:
+    """The top-level list items that are not ticked, each without its marker, its box and its indent."""
+    from markdown_it import MarkdownIt
+
+    lines, tasks, ticked = markdown.split("\n"), [], 0
+    for token in MarkdownIt().disable("inline").parse(markdown):
+        if token.type != "list_item_open" or token.level != 1 or not token.map:
+            continue
+        first, *rest = lines[slice(*token.map)]
+        indent = marker.end() if (marker := _MARKER.match(first)) else 0
+        text = "\n".join([first[indent:], *(re.sub(rf"^(\t| {{0,{indent}}})", "", line) for line in rest)]).strip()
+        box = _BOX.match(text)
+        if box and box[1] != " ":
+            ticked += 1
+        elif text := text[box.end() if box else 0 :]:
+            tasks.append(text)
+    if not tasks:
+        raise Refusal(
+            f"every item of {name} is ticked" if ticked else f"{name} has no list item",
+            hint="" if ticked else "start each task with `- `, or leave out --each",
+        )
+    return tasks
+
+
+def check(text: str, what: str) -> str:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise Refusal(f"{what} is not UTF-8 text") from None
+    if not text.strip():
+        raise Refusal(f"{what} is empty")
+    if size > MAX_PROMPT_BYTES:
+        raise Refusal(f"{what} is over {MAX_PROMPT_BYTES:,} bytes", hint="put the detail in a file, and name the file")
+    return text

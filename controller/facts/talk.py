@@ -1,0 +1,36 @@
+"""What a conversation ends in, and whether a message of ours has reached it."""
+
+from datetime import datetime
+from itertools import chain, islice, takewhile
+from typing import Literal
+
+from ..agents.interface import Agent
+from ..model.config import Harness
+from ..model.places import Place
+from ..model.work import Message, Talk
+from .screens import fit_to_tell
+
+MAX_SUMMARY = 1000
+MOST_ENTRIES = 50  # in search of its last words
+
+
+def read_talk(
+    agent: Agent, harness: Harness, place: Place, session: str, *, sought: Message | None, words: bool
+) -> Talk:
+    entries = agent.entries(place, session)
+    newest = next(entries, None)
+    if newest is None:
+        return Talk()
+    last_words = ""
+    if words:
+        turn = takewhile(lambda entry: entry.kind != "prompt", islice(chain([newest], entries), MOST_ENTRIES))
+        last_words = next((fit_to_tell(harness, each.text, MAX_SUMMARY) for each in turn if each.kind == "words"), "")
+    end: Literal["prompt", "work", "words", "interruption", "error"]
+    end = "work" if newest.kind == "call" or newest.kind == "result" else newest.kind
+    found = sought is not None and has_message(agent, place, session, sought.mark, sought.after)
+    return Talk(has_message=found, at=newest.at, end=end, last_words=last_words)
+
+
+def has_message(agent: Agent, place: Place, session: str, mark: str, after: datetime | None) -> bool:
+    since = takewhile(lambda entry: after is None or entry.at > after, agent.entries(place, session))
+    return any(entry.kind == "prompt" and mark in " ".join(entry.text.split()) for entry in since)

@@ -1,0 +1,51 @@
+"""The facts about work that come from our own files: the queues, and what agents have asked or said."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ..base.errors import Refusal
+from ..base.files import Stamp, stamp
+from ..base.paths import Paths
+from ..model.facts import Facts
+from ..model.records import Record
+from ..model.work import FromAgent, Question
+from ..rules.ask_news import news_of
+from ..rules.asks import EMPTY, Book
+from ..store import asks_file, catalog, done_notes
+from ..store.task_files import Queues
+
+
+class WorkReader:
+    def __init__(self, paths: Paths) -> None:
+        self._paths, self._queues = paths, Queues(paths)
+        self._asks: tuple[Stamp, Book] | None = None
+
+    def add_to(self, facts: Facts, names: list[str]) -> Facts:
+        """Which orders matter turns on the state, so this is done again under the lock."""
+        book, from_agents = self._read_asks(), {}
+        for name in names:
+            questions = _questions(book, name, facts.state.harnesses.get(name, Record()))
+            from_agents[name] = FromAgent(
+                questions=questions, last_ask=book.last_id, done=done_notes.read(self._paths, name)
+            )
+        return replace(
+            facts, queues=self._queues.read(facts.state, names, facts.applied.renamed), from_agents=from_agents
+        )
+
+    def _read_asks(self) -> Book:
+        version = stamp(catalog.ASKS.path(self._paths))
+        if self._asks is None or self._asks[0] != version:
+            self._asks = version, self._asks[1] if self._asks else EMPTY
+            with suppress(Refusal):  # the tick's sweep reports that
+                self._asks = version, asks_file.read(self._paths).book
+        return self._asks[1]
+
+
+def _questions(book: Book, name: str, record: Record) -> dict[str, Question]:
+    """A dialog that is open holds up the turn itself, and blocks no task."""
+    awaited = {id for task in record.work.blocked for id in task.asks}
+    return {
+        ask.id: Question(news=news_of([ask]).get(ask.id, ""), delivered=ask.delivered)
+        for ask in book.asks
+        if ask.id in awaited or (ask.harness == name and not ask.delivered and (ask.ruling or not ask.dialog))
+    }

@@ -1,0 +1,54 @@
+"""What a tick does about work once its plan is on the disk. Each act can be repeated, so a kill loses none."""
+
+from contextlib import suppress
+
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..model.phases import Phase
+from ..rules import asks
+from ..rules.decision import Decision, Plan
+from ..rules.work import errands
+from ..store import asks_file, bells, catalog, task_files
+from ..store.trouble import report_trouble
+
+MOST_FILED = 50  # in one tick, as each takes two syncs
+LOCK_TIMEOUT = 0.5
+
+
+def carry_out(paths: Paths, plan: Plan) -> None:
+    for decision in plan.decisions.values():
+        case, work = decision.case, decision.case.record.work
+        if case.agent is None and not work.ended:
+            continue
+        if _has_an_errand_to_begin(decision):
+            bells.ring(catalog.BELL.path(paths, case.name))
+        if told := work.answers_told:
+            _note_delivery(paths, told)
+        was = case.facts.applied.renamed.get(case.name)
+        moved = was if was and was not in plan.state.harnesses else None
+        if work.ended or moved:
+            _keep_files(paths, decision, moved)
+
+
+def _has_an_errand_to_begin(decision: Decision) -> bool:
+    case = decision.case
+    if case.record.work.errand is None or case.phase is not Phase.RUNNING or decision.action == "stop":
+        return False
+    return errands.report_of(case) is None and not (decision.holds and errands.is_delivering(case))
+
+
+def _note_delivery(paths: Paths, ids: tuple[str, ...]) -> None:
+    with suppress(Refusal):  # the next tick tries again
+        asks_file.change(paths, lambda book: asks.deliver(book, ids), LOCK_TIMEOUT)
+
+
+def _keep_files(paths: Paths, decision: Decision, old_name: str | None) -> None:
+    case, problem = decision.case, ""
+    try:
+        if old_name:
+            task_files.rename_owner(paths, old_name, case.name)
+        if ended := case.record.work.ended:
+            task_files.file_away(paths, case.name, ended[:MOST_FILED])
+    except OSError as error:
+        problem = f"Tasks that have ended stay in the state, as the history cannot be written: {error.strerror}."
+    report_trouble(paths, "history-unsaved", problem)

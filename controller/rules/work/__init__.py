@@ -1,0 +1,1 @@
+"""What an agent is given to do: tasks, answers and idle prompts."""

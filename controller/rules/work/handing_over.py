@@ -1,0 +1,78 @@
+"""A tick's part: one message at a time to a terminal agent that is up and idle, or a new process to take it."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from ...model.phases import Phase
+from ...model.turns import Ending, Turn
+from ...model.work import Offer, Topic
+from ..case import Case
+from ..life import activity, turns
+from . import errands, idling, messages, queue, readiness
+from .readiness import Rest
+
+STATUS_LAGS = timedelta(seconds=5)  # behind the transcript, while the agent's own Stop hooks run
+
+
+def is_at_issue(case: Case) -> bool:
+    """Whether a terminal agent may be sent anything when it is next idle."""
+    if case.harness.one_shot or not turns.can_be_prompted(case):
+        return False
+    return queue.has_work(case) or idling.is_wanted(case)
+
+
+def hand_over(case: Case) -> Case:
+    """For a harness that nothing holds."""
+    work, launch = case.record.work, case.record.launch
+    if launch is None or work.errand or work.replacing or not is_at_issue(case) or not readiness.may_be_sent(case):
+        return case
+    taken = messages.take_next(case)
+    message, task, order = taken.record.work.message, taken.record.work.task, queue.running_order(taken)
+    if message is None:
+        return case if queue.has_work(case) else idling.look(case)
+    if message.arrived or message.offered_to == launch.at:
+        return case
+    here = case.run_facts.conversation if case.run_facts else None
+    session = here.session if here else None
+    if message.offered_at or (task and (task.session != session if task.session else order and order.new and here)):
+        return queue.change(case, replacing=launch.at)  # a launch looks for it first, and can open any conversation
+    taken = messages.offer(taken, launch.at, readiness.talk_of(case).at)
+    taken = idling.count(taken, message.workdir) if message.topic is Topic.IDLE else taken
+    offer = Offer(session=session, mark=message.mark) if session else None
+    return errands.ask(queue.change(taken, offer=offer), "deliver")
+
+
+def make_way(case: Case) -> Case | None:
+    """The case with its run stopped, if the work needs another run and may have it now."""
+    record, launch = case.record, case.record.launch
+    if case.phase is not Phase.RUNNING or launch is None or record.work.replacing != launch.at or launch.at is None:
+        return None
+    if record.stopping:
+        return case
+    if not readiness.may_be_sent(case):
+        return None
+    report = errands.report_of(case)
+    why = f" It could not be handed over: {report.output}." if report and report.status else ""
+    message = f"Restarting it, to give it its work.{why}"
+    return case.change(stopping=Ending.CLOSE).tell("retry", message, reason="its work needs a new process")
+
+
+def must_be_taken_back(case: Case) -> bool:
+    """Under a hold. Only a stop keeps an agent from beginning what lies in its own queue."""
+    turn = activity.turn_of(case)
+    return errands.is_delivering(case) and isinstance(turn, Turn) and turn.activity == "idle"
+
+
+def is_in_motion(case: Case) -> bool:
+    if case.record.work.ended or errands.is_delivering(case):
+        return not case.record.work.replacing
+    if case.phase is not Phase.RUNNING or not is_at_issue(case):
+        return False
+    talk, rest = readiness.talk_of(case), readiness.rest_of(case)
+    ending = talk.end == "words" and talk.at is not None and abs(case.now - talk.at) < STATUS_LAGS
+    untaken = case.record.work.errand is not None and errands.report_of(case) is None and not case.record.work.replacing
+    return rest is Rest.SETTLING or (rest is Rest.BUSY and ending) or untaken
+
+
+def changes(case: Case) -> Iterator[datetime | None]:
+    yield from (readiness.typing_ends(case), idling.next_look(case))

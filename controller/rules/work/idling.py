@@ -1,0 +1,106 @@
+"""Idle prompts, and all that ends them: the day's count, done_when, `done`, and turns that change nothing."""
+
+import shlex
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from ...model.events import Priority
+from ...model.work import ErrandReport, Topic
+from ..case import Case
+from ..holding import budgets
+from . import errands, messages, queue
+
+MOST_UNCHANGED = 3
+ASK_AGAIN_AFTER = timedelta(minutes=1)
+CANNOT_RUN = 127
+
+
+def _change(case: Case, **changes: Any) -> Case:
+    return queue.change(case, idling=replace(case.record.work.idling, **changes))
+
+
+def review(case: Case) -> Case:
+    idling, done = case.record.work.idling, queue.from_agent(case).done
+    if done and done.at != idling.done_heard:
+        # The agent's words come last, so that none of them can pass for ours.
+        message = "The agent says that its work is done" + (f": {done.summary}" if done.summary else ".")
+        case = _change(case, done=True, done_heard=done.at, stalled="")
+        case = case.tell("done", message, reason="the agent said so", notify=True)
+    if idling.sent and idling.day != budgets.day_of(case.now, case.facts.zone):
+        case = _change(case, sent=0, spent=False)
+    if idling.stalled and case.harness.idle_prompt is None:
+        case = wake(case)
+    message_in_hand = case.record.work.message
+    unsent = message_in_hand and message_in_hand.topic is Topic.IDLE and message_in_hand.offered_to is None
+    return queue.change(case, message=None) if unsent and not is_wanted(case) else case
+
+
+def wake(case: Case) -> Case:
+    """At a `send` or a `start`."""
+    return _change(case, done=False, stalled="", unchanged=0, workdir="", done_when_at=None)
+
+
+def stall(case: Case, why: str) -> Case:
+    return _change(case, stalled=why) if case.harness.idle_prompt and not case.record.work.idling.stalled else case
+
+
+def is_wanted(case: Case) -> bool:
+    idling = case.record.work.idling
+    return case.harness.idle_prompt is not None and not idling.done and not idling.stalled
+
+
+def next_look(case: Case) -> datetime | None:
+    """When a rest that ends by itself does."""
+    idling = case.record.work.idling
+    if idling.sent >= case.harness.max_idle_prompts:
+        return budgets.midnight(case.now, case.facts.zone, 1)
+    recent = idling.done_when_at and abs(case.now - idling.done_when_at) < ASK_AGAIN_AFTER
+    return idling.done_when_at + ASK_AGAIN_AFTER if idling.done_when_at and recent else None
+
+
+def look(case: Case) -> Case:
+    """For an agent that is idle, may run and has no work."""
+    idling, most = case.record.work.idling, case.harness.max_idle_prompts
+    if not is_wanted(case):
+        return case
+    if (until := next_look(case)) is None:
+        return errands.ask(case, "survey")
+    if idling.sent < most or idling.spent:
+        return case
+    message = f"It rests until {case.say(until)}: it has had its max_idle_prompts = {most} for today."
+    return _change(case, spent=True).tell(
+        "idle-prompts-spent", message, reason="max_idle_prompts", next=until, priority=Priority.WARNING, notify=True
+    )
+
+
+def after_survey(case: Case, report: ErrandReport) -> Case:
+    """Its status is that of done_when, and its output a checksum of the workdir."""
+    idling, prompt, case = case.record.work.idling, case.harness.idle_prompt, queue.change(case, errand=None)
+    if prompt is None or not is_wanted(case) or queue.has_work(case):
+        return case
+    if report.status == 0:
+        case = _change(case, done_when_at=case.now, unchanged=0, workdir="")
+        if idling.done_when_at:
+            return case
+        return case.tell("done", "Its work is done: done_when exits 0.", reason="done_when", notify=True)
+    if report.status in (CANNOT_RUN, errands.KILLED):
+        what = "done_when" if case.harness.done_when else "the look at its workdir"
+        return stall(case, f"{what} could not be run to its end, so it gets no idle prompt")
+    unchanged = idling.unchanged + 1 if report.output == idling.workdir else 0 if idling.workdir else idling.unchanged
+    case = _change(case, unchanged=unchanged, workdir="", done_when_at=None)
+    if unchanged >= MOST_UNCHANGED:
+        return stall(case, f"{unchanged} idle prompts in a row changed nothing in its workdir, so it gets no more")
+    return queue.change(case, message=replace(messages.new(case, Topic.IDLE, prompt), workdir=report.output))
+
+
+def count(case: Case, workdir: str) -> Case:
+    """Before it is handed over, so that a prompt that is never seen to arrive is bounded too."""
+    sent = case.record.work.idling.sent + 1
+    case = _change(case, day=budgets.day_of(case.now, case.facts.zone), sent=sent, workdir=workdir)
+    return case.tell("idle-prompt", f"Sending idle prompt {sent} of today.", reason="idle")
+
+
+def way_out(case: Case) -> str:
+    name = shlex.quote(case.name)
+    return f"`harnessgen send {name} TEXT` or `harnessgen start {name}` sets it going again"

@@ -1,0 +1,78 @@
+"""Whether a terminal agent is between turns, and what else keeps it from being sent anything."""
+
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from ...model.phases import Phase
+from ...model.turns import Ending, Turn
+from ...model.work import Talk
+from ..case import Case
+from ..life import activity
+from ..usage import accounts, pauses
+
+SETTLE = timedelta(seconds=1)
+# Esc before the first word leaves no mark but an idle agent whose prompt has no answer.
+UNANSWERED = timedelta(seconds=10)
+SHELL_IS_A_SERVER_AFTER = timedelta(minutes=2)
+TYPING = timedelta(minutes=1)
+
+
+class Rest(Enum):
+    BUSY = auto()  # or down, or not to be seen
+    SETTLING = auto()
+    IDLE = auto()
+    INTERRUPTED = auto()  # by a person. Neither agent then takes a prompt but from one
+
+
+def talk_of(case: Case) -> Talk:
+    return case.run_facts.talk if case.run_facts else Talk()
+
+
+def has_spoken(case: Case) -> bool:
+    """Whether this run has added to its conversation."""
+    launch = case.record.launch
+    return launch is not None and (
+        case.record.work.spoke_in == launch.at or talk_of(case).at not in (None, launch.last_entry)
+    )
+
+
+def rest_of(case: Case) -> Rest:
+    record, launch, turn = case.record, case.record.launch, activity.turn_of(case)
+    if case.phase is not Phase.RUNNING or launch is None or case.run_facts is None or record.stopping:
+        return Rest.BUSY
+    if not isinstance(turn, Turn) or turn.activity != "idle" or case.name in case.facts.waiting:
+        return Rest.BUSY
+    if not has_spoken(case):
+        return Rest.BUSY if launch.prompted else Rest.IDLE
+    end, quiet = talk_of(case).end, abs(case.now - turn.last_event) if turn.last_event else timedelta.max
+    if end == "interruption" or (end == "prompt" and quiet >= UNANSWERED):
+        return Rest.INTERRUPTED
+    if turn.background_shell and quiet < SHELL_IS_A_SERVER_AFTER:
+        return Rest.BUSY
+    return Rest.SETTLING if end == "prompt" or quiet < SETTLE else Rest.IDLE
+
+
+def has_a_turn_in_the_way(case: Case) -> bool:
+    """One that was cut, and is to go on first; or an error that the next would meet too."""
+    last = case.record.last_turn
+    if last is None or not last.cut:
+        return False
+    is_for_all = last.ending is Ending.SIGNED_OUT or (last.ending is Ending.LIMIT and case.phase is Phase.RUNNING)
+    return case.record.owes_resume or case.record.work.task is not None or is_for_all
+
+
+def typing_ends(case: Case) -> datetime | None:
+    typed_at = case.facts.typed_at.get(case.name)
+    return typed_at + TYPING if typed_at and abs(case.now - typed_at) < TYPING else None
+
+
+def past_threshold(case: Case) -> str:
+    """A supervised agent is not paused, but nobody is there to send what we would."""
+    reading = pauses.crossed_reading(case) if case.harness.limits.mode == "pause" else None
+    return accounts.describe(reading) if reading else ""
+
+
+def may_be_sent(case: Case) -> bool:
+    """For a harness that nothing holds. Who has typed must have been asked."""
+    hands_off = case.name in case.facts.typed_at and not typing_ends(case)
+    return hands_off and rest_of(case) is Rest.IDLE and not has_a_turn_in_the_way(case) and not past_threshold(case)

@@ -1,0 +1,107 @@
+"""Why work that is waiting does not go on."""
+
+import shlex
+from datetime import timedelta
+from typing import NamedTuple
+
+from ...model.attention import Need
+from ...model.holds import Hold, HoldKind
+from ...model.phases import Phase
+from ...model.turns import PROCESS_GONE, Turn
+from ..case import Case
+from ..holding.holds import reasons, returns_at
+from ..life import activity, turns
+from . import handing_over, idling, queue, readiness
+from .readiness import Rest
+
+START_UP = timedelta(minutes=2)
+
+
+class Standstill(NamedTuple):
+    """One that only the owner can end."""
+
+    need: Need
+    detail: str
+    way_out: str
+
+
+def of(case: Case) -> Standstill | None:
+    record, launch, message = case.record, case.record.launch, case.record.work.message
+    if record.work.idling.stalled and record.enabled:
+        return Standstill(Need.STALLED, record.work.idling.stalled, idling.way_out(case))
+    if case.phase is not Phase.RUNNING or launch is None or not handing_over.is_at_issue(case):
+        return None
+    name, rest, turn = shlex.quote(case.name), readiness.rest_of(case), activity.turn_of(case)
+    go_on = f"send it any prompt in `harnessgen attach {name}`"
+    if rest is Rest.INTERRUPTED:
+        dropped = f", which cancels task {record.work.task.id}" if record.work.task else ""
+        way_out = f"{go_on}, or run `harnessgen restart {name}`{dropped}"
+        return Standstill(Need.TURN_CUT, "its turn was interrupted in its terminal", way_out)
+    if rest is Rest.IDLE and record.work.task and message and message.arrived and not record.owes_resume:
+        way_out = f"{go_on}, or run `harnessgen tasks --cancel {record.work.task.id}`"
+        return Standstill(Need.TURN_CUT, f"the turn of task {record.work.task.id} was cut", way_out)
+    if launch.at is None or abs(case.now - launch.at) < START_UP or turn == PROCESS_GONE or record.stopping:
+        return None
+    again = f"`harnessgen restart {name}` tries again"
+    if not isinstance(turn, Turn) or turn.activity == "unknown":
+        return Standstill(Need.STALLED, "harnessgen cannot see its turns, so its work waits", again)
+    if turn.activity == "idle" and launch.prompted and not readiness.has_spoken(case):
+        return Standstill(Need.STALLED, "the prompt that it was started with never reached its conversation", again)
+    lost = message and message.offered_to == launch.at and not message.arrived and not record.work.errand
+    if lost and rest is Rest.IDLE:
+        return Standstill(Need.STALLED, "what it was sent is not in its conversation", again)
+    return None
+
+
+def when_it_begins(case: Case, holds: tuple[Hold, ...], id: int) -> str:
+    """Completes "the task begins"."""
+    running = case.record.work.task
+    if running and running.id == id:
+        return "now"
+    ahead = sum(each < id for each in queue.queued_ids(case)) + bool(running)
+    others = f"after {ahead} other task{'s' if ahead > 1 else ''}"
+    if reason := obstacle(case, holds):
+        return f"{others}, which go{'' if ahead > 1 else 'es'} on {reason}" if ahead else reason
+    return others if ahead else _when_free(case)
+
+
+def when_it_hears(case: Case, holds: tuple[Hold, ...], ask: str) -> str:
+    """Completes "the agent is told". Empty if the answer wakes nobody."""
+    work = case.record.work
+    if work.message and ask in work.message.asks and work.message.offered_at:
+        return "now"
+    task = next((each for each in work.blocked if ask in each.asks), None)
+    if task is None and (case.harness.one_shot or not turns.can_be_prompted(case)):
+        return ""
+    if task and any(not question.news for id, question in queue.from_agent(case).questions.items() if id in task.asks):
+        return f"when the other asks of task {task.id} are answered too"
+    return obstacle(case, holds) or (f"after task {work.task.id}" if work.task else _when_free(case))
+
+
+def _when_free(case: Case) -> str:
+    if case.harness.one_shot:
+        return "now" if case.phase is Phase.DOWN else "after this run"
+    turn = activity.turn_of(case)
+    return "after this turn" if isinstance(turn, Turn) and turn.activity in ("working", "waiting") else "now"
+
+
+def obstacle(case: Case, holds: tuple[Hold, ...]) -> str:
+    """Completes "its work goes on". Empty if only other work is in the way."""
+    name, record = shlex.quote(case.name), case.record
+    if not record.enabled or record.failed:
+        return f"after `harnessgen start {name}`, as {case.name} {'has failed' if record.failed else 'is stopped'}"
+    if holds:
+        back = returns_at(case, holds)
+        run_now = f"`harnessgen start {name} --for 1h` runs it now" if _is_only_hours(holds) else holds[0].way_out
+        return f"{case.say(back) if back else 'later'}, as {case.name} is {reasons(holds)}; {run_now}"
+    if record.attention and (record.attention.kind is not Need.STALLED or not record.work.idling.stalled):
+        return f"once you have seen to {case.name}; `harnessgen why {name}` says what it needs"
+    if reading := readiness.past_threshold(case):
+        return f"after the reset, as {reading}"
+    if readiness.typing_ends(case):
+        return "when nobody has typed in its terminal for a minute"
+    return ""
+
+
+def _is_only_hours(holds: tuple[Hold, ...]) -> bool:
+    return all(hold.kind is HoldKind.HOURS for hold in holds)

@@ -1,0 +1,54 @@
+"""What an operator's commands do to the work."""
+
+from collections.abc import Collection
+
+from ...base.errors import Refusal
+from ...model.phases import Phase
+from ...model.tasks import Progress, TaskState
+from ..case import Case
+from ..life import firings, turns
+from . import idling, one_shots, outcomes, queue, readiness
+from .readiness import Rest
+
+
+def refuse_if_it_takes_none(case: Case) -> None:
+    if case.agent is None:
+        raise Refusal(f"{case.name} is no agent, so it takes no task")
+    if not turns.can_be_prompted(case):
+        hint = "give it a `prompt`, which makes it a one-shot"
+        raise Refusal(f"{case.name} takes no task: on a terminal, {case.agent.program} takes no prompt", hint=hint)
+    if case.harness.fired and not case.harness.one_shot:
+        raise Refusal(f"{case.name} takes no task: it has no prompt")
+
+
+def started(case: Case) -> Case:
+    """Before it is enabled. A one-shot that is started with tasks waiting is started for those."""
+    was_down = not case.record.enabled or case.record.failed
+    return idling.wake(one_shots.turn_to_tasks(case) if was_down and queue.has_work(case) else case)
+
+
+def stopped(case: Case, by: str) -> Case:
+    case = outcomes.end_running(case, TaskState.CANCELLED, f"stopped by {by}")
+    return queue.change(case, message=None, errand=None, for_tasks=False)
+
+
+def cancel(case: Case, ids: Collection[int]) -> Case:
+    work, detail = case.record.work, "taken back by the operator"
+    waiting = [*work.blocked, *(Progress(id=id) for id in queue.queued_ids(case))]
+    case = queue.change(case, blocked=tuple(each for each in work.blocked if each.id not in ids))
+    case = outcomes.end(case, [each for each in waiting if each.id in ids], TaskState.CANCELLED, detail)
+    if work.task is None or work.task.id not in ids:
+        return case
+    return outcomes.end_running(_cut_short(case, detail), TaskState.CANCELLED, detail)
+
+
+def _cut_short(case: Case, detail: str) -> Case:
+    """Its turn must neither go on nor be resumed, and only a stop ends a turn."""
+    launch = case.record.launch
+    if case.harness.fired:
+        return firings.cancel(turns.cancel(case), detail) if one_shots.is_for_tasks(case) else case
+    if launch is None or case.phase is Phase.DOWN:
+        return turns.forget(case)
+    if readiness.rest_of(case) is Rest.IDLE and case.record.work.errand is None:
+        return turns.forget(case)
+    return queue.change(turns.cancel(case), replacing=launch.at)

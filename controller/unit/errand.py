@@ -1,0 +1,122 @@
+"""Does the errand that the state has for this run, once, and reports how it went."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from ..agents import programs
+from ..agents.interface import Invocation
+from ..agents.registry import AGENTS
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..base.text import masked, plain
+from ..config.env_file import read_env_files
+from ..facts import observing
+from ..facts.screens import fit_to_tell
+from ..model.phases import Phase
+from ..model.readings import Report
+from ..model.run_events import LaunchCheck
+from ..model.work import Errand, ErrandReport
+from ..rules.case import Case
+from ..rules.work import errands, idling, messages, queue
+from ..store import reports
+from . import workdir_checksum
+from .context import Context
+from .errand_runners import SHELL
+from .preparing import environment_of
+
+CHECK_SECONDS = 3600
+DONE_WHEN_SECONDS = 600
+KEPT_BYTES = 64 * 1024  # more than is sent, so that no secret is cut in two before it is masked
+SENT_LINES, SENT_BYTES = 60, 4000
+
+
+def main(paths: Paths, name: str) -> int:
+    # A shell's background job ignores these, and a check would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        context = Context(paths, name, Phase.RUNNING)
+    except Refusal:
+        return 0  # the tick rings again
+    saved, decision = context.facts.state.harnesses[name].work.errand, context.preview(LaunchCheck())
+    case, known = decision.case, reports.read(paths, name).errand
+    if saved is None or saved != case.record.work.errand or case.record.stopping:
+        return 0
+    if known.number == saved.number:
+        if known.status is None:
+            reports.add(paths, name, Report(errand=errands.killed(saved)))
+    elif not (saved.kind == "deliver" and decision.holds):
+        reports.add(paths, name, Report(errand=ErrandReport(number=saved.number)))
+        status, output = _do(paths, case, saved)
+        reports.add(paths, name, Report(errand=ErrandReport(number=saved.number, status=status, output=output)))
+    return 0
+
+
+def _do(paths: Paths, case: Case, errand: Errand) -> tuple[int, str]:
+    harness = case.harness
+    try:
+        secrets = read_env_files(harness.env_file).values
+        program, search_path = programs.locate(paths, harness, secrets, os.environ.get("PATH", ""))
+        environment = environment_of(harness, secrets, search_path)
+        os.chdir(programs.workdir_of(harness))  # again, in case it has been replaced
+        if errand.kind == "deliver":
+            _deliver(paths, case, program, environment)
+            return 0, ""
+        if errand.kind == "survey":
+            status = _run(harness.done_when, environment, DONE_WHEN_SECONDS)[0] if harness.done_when else 1
+            return status, workdir_checksum.of_this_folder(environment) if status else ""
+        order = queue.running_order(case)
+        if order is None or not order.check:
+            raise Refusal("the task's file is missing or damaged")
+        status, output = _run([SHELL, "-c", order.check], environment, CHECK_SECONDS)
+        return status, _end_of(masked(plain(output), secrets.values()))
+    except (Refusal, OSError) as error:
+        return idling.CANNOT_RUN, fit_to_tell(harness, error.problem if isinstance(error, Refusal) else str(error))
+
+
+def _deliver(paths: Paths, case: Case, program: str, environment: Mapping[str, str]) -> None:
+    work, note = case.record.work, observing.note_of(paths, case.name, case.facts)
+    if work.message is None or note is None:
+        raise Refusal("its run cannot be found")
+    invocation = Invocation(
+        paths=paths, harness=case.harness, place=note.place(), program=program, environment=environment
+    )
+    session = work.offer.session if work.offer else None
+    AGENTS[note.adapter].deliver(messages.text_of(case, work.message), session, invocation)
+
+
+def _run(command: Sequence[str], environment: Mapping[str, str], seconds: int) -> tuple[int, str]:
+    """In a session of its own, all of which is ended with it."""
+    kept = bytearray()
+    process = subprocess.Popen(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+    def keep_the_end() -> None:
+        while process.stdout and (block := os.read(process.stdout.fileno(), KEPT_BYTES)):
+            kept[:] = (kept + block)[-KEPT_BYTES:]
+
+    reader = threading.Thread(target=keep_the_end, daemon=True)
+    reader.start()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    overran = "" if process.poll() is not None else f"\n(it was killed after {seconds // 60} minutes)"
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    status = process.wait()
+    reader.join(1)  # a daemon that it left behind may hold the pipe open
+    return status if status >= 0 else 128 - status, bytes(kept).decode(errors="replace") + overran
+
+
+def _end_of(output: str) -> str:
+    lines = "\n".join(output.rstrip().split("\n")[-SENT_LINES:])
+    return lines.encode()[-SENT_BYTES:].decode(errors="ignore")

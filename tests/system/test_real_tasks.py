@@ -1,0 +1,136 @@
+"""Tasks, answers and idle prompts, with the real Claude Code and Codex side by side on one host."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from host import HOME
+from real_agents import script
+
+AUTONOMOUS = {
+    "claude-code": {"args": ["--dangerously-skip-permissions"]},
+    "codex": {"args": ["--sandbox=workspace-write", "--ask-for-approval=never"], "allow_commits": True},
+}
+GIT = "git config --global user.name Test; git config --global user.email test@example.invalid"
+
+
+def in_parallel(function, values):
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(function, values))
+
+
+def tasks(host, name):
+    return host.json("tasks", name, "--all")
+
+
+def wait_states(host, name, states):
+    seen = []
+
+    def matches():
+        seen[:] = tasks(host, name)
+        return [task["state"] for task in seen] == states.split()
+
+    try:
+        host.wait_for(matches, f"the tasks of {name} to be {states}")
+    except AssertionError as error:
+        raise AssertionError(f"{error}\n{seen}") from None
+    return seen
+
+
+def times_said(account, text):
+    """The most often that any one model call was told this."""
+    calls = account.calls(text)
+    return max((sum(each.count(text) for each in call["said"]) for call in calls), default=0)
+
+
+def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_wall_a_close_and_a_power_cut(agent_host):
+    host = agent_host
+    accounts = {name: host.account(name) for name in AUTONOMOUS}
+    limits = {"mode": "pause", "resume_margin_minutes": 0}
+    keys = {"limits": limits, "operating_hours": "00:00-24:00", "hours_shutdown_timeout": "1s"}
+    tables = [account.harness(name, **AUTONOMOUS[name], **keys) for name, account in accounts.items()]
+    host.sh(f"{GIT}; for each in work/*; do git -C $each init -q; git -C $each commit -qm Begin --allow-empty; done")
+    host.install(host.notifier(), *tables)
+
+    def evening(name):
+        account, shell = accounts[name], accounts[name].shell
+        host.write(f"mend-{name}", script(shell("rm broken"), {"text": "mended"}))
+        items = [
+            script(shell("touch one && git add one && git commit -qm 'Add one'"), {"text": "committed"}),
+            script(shell(f"cp ~/mend-{name} broken"), {"text": "broke it"}),
+            script(shell("harnessgen ask 'Drop the table?' --blocking --recommend Keep"), {"text": "asked"}),
+            script(shell("true") | {"state": {"wall": "five_hour", "five_hour": {"used": 100, "resets_in": 15}}}),
+            script({"text": "at last", "until": "dawn"}),
+        ]
+        listed = "".join(f"- [ ] Task number {n}.\n  {item}\n" for n, item in enumerate(items, 1))
+        host.write(f"{name}.md", f"# Tonight\n\n- [x] Long done\n{listed}")
+        host.cli("send", name, "--file", f"{name}.md", "--each", "--check", "! cat broken 2>/dev/null")
+        wait_states(host, name, "done done blocked running queued")
+        host.wait_event(name, "paused")
+        account.wait_calls(1, "Task number 5.")
+
+        host.cli("hold", name, "--for", "1h")
+        host.wait_down(name)
+        calls = len(account.calls())
+        (ask,) = (each for each in host.json("asks") if each["harness"] == name)
+        assert "as " + name + " is on hold" in host.cli("answer", ask["id"], "--recommendation").stdout
+        host.cli("start", name)
+        account.wait_calls(calls + 1)
+
+    in_parallel(evening, accounts)
+    host.power_cut()
+
+    def dawn(name):
+        account = accounts[name]
+        host.wait_for(lambda: times_said(account, "a power cut"), "the resume")
+        account.update(dawn=True)
+        ended = wait_states(host, name, "done done done done done")
+        assert [times_said(account, f"Task number {number}.") for number in range(1, 6)] == [1] * 5
+        assert [[each["subject"] for each in task["commits"]] for task in ended] == [["Add one"], [], [], [], []]
+        assert [task["summary"] for task in ended[:2]] == ["committed", "mended"]
+        assert account.calls("The user has answered: Keep") and len(host.events(name, "task-start")) == 5
+        assert "attention" not in host.describe(name)
+
+    in_parallel(dawn, accounts)
+    assert [ask["delivered"] for ask in host.json("asks", "--all")] == [True, True]
+
+
+ODD = ["/clear", "!touch ran", "-h 'a' \"b\" $(touch ran) `c`\n\n  second line é\\n"]
+
+
+def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_first(agent_host):
+    host = agent_host
+    accounts = {name: host.account(name) for name in AUTONOMOUS}
+    host.install(*(each.harness(name, first_prompt="Hello.", **AUTONOMOUS[name]) for name, each in accounts.items()))
+
+    def use(name):
+        account = accounts[name]
+        account.wait_calls(1)
+        pid = host.wait_state(name, "running", activity="idle")["pid"]
+        for text in ODD[:: 1 if name == "claude-code" else 2]:
+            assert host.json("send", name, "-", "--wait", input=text)["state"] == "done"
+            assert any(text.strip() in said for said in account.calls()[-1]["said"][-2:])
+        check = f"grep -q harness@{name}.service /proc/self/cgroup && test $PWD = {HOME}/work/{name}"
+        host.cli("send", name, "Check it.", "--check", check, "--wait")
+        assert host.pid(name) == pid and not host.exists(f"work/{name}/ran")
+
+        host.cli("send", name, "Long one. " + script({"until": "never"}))
+        host.cli("send", name, "After it.")
+        account.wait_calls(1, "Long one.")
+        host.run("tmux", "-S", f"/run/user/1000/harnessgen/tmux-{name}", "send-keys", "Escape")
+        host.wait_for(lambda: host.describe(name).get("attention", {}).get("kind") == "turn-cut", "the Esc")
+        assert "interrupted in its terminal" in host.cli("tasks", name).stdout and not account.calls("After it.")
+        host.cli("restart", name)
+        host.wait_for(lambda: [task["state"] for task in tasks(host, name)[-2:]] == ["cancelled", "done"], "the rest")
+
+        session = host.describe(name)["session"]
+        host.cli("send", name, "--new", "--wait", "!Afresh.")
+        assert host.describe(name)["session"] != session
+        assert "Hello." not in json.dumps(account.calls("!Afresh.")[-1]["said"])
+
+        terminal = host.type_prompt(name, "By hand.", ready="ok")
+        account.wait_calls(1, "By hand.")
+        terminal.close()
+        host.wait_state(name, "running", activity="idle")
+        assert "nobody has typed" in host.cli("send", name, "Not yet.").stdout
+
+    in_parallel(use, accounts)
