@@ -1,5 +1,6 @@
 """What a conversation ends in, and whether a message of ours has reached it."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice, takewhile
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from ..agents.interface import Agent
 from ..model.config import Harness
 from ..model.places import Place
+from ..model.records import Conversation
 from ..model.work import Message, Talk
 from .screens import fit_to_tell
 
@@ -27,10 +29,26 @@ def read_talk(
         last_words = next((fit_to_tell(harness, each.text, MAX_SUMMARY) for each in turn if each.kind == "words"), "")
     end: Literal["prompt", "work", "words", "interruption", "error"]
     end = "work" if newest.kind == "call" or newest.kind == "result" else newest.kind
-    found = sought is not None and has_message(agent, place, session, sought.mark, sought.after)
+    found = sought is not None and _has_message(agent, place, session, sought.mark, sought.after)
     return Talk(has_message=found, at=newest.at, end=end, last_words=last_words)
 
 
-def has_message(agent: Agent, place: Place, session: str, mark: str, after: datetime | None) -> bool:
+def find_message(
+    agent: Agent, harness: Harness, place: Place, last: Conversation | None, message: Message | None
+) -> tuple[Conversation | None, Talk]:
+    """For a launch. After a power cut, a message may be in a conversation that no tick has seen."""
+    sought, talk = message if message and message.offered_at else None, Talk()
+    if last and last.adapter == harness.adapter:
+        talk = read_talk(agent, harness, place, last.session, sought=sought, words=False)
+    if sought and sought.offered_at and not sought.arrived and not talk.has_message:
+        since_the_offer = replace(sought, after=sought.offered_at)
+        for session in agent.recent_sessions(place, sought.offered_at):
+            found = read_talk(agent, harness, place, session, sought=since_the_offer, words=False)
+            if found.has_message:
+                return Conversation(session=session, adapter=harness.adapter, workdir=str(place.workdir)), found
+    return last, talk
+
+
+def _has_message(agent: Agent, place: Place, session: str, mark: str, after: datetime | None) -> bool:
     since = takewhile(lambda entry: after is None or entry.at > after, agent.entries(place, session))
     return any(entry.kind == "prompt" and mark in " ".join(entry.text.split()) for entry in since)

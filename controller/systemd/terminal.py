@@ -20,8 +20,9 @@ from pathlib import Path
 from ..base.errors import Refusal
 from ..base.pace import stretched
 from ..base.paths import Paths
-from . import terminal_settings
+from . import systemctl, terminal_settings
 from .terminal_clients import Client
+from .units import terminal_unit_of
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -45,7 +46,7 @@ def find_tmux() -> str:
 
 class Terminal:
     def __init__(self, paths: Paths, name: str) -> None:
-        self._socket = paths.of_harness("tmux", name)
+        self._paths, self._name, self._socket = paths, name, paths.of_harness("tmux", name)
 
     def command(self, *words: str) -> list[str]:
         # -N: a server started here would sit in the caller's cgroup.
@@ -53,6 +54,7 @@ class Terminal:
 
     def take_over(self, *, agent: bool) -> None:
         """Become the terminal's owner, with it as standard input, output and error."""
+        self._mend_socket()
         self.close()
         self._configure(
             terminal_settings.at_birth(agent=agent) + terminal_settings.at_any_time(os.getpid(), agent=agent)
@@ -78,7 +80,19 @@ class Terminal:
             os.dup2(descriptor, standard)
         os.close(descriptor)
 
+    def _mend_socket(self) -> None:
+        """A server outlives the deletion of its socket, and makes another at this signal."""
+        if self._socket.exists():
+            return
+        with suppress(OSError, Refusal):  # there is no server
+            self._paths.mend_runtime_folder()
+            systemctl.ask("kill", "--kill-who=main", "--signal=USR1", terminal_unit_of(self._name))
+            give_up = time.monotonic() + stretched(TIMEOUT)
+            while not self._socket.exists() and time.monotonic() < give_up:
+                time.sleep(0.01)
+
     def is_open(self) -> bool:
+        self._mend_socket()
         return self._ask("has-session", "-t", SESSION) is not None
 
     def welcome(self, tty: str, keys_to_leave: str, pid: int | None, *, agent: bool) -> None:

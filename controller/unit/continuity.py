@@ -10,12 +10,11 @@ from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..facts.isolation import read_apart
-from ..facts.talk import read_talk
+from ..facts.talk import find_message
 from ..model.config import Harness
 from ..model.readings import Usage
-from ..model.records import Conversation
 from ..model.run_events import LaunchCheck, Launching
-from ..model.work import MAX_PROMPT_BYTES, Message, Talk
+from ..model.work import MAX_PROMPT_BYTES
 from ..rules import asks
 from ..rules.ask_news import news_of
 from ..rules.life.opening import Opening, Prompt
@@ -35,12 +34,11 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
     faults.clear(paths, faults.of_run(harness.name))
     case = context.preview(LaunchCheck()).case
     message = launches.with_message(case).record.work.message
-    sought = message if message and message.offered_at else None
     if offer := case.record.work.offer:
         agent.take_back(offer, invocation)
 
     def read_launch() -> Launching:
-        last, talk = _find_message(agent, invocation, launches.conversation_for(case), sought)
+        last, talk = find_message(agent, harness, place, launches.conversation_for(case), message)
         folder, own = agent.account(place), last if last and last.adapter == harness.adapter else None
         return Launching(
             at=at,
@@ -66,22 +64,6 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
         accounts = read_apart({launching.account: lambda: agent.account_usage(place)}).values
         context.facts = replace(context.facts, accounts=accounts)
     return context.step(launching).opening
-
-
-def _find_message(
-    agent: Agent, invocation: Invocation, last: Conversation | None, sought: Message | None
-) -> tuple[Conversation | None, Talk]:
-    """After a power cut, a message may be in a conversation that no tick has seen."""
-    harness, place, talk = invocation.harness, invocation.place, Talk()
-    if last and last.adapter == harness.adapter:
-        talk = read_talk(agent, harness, place, last.session, sought=sought, words=False)
-    if sought and sought.offered_at and not sought.arrived and not talk.has_message:
-        for session in agent.recent_sessions(place, sought.offered_at):
-            since_the_offer = replace(sought, after=sought.offered_at)
-            found = read_talk(agent, harness, place, session, sought=since_the_offer, words=False)
-            if found.has_message:
-                return Conversation(session=session, adapter=harness.adapter, workdir=str(place.workdir)), found
-    return last, talk
 
 
 def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[str]:

@@ -6,14 +6,17 @@ from dataclasses import replace
 import pytest
 from fake_systemd import FakeManager, record
 
-from harnessgen.controller.base.files import locked, stamp
+from harnessgen.controller.base import machine
+from harnessgen.controller.base.files import Busy, locked, stamp
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.loop import tick as tick_module
 from harnessgen.controller.loop.tick import Ticker
 from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.run_events import Launching
 from harnessgen.controller.store import brake, catalog
 from harnessgen.controller.store.state_file import StateFile
+from harnessgen.controller.unit.context import Context
 
 OFFICE = Harness(name="office", enabled=True, operating_hours=parse_hours("09:00-13:00"))
 
@@ -65,3 +68,27 @@ def test_a_noted_stop_is_saved_once_and_then_forgotten(manager, paths, name):
     StateFile(paths).note_stop(name)
     tick(manager)
     assert not record(paths, name).enabled and not StateFile(paths).read().stops
+
+
+def test_a_cap_that_is_reached_with_the_lock_busy_is_no_trouble_and_its_turn_is_resumed(
+    paths, set_clock, monkeypatch, journalled
+):
+    manager = FakeManager(paths, replace(OFFICE, adapter="claude-code"))
+    ticker = Ticker(paths, manager)
+    asyncio.run(ticker.tick())
+    Context(paths, "office", Phase.LAUNCHING).step(Launching(at=machine.now()))
+    with StateFile(paths).changing() as contents:
+        before = contents.state.harnesses["office"]
+        working = replace(before, launch=replace(before.launch, in_turn=True))
+        StateFile(paths).save(replace(contents.state, harnesses={"office": working}))
+
+    def busy(path, timeout):
+        if timeout == tick_module.LOCK_TIMEOUT:
+            raise Busy("another process holds it")
+        return locked(path, timeout)
+
+    monkeypatch.setattr("harnessgen.controller.store.state_file.locked", busy)
+    set_clock("13:15")
+    asyncio.run(ticker.tick())
+    assert manager.phases == {} and record(paths, "office").owes_resume
+    assert not {"state-unreadable", "state-busy"} & {entry["HARNESS_EVENT"] for entry in journalled}

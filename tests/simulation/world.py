@@ -91,7 +91,7 @@ class World:
 
     def tick(self, dies_after=None):
         """Returns whether it queued any job. `dies_after` is how many effects the controller lives to have."""
-        plan = decide(self._facts(), self.now)
+        plan = self.plan = decide(self._facts(), self.now)
         jobs = [(name, Phase.STOPPING) for name in plan.to("stop")] + [(n, Phase.QUEUED) for n in plan.to("start")]
         if dies_after != 0:
             self._save(plan.state)

@@ -58,14 +58,19 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_wall_a_close_and_
             script(shell("touch one && git add one && git commit -qm 'Add one'"), {"text": "committed"}),
             script(shell(f"cp ~/mend-{name} broken"), {"text": "broke it"}),
             script(shell("harnessgen ask 'Drop the table?' --blocking --recommend Keep"), {"text": "asked"}),
-            script(shell("true") | {"state": {"wall": "five_hour", "five_hour": {"used": 100, "resets_in": 15}}}),
+            script(shell("true") | {"until": "midnight"}),
             script({"text": "at last", "until": "dawn"}),
         ]
         listed = "".join(f"- [ ] Task number {n}.\n  {item}\n" for n, item in enumerate(items, 1))
         host.write(f"{name}.md", f"# Tonight\n\n- [x] Long done\n{listed}")
         host.cli("send", name, "--file", f"{name}.md", "--each", "--check", "! cat broken 2>/dev/null")
+        for count in range(1, 5):
+            host.wait_event(name, "task-start", count=count)
         wait_states(host, name, "done done blocked running queued")
+        account.wait_calls(1, "Task number 4.")
+        account.update(midnight=True, wall="five_hour", five_hour={"used": 100, "resets_in": 20})
         host.wait_event(name, "paused")
+        host.wait_event(name, "pause-end")
         account.wait_calls(1, "Task number 5.")
 
         host.cli("hold", name, "--for", "1h")

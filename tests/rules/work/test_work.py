@@ -1,0 +1,274 @@
+"""Checks, answers, idle prompts and one-shots' tasks, with the simulation's agent and real files."""
+
+import os
+from datetime import timedelta
+
+import pytest
+from workshop import Workshop
+
+from harnessgen.controller.model.config import Harness, Limits
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.readings import FIVE_HOUR, Reading, Usage
+from harnessgen.controller.model.run_events import CancelTasks, Cause, PutOnHold, Start, Stop
+from harnessgen.controller.model.work import Done
+from harnessgen.controller.store import catalog, done_notes, task_files
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, journalled):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    return lambda **keys: Desk(tmp_path, **keys)
+
+
+class Desk(Workshop):
+    def __init__(self, folder, **keys):
+        keys = keys if "prompt" in keys else {"first_prompt": "hello", **keys}
+        super().__init__(folder, {"a": Harness(name="a", adapter="claude-code", enabled=True, **keys)})
+        self.agent, self.unit = self.agents["a"], self.units["a"]
+        self.settle()
+        self.end_turn()
+
+    def go(self, seconds=2, **errand):
+        """Until the agent has its next prompt, or nothing more happens."""
+        self.now += timedelta(seconds=seconds)
+        for _ in range(4):
+            self.settle()
+            if not self.unit.working:
+                self.run_errand("a", **errand)
+                self.look_in_the_inbox("a")
+
+    def end_turn(self, **errand):
+        self.finish("a")
+        if self.applied.find("a").one_shot:
+            self.run_errand("a", **errand)
+            self.exit("a", 0)
+        self.go(**errand)
+
+    def states(self, *ids):
+        return " ".join(self.task("a", id).state for id in ids)
+
+    def told(self, kind):
+        return [event for event in self.events if event.kind == kind]
+
+    @property
+    def record(self):
+        return self.state.harnesses["a"]
+
+    @property
+    def prompts(self):
+        return self.agent.prompts()[1:]
+
+
+def test_a_check_gets_three_more_tries_and_then_the_next_task_begins(desk):
+    desk = desk()
+    desk.send("a", "one", check="make test"), desk.send("a", "two")
+    desk.go()
+    for _ in range(4):
+        desk.end_turn(status=2, output="3 tests failed")
+    assert [each.endswith("$ make test\n3 tests failed") for each in desk.prompts] == [False, True, True, True, False]
+    assert desk.states(1, 2) == "failed running" and [each.notify for each in desk.told("task-end")] == [True]
+
+
+def test_a_close_waits_for_a_check_and_begins_no_task(desk):
+    desk = desk()
+    desk.send("a", "one", check="make test"), desk.send("a", "two")
+    desk.go()
+    desk.step("a", PutOnHold(desk.now + timedelta(hours=1)))
+    desk.finish("a")
+    desk.now += timedelta(minutes=5)
+    desk.settle()
+    assert desk.unit.phase is Phase.RUNNING
+    desk.go()
+    assert (desk.states(1, 2), desk.unit.phase) == ("done queued", Phase.DOWN)
+
+
+def test_a_blocked_task_goes_on_in_its_own_conversation(desk):
+    desk = desk()
+    desk.send("a", "one"), desk.send("a", "two", new=True)
+    desk.go()
+    own = desk.unit.session
+    desk.ask("a")
+    desk.end_turn()
+    desk.answer_asks()
+    desk.go()
+    assert desk.states(1, 2) == "blocked running" and desk.unit.session != own
+    desk.end_turn()
+    assert desk.unit.session == own and "Yes to 1" in desk.agent.conversations[own][-1].text
+    desk.end_turn()
+    assert desk.states(1, 2) == "done done" and len(desk.prompts) == 3
+
+
+def test_an_answer_wakes_an_idle_agent_once(desk):
+    desk = desk()
+    desk.ask("a")
+    desk.answer_asks()
+    desk.go()
+    desk.end_turn()
+    assert ["Yes to 1" in each for each in desk.prompts] == [True]
+
+
+def test_stop_cancels_the_running_task_and_keeps_the_queue(desk):
+    desk = desk()
+    desk.send("a", "one"), desk.send("a", "two")
+    desk.go()
+    desk.step("a", Stop())
+    desk.go()
+    assert desk.states(1, 2) == "cancelled queued"
+    desk.step("a", Start())
+    desk.go()
+    assert desk.prompts == ["one", "two"]
+
+
+def test_a_running_task_that_is_taken_back_is_cut_and_never_resumed(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.go()
+    desk.step("a", CancelTasks((1,)))
+    desk.go()
+    assert (desk.unit.phase, desk.unit.working, desk.prompts) == (Phase.RUNNING, False, ["one"])
+
+
+def test_nothing_begins_within_a_minute_of_a_key(desk):
+    desk = desk()
+    desk.agent.typed_at = desk.now
+    desk.send("a", "one")
+    desk.go(59)
+    assert (desk.prompts, desk.next_change) == ([], desk.agent.typed_at + timedelta(minutes=1))
+    desk.go(1)
+    assert desk.prompts == ["one"]
+
+
+@pytest.mark.parametrize("said", [True, False], ids=["after a word", "before any"])
+def test_after_esc_tasks_wait_for_a_person_who_is_told_once_they_have_gone(desk, said):
+    desk = desk()
+    desk.send("a", "one"), desk.send("a", "two")
+    desk.go()
+    desk.interrupt("a") if said else setattr(desk.unit, "working", False)
+    desk.agent.typed_at = desk.now
+    desk.go(15)
+    assert desk.record.attention.kind == "turn-cut" and not desk.told("turn-cut")
+    desk.go(3600)
+    assert desk.prompts == ["one"] and [each.notify for each in desk.told("turn-cut")] == [True]
+    desk.prompt("a", "do it this way")
+    desk.end_turn()
+    assert (desk.states(1, 2), desk.record.attention) == ("done running", None)
+
+
+def test_a_supervised_agent_is_sent_nothing_past_its_threshold(desk):
+    desk = desk(limits=Limits(mode="pause"))
+    desk.mode = "default"
+    desk.queue("a", Phase.STOPPING, Cause.RESTART)
+    desk.go()
+    reading = Reading(window=FIVE_HOUR, percent=98, resets_at=desk.now + timedelta(hours=1), observed_at=desk.now)
+    desk.unit.transcript = Usage(readings=(reading,))
+    desk.send("a", "one")
+    desk.go()
+    assert (desk.record.pause, desk.prompts) == (None, [])
+    desk.go(3600)
+    assert desk.prompts == ["one"]
+
+
+def test_a_task_that_a_power_cut_took_from_the_transcript_is_sent_again(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.go()
+    desk.agent.conversations[desk.unit.session].pop()
+    desk.reboot(clean=False)
+    desk.go(60)
+    assert [each.endswith("\n\none") for each in desk.prompts] == [True] and desk.states(1) == "running"
+
+
+def test_a_damaged_task_fails_and_is_kept_and_the_next_begins(desk):
+    desk = desk()
+    desk.send("a", "one"), desk.send("a", "two"), desk.send("a", "three")
+    sorted(catalog.OPEN_TASK.find_all(desk.paths))[1].write_text("junk")
+    desk.go()
+    desk.end_turn()
+    assert desk.states(1, 2, 3) == "done failed running"
+    assert [path.read_text() for path in catalog.OPEN_TASK.parent(desk.paths).glob("*.damaged")] == ["junk"]
+
+
+def test_an_order_that_a_backup_brings_back_is_not_run_again(desk):
+    desk = desk()
+    desk.send("a", "one")
+    (file,) = catalog.OPEN_TASK.find_all(desk.paths)
+    saved = file.read_text()
+    desk.go()
+    desk.end_turn()
+    file.write_text(saved)
+    desk.send("a", "two")
+    desk.go()
+    assert desk.prompts == ["one", "two"]
+
+
+def test_the_history_is_bounded_and_ids_keep_rising(desk, monkeypatch):
+    monkeypatch.setattr(task_files, "MOST_ENDED", 2)
+    desk = desk()
+    for id in range(1, 5):
+        assert desk.send("a", "again") == id
+        desk.go()
+        desk.end_turn()
+    assert len(catalog.ENDED_TASK.find_all(desk.paths)) == 2 and desk.prompts == ["again"] * 4
+    assert not desk.record.work.taken
+
+
+def idle_rounds(desk, count, *, changing=True):
+    for number in range(count):
+        errand = {"status": 1, "output": f"{desk.now} {number}" if changing else "same"}
+        desk.end_turn(**errand) if desk.unit.working else desk.go(61, **errand)
+
+
+def test_idle_prompts_rest_at_the_day_s_count_and_say_so_once(desk):
+    desk = desk(idle_prompt="more", max_idle_prompts=3)
+    idle_rounds(desk, 6)
+    assert len(desk.prompts) == 3 and [each.notify for each in desk.told("idle-prompts-spent")] == [True]
+    desk.now = desk.next_change
+    idle_rounds(desk, 1)
+    assert len(desk.prompts) == 4
+
+
+def test_three_idle_prompts_that_change_nothing_are_the_last_until_a_start(desk):
+    desk = desk(idle_prompt="more")
+    idle_rounds(desk, 8, changing=False)
+    assert (len(desk.prompts), desk.record.attention.kind, len(desk.told("stalled"))) == (3, "stalled", 1)
+    desk.step("a", Start())
+    idle_rounds(desk, 1)
+    assert (len(desk.prompts), desk.record.attention) == (4, None)
+
+
+def test_done_when_keeps_idle_prompts_back_while_it_exits_0(desk):
+    desk = desk(idle_prompt="more", done_when=("true",))
+    desk.go(61, status=0)
+    assert (desk.prompts, len(desk.told("done"))) == ([], 1)
+    idle_rounds(desk, 1)
+    assert desk.prompts == ["more"]
+
+
+def test_done_ends_idle_prompts_until_a_send_and_a_task_goes_before_one(desk):
+    desk = desk(idle_prompt="more")
+    idle_rounds(desk, 1)
+    done_notes.write(desk.paths, "a", Done(at=desk.now, summary="all ticked"))
+    idle_rounds(desk, 3)
+    assert desk.prompts == ["more"] and desk.told("done")[-1].message.endswith("all ticked")
+    desk.send("a", "one")
+    idle_rounds(desk, 2)
+    assert desk.prompts == ["more", "one", "more"]
+
+
+def test_a_one_shot_that_is_started_for_tasks_does_not_run_its_own_prompt_again(desk):
+    desk = desk(prompt="own", restart="no")
+    desk.send("a", "one", check="make test"), desk.send("a", "two")
+    desk.go()
+    assert (desk.record.enabled, desk.prompts) == (False, [])
+    desk.step("a", Start())
+    desk.go()
+    desk.end_turn(status=1)
+    desk.end_turn(status=0)
+    desk.ask("a")
+    desk.end_turn()
+    assert (desk.states(1, 2), desk.record.enabled, desk.unit.phase) == ("done blocked", True, Phase.DOWN)
+    desk.answer_asks()
+    desk.go()
+    desk.end_turn()
+    assert (desk.states(1, 2), desk.record.enabled, len(desk.agent.conversations)) == ("done done", False, 3)
+    assert "its own prompt" not in desk.prompts

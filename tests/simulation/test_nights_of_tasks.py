@@ -1,0 +1,55 @@
+"""The promises about tasks, and the proof that each can fail. `--long` runs many more seeds."""
+
+import os
+
+import pytest
+from backlog import KEYS, ONCE, UNHELD, Backlog
+from expectations import Broken
+from workshop import Workshop
+
+from harnessgen.controller.base import files
+from harnessgen.controller.facts import talk
+from harnessgen.controller.rules.work import following, handing_over
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("journalled")]
+STEPS = 1000
+
+
+@pytest.fixture(autouse=True)
+def no_syncs(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    monkeypatch.setattr(files, "CLOCK_TICK", 0.005)
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(30 if metafunc.config.getoption("--long") else 1))
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_every_task_is_begun_once_and_never_under_a_hold(tmp_path, kind, seed):
+    seen = Backlog(tmp_path, seed, kind, steps=STEPS).run()
+    assert seen["done"] > 2, seen
+
+
+def _taking_an_offer_for_an_arrival(real):
+    return lambda case: following.arrive(case) if case.record.work.errand else case
+
+
+# the fault: (the promise that it breaks, the module, the name in it, what to put there)
+FAULTS = {
+    "no transcript shows a message": (ONCE, talk, "_has_message", lambda real: lambda *arguments: False),
+    "an offer counts as an arrival": (ONCE, following, "_note_arrival", _taking_an_offer_for_an_arrival),
+    "a copy stays in the agent's queue": (ONCE, Workshop, "take_back", lambda real: lambda *arguments: None),
+    "a close leaves an offer standing": (UNHELD, handing_over, "must_be_taken_back", lambda real: lambda case: False),
+}
+
+
+@pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
+def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
+    monkeypatch.setattr(module, name, plant(getattr(module, name)))
+    with pytest.raises(Broken) as broken:
+        for seed in range(5):
+            (folder := tmp_path / str(seed)).mkdir()
+            Backlog(folder, seed, "terminal", steps=STEPS).run()
+    assert broken.value.promise == promise

@@ -1,0 +1,206 @@
+"""The world, with agents that keep transcripts, take prompts from a queue of their own, and run errands."""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+from world import World
+
+from harnessgen.controller.agents.shared.entries import Entry
+from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.facts.talk import find_message, read_talk
+from harnessgen.controller.facts.work_facts import WorkReader
+from harnessgen.controller.loop import work_effects
+from harnessgen.controller.model.facts import LONG_AGO, RunFacts
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.places import Place
+from harnessgen.controller.model.readings import Report, Usage
+from harnessgen.controller.model.run_events import LaunchCheck, Launching, Send, StoodDown
+from harnessgen.controller.model.tasks import Order
+from harnessgen.controller.model.work import ErrandReport
+from harnessgen.controller.rules import asks
+from harnessgen.controller.rules.step import step
+from harnessgen.controller.rules.work import launches, messages, queue
+from harnessgen.controller.store import asks_file, task_files
+from harnessgen.controller.views import tasks
+
+PLACE = Place(workdir=Path("/work"), home=Path("/home"), env={})
+
+
+@dataclass
+class Agent:
+    """What outlives its process, and the report of its run."""
+
+    conversations: dict = field(default_factory=dict)  # oldest entry first
+    inbox: list = field(default_factory=list)  # of (session, text), as Codex's
+    errand: ErrandReport = ErrandReport()
+    takes_prompts: bool = True  # while it runs
+    typed_at: object = LONG_AGO
+
+    def entries(self, place, session):
+        return reversed(self.conversations.get(session, []))
+
+    def recent_sessions(self, place, since):
+        return [session for session, entries in self.conversations.items() if entries and entries[-1].at >= since]
+
+    def prompts(self):
+        return [entry.text for entries in self.conversations.values() for entry in entries if entry.kind == "prompt"]
+
+
+class Workshop(World):
+    """`watcher.hears(name, text)` is told of each prompt, just before an agent takes it."""
+
+    mode = "bypassPermissions"
+
+    def __init__(self, folder, harnesses, watcher=None):
+        self.paths = Paths(config=folder, state=folder, units=folder, runtime=folder)
+        self.agents = {name: Agent() for name in harnesses}
+        self._reader, self.events = WorkReader(self.paths), []
+        self.hears = watcher.hears if watcher else lambda name, text: None
+        super().__init__(folder, harnesses, SimpleNamespace(ends=lambda name, cause: None))
+
+    def _facts(self):
+        facts = super()._facts()
+        runs = {name: self._with_talk(name, run, facts.state.harnesses[name].work) for name, run in facts.runs.items()}
+        typed_at = {name: agent.typed_at for name, agent in self.agents.items()}
+        return self._reader.add_to(replace(facts, runs=runs, typed_at=typed_at), list(self.units))
+
+    def _with_talk(self, name, run, work):
+        agent, unit = self.agents[name], self.units[name]
+        run = replace(run, report=Report(errand=agent.errand))
+        known = self.state.harnesses[name].conversation
+        # After a power cut, nothing says which conversation a run had.
+        session = (known and known.session) if unit.phase in (Phase.DOWN, Phase.QUEUED) else unit.session
+        if not agent.conversations.get(session):
+            return RunFacts(launched_at=run.launched_at, report=run.report)
+        sought = work.message if work.message and work.message.offered_at and not work.message.arrived else None
+        talk = read_talk(agent, self.applied.find(name), PLACE, session, sought=sought, words=True)
+        return replace(run, talk=talk, conversation=replace(run.conversation, session=session))
+
+    def tick(self, dies_after=None):
+        queued = super().tick(dies_after)
+        self.events += self.plan.events if dies_after != 0 else ()
+        if dies_after is None:
+            work_effects.carry_out(self.paths, self.plan)
+        return queued
+
+    def step(self, name, event):
+        decision = super().step(name, event)
+        self.events += decision.case.events
+        return decision
+
+    def preview(self, name):
+        return step(self._facts(), name, LaunchCheck(), self.now)
+
+    def _launch(self, name, unit):
+        agent, case = self.agents[name], self.preview(name).case
+        agent.errand, offer = ErrandReport(), case.record.work.offer
+        self.take_back(agent, offer)
+        message = launches.with_message(case).record.work.message
+        last, talk = find_message(agent, case.harness, PLACE, launches.conversation_for(case), message)
+        launching = Launching(
+            at=self._unique_now(),
+            workdir="/work",
+            account=f"account-{name}",
+            permission_mode=self.mode,
+            conversation=last,
+            status="free" if last and agent.conversations.get(last.session) else "missing",
+            usage=unit.transcript,
+            talk=talk,
+        )
+        opening = self.step(name, launching).opening
+        if opening is None:
+            unit.phase = Phase.CLEANING_UP
+            self.step(name, StoodDown())
+            unit.phase = Phase.DOWN
+            return
+        unit.session = opening.session or f"session-{next(self._numbers)}"
+        unit.transcript = unit.transcript if opening.session else Usage()
+        unit.phase, unit.launched_at, unit.working, unit.last_event = Phase.RUNNING, launching.at, False, None
+        if opening.prompt:
+            self.prompt(name, opening.text or "its own prompt")
+
+    def take_back(self, agent, offer):
+        agent.inbox = [each for each in agent.inbox if not (offer and offer.mark in " ".join(each[1].split()))]
+
+    def _record(self, name, kind, text=""):
+        self.now += timedelta(milliseconds=10)
+        unit = self.units[name]
+        self.agents[name].conversations.setdefault(unit.session, []).append(Entry(self.now, kind, text))
+        unit.working, unit.last_event = kind in ("prompt", "call"), self.now
+
+    # What an agent does
+
+    def prompt(self, name, text):
+        self.hears(name, text)
+        self._record(name, "prompt", text)
+
+    def call_a_tool(self, name):
+        self._record(name, "call")
+        self.answer(name)
+
+    def finish(self, name, words="done"):
+        self._record(name, "words", words)
+        self.answer(name)
+
+    def interrupt(self, name):
+        self._record(name, "interruption")
+
+    def meet_the_wall(self, name, reading):
+        self._record(name, "error")
+        self.reject(name, replace(reading, observed_at=self.now))
+
+    def look_in_the_inbox(self, name):
+        agent, unit = self.agents[name], self.units[name]
+        own = [each for each in agent.inbox if each[0] == unit.session]
+        if own and unit.phase is Phase.RUNNING and not unit.working:
+            agent.inbox.remove(own[0])
+            self.prompt(name, own[0][1])
+
+    def run_errand(self, name, status=0, output=""):
+        """Returns the kind of the errand, if there was one to do."""
+        agent, saved = self.agents[name], self.state.harnesses[name].work.errand
+        if self.units[name].phase is not Phase.RUNNING or saved is None or agent.errand.number == saved.number:
+            return None
+        decision = self.preview(name)
+        case = decision.case
+        if saved != case.record.work.errand or (saved.kind == "deliver" and decision.holds):
+            return None
+        if saved.kind == "deliver":
+            status = 0 if agent.takes_prompts and case.record.work.offer else 1
+            if not status:
+                agent.inbox.append((case.record.work.offer.session, messages.text_of(case, case.record.work.message)))
+        agent.errand = ErrandReport(number=saved.number, status=status, output=output)
+        return saved.kind
+
+    def ask(self, name):
+        draft = asks.Ask(harness=name, question=f"Question {next(self._numbers)}?", asked_at=self.now, blocking=True)
+        policy = self.applied.find(name).unattended
+        rule = lambda book: asks.raise_asks(book, [draft], policy, self.now, braked=False)  # noqa: E731
+        return asks_file.change(self.paths, rule).asks[0].id
+
+    # What its owner does
+
+    def send(self, name, text, **keys):
+        draft = Order(id=0, harness=name, text=text, queued_at=self.now, **keys)
+        (order,) = task_files.add(self.paths, name, [draft], lambda: self.state)
+        self.step(name, Send())
+        return order.id
+
+    def answer_asks(self):
+        for ask in asks_file.read(self.paths).book.open:
+            asks_file.change(self.paths, lambda book, id=ask.id: asks.answer(book, id, f"Yes to {id}", self.now))
+
+    def task(self, name, id):
+        return tasks.find(self.paths, name, self.state.harnesses[name].work, id).progress
+
+    def has_work(self, name):
+        return queue.has_work(self.preview(name).case) or bool(self.state.harnesses[name].work.blocked)
+
+    def settle(self):
+        for _ in range(30):
+            queued = self.tick()
+            if not any([self.advance(name) for name in self.units]) and not queued:
+                return
+        raise AssertionError("the ticks never come to rest")
