@@ -28,6 +28,7 @@ def describe(name: str) -> None:
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
         "activity": listing.activity(row.as_json()),
+        "tool": "",  # its activity names it
         "attached": listing.clients(row.as_json()),
         "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
         "usage": ", ".join(map(accounts.brief, accounts.highest(pauses.account_of(case)))),

@@ -1,19 +1,25 @@
 """`harnessgen list`, and the table that it shares with `ps` and `top`. Keep its imports light."""
 
 import shlex
+import shutil
+import sys
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 import click
 
+from ..controller.base import machine
+from ..controller.base.moments import roughly
 from ..controller.base.paths import Paths
 from ..controller.store import last_listing
 from ..controller.store.last_listing import Line
 from ..controller.systemd.health import controller_health
 from ..controller.views.attachments import attached_fields
-from .output import Coloured, json_option, print_json, print_table, say, wants_json
+from .output import Coloured, cut_to, json_option, print_json, print_table, say, table_width, wants_json, width_of
 
+WIDEST = 80  # columns that a tool call may fill the table to
 # Being held is as it should be, so only a failure is red.
 COLOURS = {
     "running": "green",
@@ -42,10 +48,10 @@ def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
     """A tick follows neither each turn nor each client, so those are read now."""
     running = {line.fields["name"]: line.fields for line in lines if "pid" in line.fields}
     if agents := [name for name, fields in running.items() if "activity" in fields]:
-        from ..controller.facts import isolation, observing
+        from ..controller.facts import doing, isolation, observing
 
         looks = {
-            name: partial(observing.observe, paths, name, agent, at_screen=True)
+            name: partial(doing.observe_closely, paths, name, agent)
             for name, agent in observing.running_agents(paths, agents).items()
         }
         for name, observation in isolation.read_apart(looks).values.items():
@@ -61,13 +67,23 @@ def print_lines(lines: Sequence[Line], if_none: str) -> None:
     elif not lines:
         say(if_none)
     else:
-        print_table([["NAME", "STATE", "NEXT", "RESTARTS", "ACTIVITY"], *map(_cells, lines)])
+        rows: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS"], *map(_cells, lines)]
+        room = min(WIDEST, shutil.get_terminal_size().columns) - table_width(rows) if sys.stdout.isatty() else None
+        last = ["ACTIVITY", *(notes(line) if room is None else _notes_within(line, room) for line in lines)]
+        print_table([[*row, cell] for row, cell in zip(rows, last, strict=True)])
 
 
 def _cells(line: Line) -> list[str | Coloured]:
     fields = line.fields
     state = Coloured(fields["state"], colour_of(line))
-    return [fields["name"], state, line.upcoming, str(fields["restart_count"]), notes(line)]
+    return [fields["name"], state, line.upcoming, str(fields["restart_count"])]
+
+
+def _notes_within(line: Line, room: int) -> str:
+    """Only the tool call gives way."""
+    tool = line.fields.get("tool", "")
+    left = width_of(tool) - (width_of(notes(line)) - room)
+    return notes(line._replace(fields=line.fields | {"tool": cut_to(tool, left)}))
 
 
 def colour_of(line: Line) -> str | None:
@@ -103,6 +119,12 @@ def _attention(fields: Mapping[str, Any]) -> str:
 
 
 def activity(fields: Mapping[str, Any]) -> str:
+    """As `idle 7h` or `working 40m: Bash npm test`."""
     if fields.get("at_dialog"):
         return f"may need input (harnessgen attach {shlex.quote(fields['name'])})"
-    return "waiting for input" if fields.get("activity") == "waiting" else str(fields.get("activity", ""))
+    words = str(fields.get("activity", ""))
+    if words == "waiting":
+        return "waiting for input"
+    if since := fields.get("activity_since"):
+        words += f" {roughly(machine.now() - datetime.fromisoformat(since))}"
+    return f"{words}: {fields['tool']}" if fields.get("tool") else words

@@ -52,13 +52,28 @@ def paint(text: str, colour: str | None) -> str:
 
 def print_table(rows: Sequence[Sequence[str | Coloured]]) -> None:
     cells = [[Coloured(one_line(c), None) if isinstance(c, str) else c for c in row] for row in rows]
-    widths = [max(_width(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+    widths = [max(width_of(cell.text) for cell in column) for column in zip(*cells, strict=True)]
     for row in cells:
-        padded = (paint(*cell) + " " * (width - _width(cell.text)) for cell, width in zip(row, widths, strict=True))
+        padded = (paint(*cell) + " " * (width - width_of(cell.text)) for cell, width in zip(row, widths, strict=True))
         click.echo("  ".join(padded).rstrip())
 
 
-def _width(text: str) -> int:
+def table_width(rows: Sequence[Sequence[str | Coloured]]) -> int:
+    """The column at which one more cell would begin."""
+    texts = [[one_line(c) if isinstance(c, str) else c.text for c in row] for row in rows]
+    return sum(max(map(width_of, column)) + 2 for column in zip(*texts, strict=True))
+
+
+def cut_to(text: str, columns: int) -> str:
+    """Empty if too little of it would be left to read."""
+    if width_of(text) <= columns:
+        return text
+    while text and width_of(text) >= columns:
+        text = text[:-1]
+    return f"{text.rstrip()}…" if len(text) >= 3 else ""
+
+
+def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

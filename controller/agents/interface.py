@@ -17,6 +17,7 @@ from ..model.turns import SessionStatus, Turn, Unattributed
 from ..model.work import Offer
 from ..store import catalog
 from .shared.entries import Entry
+from .shared.trails import Trail
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,9 @@ class Observation:
     problem: str | None = None  # a record had a shape that we do not know
     at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
     waiting_for: str = ""  # while it waits for a person: the tool and its command, or the dialog, if known
+    # These two are filled in only for views.
+    since: datetime | None = None  # when its activity began
+    tool: str = ""  # the call that it is working in, masked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +140,14 @@ class Agent(AgentTraits):
     def entries(self, place: Place, session: str) -> Iterator[Entry]:
         """What was said and run in a conversation, newest first and without its subagents. It reads as it goes."""
         return iter(())
+
+    def trail(self, run: Run) -> Trail | None:
+        """Its own process, and the newest entries of what it has open, subagents included. None if it cannot say."""
+        return None
+
+    def turn_began(self, run: Run) -> datetime | None:
+        """Of a terminal agent that is working."""
+        return None
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         """The permission mode that its arguments or settings start it in, if they name one."""

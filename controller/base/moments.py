@@ -1,6 +1,6 @@
 """Instants as people and programs read them."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 
 def spoken(moment: datetime, zone: tzinfo) -> str:
@@ -10,3 +10,10 @@ def spoken(moment: datetime, zone: tzinfo) -> str:
 
 def rfc3339(moment: datetime, zone: tzinfo | None = None) -> str:
     return moment.astimezone(zone or moment.tzinfo).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def roughly(length: timedelta) -> str:
+    """In its largest unit, rounded down: 40s, 40m, 7h, 3d."""
+    seconds = max(0, int(length.total_seconds()))
+    size, unit = next((each for each in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= each[0]), (1, "s"))
+    return f"{seconds // size}{unit}"

@@ -17,6 +17,7 @@ from .inactive_keys import UNSUPPORTED_AGENTS
 from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
 from .policy_tables import read_policies, warn_of_unreadable_usage
 from .quoting import quoted
+from .stall_keys import warn_of_unhonoured_stall_keys, without_bad_stall_keys
 
 _PROMPT_KEYS = ("prompt", "prompt_file")
 # The Harness project's. Each is refused, and should not also cause an error about what it would have supplied.
@@ -54,6 +55,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         check_name(name)
     if surroundings.in_project:
         table = _without_main_only_keys(table)
+    table = without_bad_stall_keys(table)
     fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
     fields |= read_policies(table, surroundings.policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
@@ -71,6 +73,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         _check_agent_keys(table, harness, agents)
         _warn_of_denied_tools(table, harness, agents)
         warn_of_unreadable_usage(table, harness, agents)
+        warn_of_unhonoured_stall_keys(table, harness, agents)
         if harness.daily_tokens and not _counts_tokens(harness, agents):
             problem = f"is not enforced, as a {adapter} harness records no tokens"
             table.warn("daily_tokens", problem, "use max_runs_per_day")

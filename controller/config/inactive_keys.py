@@ -48,7 +48,6 @@ INACTIVE = (
     _ignored("harness", "tmux_socket", "as harnessgen runs tmux on a socket of its own"),
     _ignored("harness", "transcripts", "so a command's turns and tokens are not read"),
     _ignored("harness", "health_cmd health_interval health_failures health_action", "so health is not probed"),
-    _ignored("harness", "stall_timeout stall_action", "so a stalled agent is not noticed"),
     _ignored("harness", "skill_paths use_default_skill_paths", "so the agent finds only its own skills"),
     _ignored("harness", "workdir_retain", "as harnessgen makes no folder for each run"),
     _refused("harness", "prompt_template prompt_template_file", "templates", "use prompt or prompt_file"),

@@ -137,6 +137,8 @@ HARNESS_KEYS = _by_name(
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
     Key("daily_tokens", count(1, 10**12), "Hold it until midnight once it has used this many tokens."),
     Key("max_runs_per_day", count(1), "Hold it until midnight once it has run this many times."),
+    Key("stall_timeout", kinds.DURATION_OR_OFF, 'How long an agent may work with no progress. "0" is off.'),
+    Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
 )
 
 PROFILE_KEYS = _by_name(

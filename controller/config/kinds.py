@@ -140,6 +140,11 @@ def _timeout(value: object, _folder: Path) -> timedelta:
     return LONGEST if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
 
 
+def _duration_or_off(value: object, _folder: Path) -> timedelta:
+    text = _string(value, "30m")
+    return timedelta(0) if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
+
+
 def _stored_triggers(value: object, folder: Path) -> tuple[Trigger, ...]:
     if not isinstance(value, dict):
         raise wrong_type(value, "a table")
@@ -192,6 +197,7 @@ PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
+DURATION_OR_OFF = Kind(_duration_or_off, _TEXT_SCHEMA, format_duration)
 TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
 HOURS = Kind(_hours, {"anyOf": [_TEXT_SCHEMA, {"const": False}]}, lambda hours: hours.expression)
 DAYS_OFF = Kind(

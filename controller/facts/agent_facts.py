@@ -11,9 +11,10 @@ from ..base.paths import Paths
 from ..model.attention import Need
 from ..model.facts import Facts
 from ..model.records import Record
+from ..model.stalls import Signs
 from ..model.turns import Turn, Waiting
 from ..store.faults import Fault
-from . import listening, observing
+from . import doing, listening, observing, stall_signs
 from .isolation import read_apart
 from .screens import fit_to_tell
 
@@ -32,17 +33,15 @@ class AgentFacts:
 def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, closely: bool) -> AgentFacts:
     agents = observing.running_agents(paths, facts.running, facts)
     looks = {
-        f"look {name}": partial(
-            _look, paths, facts, name, running, closely or _may_show_a_dialog(facts, name, running, now)
-        )
-        for name, running in agents.items()
+        f"look {name}": partial(_look, paths, facts, name, running, now, closely) for name, running in agents.items()
     }
     values, errors = read_apart(looks | _record_reads(paths, facts, names, agents, now))
-    seen = {name: values.get(f"look {name}") or (_unseen(now), None) for name in agents}
+    seen = {name: values.get(f"look {name}") or (_unseen(now), None, None) for name in agents}
     facts = replace(
         _with_records(facts, values),
-        turns={**facts.turns, **{name: observation.turn for name, (observation, _) in seen.items()}},
-        waiting={name: waiting for name, (_, waiting) in seen.items() if waiting},
+        turns={**facts.turns, **{name: observation.turn for name, (observation, _, _) in seen.items()}},
+        waiting={name: waiting for name, (_, waiting, _) in seen.items() if waiting},
+        signs={name: signs for name, (_, _, signs) in seen.items() if signs},
     )
     asked = read_apart(
         {f"clients {name}": ask for name, ask in observing.client_checks(paths, facts, agents, now).items()}
@@ -52,7 +51,7 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
     typed_at = {key.partition(" ")[2]: moment for key, moment in keys.values.items()}
     facts = replace(facts, typed_at=typed_at, unreachable=observing.unreachable(paths, facts, agents))
     faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
-    return AgentFacts(facts, agents, {name: observation for name, (observation, _) in seen.items()}, faults)
+    return AgentFacts(facts, agents, {name: observation for name, (observation, _, _) in seen.items()}, faults)
 
 
 def have_records_changed(
@@ -89,12 +88,17 @@ def _with_records(facts: Facts, values: dict[str, Any]) -> Facts:
 
 
 def _look(
-    paths: Paths, facts: Facts, name: str, running: observing.RunningAgent, at_screen: bool
-) -> tuple[Observation, Waiting | None]:
-    seen, harness = observing.observe(paths, name, running, at_screen=at_screen), facts.applied.find(name)
+    paths: Paths, facts: Facts, name: str, running: observing.RunningAgent, now: datetime, closely: bool
+) -> tuple[Observation, Waiting | None, Signs | None]:
+    if closely:
+        seen = doing.observe_closely(paths, name, running)
+    else:
+        seen = observing.observe(paths, name, running, at_screen=_may_show_a_dialog(facts, name, running, now))
+    harness = facts.applied.find(name)
+    signs = stall_signs.read(paths, harness, running, seen) if harness else None
     if harness is None or observing.activity_of(seen) != "waiting":
-        return seen, None
-    return seen, Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for))
+        return seen, None, signs
+    return seen, Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for)), signs
 
 
 def _unseen(now: datetime) -> Observation:

@@ -10,6 +10,7 @@ from ..agents import programs
 from ..agents.interface import Agent, Observation, Run
 from ..agents.registry import AGENTS
 from ..agents.shared.processes import live_process
+from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..model.facts import Facts
 from ..model.records import Record
@@ -79,12 +80,13 @@ def observe(paths: Paths, name: str, running: RunningAgent, *, at_screen: bool) 
 
 def client_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], bool]]:
     """Whether someone is attached is asked of tmux only where a decision turns on it."""
-    from ..rules.life import activity, preparation
+    from ..rules.life import activity, preparation, stalls
     from ..systemd.terminal import Terminal
 
     facts = preparation.prepare_facts(facts, now) if agents else facts
     cases = (preparation.open_case(harness, facts, now) for harness in filter(None, map(facts.applied.find, agents)))
-    return {case.name: Terminal(paths, case.name).has_client for case in cases if activity.turns_on_a_client(case)}
+    asked = (case for case in cases if activity.turns_on_a_client(case) or stalls.turns_on_a_client(case))
+    return {case.name: Terminal(paths, case.name).has_client for case in asked}
 
 
 def key_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], datetime]]:
@@ -115,4 +117,5 @@ def activity_of(seen: Observation) -> str:
 
 
 def activity_fields(seen: Observation) -> dict[str, object]:
-    return {"activity": activity_of(seen), **({"at_dialog": True} if seen.at_dialog else {})}
+    optional = {"at_dialog": seen.at_dialog, "activity_since": seen.since and rfc3339(seen.since), "tool": seen.tool}
+    return {"activity": activity_of(seen), **{key: value for key, value in optional.items() if value}}

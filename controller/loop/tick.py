@@ -25,7 +25,7 @@ from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage import pauses
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, backstop, claims, crossings, faults
+from ..store import awake_file, backstop, claims, crossings, faults, samples
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
@@ -98,6 +98,7 @@ class Ticker:
         announce(self.paths, *events)
         self._report_faults(gathered)
         self._publish_crossings(plan)
+        samples.publish(self.paths, facts)
         backstop.publish(self.paths, plan.decisions.values())
         backstop.publish_notifier(self.paths, facts.applied.config.notify_command)
         await self._act(plan, may_start=not blocked)

@@ -74,6 +74,8 @@ class Harness:
     keep_runs: int = 20
     daily_tokens: int | None = None
     max_runs_per_day: int | None = None
+    stall_timeout: timedelta = timedelta(minutes=30)  # zero is off
+    stall_action: Literal["notify", "restart", "none"] = "notify"
     limits: Limits = Limits()
     unattended: Unattended = Unattended()
 

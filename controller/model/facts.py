@@ -10,6 +10,7 @@ from .config import Config, Harness
 from .phases import Phase
 from .readings import Report, Usage
 from .records import Conversation, State, Tally
+from .stalls import Signs
 from .tasks import Queue
 from .turns import Ending, Turn, Unattributed, Waiting
 from .work import FromAgent, Talk
@@ -70,6 +71,7 @@ class Facts:
     runs: Mapping[str, RunFacts] = field(default_factory=dict)
     accounts: Mapping[str, Usage] = field(default_factory=dict)
     turns: Mapping[str, Turn | Unattributed] = field(default_factory=dict)
+    signs: Mapping[str, Signs] = field(default_factory=dict)  # of stalls; absent where they cannot be seen
     attached: frozenset[str] = frozenset()  # asked only where a decision turns on it
     waiting: Mapping[str, Waiting] = field(default_factory=dict)
     queues: Mapping[str, Queue] = field(default_factory=dict)

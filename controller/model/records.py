@@ -5,6 +5,7 @@ from datetime import datetime
 
 from .attention import Attention
 from .readings import Reading
+from .stalls import Stalls
 from .turns import Ending, LastTurn, Launch, NextStart
 from .work import Work
 
@@ -147,6 +148,7 @@ class Record:
     launch: Launch | None = None
     judged_launch: datetime | None = None  # of the last run whose end was judged
     last_turn: LastTurn | None = None
+    stalls: Stalls = Stalls()
     attention: Attention | None = None
     work: Work = Work()
 

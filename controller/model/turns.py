@@ -55,6 +55,7 @@ class Ending(StrEnum):
     RESTART = "restart"
     BRAKE = "brake"
     PAUSE = "pause"
+    STALL = "stall"  # stall_action
     # These end a turn and leave a terminal agent up.
     API_ERROR = "api-error"  # one that passes
     SIGNED_OUT = "signed-out"

@@ -17,6 +17,7 @@ from ..shared.arguments import valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, modified, number, parse, text
+from ..shared.trails import Trail
 from . import environment, permission_modes, reopening, sessions, usage
 from .entries import entries_backwards
 from .permission_modes import AUTONOMOUS_MODES
@@ -119,6 +120,12 @@ class ClaudeCode(Agent):
     def entries(self, place: Place, session: str) -> Iterator[Entry]:
         if transcript := sessions.transcript_of(session, place):
             yield from entries_backwards(transcript)
+
+    def trail(self, run: Run) -> Trail | None:
+        return sessions.trail(run)
+
+    def turn_began(self, run: Run) -> datetime | None:
+        return sessions.status_changed(run)
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         # With no hooks, no change of mode would be reported.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..shared import records
 from ..shared.entries import FURTHEST_BACK, Entry
-from ..shared.narration import telling_input
+from ..shared.narration import telling_input, whole_input
 from ..shared.records import Record, field, items, text
 from .transcript import INTERRUPTED, is_answer, is_prompt
 
@@ -29,7 +29,8 @@ def _entries(record: Record, at: datetime) -> Iterator[Entry]:
         yield Entry(at, "words", words)
     for block in items(record, "message", "content"):
         if text(block, "type") == "tool_use":
-            yield Entry(at, "call", telling_input(field(block, "input")), text(block, "name"), text(block, "id"))
+            given, tool = field(block, "input"), text(block, "name")
+            yield Entry(at, "call", telling_input(given), tool, text(block, "id"), given=whole_input(given))
         elif text(block, "type") == "tool_result":
             failed = bool(field(block, "is_error"))
             yield Entry(at, "result", _words(block), call=text(block, "tool_use_id"), failed=failed)

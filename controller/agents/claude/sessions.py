@@ -14,7 +14,9 @@ from ..shared import records
 from ..shared.activity import GONE, SessionActivity, by_folder, may_be_at_dialog, past_start_up, unfamiliar
 from ..shared.processes import Process, live_process
 from ..shared.records import Record, field, latest, number, text
-from .transcript import holds_conversation, read_session
+from ..shared.trails import Trail
+from .entries import entries_backwards
+from .transcript import holds_conversation, read_session, with_subagents
 from .waiting import waiting_for
 
 MOST_CANDIDATES = 16
@@ -68,11 +70,26 @@ def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
     return read_session(transcript, since).turn() if transcript else None
 
 
+def trail(run: Run) -> Trail | None:
+    agent = _agent(run)
+    transcript = agent and transcript_of(text(_entry(agent, run.place), "sessionId"), run.place)
+    return Trail(agent, list(map(entries_backwards, with_subagents(transcript)))) if agent and transcript else None
+
+
+def status_changed(run: Run) -> datetime | None:
+    agent = _agent(run)
+    return _status_changed(_entry(agent, run.place)) if agent else None
+
+
+def _status_changed(entry: Record | None) -> datetime | None:
+    return records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
+
+
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
     transcript = transcript_of(text(entry, "sessionId"), place)
     seen = read_session(transcript, agent.started_at) if transcript else SessionActivity()
     status = text(entry, "status")
-    changed = records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
+    changed = _status_changed(entry)
     if status in _STATUSES:
         # Reaching the prompt after a start is a change of status, but no activity.
         untouched = status == "idle" and seen.last_event is None and not field(entry, "promptedAt")

@@ -17,6 +17,7 @@ from ..shared.arguments import keys_set, options_of, valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
+from ..shared.trails import Trail
 from . import arguments, rollout_files, sandbox, sessions, settings, usage
 from .entries import entries_backwards
 
@@ -151,6 +152,12 @@ class Codex(Agent):
     def entries(self, place: Place, session: str) -> Iterator[Entry]:
         for rollout in rollout_files.of_thread(place, session)[:1]:
             yield from entries_backwards(rollout)
+
+    def trail(self, run: Run) -> Trail | None:
+        return sessions.trail(run)
+
+    def turn_began(self, run: Run) -> datetime | None:
+        return sessions.turn_began(run)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

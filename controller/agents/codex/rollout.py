@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ..shared import records
 from ..shared.activity import SessionActivity, unfamiliar
+from ..shared.entries import FURTHEST_BACK
 from ..shared.narration import short
 from ..shared.records import Record, field, items, text
+from . import scripts
 
 HEADER_BYTES = 256 * 1024  # the first line holds the system prompt: about 20 KB
 SIDE_CHAT = "tui_side_chat"  # a thread that /side opens beside the conversation
@@ -86,13 +88,21 @@ def read_thread(rollout: Path, since: datetime) -> SessionActivity:
     return SessionActivity("idle", last_event)
 
 
+def last_turn_began(rollout: Path) -> datetime | None:
+    """A turn may be many megabytes long, so only a line that has the word is parsed."""
+    lines = (line for line in records.lines_backwards(rollout, FURTHEST_BACK) if b'"task_started"' in line)
+    starts = (record for record in map(records.parse, lines) if record and kind_of(record) == "task_started")
+    return next(map(records.timestamp, starts), None)
+
+
 def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
     answered = {text(record, "payload", "call_id") for record in work if kind_of(record) in OUTPUTS}
     pending = [call for call in work if kind_of(call) in CALLS and text(call, "payload", "call_id") not in answered]
     names = [text(call, "payload", "name") for call in pending]
     if questions := [call for call, name in zip(pending, names, strict=True) if name in _QUESTIONS]:
         return SessionActivity("waiting", last_event, waiting_for=_described(questions[-1]))
-    if pending and all(name in _APPROVABLE for name in names):
+    polls = any(scripts.only_polls(text(call, "payload", "input")) for call in pending)  # and so starts no process
+    if pending and all(name in _APPROVABLE for name in names) and not polls:
         since, what = records.timestamp(pending[-1]), _described(pending[-1])
         return SessionActivity("working", last_event, blocked_since=since, waiting_for=what)
     return SessionActivity("working", last_event)

@@ -10,13 +10,16 @@ from ..interface import Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, SessionActivity, by_folder, combined, may_be_at_dialog
 from ..shared.processes import OpenFile, Process, live_process, writers_of
+from ..shared.trails import Trail
 from . import rollout_files
-from .rollout import read_header, read_thread
+from .entries import entries_backwards
+from .rollout import last_turn_began, read_header, read_thread
 from .rollout_files import thread_id
 from .settings import config_folder, working_folder
 
 MOST_THREADS = 32
 LOCKS = "thread-writer-locks"
+SCRIPT_RUNNER = "codex-code-mode"  # it writes at each poll of a command, however stuck that is
 
 
 def session_status(session: str, place: Place) -> SessionStatus:
@@ -64,6 +67,25 @@ def recent_threads(place: Place, since: datetime) -> list[str]:
     headers = {path: read_header(path) for path in rollouts if (records.modified(path) or since) >= since}
     own = (path for path, header in headers.items() if header and header.cwd == workdir and not header.subagent)
     return list(filter(None, map(thread_id, own)))
+
+
+def trail(run: Run) -> Trail | None:
+    agent = agent_process(run.pid)
+    if agent is None:
+        return None
+    return Trail(agent, [entries_backwards(file.handle) for file in _conversation_first(agent)], (SCRIPT_RUNNER,))
+
+
+def turn_began(run: Run) -> datetime | None:
+    agent = agent_process(run.pid)
+    rollouts = _conversation_first(agent) if agent else []
+    return last_turn_began(rollouts[0].handle) if rollouts else None
+
+
+def _conversation_first(agent: Process) -> list[OpenFile]:
+    rollouts = _rollouts(agent)
+    thread = _conversation(rollouts, agent.started_at) if len(rollouts) > 1 else None
+    return sorted(rollouts, key=lambda file: thread_id(file.path) != thread)
 
 
 def agent_process(main_pid: int) -> Process | None:

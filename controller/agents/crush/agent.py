@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from ...model.config import Harness
@@ -13,6 +14,7 @@ from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt
 from ..shared.processes import Process, live_process, writers_of
+from ..shared.trails import Trail
 
 DATABASE = "crush.db"
 REOPENS = "has --session"  # the key, in a run's place, of what its version said
@@ -108,6 +110,21 @@ class Crush(Agent):
         if not {"-y", "--yolo", "run"} & set(run.place.args):
             readings = [reading.given(family[1:]) for reading in readings]
         return combined(readings).observation(session=_conversation(run, agent))
+
+    def trail(self, run: Run) -> Trail | None:
+        from . import calls
+
+        main = live_process(run.pid)
+        agent = main and _agent(main)
+        held = agent and _held_database(agent)
+        return Trail(agent, calls.threads(held)) if agent and held else None
+
+    def turn_began(self, run: Run) -> datetime | None:
+        from . import calls
+
+        main = live_process(run.pid)
+        held = main and _held_database(_agent(main))
+        return calls.turn_began(held) if held else None
 
     def narrate(self, line: str) -> list[str]:
         return [line]

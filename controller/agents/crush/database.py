@@ -72,7 +72,7 @@ def read_outcome(database: Path, session: str) -> Usage:
         rows = connection.execute(_NEWEST_OF_SESSION, [session, MOST_ROWS]).fetchall()
         for position, (row, role, updated) in enumerate(rows):
             moment = records.from_epoch(records.number(updated))
-            parts = (_parts(connection, row) or []) if role == "assistant" else []
+            parts = (parts_of(connection, row) or []) if role == "assistant" else []
             finish = next((field(part, "data") for part in parts if text(part, "type") == "finish"), None)
             if text(finish, "reason") in _ANSWERED:
                 return Usage(last_answer=moment, failure=failure)
@@ -110,7 +110,7 @@ def _read_session(connection: sqlite3.Connection, messages: list[_Message], last
     reply = messages[results]
     if reply.role != "assistant":
         return unfamiliar("Crush's database has a message of an unknown kind", last_event)
-    parts = _parts(connection, reply.row)
+    parts = parts_of(connection, reply.row)
     if parts is None:
         return SessionActivity("unknown" if reply.finished else "working", last_event)
     reasons = [text(part, "data", "reason") for part in parts if text(part, "type") == "finish"]
@@ -133,7 +133,7 @@ def _described(call: object) -> str:
     return short(f"{text(call, 'name')}: {detail}" if detail else text(call, "name"))
 
 
-def _parts(connection: sqlite3.Connection, row: int) -> list[object] | None:
+def parts_of(connection: sqlite3.Connection, row: int) -> list[object] | None:
     """None if they are too long to read."""
     with connection.blobopen("messages", "parts", row, readonly=True) as stored:
         if len(stored) > MOST_PART_BYTES:

@@ -15,3 +15,5 @@ class Entry(NamedTuple):
     tool: str = ""  # of a call
     call: str = ""  # the id that a call and its result share
     failed: bool = False  # of a result
+    unfinished: bool = False  # of a result: its command is still running
+    given: str = ""  # of a call: its arguments, in a form that is equal only for the same call

@@ -1,5 +1,6 @@
 """The parts of telling a one-shot's JSON output that are the same for every agent."""
 
+import json
 from collections.abc import Callable
 
 from .records import Record, parse, text
@@ -28,3 +29,10 @@ def tool_call(name: str, arguments: object) -> str:
 def telling_input(arguments: object) -> str:
     """The one of a tool's arguments that says most about the call."""
     return next(filter(None, (text(arguments, key) for key in _TELLING_INPUTS)), "")
+
+
+def whole_input(arguments: object) -> str:
+    """All of a tool's arguments, less a command's description, which a model may word anew each time."""
+    if isinstance(arguments, dict) and "command" in arguments:
+        arguments = {key: value for key, value in arguments.items() if key != "description"}
+    return json.dumps(arguments, sort_keys=True)

@@ -10,7 +10,7 @@ from ...model.phases import Phase
 from ...model.turns import Ending, LastTurn, Turn
 from ..case import Case
 from ..work import readiness, standstill
-from . import activity, failed_turns, restarts, turns
+from . import activity, failed_turns, restarts, stalls, turns
 
 WAITS = (Need.DIALOG, Need.PERMISSION)
 # An agent on its way out can look like one that waits, so a wait is believed at a second look.
@@ -44,6 +44,8 @@ def _need(case: Case) -> Attention | None:
         at_dialog, detail = case.facts.waiting[case.name]
         usual = "a first-run trust or login dialog" if at_dialog else "a permission prompt or a question"
         return need(Need.DIALOG if at_dialog else Need.PERMISSION, detail or usual)
+    if stall := stalls.needs_its_owner(case):
+        return need(Need.STALLED, stall.detail)
     if last and last.cut and not (record.owes_resume and (record.enabled or record.run) and not record.failed):
         return need(Need.TURN_CUT, _what_cut(last))
     if still := standstill.of(case):
@@ -136,6 +138,8 @@ def way_out(case: Case, attention: Attention) -> str:
             return f"{again} tries now"
         case Need.CANNOT_START:
             return f"`harnessgen logs {name}` shows each try"
+        case Need.STALLED if stalls.needs_its_owner(case):
+            return stalls.way_out(case)
     if turns.is_cut_by_the_brake(case):
         return "`harnessgen brake off --resume` resumes it"
     if case.record.owes_resume or one_shot:

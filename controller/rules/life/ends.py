@@ -6,13 +6,14 @@ from ...model.phases import Phase
 from ...model.readings import Failure
 from ...model.records import Firing
 from ...model.run_events import EXIT_NOT_STARTED, Cause, Exit
+from ...model.tasks import TaskState
 from ...model.turns import Ending
 from ..case import Case
 from ..holding import budgets, closing
 from ..holding.holds import all_holds, holds_on, reasons
 from ..usage import resumes
 from ..usage.resumes import why_paused
-from ..work import one_shots, queue, task_commands
+from ..work import one_shots, outcomes, queue, task_commands
 from . import failed_turns, firings, intent, restarts, turns
 
 
@@ -34,10 +35,11 @@ def after_stop(case: Case, cause: Cause) -> Case:
     if cause is Cause.OPERATOR:
         case = intent.stop(case)  # from here on, `systemctl stop` is `harnessgen stop`
     launch, was_braked = case.record.launch, _is_braked(case)
+    stalled = case.record.stopping is Ending.STALL and not was_braked
     case = resumes.after_stop(turns.end_run(case, _ENDINGS.get(cause, Ending.CLOSE)))
     interrupted = _is_interrupted(case)
     if launch and not firings.is_on_record(case, launch.at):
-        case = firings.note_run(case, "paused" if interrupted else "cancelled", launch.at)
+        case = firings.note_run(case, "paused" if interrupted else "stalled" if stalled else "cancelled", launch.at)
     if cause is Cause.RESTART:
         case = restarts.forget_crashes(failed_turns.retry_now(case)).tell(
             "restart", "Restarted by the operator.", reason="operator"
@@ -51,6 +53,8 @@ def after_stop(case: Case, cause: Cause) -> Case:
             return firings.finish(case, run.outcome)
         if interrupted:
             return firings.finish(case, "paused", detail=why_paused(case))
+        if stalled:
+            return _after_stalled_run(case, run)
         why = {Cause.RESTART: "restarted by the operator", Cause.SYSTEMD: "a logout or a shutdown"}
         detail = why.get(cause) or reasons(holds_on(case)) or "stopped"
         return firings.finish(case, "replaced" if cause is Cause.RESTART else "cancelled", detail=detail)
@@ -136,6 +140,16 @@ def _after_false_start(case: Case, exit: Exit) -> Case:
 
 def _run_again(case: Case, run: Firing) -> Case:
     return case.change(run=replace(run, started_at=None, retrying_since=run.retrying_since or run.started_at))
+
+
+def _after_stalled_run(case: Case, run: Firing) -> Case:
+    """It goes on as the same run, within the same timeout."""
+    if case.record.owes_resume:
+        return _run_again(case, run)
+    detail = case.record.problem or "it stalled"
+    if one_shots.is_for_tasks(case):
+        case = outcomes.end_running(case, TaskState.FAILED, detail)
+    return firings.finish(case.change(failed=False), "failed", detail=detail)
 
 
 def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: bool, on_a_task: bool) -> Case:

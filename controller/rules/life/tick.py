@@ -11,7 +11,7 @@ from ..decision import Decision
 from ..holding import closing
 from ..holding.holds import all_holds, holds_on
 from ..work import handing_over, one_shots, queue
-from . import activity, failed_turns, firings, turns
+from . import activity, failed_turns, firings, stalls, turns
 
 
 def tick(case: Case) -> Decision:
@@ -19,10 +19,11 @@ def tick(case: Case) -> Decision:
     if case.harness.fired:
         case = _keep_watchers(firings.fire_schedule(case))
     holds = holds_on(case)
+    case = stalls.review(case, holds)
     if case.phase in (Phase.QUEUED, Phase.STOPPING, Phase.CLEANING_UP):
         # The unit's hook is about to report who is behind this, and asks these same rules.
         return Decision(case, holds, "leave")
-    if case.record.failed:
+    if case.record.failed or stalls.is_restarting(case):
         return Decision(case, holds, "stop" if case.phase is Phase.RUNNING else "leave")
     if case.harness.fired:
         return _decide_fired(case, holds)

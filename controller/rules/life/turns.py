@@ -42,6 +42,7 @@ TABLE = {
     Ending.RESTART:    Row(RESUME, USUAL,  USUAL,  "a restart"),
     Ending.BRAKE:      Row(REOPEN, USUAL,  USUAL,  "the brake"),
     Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
+    Ending.STALL:      Row(RESUME, RESUME, RESUME, "a restart, as it was stuck in one step or kept repeating it"),
     Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
     Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
     Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its request"),
@@ -50,7 +51,7 @@ TABLE = {
 # fmt: on
 
 # After these a turn goes on in its own conversation even with resume = false.
-INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE, Ending.API_ERROR, Ending.SIGNED_OUT)
+INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE, Ending.STALL, Ending.API_ERROR, Ending.SIGNED_OUT)
 
 
 def begin_run(case: Case, launching: Launching, *, prompted: bool, resumed: bool, before: Usage) -> Case:

@@ -9,6 +9,7 @@ from ...model.events import Priority
 from ...model.work import ErrandReport, Topic
 from ..case import Case
 from ..holding import budgets
+from ..life import stalls
 from . import errands, messages, queue
 
 MOST_UNCHANGED = 3
@@ -64,6 +65,8 @@ def look(case: Case) -> Case:
     idling, most = case.record.work.idling, case.harness.max_idle_prompts
     if not is_wanted(case):
         return case
+    if loop := stalls.needs_its_owner(case):
+        return stall(case, loop.detail)
     if (until := next_look(case)) is None:
         return errands.ask(case, "survey")
     if idling.sent < most or idling.spent:

@@ -1,0 +1,68 @@
+"""The newest tool calls of a run, read only as far back as it takes to say how it is getting on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from .entries import Entry
+from .processes import Process
+
+MOST_ENTRIES = 200  # of one thread
+# Calls that are made together end in any order, so one that still runs may be this far behind the newest.
+FEWEST_ENTRIES = 16
+
+
+class Trail(NamedTuple):
+    agent: Process
+    threads: Sequence[Iterator[Entry]]  # its conversation and then its subagents, each newest first
+    helpers: tuple[str, ...] = ()  # how the names begin of the programs that it runs for itself, and not as tools
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tail:
+    """How one thread's last turn ends. Its calls are newest first."""
+
+    mark: Entry | None = None  # its newest prompt or successful result
+    running: tuple[Entry, ...] = ()
+    repeats: tuple[Entry, ...] = ()  # the last calls that are over, for as long as they are the same and have failed
+
+
+def tail_of(thread: Iterable[Entry]) -> Tail:
+    mark: Entry | None = None
+    results: dict[str, Entry] = {}
+    running: list[Entry] = []
+    repeats: list[Entry] = []
+    in_a_row = True
+    for count, entry in enumerate(islice(thread, MOST_ENTRIES)):
+        if mark is None and (entry.kind == "prompt" or _is_success(entry)):
+            mark = entry
+        if entry.kind in ("prompt", "interruption", "error") or (mark and not in_a_row and count >= FEWEST_ENTRIES):
+            break
+        if entry.kind == "result":
+            results[entry.call] = entry
+        elif entry.kind == "call":
+            result = results.get(entry.call)
+            if result is None or result.unfinished:
+                # Once a later call is over, a command that was left running is one in the background.
+                running += [entry] if result is None or (in_a_row and not repeats) else []
+            elif in_a_row and result.failed and (not repeats or _is_same(entry, repeats[0])):
+                repeats.append(entry)
+            else:
+                in_a_row = False
+    return Tail(mark=mark, running=tuple(running), repeats=tuple(repeats))
+
+
+def running_call(tails: Iterable[Tail], agent: Process) -> Entry | None:
+    """The one to show: the newest, but a command rather than a wait for it."""
+    since = agent.started_at.replace(microsecond=0)
+    calls = (call for tail in tails for call in tail.running if call.at >= since)
+    return max(calls, key=lambda call: (bool(call.text), call.at), default=None)
+
+
+def _is_success(entry: Entry) -> bool:
+    return entry.kind == "result" and not entry.failed and not entry.unfinished
+
+
+def _is_same(one: Entry, other: Entry) -> bool:
+    return (one.tool, one.given) == (other.tool, other.given)

@@ -1,0 +1,52 @@
+"""Since when a running agent has been as it is, and which tool it is in. Only views read these."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..agents.interface import Observation
+from ..agents.shared.entries import Entry
+from ..agents.shared.trails import running_call, tail_of
+from ..base.errors import Refusal
+from ..base.files import stamp
+from ..base.paths import Paths
+from ..base.text import masked, plain
+from ..model.turns import Turn
+from ..store import runs
+from .observing import RunningAgent, observe
+
+LONGEST_CALL = 200
+
+
+def observe_closely(paths: Paths, name: str, running: RunningAgent) -> Observation:
+    seen, (agent, run, _) = observe(paths, name, running, at_screen=True), running
+    if seen.at_dialog or not isinstance(seen.turn, Turn) or seen.turn.activity == "unknown":
+        return seen
+    if seen.turn.activity != "working":
+        return replace(seen, since=seen.turn.last_event or run.started_at)
+    trail = agent.trail(run)
+    call = running_call(map(tail_of, trail.threads), trail.agent) if trail else None
+    began = None if run.one_shot else agent.turn_began(run)
+    return replace(
+        seen, since=max(began or run.started_at, run.started_at), tool=call_words(paths, name, call) if call else ""
+    )
+
+
+def call_words(paths: Paths, name: str, call: Entry) -> str:
+    """One short line with no secret, as `Bash npm test`. Only the tool's name if the run's secrets cannot be known."""
+    secrets = _secrets(paths, name)
+    words = call.tool if secrets is None else f"{call.tool} {call.text}"
+    line = " ".join(masked(plain(words), secrets or ()).split())
+    return line if len(line) <= LONGEST_CALL else f"{line[: LONGEST_CALL - 1]}…"
+
+
+def _secrets(paths: Paths, name: str) -> list[str] | None:
+    """The env_file values that the run was started with."""
+    note = runs.read(paths, name)
+    if note is None or any(str(stamp(Path(file))) != then for file, then in note.env_files.items()):
+        return None
+    from ..config.env_file import read_env_files
+
+    try:
+        return [value for file in note.env_files for value in read_env_files([Path(file)]).values.values()]
+    except Refusal:
+        return None

@@ -1,0 +1,78 @@
+"""Whether a running agent is getting anywhere: from the ends of its records and, once a minute, from its processes."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from ..agents.interface import Observation
+from ..agents.shared.activity import CLOCK_SLACK
+from ..agents.shared.efforts import effort_of, tree_of
+from ..agents.shared.entries import Entry
+from ..agents.shared.processes import Process
+from ..agents.shared.trails import Tail, Trail, running_call, tail_of
+from ..base.paths import Paths
+from ..base.text import plain
+from ..model.config import Harness
+from ..model.stalls import Sample, Signs
+from ..model.turns import Turn
+from ..rules.life import progress
+from ..store import samples
+from .doing import call_words
+from .observing import RunningAgent
+
+
+def read(paths: Paths, harness: Harness, running: RunningAgent, seen: Observation) -> Signs | None:
+    """None if its records cannot be tied to it, so that nothing can be said."""
+    if not isinstance(seen.turn, Turn):
+        return None
+    working = seen.turn.activity == "working" or running.run.one_shot
+    if not working and seen.turn.last_event is None:
+        return Signs()
+    trail = running.agent.trail(running.run)
+    if trail is None or not trail.threads:
+        return None
+    tails, since = list(map(tail_of, trail.threads)), trail.agent.started_at.replace(microsecond=0)
+    sample, quiet = None, 0.0
+    if working and harness.stall_timeout:
+        sample, quiet = _sample(samples.read(paths, harness.name), harness, running.run.started_at, trail, tails)
+    silent, repeated = progress.is_too_quiet(quiet, harness.stall_timeout), _repeated(tails, since)
+    call = running_call(tails, trail.agent) if silent else None
+    return Signs(
+        quiet=quiet,
+        call=call_words(paths, harness.name, call) if call else "",
+        repeated=call_words(paths, harness.name, repeated) if repeated else "",
+        has_succeeded=any(tail.mark and tail.mark.kind == "result" and tail.mark.at >= since for tail in tails),
+        processes=" ".join(plain(tree_of(trail.agent)).split()) if silent or repeated else "",
+        sample=sample,
+    )
+
+
+def _sample(
+    last: Sample | None, harness: Harness, run: datetime, trail: Trail, tails: Sequence[Tail]
+) -> tuple[Sample, float]:
+    """The sample to keep, and for how long the turn has been quiet."""
+    last, taken = last if last and last.run == run else None, time.monotonic()
+    marks = tuple(f"{tail.mark.at.timestamp()} {tail.mark.call[:64]}" for tail in tails if tail.mark)
+    if last and not progress.is_due(last, taken, harness.stall_timeout):
+        return last, 0.0 if progress.has_new_mark(last, marks) else last.quiet
+    tools = (child for child in trail.agent.children() if not child.executable().name.startswith(trail.helpers))
+    children = {f"{child.pid} {child.start_ticks}": child for child in tools}
+    efforts = {key: effort_of(child) for key, child in children.items()}
+    new = Sample(run=run, taken=taken, marks=marks, efforts=efforts)
+    sample = progress.advance(last, new, _serving(children, tails), harness.stall_timeout)
+    return sample, sample.quiet
+
+
+def _serving(children: dict[str, Process], tails: Sequence[Tail]) -> list[str]:
+    """Those that the running calls started. A call that started none is served by an older one, as by an MCP server."""
+    began = min((call.at for tail in tails for call in tail.running), default=None)
+    if began is None:
+        return []
+    return [key for key, child in children.items() if child.started_at + CLOCK_SLACK >= began] or list(children)
+
+
+def _repeated(tails: Sequence[Tail], since: datetime) -> Entry | None:
+    """A subagent's loop is over once its conversation has moved on."""
+    moved_on = max(since, tails[0].mark.at) if tails[0].mark else since
+    loops = (tail.repeats[0] for tail in tails if len(tail.repeats) >= progress.MOST_REPEATS)
+    return next((call for call in loops if call.at >= moved_on), None)

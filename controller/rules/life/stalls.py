@@ -1,0 +1,133 @@
+"""A turn that gets nowhere, in silence or in a loop, and what `stall_action` does about it."""
+
+import shlex
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from ...model.events import Priority
+from ...model.holds import Hold
+from ...model.phases import Phase
+from ...model.stalls import Signs, Stall, Stalls
+from ...model.turns import Ending, Turn
+from ..case import Case
+from ..holding import closing
+from ..holding.holds import all_holds
+from . import activity, progress, turns
+
+MOST_RESTARTS = 5
+
+
+def review(case: Case, holds: tuple[Hold, ...]) -> Case:
+    if case.record.stopping:
+        return case
+    case = _forgive(case)
+    before, found = _episode(case), _found(case)
+    if found is None:
+        # Files that could not be read just now show no progress either.
+        return _keep(case, current=before if case.name not in case.facts.signs else None)
+    if before is None:
+        if holds and not closing.has_no_cap(holds):
+            return case  # the close ends it
+        case = _begin(case, found)
+    return _restart(case) if _wants_restart(case) and case.name not in case.facts.attached else case
+
+
+def is_restarting(case: Case) -> bool:
+    return case.record.stopping is Ending.STALL and case.phase is Phase.RUNNING
+
+
+def turns_on_a_client(case: Case) -> bool:
+    """Nothing is restarted under its user's hands."""
+    return _found(case) is not None and _wants_restart(case)
+
+
+def needs_its_owner(case: Case) -> Stall | None:
+    told = case.harness.stall_action != "none" and not case.record.stopping
+    return _episode(case) if told else None
+
+
+def way_out(case: Case) -> str:
+    name = shlex.quote(case.name)
+    if case.harness.one_shot:
+        return f"`harnessgen logs {name}` shows what it did, and `harnessgen restart {name}` begins its task again"
+    resumes = turns.can_be_prompted(case) and case.harness.resume and _is_working(case)
+    return f"`harnessgen attach {name}` joins its terminal" + (
+        f", and `harnessgen restart {name}` resumes the turn" if resumes else ""
+    )
+
+
+def _episode(case: Case) -> Stall | None:
+    stall, launch = case.record.stalls.current, case.record.launch
+    return stall if stall and launch and launch.at == stall.run and case.phase is Phase.RUNNING else None
+
+
+def _found(case: Case) -> Stall | None:
+    signs, launch, timeout = case.facts.signs.get(case.name), case.record.launch, case.harness.stall_timeout
+    if signs is None or launch is None or case.phase is not Phase.RUNNING:
+        return None
+    if signs.repeated:  # this outlasts the turn, or the agent would be prompted into the same loop again
+        detail = f"the same call failed {progress.MOST_REPEATS} times in a row: {signs.repeated}"
+        return Stall(run=launch.at, detail=detail, looping=True)
+    if _is_working(case) and progress.is_too_quiet(signs.quiet, timeout):
+        where = f" in {signs.call}" if signs.call else ", with no tool call running"
+        return Stall(run=launch.at, detail=f"no progress for {_spelled(timeout)}{where}")
+    return None
+
+
+def _is_working(case: Case) -> bool:
+    turn = activity.turn_of(case)
+    return isinstance(turn, Turn) and turn.activity == "working"
+
+
+def _begin(case: Case, stall: Stall) -> Case:
+    processes = case.facts.signs.get(case.name, Signs()).processes
+    message = f"Stalled: {stall.detail}. Its processes: {processes}."
+    case = case.tell("stall", message, reason="loop" if stall.looping else "no progress", priority=Priority.WARNING)
+    if case.harness.stall_action == "restart" and case.record.stalls.restarts >= MOST_RESTARTS:
+        stall = replace(stall, detail=f"{stall.detail}; {MOST_RESTARTS} restarts have not helped")
+    return _keep(case, current=stall)
+
+
+def _wants_restart(case: Case) -> bool:
+    """Only where the turn would go on at once: any hold would keep it down."""
+    record = case.record
+    if case.harness.stall_action != "restart" or record.stalls.restarts >= MOST_RESTARTS or record.failed:
+        return False
+    wanted = record.run is not None and not record.run.outcome if case.harness.fired else record.enabled
+    resumable = turns.can_be_prompted(case) and case.run_facts is not None and case.run_facts.conversation is not None
+    startable = case.name not in case.facts.masked and not all_holds(case)
+    return wanted and resumable and startable and _is_working(case)
+
+
+def _restart(case: Case) -> Case:
+    stalls = case.record.stalls
+    stall, number = stalls.current, stalls.restarts + 1
+    assert stall
+    message = f"It has stalled: {stall.detail}. Restarting it to resume the turn ({number} of {MOST_RESTARTS})."
+    case = _keep(case, current=None, restarts=number, looped=stalls.looped or stall.looping)
+    return case.change(stopping=Ending.STALL).tell(
+        "stall-restart", message, reason=stall.detail, priority=Priority.WARNING, notify=True
+    )
+
+
+def _forgive(case: Case) -> Case:
+    """The count of restarts ends with the turn, or at a successful call; but a loop may well follow one of those."""
+    record, turn = case.record, activity.turn_of(case)
+    if not record.stalls.restarts:
+        return case
+    if record.launch is None:
+        over = case.phase is Phase.DOWN and not record.owes_resume
+    else:
+        over = isinstance(turn, Turn) and turn.activity == "idle" and turns.is_answered(case)
+    helped = case.facts.signs.get(case.name, Signs()).has_succeeded and not record.stalls.looped
+    return case.change(stalls=Stalls(current=record.stalls.current)) if over or helped else case
+
+
+def _keep(case: Case, **changes: Any) -> Case:
+    return case.change(stalls=replace(case.record.stalls, **changes))
+
+
+def _spelled(length: timedelta) -> str:
+    minutes, seconds = divmod(int(length.total_seconds()), 60)
+    return f"{minutes * 60 + seconds}s" if seconds else f"{minutes}m"

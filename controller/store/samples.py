@@ -1,0 +1,27 @@
+"""The last sample of each agent that is in a turn. If one is lost, its stall clock starts again."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ..base.files import remove
+from ..base.paths import Paths
+from ..model.facts import Facts
+from ..model.stalls import Sample
+from . import catalog, documents
+
+
+def read(paths: Paths, name: str) -> Sample | None:
+    return documents.read(catalog.SAMPLE, paths, Sample, name)
+
+
+def publish(paths: Paths, facts: Facts) -> None:
+    """Writes only a sample that is new. That of a run which could not be read just now stays."""
+    samples: Mapping[str, Sample] = {name: signs.sample for name, signs in facts.signs.items() if signs.sample}
+    kept = {catalog.SAMPLE.path(paths, name) for name in facts.running if name in samples or name not in facts.signs}
+    with suppress(OSError):
+        for stale in set(catalog.SAMPLE.find_all(paths)) - kept:
+            remove(stale)
+    for name, sample in samples.items():
+        if read(paths, name) != sample:
+            with suppress(OSError):
+                documents.write(catalog.SAMPLE, paths, sample, name)
