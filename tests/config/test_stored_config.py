@@ -41,6 +41,8 @@ resume_prompt = "again"
 closed_on = [2026-12-25, "2026-12-28..2027-01-01"]
 daily_tokens = 5
 max_runs_per_day = 2
+stall_timeout = "0"
+stall_action = "restart"
 limits = { mode = "pause", pause_at_percent = 90.5, keep_awake = true }
 unattended = { mode = "on", answer = "default" }
 

@@ -89,7 +89,7 @@ def test_codex_and_crush(agent_host):
 
     host.wait_told("hung", "stall-restart")
     assert "no progress for 5s in exec sleep 900" in host.told("hung")[0]["message"]
-    assert HANG in codex.wait_calls(1, RESUMED)[0]["said"][-2]  # in the same conversation
+    assert codex.wait_calls(1, RESUMED)[0] in codex.calls("write_stdin")  # in the same conversation
     host.cli("stop", "hung")
 
     assert host.wait_told("crush", "stalled") == ["stalled"]  # this version could not reopen its conversation

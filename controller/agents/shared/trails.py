@@ -46,7 +46,7 @@ def tail_of(thread: Iterable[Entry]) -> Tail:
             if result is None or result.unfinished:
                 # Once a later call is over, a command that was left running is one in the background.
                 running += [entry] if result is None or (in_a_row and not repeats) else []
-            elif in_a_row and result.failed and (not repeats or _is_same(entry, repeats[0])):
+            elif in_a_row and result.failed and all(_is_same(entry, each) for each in repeats[:1] or running):
                 repeats.append(entry)
             else:
                 in_a_row = False

@@ -33,6 +33,7 @@ def _without_judged_runs(facts: Facts) -> Facts:
         facts,
         runs={name: run for name, run in facts.runs.items() if name not in stale},
         turns={name: turn for name, turn in facts.turns.items() if name not in stale},
+        signs={name: each for name, each in facts.signs.items() if name not in stale},
         waiting={name: each for name, each in facts.waiting.items() if name not in stale},
     )
 

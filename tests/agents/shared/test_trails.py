@@ -17,7 +17,7 @@ NOW = datetime.now(UTC)
 
 
 def thread(words):
-    """Oldest first: `>` is a prompt, and a call is its command with + (ok), - (failed), ~ (goes on) or ? (no result)."""
+    """Oldest first: `>` is a prompt, and a call is its command with + (ok), - (failed), ~ (goes on) or ? (open)."""
     entries = []
     for number, word in enumerate(words.split()):
         command, end, id = word[:-1], word[-1], str(number)
@@ -34,6 +34,7 @@ def thread(words):
     [
         ("> a+ b+", "2", "", 0),
         ("> a+ b- b- b- b?", "1", "b", 3),
+        ("> a- a- b?", "0", "b", 0),
         ("> a- b- a- a-", "0", "", 2),
         ("> a- a- b+", "3", "", 0),
         ("> a- a? > a-", "3", "", 1),
