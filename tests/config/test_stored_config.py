@@ -117,7 +117,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
                 unnoticed.add(name)
     hours = {"operating_hours", "hours_shutdown", "hours_shutdown_timeout"}
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
-    bounds = {"daily_tokens", "max_runs_per_day", "limits", "unattended"}
+    bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
     assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds}
 
 
