@@ -3,8 +3,9 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from host import HOME
+from host import HOME, unit
 from real_agents import script
+from tables import harness
 
 AUTONOMOUS = {
     "claude-code": {"args": ["--dangerously-skip-permissions"]},
@@ -59,7 +60,7 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_wall_a_close_and_
             script(shell(f"cp ~/mend-{name} broken"), {"text": "broke it"}),
             script(shell("harnessgen ask 'Drop the table?' --blocking --recommend Keep"), {"text": "asked"}),
             script(shell("true") | {"until": "midnight"}),
-            script({"text": "at last", "until": "dawn"}),
+            script(*[{"until": "dawn"}] * 4),  # Claude Code adds a reply of its own at each resume
         ]
         listed = "".join(f"- [ ] Task number {n}.\n  {item}\n" for n, item in enumerate(items, 1))
         host.write(f"{name}.md", f"# Tonight\n\n- [x] Long done\n{listed}")
@@ -119,7 +120,7 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
         assert host.pid(name) == pid and not host.exists(f"work/{name}/ran")
 
         host.cli("send", name, "Long one. " + script({"until": "never"}))
-        host.cli("send", name, "After it.")
+        host.cli("send", name, "After it. " + script({}))
         account.wait_calls(1, "Long one.")
         host.run("tmux", "-S", f"/run/user/1000/harnessgen/tmux-{name}", "send-keys", "Escape")
         host.wait_for(lambda: host.describe(name).get("attention", {}).get("kind") == "turn-cut", "the Esc")
@@ -139,3 +140,102 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
         assert "nobody has typed" in host.cli("send", name, "Not yet.").stdout
 
     in_parallel(use, accounts)
+
+
+STEPS = {"checking": "codex", "offered": "codex", "queued": "codex", "piped": "claude-code", "unseen": "claude-code"}
+
+
+def test_a_task_is_begun_once_whatever_is_killed_at_whichever_step_of_its_hand_over(agent_host):
+    """Each harness is frozen at one step, and then all meet the same fate."""
+    host = agent_host
+    accounts = {name: host.account(name) for name in AUTONOMOUS}
+    host.install(*(accounts[kind].harness(name, first_prompt="Hello.") for name, kind in STEPS.items()))
+
+    def processes(name, program):
+        listed = host.read(f"/sys/fs/cgroup{host.property(name, 'ControlGroup')}/cgroup.procs").split()
+        return [pid for pid in listed if host.read(f"/proc/{pid}/comm").strip() == program]
+
+    def freeze_each_at_its_step(text):
+        for name in STEPS:
+            host.wait_for(lambda name=name: "session" in host.wait_state(name, "running", activity="idle"))
+        host.cli("send", "checking", f"{text} checking.", "--check", "touch began; until [ -e go ]; do sleep 0.2; done")
+        host.wait_for(lambda: host.exists("work/checking/began"))
+        host.stop_controller()
+        frozen = [*processes("offered", "sh"), *processes("queued", "codex"), *processes("piped", "claude")]
+        host.run("kill", "-STOP", *frozen)
+        for name in ("offered", "queued", "piped"):
+            assert "begins now" in host.cli("send", name, f"{text} {name}.").stdout
+        host.wait_for(lambda: '"status": 0' in host.read("/run/user/1000/harnessgen/reports/queued.json"))
+        host.cli("send", "unseen", f"{text} unseen.")
+        accounts["claude-code"].wait_calls(1, f"{text} unseen.")
+        return frozen
+
+    def lose_the_controller(frozen):
+        host.run("kill", "-CONT", *frozen)
+
+    def kill_the_agents(frozen):
+        host.systemctl("kill", "--signal=KILL", *map(unit, STEPS))
+
+    for count, fate in enumerate((lose_the_controller, kill_the_agents, lambda frozen: host.power_cut()), 1):
+        fate(freeze_each_at_its_step(f"Round {count}"))
+        host.sh("touch work/checking/go; systemctl --user start harnessgen.timer")
+        for name, kind in STEPS.items():
+            host.wait_event(name, "task-end", count=count, HARNESS_OUTCOME="done")
+            assert times_said(accounts[kind], f"Round {count} {name}.") == 1
+        host.sh("rm work/checking/*")
+    assert [times_said(accounts[kind], f" {name}.") for name, kind in STEPS.items()] == [3] * len(STEPS)
+
+
+def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
+    host = agent_host
+    claude, codex, crush = map(host.account, ("claude-code", "codex", "crush"))
+    done = script(codex.shell("harnessgen done 'Nothing is left'"), {})
+    host.install(
+        host.notifier(),
+        claude.harness("plain", args=["--settings", '{"disableAllHooks": true}']),
+        claude.harness("looper", idle_prompt="More.", done_when=["test", "-e", "finished"]),
+        codex.harness("finisher", idle_prompt=done, **AUTONOMOUS["codex"]),
+        claude.harness("once", prompt="Own prompt.", auto_accept=True, enabled=False),
+        codex.harness("nightly", prompt="Own prompt.", schedule="@yearly", enabled=False),
+        crush.harness("screen", enabled=False),
+        crush.harness("crushed", prompt="Own prompt.", enabled=False),
+        harness("sleeper"),
+    )
+    host.write("binary", "a\0b")
+    host.write("many.md", "- again\n" * 1001)
+    refusals = {
+        "is empty": ["send", "plain", " "],
+        "not text": ["send", "plain", "--file", "binary"],
+        "No such file": ["send", "plain", "--file", "away"],
+        "would pass 1,000": ["send", "plain", "--each", "--file", "many.md"],
+        "takes no prompt": ["send", "screen", "x"],
+        "is no agent": ["send", "sleeper", "x"],
+        "there is no task": ["tasks", "--cancel", "1"],
+    }
+    for problem, words in refusals.items():
+        (line,) = host.cli(*words, status=1).output.splitlines()
+        assert problem in line
+    assert host.json("tasks", "--all") == []
+
+    pid = host.wait_state("plain", "running", activity="idle")["pid"]
+    host.cli("send", "plain", "--wait", "/by restart")
+    assert host.pid("plain") != pid and times_said(claude, "/by restart") == 1
+
+    host.wait_told("looper", "stalled")
+    host.wait_told("finisher", "done")
+    assert (times_said(claude, "More."), times_said(codex, "harnessgen done '")) == (3, 1)
+    assert host.told("finisher")[-1]["message"].endswith("Nothing is left")
+    host.sh("touch work/looper/finished; harnessgen start looper")
+    host.wait_event("looper", "done", HARNESS_REASON="done_when")
+
+    second_time = "test -e tried || { touch tried; echo $MOCK_API_KEY $CLAUDE_CODE_OAUTH_TOKEN not yet; exit 3; }"
+    for name in ("once", "nightly"):
+        host.cli("send", name, f"Task of {name}.", "--check", second_time)
+    assert "`harnessgen start crushed`" in host.cli("send", "crushed", "Task of crushed.").stdout
+    host.cli("start", "once", "crushed")
+    for name in ("once", "nightly", "crushed"):
+        host.wait_event(name, "task-end", HARNESS_OUTCOME="done")
+    for name, account in (("once", claude), ("nightly", codex)):
+        assert times_said(account, f"Task of {name}.") == times_said(account, "*** not yet") == 1
+    host.wait_state("once", "stopped")
+    assert not any(account.calls("Own prompt.") for account in (claude, codex, crush))
