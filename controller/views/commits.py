@@ -1,19 +1,38 @@
 """What was committed in a workdir, and when. Git is only read: it takes no lock, and runs no hook or filter."""
 
 import os
+import re
 import subprocess
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from ..agents.shared.records import from_epoch
 from ..base.pace import stretched
 from ..model.tasks import Span
 
 TIMEOUT = 10.0
 MOST_ENTRIES = 5000
 # What a repository's own config could otherwise make git run.
-_QUIET = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "log.showSignature=false", "protocol.allow=never")
+_QUIET = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": "/dev/null",
+    "log.showSignature": "false",
+    "diff.autoRefreshIndex": "false",  # it would lock the index, whatever GIT_OPTIONAL_LOCKS says
+}
+_NO_FILTER = {"clean": "", "smudge": "", "process": "", "required": "false"}
+# No config outranks these. A partial clone would fetch what it lacks, with a command of its own choice.
+_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_NO_DIFF_PROGRAM = ("--no-ext-diff", "--no-textconv")
+# A submodule has a config of its own, so git may not look inside one.
+_NO_SUBMODULE = "--ignore-submodules=dirty"
+_GUARDS = {
+    "status": (_NO_SUBMODULE,),
+    **dict.fromkeys(("diff", "diff-files", "diff-index"), (*_NO_DIFF_PROGRAM, _NO_SUBMODULE, "--submodule=short")),
+    **dict.fromkeys(("log", "show"), (*_NO_DIFF_PROGRAM, "--no-diff-merges", "--no-color", "--encoding=UTF-8")),
+}
+_READS_NO_FILE = ("log", "rev-parse", "symbolic-ref")
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am")
 
 
@@ -23,18 +42,38 @@ class Commit(NamedTuple):
     at: datetime
 
 
+class Lines(NamedTuple):
+    added: int = 0
+    removed: int = 0
+
+
 def git(workdir: Path | str, *arguments: str) -> str | None:
-    """None if there is no git, no repository or no answer."""
-    settings = (word for setting in _QUIET for word in ("-c", setting))
-    command = ["git", "--no-optional-locks", "--no-pager", *settings, "-C", str(workdir), *arguments]
+    """None if there is no git, no repository or no answer. The first argument is the subcommand."""
+    verb, settings = arguments[0], dict(_QUIET)
+    if verb not in _READS_NO_FILE:
+        # No switch turns filters off, so each is emptied by name.
+        keys = _run(workdir, ("config", "--list", "--name-only", "-z"), settings)
+        if keys is None:
+            return None
+        filters = {key.rpartition(".")[0] for key in os.fsdecode(keys).split("\0") if key.startswith("filter.")}
+        settings |= {f"{name}.{key}": value for name in filters for key, value in _NO_FILTER.items()}
+    output = _run(workdir, (verb, *_GUARDS.get(verb, ()), *arguments[1:]), settings)
+    return None if output is None else output.decode(errors="replace")
+
+
+def _run(workdir: Path | str, arguments: Sequence[str], settings: Mapping[str, str]) -> bytes | None:
+    command = ["git", "--no-pager", "-C", str(workdir), *arguments]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):  # not with -c, as a filter's name may hold a "="
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     try:
         done = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=stretched(TIMEOUT)
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+    return done.stdout if done.returncode == 0 else None
 
 
 def made_in(workdir: Path | str) -> list[Commit]:
@@ -46,10 +85,11 @@ def made_in(workdir: Path | str) -> list[Commit]:
     before = ""
     for entry in reversed((listed or "").split("\0")[:-1]):
         id, selector, deed, subject = entry.split("\n", 3)
+        at = from_epoch(int(selector.rpartition("{")[2][:-1]))
         if deed.startswith("commit (amend)") and commits and commits[-1].id == before:
             commits.pop()
-        if deed.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
-            commits.append(Commit(id, subject, datetime.fromtimestamp(int(selector.rpartition("{")[2][:-1]), UTC)))
+        if at and deed.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
+            commits.append(Commit(id, subject, at))
         before = id
     return commits
 
@@ -58,3 +98,25 @@ def within(commits: Iterable[Commit], spans: Iterable[Span]) -> list[Commit]:
     """Git tells the time in whole seconds. A task ends a second after its turn, so no second belongs to two."""
     edges = [(span.since.replace(microsecond=0), span.until and span.until.replace(microsecond=0)) for span in spans]
     return [each for each in commits if any(since <= each.at and (not end or each.at < end) for since, end in edges)]
+
+
+def branch_of(workdir: Path | str) -> str | None:
+    """None for a detached head too."""
+    return (git(workdir, "symbolic-ref", "--short", "-q", "HEAD") or "").strip() or None
+
+
+def lines_in(workdir: Path | str, commits: Sequence[Commit]) -> Lines | None:
+    """A merge counts for none."""
+    if not commits:
+        return Lines()
+    listed = git(workdir, "log", "--no-walk", "--format=", "--numstat", *(each.id for each in commits), "--")
+    if listed is None:
+        return None
+    counts = re.findall(r"(?m)^([0-9]+)\t([0-9]+)\t", listed)
+    return Lines(sum(int(added) for added, _ in counts), sum(int(removed) for _, removed in counts))
+
+
+def uncommitted(workdir: Path | str) -> int | None:
+    """How many files in it are changed or new."""
+    listed = git(workdir, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", ".")
+    return None if listed is None else listed.count("\0")
