@@ -15,7 +15,7 @@ IN_A_HARNESS_UNIT = {
     "fire": "fire",
     "errand": "errand",
 }
-SERVICES = {"awake": "awake_holder", "notify": "notifying"}
+SERVICES = {"awake": "awake_holder", "notify": "notifying", "report": "reporting"}
 
 
 def main() -> None:

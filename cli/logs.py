@@ -23,7 +23,7 @@ EVENT_FIELDS = {"harness": "", "event": "_EVENT", "reason": "_REASON", "next": "
 SCREEN_LINES = 50
 
 lines_option = click.option(
-    "--lines", "-n", type=click.IntRange(0, 1_000_000), default=200, show_default=True, help="Journal entries to read."
+    "--lines", "-n", type=click.IntRange(0, 1_000_000), default=200, show_default=True, help="How many entries."
 )
 follow_option = click.option("--follow", "-f", is_flag=True, help="Keep printing; with --json, one object a line.")
 
@@ -34,14 +34,20 @@ Line = tuple[datetime, str, dict[str, object]]
 @click.argument("name")
 @lines_option
 @follow_option
+@click.option("--conversation", is_flag=True, help="What was said and run, in place of the journal.")
 @json_option
-def logs(name: str, lines: int, follow: bool) -> None:
-    """Show a harness's journal, and the screen of its terminal."""
+def logs(name: str, lines: int, follow: bool, conversation: bool) -> None:
+    """Show a harness's journal and screen, or its conversation."""
     paths = Paths.from_environment()
     require_installed(paths)
     facts = Gatherer(paths).read_files().facts
     # One that has left the config still has its past.
     known(name, {*facts.applied.config.harnesses, *facts.state.harnesses})
+    if conversation:
+        from .conversation import print_conversation
+
+        print_conversation(paths, name, lines, follow=follow)
+        return
     journalled = harness_entries(name, lines=lines, follow=follow)
     found = ((entry.time, entry.fields.get("MESSAGE", ""), _event(entry)) for entry in journalled)
     screen = "" if follow else screens.capture(paths, name, SCREEN_LINES)

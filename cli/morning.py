@@ -1,6 +1,5 @@
 """`harnessgen report`: the night, for whoever slept through it."""
 
-from collections import Counter
 from datetime import datetime, timedelta, tzinfo
 
 import click
@@ -11,17 +10,20 @@ from ..controller.base.moments import rfc3339, spoken
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.config.durations import parse_duration
+from ..controller.facts.gathering import Gatherer
 from ..controller.store.zone import local_zone
-from ..controller.views import timeline
+from ..controller.views import digest, effort, tasks, timeline
+from ..controller.views.commits import Commit
+from ..controller.views.deeds import Deeds
 from ..controller.views.morning import Morning, Night, look_back
 from ..controller.views.timeline import Line, Span
-from .arguments import YEARS, parse_time
+from .arguments import YEARS, known, parse_time
 from .asks import as_json
 from .listing import COLOURS
 from .output import json_option, paint, print_json, say, wants_json, warn
 
 MOST_ROWS = 40  # of one timeline; a crash loop makes thousands, and the JSON has them all
-NOTE_LINES = 20
+DAYS_AGO = {"today": 0, "yesterday": 1}
 
 # Why a state began, for the events whose reason does not say it alone.
 CAUSES = {
@@ -44,23 +46,31 @@ ENDINGS = {
 
 
 @click.command(epilog="Example: harnessgen report --since 22:00")
-@click.option("--since", default="24h", show_default=True, metavar="T", help="A time, or how long ago.")
+@click.argument("name", required=False)
+@click.option("--since", default="24h", show_default=True, metavar="T", help="A time, how long ago, or yesterday.")
+@click.option("--verbose", "-v", is_flag=True, help="List each change of state too.")
 @json_option
-def report(since: str) -> None:
-    """Tell what needs you, and what happened while you were away."""
+def report(name: str | None, since: str, verbose: bool) -> None:
+    """Tell what needs you, and what was done while you were away."""
     paths = Paths.from_environment()
     now, zone = machine.now(), local_zone(paths)
-    morning = look_back(paths, parse_since(since, zone, now), now)
+    morning = look_back(paths, parse_since(since, zone, now), now, only=name)
+    if name is not None and not morning.nights:
+        known(name, Gatherer(paths).read_files().facts.applied.config.harnesses)
     for gap in morning.gaps:
         warn(gap)
     if wants_json():
         print_json(_morning_json(morning, zone))
     else:
-        print_morning(morning, zone)
+        print_morning(morning, zone, verbose=verbose, in_full=verbose or name is not None)
 
 
 def parse_since(text: str, zone: tzinfo, now: datetime) -> datetime:
-    if text[-1:] in ("s", "m", "h", "d"):
+    day, _, hour = text.strip().lower().partition(" ")
+    if day in DAYS_AGO:
+        date = now.astimezone(zone).date() - timedelta(days=DAYS_AGO[day])
+        text = f"{date} {hour.strip().zfill(5) if hour else '00:00'}"
+    elif text[-1:] in ("s", "m", "h", "d"):
         try:
             return now - min(parse_duration(text), timedelta(days=365 * (now.year - YEARS[0])))
         except Refusal as refusal:
@@ -71,53 +81,47 @@ def parse_since(text: str, zone: tzinfo, now: datetime) -> datetime:
     return moment
 
 
-def print_morning(morning: Morning, zone: tzinfo) -> None:
-    say("Needs you now" if morning.needs else "Nothing needs you now.")
-    for need in morning.needs:
-        say(f"  {need.harness or 'harnessgen'}: {need.detail}")
-        say(f"    {need.hint}")
-    if morning.advice:
-        say(f"  (`harnessgen doctor` has {morning.advice} other warning{'s' if morning.advice > 1 else ''}.)")
+def print_morning(morning: Morning, zone: tzinfo, *, verbose: bool, in_full: bool) -> None:
+    quiet = [] if in_full else list(filter(digest.is_quiet, morning.nights))
+    busy = [night for night in morning.nights if in_full or not digest.is_quiet(night)]
+    for text in digest.needs(morning):
+        say(text)
     say()
-    say(f"Since {spoken(morning.since.replace(second=0), zone)}")
-    dated = morning.until - morning.since > timedelta(days=6)
-
-    def clock(moment: datetime) -> str:
-        return moment.astimezone(zone).strftime("%Y-%m-%d %H:%M" if dated else "%a %H:%M")
-
+    say(digest.since(morning, zone) + (f"    {digest.LEGEND}" if busy else ""))
     for line in morning.general[-MOST_ROWS:]:
-        say(f"  {clock(line.time)}  {line.message}")
-    for night in morning.nights:
+        say(f"  {digest.clock(line.time, morning, zone)}  {line.message}")
+    for night in busy:
         say()
-        click.echo(f"{one_line(night.name)} is {paint(night.state, COLOURS.get(night.state))}{_summary(night)}")
-        rows = _rows(night)
-        if len(rows) > MOST_ROWS:
-            say(f"  ({len(rows) - MOST_ROWS:,} earlier lines are in `harnessgen report --json`)")
-        for time, state, text in rows[-MOST_ROWS:]:
-            click.echo(f"  {clock(time)}  {paint(f'{state:11}', COLOURS.get(state))} {one_line(text)}")
-        for ask in night.rulings:
-            say(f"  Ask {ask.id}, {clock(ask.asked_at)}: {ask.question}")
-            say(f"    {ask.ruling and ask.ruling.text}")
-        for note in night.notes:
-            say(f"  Hand-off note, {clock(note.modified)}: {note.path}")
-            lines = note.text.expandtabs(4).split("\n")
-            for text in lines[:NOTE_LINES]:
-                say(f"    | {text}")
-            if note.cut or len(lines) > NOTE_LINES:
-                say("    (the file has more)")
+        say(digest.headline(night, morning, digest.name_width(busy)))
+        warnings = () if verbose else digest.warnings(night, morning, zone)
+        for text in (*digest.body(night, morning, zone), *warnings, *digest.notes(night, morning, zone)):
+            say(f"  {text}")
+        if verbose:
+            _print_states(night, morning, zone)
+    if quiet:
+        say()
+        say(digest.quiet_line(quiet))
+
+
+def _print_states(night: Night, morning: Morning, zone: tzinfo) -> None:
+    click.echo(f"  {one_line(night.name)} is {paint(night.state, COLOURS.get(night.state))}{_summary(night)}")
+    rows = _rows(night)
+    if len(rows) > MOST_ROWS:
+        say(f"    ({len(rows) - MOST_ROWS:,} earlier lines are in `harnessgen report --json`)")
+    for time, state, text in rows[-MOST_ROWS:]:
+        clock = digest.clock(time, morning, zone)
+        click.echo(f"    {clock}  {paint(f'{state:11}', COLOURS.get(state))} {one_line(text)}")
 
 
 def _summary(night: Night) -> str:
-    parts = [f"{state} {_length(total)}" for state, total in timeline.totals(night.spans).items()]
-    outcomes = Counter(line.get("OUTCOME").replace("_", " ") for line in night.runs)
-    parts += ["runs: " + ", ".join((f"{count} {outcome}" for outcome, count in outcomes.items()))] if outcomes else []
-    parts += [] if night.tokens is None else [f"{night.tokens:,} tokens"]
+    parts = [f"{state} {digest.length(total)}" for state, total in timeline.totals(night.spans).items()]
+    parts += [] if night.deeds.tokens is None else [f"{night.deeds.tokens:,} tokens"]
     return f" ({'; '.join(parts)})" if parts else ""
 
 
 def _rows(night: Night) -> list[tuple[datetime, str, str]]:
     """Each change of state, and between them whatever else is worth knowing."""
-    rows = [(span.start, span.state, f"{_length(span.end - span.start):7} {_why(span)}") for span in night.spans]
+    rows = [(span.start, span.state, f"{digest.length(span.end - span.start):7} {_why(span)}") for span in night.spans]
     causes = {id(span.cause) for span in night.spans}
     others = (*night.closes, *night.pauses, *night.runs, *night.troubles)
     rows += [(line.time, "", f"{'':7} {line.message}") for line in others if id(line) not in causes]
@@ -138,12 +142,6 @@ def _why(span: Span) -> str:
 def _outcome(line: Line) -> str:
     outcome, reason = line.get("OUTCOME"), line.get("REASON")
     return outcome.replace("_", " ") + ("" if reason == outcome else f" ({reason})")
-
-
-def _length(length: timedelta) -> str:
-    seconds = round(length.total_seconds())
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{seconds}s" if seconds < 60 else (f"{hours}h" if hours else "") + (f"{minutes}m" if minutes else "")
 
 
 def _morning_json(morning: Morning, zone: tzinfo) -> dict[str, object]:
@@ -173,12 +171,36 @@ def _night_json(night: Night, zone: tzinfo) -> dict[str, object]:
         "pauses": [_line_json(line, zone) for line in night.pauses],
         "runs": [_line_json(line, zone) | {"outcome": line.get("OUTCOME")} for line in night.runs],
         "troubles": [_line_json(line, zone) for line in night.troubles],
-        "tokens": night.tokens,
+        "tokens": night.deeds.tokens,
         "handoff": [
             {"path": str(note.path), "modified": rfc3339(note.modified, zone), "text": note.text, "cut": note.cut}
             for note in night.notes
         ],
         "rulings": [as_json(ask, zone) for ask in night.rulings],
+        **_deeds_json(night.deeds, zone),
+    }
+
+
+def _deeds_json(deeds: Deeds, zone: tzinfo) -> dict[str, object]:
+    def seconds(length: timedelta | None) -> int | None:
+        return None if length is None else round(length.total_seconds())
+
+    def listed(commits: list[Commit]) -> list[dict[str, str]]:
+        return [{"id": commit.id, "subject": commit.subject} for commit in commits]
+
+    spent = deeds.effort
+    return {
+        "worked_seconds": None if spent.worked is None else seconds(effort.length(spent.worked)),
+        "idle_seconds": seconds(spent.idle),
+        "paused_seconds": seconds(effort.length(spent.paused)),
+        "tasks": [tasks.as_json(task, listed(deeds.task_commits.get(task.order.id, [])), zone) for task in deeds.tasks],
+        "branch": deeds.branch,
+        "commits": listed(deeds.commits),
+        "lines": deeds.lines and deeds.lines._asdict(),
+        "uncommitted": deeds.uncommitted,
+        "last_message": deeds.last_message,
+        "cost_usd": deeds.cost_usd,
+        "usage": [{"window": rise.window, "from": rise.start, "to": rise.end} for rise in deeds.usage],
     }
 
 

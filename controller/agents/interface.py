@@ -149,6 +149,14 @@ class Agent(AgentTraits):
         """Of a terminal agent that is working."""
         return None
 
+    def begun_between(self, place: Place, start: datetime, end: datetime) -> list[str]:
+        """The conversations begun there in that time, oldest first, for an agent whose one-shot may name none."""
+        return []
+
+    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
+        """The dollars that it recorded for a conversation from `since` on. `told`: the totals that its hooks saw."""
+        return None
+
     def starting_mode(self, invocation: Invocation) -> str | None:
         """The permission mode that its arguments or settings start it in, if they name one."""
         return None

@@ -151,6 +151,7 @@ DAEMON_KEYS = _by_name(
     Key("watch_config", kinds.BOOLEAN, "Reload when a config file changes."),
     Key("resident", kinds.BOOLEAN, "Keep the controller running between ticks."),
     Key("notify_command", kinds.COMMAND, "A program and its arguments, given each notification as JSON on stdin."),
+    Key("report_at", kinds.TIME_OF_DAY, "When the report is sent as a notification, each day."),
 )
 
 LIMITS_KEYS = _by_name(

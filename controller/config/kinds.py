@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -145,6 +145,12 @@ def _duration_or_off(value: object, _folder: Path) -> timedelta:
     return timedelta(0) if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
 
 
+def _time_of_day(value: object, _folder: Path) -> time:
+    if not re.fullmatch(_TIME_PATTERN, text := _string(value, "07:30")):
+        raise Refusal(f"{quoted(text)} is not a time of day", hint='write it like "07:30", from 00:00 to 23:59')
+    return time.fromisoformat(text.zfill(5))
+
+
 def _stored_triggers(value: object, folder: Path) -> tuple[Trigger, ...]:
     if not isinstance(value, dict):
         raise wrong_type(value, "a table")
@@ -183,6 +189,7 @@ def choice(*options: str, aliases: Mapping[str, str] | None = None) -> Kind:
 
 
 _MOST_SECONDS = int(LONGEST.total_seconds())
+_TIME_PATTERN = "^([01]?[0-9]|2[0-3]):[0-5][0-9]$"
 _TEXT_SCHEMA = {"type": "string", "pattern": r"\S"}
 _TEXTS_SCHEMA = {"type": "array", "items": _TEXT_SCHEMA}
 
@@ -199,6 +206,7 @@ PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [st
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
 DURATION_OR_OFF = Kind(_duration_or_off, _TEXT_SCHEMA, format_duration)
 TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
+TIME_OF_DAY = Kind(_time_of_day, {"type": "string", "pattern": _TIME_PATTERN}, lambda at: f"{at:%H:%M}")
 HOURS = Kind(_hours, {"anyOf": [_TEXT_SCHEMA, {"const": False}]}, lambda hours: hours.expression)
 DAYS_OFF = Kind(
     _days_off,

@@ -20,6 +20,7 @@ from ..base.files import Stamp
 from ..base.pace import stretched
 from ..facts import agent_facts
 from ..model.facts import Facts
+from ..rules import daily_report
 from ..rules.next_change import next_change
 from ..store import catalog, documents, last_listing, reloads
 from ..store.zone import share_zone
@@ -138,7 +139,7 @@ class Resident:
             )
             last_listing.save(paths, [row.line() for row in rows], self._stamps, now, until)
         latest = now + (WITH_AGENTS_EVERY if outcome.agents else DECIDE_AT_LEAST_EVERY)
-        return min(latest, until or latest)
+        return min(latest, until or latest, daily_report.next_due(outcome.facts, now) or latest)
 
     async def _follow_agents(self) -> None:
         while await self._agents_due.wait():

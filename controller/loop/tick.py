@@ -20,16 +20,17 @@ from ..model.awake_reasons import AwakeReason
 from ..model.events import HOURS_CHANGED, Event, Priority
 from ..model.facts import Facts
 from ..model.phases import Phase
+from ..rules import daily_report
 from ..rules.decision import Action, Plan
 from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage import pauses
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, backstop, claims, crossings, faults, samples
+from ..store import awake_file, backstop, claims, crossings, faults, reported, samples
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
-from ..systemd.services import AWAKE
+from ..systemd.services import AWAKE, REPORT
 from ..systemd.units import unit_of, watchers_of
 from . import work_effects
 from .sweeping import Sweeper
@@ -110,6 +111,7 @@ class Ticker:
         if not blocked:
             work_effects.carry_out(self.paths, plan)
         self._sweeper.sweep(facts)
+        await self._start_report(facts)
         return Outcome(facts, plan, gathered.agents, gathered.observations, blocked)
 
     def _report_blocked(self, error: Refusal | None) -> None:
@@ -165,6 +167,12 @@ class Ticker:
             elif awake_file.exists(self.paths):
                 awake_file.forget(self.paths)
                 await self.manager.queue("StopUnit", AWAKE)  # the holder would leave by itself, unless it is stuck
+
+    async def _start_report(self, facts: Facts) -> None:
+        due = facts.applied.config.report_at and daily_report.owed(facts, reported.last_sent(self.paths), machine.now())
+        if due and reported.take_try(self.paths, due):
+            with suppress(CallFailed):  # masked
+                await self.manager.queue("StartUnit", REPORT)
 
     def _just_tried(self, name: str) -> bool:
         claim = claims.read(self.paths, "start", name)

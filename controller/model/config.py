@@ -1,7 +1,7 @@
 """A validated config."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta, tzinfo
+from datetime import time, timedelta, tzinfo
 from pathlib import Path
 from typing import Literal
 
@@ -111,6 +111,7 @@ class Config:
     watch_config: bool = True
     resident: bool = True
     notify_command: tuple[str, ...] = ()
+    report_at: time | None = None
     # The top-level tables. Each harness has them merged in already; a project's harnesses start from them.
     limits: Limits = Limits()
     unattended: Unattended = Unattended()

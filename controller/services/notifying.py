@@ -64,7 +64,8 @@ async def _deliver(paths: Paths, notification: Notification) -> None:
             _complain(paths, f"The {notification.event} notification was not delivered: {error.problem}.", notification)
 
     summary = one_line(f"{notification.harness or 'harnessgen'}: {notification.event}")
-    shown = desktop.show(paths, summary, one_line(notification.message), critical=notification.priority == "error")
+    lines = notification.message.split("\n") if notification.event == "report" else [notification.message]
+    shown = desktop.show(paths, summary, "\n".join(map(one_line, lines)), critical=notification.priority == "error")
     await asyncio.gather(attempt(shown), attempt(_run_command(paths, notification)))
 
 

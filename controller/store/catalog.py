@@ -55,6 +55,9 @@ MOUNT_POINTS = File("state", "asks/.*", Form.FOREIGN)
 DONE = File("state", "asks/done-*.json", version=1)  # here, because a sandboxed agent may write nowhere else
 OPEN_TASK = File("state", "tasks/open/*.json", version=1)
 ENDED_TASK = File("state", "tasks/ended/*.json", version=1)
+USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)
+COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)
+REPORTED = File("state", "reported.json", version=1)
 HANDOFF = File("state", "handoff/*", Form.FOREIGN)
 
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)
@@ -81,6 +84,7 @@ TERMINAL_SOCKET = File("runtime", "tmux-*", Form.FOREIGN)
 # In a folder of its own, as the runtime folder's stamp is one of those that it depends on.
 LAST_LISTING = File("runtime", "listing/lines.json")
 NOTIFICATION = File("runtime", "notifications/*.json")
+REPORT_TRIED = File("runtime", "daily-report-tried", Form.TEXT)
 AWAKE_REASONS = File("runtime", "waits.json")
 AWAKE_WARNED = File("runtime", "awake-warned", Form.TEXT)
 ASKS_BUSY = File("runtime", "asks-busy", Form.MARKER)

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from . import catalog, documents
 # Past this the oldest gives way; the journal has them all.
 MAX_WAITING = 256
 MAX_TEXT = 2000
+MAX_MORE = 6000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,13 +49,16 @@ def waiting(paths: Paths) -> list[Path]:
     return sorted(folder(paths).glob("[!.]*"))
 
 
-def add(paths: Paths, event: Event) -> None:
+def add(paths: Paths, event: Event, more: Sequence[str] = ()) -> None:
+    """`more` are lines to go under its message."""
     host = os.uname().nodename
     others = f" Its account is also that of {', '.join(event.others)}." if event.others else ""
+    below = "".join(f"\n{one_line(line)}" for line in more)
+    below = below if len(below) <= MAX_MORE else f"{below[:MAX_MORE]}…"
     notification = Notification(
         event="forced-stop" if event.fields.get("HARNESS_CLOSE") == "cap" else event.kind,
         harness=event.harness,
-        message=one_line(f"{event.harness or 'harnessgen'} on {host}: {event.message}{others}")[:MAX_TEXT],
+        message=one_line(f"{event.harness or 'harnessgen'} on {host}: {event.message}{others}")[:MAX_TEXT] + below,
         reason=one_line(event.reason)[:MAX_TEXT],
         next=rfc3339(event.next) if event.next else None,
         time=rfc3339(machine.now()),

@@ -114,6 +114,10 @@ class StateFile:
             saved = self.save_or_keep(state)
         elif contents.unsaved or state != contents.state:
             self.save(state)
+        if state.accounts != contents.state.accounts:
+            from . import figures  # rare, and every unit hook imports this module
+
+            figures.note_usage(self._paths, contents.state, state)
         for name in contents.stops.intersection(names):
             documents.make_parent(catalog.NOTED_STOP, self._paths)
             catalog.NOTED_STOP.path(self._paths, name).unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from .units import CONTROLLER, TICK, TIMER
 
 AWAKE = "harnessgen-awake.service"
 NOTIFY = "harnessgen-notify.service"
+REPORT = "harnessgen-report.service"
 BACKSTOP = "harnessgen-backstop.service"
 BACKSTOP_TIMER = "harnessgen-backstop.timer"
 BACKSTOP_PATH = "harnessgen-backstop.path"
@@ -16,10 +17,10 @@ BACKSTOP_DROP_IN = f"{TIMER}.d/backstop.conf"
 PACKAGED = Path("/usr/lib/systemd/user")
 
 # What each service passes to the executable.
-ARGUMENTS = {CONTROLLER: "controller", TICK: "tick", AWAKE: "unit awake", NOTIFY: "unit notify"}
+ARGUMENTS = {CONTROLLER: "controller", TICK: "tick", AWAKE: "unit awake", NOTIFY: "unit notify", REPORT: "unit report"}
 DROP_INS = {service: f"{service}.d/installation.conf" for service in ARGUMENTS}
 # Each trigger comes before the service that it would start again.
 STOP_ORDER = (
-    *(TIMER, CONTROLLER, TICK, "harnessgen-awake.path", AWAKE, "harnessgen-notify.path", NOTIFY),
+    *(TIMER, CONTROLLER, TICK, "harnessgen-awake.path", AWAKE, REPORT, "harnessgen-notify.path", NOTIFY),
     *(BACKSTOP_TIMER, BACKSTOP_PATH, BACKSTOP, BACKSTOP_NOTIFY),
 )

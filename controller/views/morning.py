@@ -1,30 +1,31 @@
 """What happened while the user was away, and what waits for them."""
 
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ..agents.registry import AGENTS
 from ..agents.shared import records
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..config.env_file import read_env_files
-from ..facts import listening
 from ..model.attention import Need
 from ..model.events import Priority
-from ..model.readings import is_session_id
+from ..model.tasks import Task, TaskState
 from ..rules.asks import Ask
 from ..rules.case import Case
 from ..rules.usage import resumes
 from ..store import asks_file
 from ..store.handoff import handoff_folder
 from ..systemd.journal import LAST_SCREEN
-from . import history, timeline
+from . import effort, history, timeline
+from .deeds import Deeds, Reader
 from .doctor.examining import examine
 from .doctor.finding import Finding
+from .masking import gist
 from .status import pause_outlook, status_of
 from .surveying import Survey, survey
 from .timeline import Line, Span
@@ -56,7 +57,7 @@ class Night:
     state: str
     spans: list[Span]
     lines: list[Line]
-    tokens: int | None
+    deeds: Deeds
     notes: list[Note]
     rulings: list[Ask]  # the automatic ones
 
@@ -70,7 +71,12 @@ class Night:
 
     @property
     def runs(self) -> list[Line]:
-        return [line for line in self.lines if line.get("OUTCOME")]
+        return [line for line in self.lines if line.kind == "run-end"]
+
+    @property
+    def warnings(self) -> list[Line]:
+        """Less the ends of tasks, which are told with the tasks."""
+        return [each for each in filter(_is_trouble, self.lines) if each.kind == "run-end" or not each.get("OUTCOME")]
 
     @property
     def troubles(self) -> list[Line]:
@@ -93,9 +99,11 @@ class Morning:
     gaps: list[str]  # what the report could not see
 
 
-def look_back(paths: Paths, since: datetime, now: datetime) -> Morning:
+def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None = None) -> Morning:
+    """With `only`, it has that harness or none."""
     seen = survey(paths)
-    findings = examine(paths, seen)
+    findings = [each for each in examine(paths, seen) if only in (None, each.harness or only)]
+    endless = [each for each in _pauses_with_no_end(seen) if only in (None, each.harness)]
     lines, gaps = _read_journal(since, seen)
     try:
         asks = asks_file.read(paths).book.asks
@@ -111,13 +119,20 @@ def look_back(paths: Paths, since: datetime, now: datetime) -> Morning:
         for name in names if line.kind == timeline.BOOT_ENDED else filter(None, [line.harness]):
             by_harness[name].append(line)
 
+    reader = Reader(paths, effort.Period(since, now))
+    nights = [
+        _night(paths, seen, reader, name, by_harness[name], rulings, since, now)
+        for name in names
+        if only in (None, name)
+    ]
     needs = [each for each in findings if each.severity == "error" or each.id in _WAITING_ON_THE_USER]
+    failed = (task for night in nights for task in night.deeds.tasks if task.progress.state is TaskState.FAILED)
     return Morning(
         since=since,
         until=now,
-        needs=[*needs, *_pauses_with_no_end(seen)],
+        needs=[*needs, *endless, *map(failed_task, failed)],
         advice=sum(each.severity == "warning" and each not in needs for each in findings),
-        nights=[_night(paths, seen, name, by_harness[name], rulings, since, now) for name in names],
+        nights=nights,
         general=[
             line
             for line in lines
@@ -138,7 +153,14 @@ def _read_journal(since: datetime, seen: Survey) -> tuple[list[Line], list[str]]
 
 
 def _night(
-    paths: Paths, seen: Survey, name: str, lines: list[Line], rulings: list[Ask], since: datetime, now: datetime
+    paths: Paths,
+    seen: Survey,
+    reader: Reader,
+    name: str,
+    lines: list[Line],
+    rulings: list[Ask],
+    since: datetime,
+    now: datetime,
 ) -> Night:
     row = seen.rows.get(name)
     case, state = (row.decision.case, status_of(row.decision).state) if row else (None, "removed")
@@ -149,7 +171,7 @@ def _night(
         state=state,
         spans=spans,
         lines=[line for line in lines if line.time >= since and line.harness],
-        tokens=_tokens(case, timeline.sessions(lines, since), since) if case else None,
+        deeds=reader.deeds(row, spans, lines) if row else Deeds(effort=effort.of_a_program(spans, one_shot=False)),
         notes=_notes(paths, case, None if was_paused else since) if case else [],
         rulings=[ask for ask in rulings if ask.harness == name],
     )
@@ -169,15 +191,12 @@ def _pauses_with_no_end(seen: Survey) -> list[Finding]:
     ]
 
 
-def _tokens(case: Case, journalled: set[str], since: datetime) -> int | None:
-    agent, record = AGENTS.get(case.harness.adapter), case.record
-    if agent is None:
-        return None
-    sessions = {*journalled, *record.spending.tallies, *(run.session for run in record.history if run.session)}
-    sessions |= {record.conversation.session} if record.conversation else set()
-    place = listening.last_place(case.harness, record)
-    counted = [agent.tokens(place, session, since, "") for session in filter(is_session_id, sessions)]
-    return sum(tokens for tokens, _ in filter(None, counted)) if any(counted) else None
+def failed_task(task: Task) -> Finding:
+    order, why = task.order, gist(task.progress.detail, 200)
+    detail = f'task {order.id} failed: "{gist(order.text, 80)}"' + (f" ({why})" if why else "")
+    return Finding(
+        "task-failed", "warning", order.harness, detail, f"see `harnessgen tasks {shlex.quote(order.harness)} --all`"
+    )
 
 
 def _notes(paths: Paths, case: Case, since: datetime | None) -> list[Note]:

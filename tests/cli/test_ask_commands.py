@@ -238,6 +238,6 @@ def test_the_doctor_tells_open_from_stale(paths, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize("since", ["yesterday", "0x1h", "2999-01-01", ""])
+@pytest.mark.parametrize("since", ["tomorrow", "yesterday noon", "0x1h", "2999-01-01", ""])
 def test_a_report_needs_a_time_in_the_past(since):
     assert "--since" in cli("report", "--since", since, status=2).stderr

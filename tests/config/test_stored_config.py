@@ -15,6 +15,7 @@ EVERY_KEY = """
 resident = false
 watch_config = false
 notify_command = ["tell", ""]
+report_at = "0:00"
 
 [limits]
 mode = "warn"

@@ -175,8 +175,11 @@ class Host:
 
     def config_text(self, *tables):
         """The tables as one file, in this host's controller mode."""
-        mode = [] if self.resident else ["[daemon]\nresident = false\n"]
-        return "\n".join(textwrap.dedent(table) for table in [*tables, *mode])
+        text = "\n".join(map(textwrap.dedent, tables))
+        if self.resident:
+            return text
+        text += "" if "[daemon]\n" in text else "\n[daemon]\n"
+        return text.replace("[daemon]\n", "[daemon]\nresident = false\n")
 
     def write_config(self, *tables):
         """Replace the config in one step, so that a tick never reads half of it."""

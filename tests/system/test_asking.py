@@ -188,7 +188,7 @@ def test_asks_outlive_a_power_cut_and_the_report_tells_the_night(host):
     assert [ruling["answer"] for ruling in nights["asker"]["rulings"]] == ["(auto-accepted overnight) SQLite"]
     assert [note["text"] for note in nights["asker"]["handoff"]] == ["Next: the parser"]
 
-    text = host.cli("report", "--since", "12:30").stdout
+    text = host.cli("report", "--since", "12:30", "--verbose").stdout
     assert text.startswith("Needs you now") and "harnessgen answer 2 --default" in text
     assert "office is off-hours (off-hours 2h" in text and "running 30m" in text and "Run 1" not in text
 

@@ -127,6 +127,11 @@ class ClaudeCode(Agent):
     def turn_began(self, run: Run) -> datetime | None:
         return sessions.status_changed(run)
 
+    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
+        from .cost import cost_since
+
+        return cost_since(sessions.transcript_of(session, place), since, told)
+
     def starting_mode(self, invocation: Invocation) -> str | None:
         # With no hooks, no change of mode would be reported.
         return permission_modes.starting_mode(invocation.place) if self.runs_hooks(invocation) else None

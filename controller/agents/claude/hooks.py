@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ...base import machine
 from ...base.paths import Paths
-from ...model.readings import Report
+from ...model.readings import Report, is_session_id
 from ...store import crossings, reports
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
-from ..shared.records import Record, text
+from ..shared.records import Record, number, text
 from ..shared.wind_down import MOST_REFUSALS, Scope, last_word
 from . import wind_down
 from .permission_modes import AUTONOMOUS_MODES, PERMISSION_MODES
@@ -77,9 +77,13 @@ def _is_supervised(call: Call) -> bool:
 
 
 def _status_line(call: Call) -> None:
+    from ...store import figures
     from .usage import status_line_readings
 
     reports.add(call.paths, call.name, Report(readings=status_line_readings(call.payload, machine.now())))
+    session, dollars = text(call.payload, "session_id"), number(call.payload, "cost", "total_cost_usd")
+    if is_session_id(session) and dollars is not None:
+        figures.note_cost(call.paths, call.name, session, float(dollars))
 
 
 def _wind_down(call: Call) -> Record | None:

@@ -1,7 +1,7 @@
 """Crush: its command lines, and which database is its own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..interface import Agent, Observation, Run
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt
+from ..shared.entries import Entry
 from ..shared.processes import Process, live_process, writers_of
 from ..shared.trails import Trail
 
@@ -90,6 +91,21 @@ class Crush(Agent):
         from .database import read_outcome
 
         return read_outcome(_default_database(place), session)
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        from .entries import entries_backwards
+
+        return entries_backwards(_default_database(place), session)
+
+    def begun_between(self, place: Place, start: datetime, end: datetime) -> list[str]:
+        from .database import conversations_begun
+
+        return conversations_begun(_default_database(place), start, end)
+
+    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
+        from .database import read_cost
+
+        return read_cost(_default_database(place), session, since)
 
     def observe(self, run: Run) -> Observation:
         from .database import read_sessions

@@ -56,7 +56,11 @@ def _entries(connection: sqlite3.Connection, row: int, role: object, at: datetim
                 at, "call", telling_input(given), text(data, "name"), text(data, "id"), given=whole_input(given)
             )
         elif text(part, "type") == "tool_result":
-            content = text(data, "content")
-            failed = bool(field(data, "is_error") or (text(data, "name") == "bash" and _EXITED.search(content)))
-            unfinished = bool(_GOES_ON.match(content))
-            yield Entry(at, "result", content, call=text(data, "tool_call_id"), failed=failed, unfinished=unfinished)
+            yield result_of(data, at)
+
+
+def result_of(data: object, at: datetime) -> Entry:
+    content = text(data, "content")
+    failed = bool(field(data, "is_error") or (text(data, "name") == "bash" and _EXITED.search(content)))
+    unfinished = bool(_GOES_ON.match(content))
+    return Entry(at, "result", content, call=text(data, "tool_call_id"), failed=failed, unfinished=unfinished)

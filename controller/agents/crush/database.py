@@ -24,6 +24,7 @@ FROM messages AS message LEFT JOIN sessions ON sessions.id = session_id
 ORDER BY message.rowid DESC LIMIT ?
 """
 _NEWEST_OF_SESSION = "SELECT rowid, role, updated_at FROM messages WHERE session_id = ? ORDER BY rowid DESC LIMIT ?"
+_BEGUN_BETWEEN = "SELECT id FROM sessions WHERE parent_session_id IS NULL AND created_at BETWEEN ? AND ? ORDER BY rowid"
 _TURN_ENDS = ("end_turn", "canceled", "error", "max_tokens", "permission_denied", "content_filter")
 _ANSWERED = ("end_turn", "tool_use", "max_tokens", "permission_denied")
 # Each of these starts a process or returns at once, unless it is asking for approval.
@@ -59,6 +60,13 @@ def newest_conversation(database: Path, since: datetime) -> str | None:
     return None
 
 
+def conversations_begun(database: Path, start: datetime, end: datetime) -> list[str]:
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        rows = connection.execute(_BEGUN_BETWEEN, [int(start.timestamp()), int(end.timestamp())])
+        return [session for (session,) in rows if is_session_id(text(session))]
+    return []
+
+
 def has_conversation(database: Path, session: str) -> bool:
     with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
         return connection.execute("SELECT 1 FROM sessions WHERE id = ?", [session]).fetchone() is not None
@@ -79,6 +87,15 @@ def read_outcome(database: Path, session: str) -> Usage:
             if position == 0 and moment:
                 failure = failure_in(finish, moment)
     return Usage(failure=failure)
+
+
+def read_cost(database: Path, session: str, since: datetime) -> float | None:
+    """Crush keeps one total, so it tells nothing of a conversation that began earlier. Without prices that stays 0."""
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        for cost, created in connection.execute("SELECT cost, created_at FROM sessions WHERE id = ?", [session]):
+            if (records.number(created) or 0) >= int(since.timestamp()):
+                return records.number(cost) or None
+    return None
 
 
 def _read(connection: sqlite3.Connection, since: int) -> list[SessionActivity]:

@@ -203,3 +203,40 @@ def test_only_a_version_with_the_option_reopens_a_conversation(stage, database):
     stage.start({"writes": [database]})
     assert CRUSH.session_status(session, new) == "in-use"
     assert CRUSH.ask_program(str(program.rename(program.with_name("wrapper"))), {"HELP": "--session"}) == {}
+
+
+def told(stage, session):
+    return [(entry.kind, entry.text) for entry in CRUSH.entries(stage.place, session)][::-1]
+
+
+def test_each_conversation_is_told_in_order(stage, database):
+    insert(database, ROWS)
+    prompt = ("prompt", "do the task")
+    assert [told(stage, session) for session in dict.fromkeys(row["session_id"] for row in ROWS)] == [
+        [prompt, ("call", "sleep 3"), ("result", "no output"), ("words", "done")],
+        [prompt],
+        [prompt],
+        [prompt, ("error", "its turn ended in an error")],
+        [prompt, ("words", "tui done"), prompt, ("interruption", "")],
+    ]
+
+
+def test_a_long_conversation_is_told_whole_but_for_junk_summaries_and_a_reply_that_still_streams(stage, database):
+    long = {**ROWS[0], "parts": [{"type": "text", "data": {"text": "é" * 200_000}}]}
+    odd = [{**ROWS[3], "parts": "junk"}, {**ROWS[3], "is_summary_message": 1}, {**ROWS[3], "finished_at": None}]
+    insert(database, [{**row, "id": str(id)} for id, row in enumerate([long, *ROWS[1:4] * 30, *odd])])
+    found = told(stage, ROWS[0]["session_id"])
+    assert found[0] == ("prompt", "é" * 200_000) and len(found) == 91
+    database.write_text("junk")
+    assert told(stage, ROWS[0]["session_id"]) == []
+
+
+def test_its_cost_is_known_only_of_a_priced_conversation_that_began_in_the_period(stage, database):
+    session, began = ROWS[0]["session_id"], datetime(2027, 1, 4, tzinfo=UTC)
+    insert(database, ROWS[:1])
+    found = []
+    for cost, since in ((0, began), (1.5, began), (1.5, began + timedelta(hours=1))):
+        with closing(sqlite3.connect(database)) as connection, connection:
+            connection.execute("UPDATE sessions SET cost = ?, created_at = ?", [cost, int(began.timestamp())])
+        found.append(CRUSH.cost(stage.place, session, since, ()))
+    assert found == [None, 1.5, None]

@@ -1,0 +1,52 @@
+"""harnessgen-report.service: send the report as a notification. No tick may wait for git or a transcript."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..facts.gathering import Gatherer
+from ..model.events import Event, Priority
+from ..rules import daily_report
+from ..store import reported, spool
+from ..store.announcing import announce
+from ..views import digest
+from ..views.morning import Morning, look_back
+
+
+def main(paths: Paths) -> int:
+    try:
+        _send_if_owed(paths)
+    except Refusal as refusal:
+        message = f"The daily report could not be made: {refusal}."
+        announce(paths, Event("report-failed", None, message, refusal.problem, priority=Priority.WARNING))
+        return 1
+    return 0
+
+
+def _send_if_owed(paths: Paths) -> None:
+    facts, last_sent, now = Gatherer(paths).read_files().facts, reported.last_sent(paths), machine.now()
+    due = daily_report.owed(facts, last_sent, now)
+    if due is None:
+        return
+    morning = look_back(paths, daily_report.period_start(due, last_sent), now)
+    count = len(morning.needs)
+    needs = f"{digest.counted(count, 'thing')} need{'s' if count == 1 else ''} you" if count else "nothing needs you"
+    event = Event("report", None, f"{digest.since(morning, facts.zone)}: {needs}.", "report_at")
+    spool.add(paths, event, more=list(_lines(morning, facts.zone)))
+    announce(paths, event)
+    reported.note_sent(paths, due, now)
+
+
+def _lines(morning: Morning, zone: tzinfo) -> Iterator[str]:
+    busy = [night for night in morning.nights if not digest.is_quiet(night)]
+    yield from digest.needs(morning) if morning.needs else ()
+    for night in busy:
+        yield digest.headline(night, morning, digest.name_width(busy))
+        yield from (
+            f"  {text}" for text in (*digest.body(night, morning, zone), *digest.warnings(night, morning, zone))
+        )
+    if quiet := list(filter(digest.is_quiet, morning.nights)):
+        yield digest.quiet_line(quiet)
+    yield from (f"({gap})" for gap in morning.gaps)

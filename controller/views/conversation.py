@@ -1,0 +1,43 @@
+"""A harness's newest conversation, whether or not its agent is up."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..agents import programs
+from ..agents.registry import AGENTS
+from ..agents.shared.entries import Entry
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..facts import listening, observing
+from ..model.config import Harness
+from ..model.facts import Facts
+from ..model.places import Place
+from ..model.records import Record
+
+
+def newest_entries(paths: Paths, facts: Facts, harness: Harness) -> Iterator[Entry]:
+    """Newest first, and not yet masked."""
+    if harness.adapter not in AGENTS:
+        raise Refusal(f"{harness.name} is no agent, so it has no conversation", hint="leave out --conversation")
+    # First, as no tick may have seen this run yet.
+    for agent, run, _ in observing.running_agents(paths, [harness.name], facts).values():
+        if session := agent.session(run):
+            return agent.entries(run.place, session)
+    record = facts.state.harnesses.get(harness.name, Record())
+    place, known = place_of(harness, record), record.conversation
+    if known and known.adapter in AGENTS:
+        return AGENTS[known.adapter].entries(place, known.session)
+    agent = AGENTS[harness.adapter]
+    for firing in filter(None, (record.run, *reversed(record.history))):
+        start, end = firing.started_at, firing.ended_at or machine.now()
+        begun = agent.begun_between(place, start, end) if start and not firing.session else []
+        if session := firing.session or next(reversed(begun), None):
+            return agent.entries(place, session)
+    return iter(())
+
+
+def place_of(harness: Harness, record: Record) -> Place:
+    """With its arguments, which may name the folder of its records."""
+    place = replace(listening.last_place(harness, record), args=tuple(programs.expand(harness, harness.args)))
+    return place if record.conversation else replace(place, workdir=programs.workdir_of(harness))

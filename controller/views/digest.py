@@ -1,0 +1,171 @@
+"""The report in words, as the terminal and the daily notification both have it. Each string is one line."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta, tzinfo
+
+from ..base.moments import spoken
+from ..model.readings import SEVEN_DAY, WINDOW_NAMES
+from ..model.tasks import TaskState
+from . import effort
+from .deeds import Deeds
+from .effort import Effort, Period
+from .masking import gist
+from .morning import Morning, Night
+
+CELLS = 24
+WORKING, SOME_WORK, IDLE, PAUSED, DOWN = "▇▃▁░·"
+LEGEND = f"{WORKING} working  {SOME_WORK} a little  {IDLE} idle  {PAUSED} paused  {DOWN} down"
+NAME_WIDTH = 24
+MOST_NEEDS = 20
+MOST_COMMITS = 5
+MOST_FAILURES = 3
+MOST_WARNINGS = 3
+NOTE_LINES = 20
+ENDED = (TaskState.DONE, TaskState.FAILED, TaskState.CANCELLED)
+
+
+def needs(morning: Morning) -> Iterator[str]:
+    yield "Needs you now" if morning.needs else "Nothing needs you now."
+    for need in morning.needs[:MOST_NEEDS]:
+        yield f"  {need.harness or 'harnessgen'}: {need.detail}"
+        yield f"    {need.hint}"
+    if len(morning.needs) > MOST_NEEDS:
+        yield f"  ({len(morning.needs) - MOST_NEEDS:,} more are in `harnessgen report --json`)"
+    if morning.advice:
+        yield f"  (`harnessgen doctor` has {counted(morning.advice, 'other warning')}.)"
+
+
+def since(morning: Morning, zone: tzinfo) -> str:
+    return f"Since {spoken(morning.since.replace(second=0), zone)}"
+
+
+def clock(moment: datetime, morning: Morning, zone: tzinfo) -> str:
+    dated = morning.until - morning.since > timedelta(days=6)
+    return moment.astimezone(zone).strftime("%Y-%m-%d %H:%M" if dated else "%a %H:%M")
+
+
+def is_quiet(night: Night) -> bool:
+    """It may have been up, but nothing came of it and nothing went wrong."""
+    deeds = night.deeds
+    begun = any(task.progress.state is not TaskState.QUEUED for task in deeds.tasks)
+    did = effort.length(deeds.effort.worked or ()) or deeds.commits or deeds.last_message or deeds.tokens or begun
+    return not (did or night.warnings or night.pauses or night.runs or night.notes or night.rulings)
+
+
+def quiet_line(nights: Sequence[Night]) -> str:
+    def one(night: Night) -> str:
+        idle, queued = night.deeds.effort.idle, len(night.deeds.tasks)
+        remarks = [night.state, idle and f"idle {length(idle)}", queued and f"{counted(queued, 'task')} queued"]
+        return f"{night.name} ({', '.join(str(remark) for remark in remarks if remark)})"
+
+    return f"Quiet: {', '.join(map(one, nights))}"
+
+
+def headline(night: Night, morning: Morning, name_width: int) -> str:
+    bar = strip(night.deeds.effort, Period(morning.since, morning.until))
+    return "   ".join(
+        filter(None, (night.name.ljust(name_width), bar, _times(night.deeds.effort), _spent(night.deeds)))
+    )
+
+
+def name_width(nights: Sequence[Night]) -> int:
+    return min(NAME_WIDTH, max((len(night.name) for night in nights), default=0))
+
+
+def strip(spent: Effort, whole: Period) -> str:
+    """A cell shows the most that happened in it, so that a short run is not lost."""
+
+    def cell(part: Period) -> str:
+        up, paused = effort.length(spent.up, part), effort.length(spent.paused, part)
+        worked = up if spent.worked is None else effort.length(spent.worked, part)
+        if worked:
+            return WORKING if worked >= (part.end - part.start) / 2 else SOME_WORK
+        return PAUSED if paused > up else IDLE if up else DOWN
+
+    step = (whole.end - whole.start) / CELLS
+    return "".join(cell(Period(whole.start + step * n, whole.start + step * (n + 1))) for n in range(CELLS))
+
+
+def _times(spent: Effort) -> str:
+    times = {"up": effort.length(spent.up)} if spent.worked is None else {"worked": effort.length(spent.worked)}
+    times |= {"idle": spent.idle or timedelta(), "paused": effort.length(spent.paused)}
+    return ", ".join(f"{what} {length(total)}" for what, total in times.items() if total >= timedelta(seconds=0.5))
+
+
+def _spent(deeds: Deeds) -> str:
+    rises = [rise for rise in deeds.usage if rise.window == SEVEN_DAY] or deeds.usage
+    parts = [f"{WINDOW_NAMES[each.window]} {each.start:.0f}% → {each.end:.0f}%" for each in rises]
+    if deeds.cost_usd:
+        parts.append(f"${deeds.cost_usd:,.2f}" if deeds.cost_usd >= 0.005 else "under $0.01")
+    elif deeds.tokens:
+        parts.append(counted(deeds.tokens, "token"))
+    return ", ".join(parts)
+
+
+def body(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
+    deeds = night.deeds
+    yield from filter(None, (_tasks(deeds), runs(night), _repository(deeds)))
+    for commit in reversed(deeds.commits[-MOST_COMMITS:]):
+        yield f"  {commit.id[:7]} {gist(commit.subject, 100)}"
+    if len(deeds.commits) > MOST_COMMITS:
+        yield f"  and {len(deeds.commits) - MOST_COMMITS:,} earlier"
+    if deeds.last_message:
+        yield f'Last said: "{gist(deeds.last_message, 300)}"'
+    for ask in night.rulings:
+        yield f"Ask {ask.id}, {clock(ask.asked_at, morning, zone)}: {ask.question}"
+        yield f"  {ask.ruling and ask.ruling.text}"
+
+
+def warnings(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
+    if (more := len(night.warnings) - MOST_WARNINGS) > 0:
+        yield f"({counted(more, 'earlier warning')}: `harnessgen report --verbose`)"
+    for line in night.warnings[-MOST_WARNINGS:]:
+        yield f"{clock(line.time, morning, zone)}  {line.message}"
+
+
+def notes(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
+    for note in night.notes:
+        yield f"Hand-off note, {clock(note.modified, morning, zone)}: {note.path}"
+        lines = note.text.expandtabs(4).split("\n")
+        yield from (f"  | {text}" for text in lines[:NOTE_LINES])
+        if note.cut or len(lines) > NOTE_LINES:
+            yield "  (the file has more)"
+
+
+def _tasks(deeds: Deeds) -> str:
+    states = Counter(task.progress.state for task in deeds.tasks)
+    parts: list[str] = []
+    for state in filter(states.get, (*ENDED, TaskState.BLOCKED, TaskState.RUNNING, TaskState.QUEUED)):
+        parts.append(f"{states[state]:,} {state}" if parts else f"{counted(states[state], 'task')} {state}")
+        if state is TaskState.FAILED:
+            orders = [task.order for task in deeds.tasks if task.progress.state is state]
+            named = [
+                f'"{gist(each.text, 50)}"' + (f" ({gist(each.check, 40)})" if each.check else "") for each in orders
+            ]
+            parts[-1] += ": " + ", ".join(named[:MOST_FAILURES]) + (", …" if len(named) > MOST_FAILURES else "")
+    return "".join(("" if not n else "; " if ": " in parts[n - 1] else ", ") + part for n, part in enumerate(parts))
+
+
+def runs(night: Night) -> str:
+    outcomes = Counter(line.get("OUTCOME").replace("_", " ") for line in night.runs)
+    return "runs: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()) if outcomes else ""
+
+
+def _repository(deeds: Deeds) -> str:
+    if not (deeds.commits or deeds.uncommitted):
+        return ""
+    made = counted(len(deeds.commits), "commit") if deeds.commits else "no commits"
+    lines = f", +{deeds.lines.added:,} -{deeds.lines.removed:,}" if deeds.commits and deeds.lines else ""
+    left = f"; {counted(deeds.uncommitted, 'file')} uncommitted" if deeds.uncommitted else ""
+    return f"{deeds.branch or 'HEAD'}: {made}{lines}{left}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def length(span: timedelta) -> str:
+    seconds = round(span.total_seconds())
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{seconds}s" if seconds < 60 else (f"{hours}h" if hours else "") + (f"{minutes}m" if minutes else "")
