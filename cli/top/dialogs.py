@@ -1,17 +1,20 @@
 """The questions that a key puts to the user. Escape always leaves with nothing done."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Input, Static
+from textual.widgets import Input, Static, TextArea
 
-from ...controller.base.text import one_line
+from ...controller.base.text import one_line, plain
 from ...controller.rules.asks import Ask
 from ..asks import terms
+from .source import Result
 
 Words = tuple[str, ...]
 
@@ -35,7 +38,7 @@ class Dialog(ModalScreen[Words | None]):
     ]
     AUTO_FOCUS = "Input"
 
-    def __init__(self, lines: Sequence[str], keys: str, entry: Input | None = None) -> None:
+    def __init__(self, lines: Sequence[str], keys: str, entry: Input | TextArea | None = None) -> None:
         super().__init__()
         self._lines, self._keys, self._entry = lines, keys, entry
 
@@ -52,11 +55,15 @@ class Dialog(ModalScreen[Words | None]):
 
 
 class Confirm(Dialog):
-    BINDINGS = [Binding("y,enter", "agree"), Binding("n,q", "dismiss(None)")]
+    BINDINGS = [Binding("y", "agree"), Binding("enter", "agree_at_enter"), Binding("n,q", "dismiss(None)")]
 
-    def __init__(self, verb: str, name: str) -> None:
-        super().__init__([f"{verb.capitalize()} {name}? A turn in progress is cut short."], f"y {verb}s it")
-        self._words = verb, "--", name
+    def __init__(self, lines: Sequence[str], deed: str, words: Words, *, at_enter: bool = False) -> None:
+        super().__init__(lines, f"y {deed}")
+        self._words, self._at_enter = words, at_enter
+
+    def action_agree_at_enter(self) -> None:
+        if self._at_enter:
+            self.action_agree()
 
     def action_agree(self) -> None:
         self.dismiss(self._words)
@@ -70,6 +77,82 @@ class Lease(Dialog):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(("start", f"--for={event.value.strip()}", "--", self._harness))
+
+
+class Deny(Dialog):
+    def __init__(self, name: str, prompt: str) -> None:
+        entry = Input(placeholder="a reason for the agent, if you like")
+        super().__init__([f"Deny {name} this?", f"  {prompt}"], "Enter denies it", entry)
+        self._harness = name
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(("deny", "--", self._harness, *filter(None, [event.value.strip()])))
+
+
+class Send(Dialog):
+    """The command reads `text` on its standard input. An Input would keep only the first line of a paste."""
+
+    DEFAULT_CSS = "Send TextArea, Send TextArea:focus { height: 8; margin-top: 1; border: round $primary; }"
+    BINDINGS = [Binding("enter", "send", priority=True), Binding("ctrl+j", "new_line", priority=True)]
+    AUTO_FOCUS = "TextArea"
+
+    def __init__(self, name: str, draft: str) -> None:
+        self._area, self._harness = TextArea(draft), name
+        super().__init__([f"A task for {name}:"], "Enter sends it   ^j new line", self._area)
+
+    @property
+    def text(self) -> str:
+        return self._area.text
+
+    def on_mount(self) -> None:
+        self._area.move_cursor(self._area.document.end)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "scroll"  # the arrows are the editor's
+
+    def action_new_line(self) -> None:
+        self._area.insert("\n")
+
+    def action_send(self) -> None:
+        if self.text.strip():
+            self.dismiss(("send", "--", self._harness, "-"))
+
+
+class Logs(ModalScreen[None]):
+    DEFAULT_CSS = """
+    Logs { background: $background; }
+    Logs Static { padding: 0 1; }
+    Logs .keys { color: $text-muted; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+    BINDINGS = [Binding("escape,q,o", "dismiss"), Binding("c", "switch"), Binding("r", "read")]
+    AUTO_FOCUS = "VerticalScroll"
+
+    def __init__(self, name: str, run: Callable[..., Result]) -> None:
+        super().__init__()
+        self._harness, self._run, self._conversation = name, run, False
+        self._body, self._keys = Static("Reading…"), Static(classes="keys")
+
+    def compose(self) -> ComposeResult:
+        yield VerticalScroll(self._body)
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self.action_read()
+
+    def action_switch(self) -> None:
+        self._conversation = not self._conversation
+        self.action_read()
+
+    def action_read(self) -> None:
+        other = "journal" if self._conversation else "conversation"
+        self._keys.update(Text(one_line(f"↑↓ scroll   c {other}   r reads again   Esc closes   ({self._harness})")))
+        self._read("logs", *(["--conversation"] if self._conversation else []), "--", self._harness)
+
+    @work(exclusive=True)
+    async def _read(self, *words: str) -> None:
+        result = await asyncio.to_thread(self._run, *words)
+        self._body.update(Text(plain(result.output) or "There is nothing yet."))
+        self.query_one(VerticalScroll).scroll_end(animate=False)
 
 
 class Answer(Dialog):

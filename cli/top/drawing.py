@@ -1,32 +1,40 @@
 """A snapshot as styled text. Every string goes into a Text, which reads no markup."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
-from itertools import chain
 from pathlib import Path
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from ...controller.base.text import one_line
 from ...controller.model.config import zone_of
 from ...controller.model.events import Priority
 from ...controller.model.readings import WINDOW_NAMES, Reading
-from ...controller.rules.asks import Ask
+from ...controller.model.tasks import TaskState
+from ...controller.rules.case import Case
 from ...controller.rules.usage import accounts, pauses
+from ...controller.views.masking import gist
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
 from ...controller.views.timeline import Line
 from .. import hours, listing
-from .source import Snapshot
+from .needs import Need
+from .source import Inside, Snapshot
 
 COLUMNS = ("NAME", "STATE", "NEXT", "ACTIVITY")
 NAME_WIDTH = 24
+LEAST_ACTIVITY = 16
 DAY_WIDTH = len("Mon ")
-WEEK_WIDTH = DAY_WIDTH + 24 * 60 // hours.MINUTES_PER_CELL + len("24")
+DAY_CELLS = 24 * 60 // hours.MINUTES_PER_CELL
+WORDY_BAR = 40  # columns, from which there is room for "resets"
 NOW_MARK = "▼"
 WITHOUT_DATE_WITHIN = timedelta(days=6)
 
+_NO_WORDS = re.compile(r"[\s\u2500-\u259f]*")  # lines and blocks
+_TASK_STYLES = {TaskState.RUNNING: "green", TaskState.BLOCKED: "yellow"}
 _LINE_STYLES = {f"{Priority.ERROR:d}": "red", f"{Priority.WARNING:d}": "yellow"}
 
 
@@ -44,7 +52,10 @@ def heading(snapshot: Snapshot) -> Text:
     failed = f"{counts.pop('failed')} failed  " if "failed" in counts else ""
     others = ", ".join(f"{count} {state}" for state, count in counts.most_common())
     time = f"{snapshot.now.astimezone(snapshot.zone):%a %H:%M %Z}"
-    return Text.assemble(("harnessgen", "bold"), f"  {time}  ", (failed, "bold red"), (others, "dim"))
+    brake = "the brake is on  " if snapshot.braked else ""
+    return Text.assemble(
+        ("harnessgen", "bold"), f"  {time}  ", (brake, "bold yellow"), (failed, "bold red"), (others, "dim")
+    )
 
 
 def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
@@ -61,20 +72,34 @@ def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
     return name, line_of(status.state, style), line_of(upcoming), line_of(listing.notes(line))
 
 
-def week(row: Row) -> Text:
+def fit_activity(rows: Sequence[tuple[Text, ...]], width: int) -> None:
+    """The last column takes the room that is left. The sentence under the table has the whole of it."""
+    others = zip(map(Text, COLUMNS[:-1]), *(row[:-1] for row in rows), strict=True)
+    room = width - sum(max(cell.cell_len for cell in column) for column in others) - 2 * len(COLUMNS)
+    for row in rows:
+        row[-1].truncate(max(room, LEAST_ACTIVITY), overflow="ellipsis")
+
+
+def week(row: Row, width: int) -> Text:
+    """On one line, in as many cells a day as there is room for."""
     case = row.decision.case
     now = case.now.astimezone(zone_of(case.harness, case.facts.zone))
-    ruler, *days = hours.draw_week(case)
-    lines = [Text(ruler, "dim")]
-    for weekday, day in enumerate(days):
-        line = Text(day[: WEEK_WIDTH - len("24")])
+    cells = next((count for count in (24, 16, 12, 8) if 7 * (count + len(" Mo")) - 1 <= width), 6)
+    each, days = DAY_CELLS // cells, []
+    for weekday, day in enumerate(hours.draw_week(case)[1:]):
+        fine = day[DAY_WIDTH : DAY_WIDTH + DAY_CELLS]
+        marks = [_coarse(fine[at : at + each]) for at in range(0, DAY_CELLS, each)]
         if weekday == now.weekday():
-            at = DAY_WIDTH + (now.hour * 60 + now.minute) // hours.MINUTES_PER_CELL
-            line = Text.assemble((day[:DAY_WIDTH], "bold"), line[DAY_WIDTH:at], (NOW_MARK, "bold"), line[at + 1 :])
-        line.highlight_regex("[█▒]+", "cyan")
-        line.highlight_regex("·+", "dim")
-        lines.append(line)
-    return stacked(lines)
+            marks[(now.hour * 60 + now.minute) * cells // (24 * 60)] = NOW_MARK
+        days.append(Text.assemble((day[:2], "bold" if weekday == now.weekday() else ""), "".join(marks)))
+    line = Text(" ", no_wrap=True).join(days)
+    line.highlight_regex("[█▒]+", "cyan")
+    line.highlight_regex("·+", "dim")
+    return line
+
+
+def _coarse(marks: str) -> str:
+    return marks[0] if len(set(marks)) == 1 else "▒" if {"█", "▒"} & set(marks) else "x"
 
 
 def week_title(row: Row) -> Text:
@@ -83,32 +108,35 @@ def week_title(row: Row) -> Text:
     return line_of(f"{week.expression if week else 'Any hour'}  {NOW_MARK} now {case.now.astimezone(zone):%H:%M %Z}")
 
 
-def usage(snapshot: Snapshot, selected: Row | None, width: int, height: int) -> Text:
-    """As many whole accounts as fit, that of the selected harness first."""
-    rows = [*filter(None, [selected]), *snapshot.rows.values()]
-    cases = [row.decision.case for row in rows if row.decision.case.harness.limits.mode != "off"]
-    blocks: dict[str, list[Text]] = {}
-    for case in cases:
-        if (folder := case.record.account) and folder not in blocks:
-            account = pauses.account_of(case)
-            past_threshold = {
-                reading.window for reading in accounts.past_threshold(account, case.harness.limits, case.now)
-            }
-            bars = [_bar(each, each.window in past_threshold, snapshot, width) for each in accounts.highest(account)]
-            blocks[folder] = [line_of(_from_home(folder), "bold"), *(bars or [line_of("no reading yet", "dim")])]
-    shown, notice = list(blocks.values()), list[Text]()
-    while len(shown) > 1 and sum(map(len, shown)) + len(notice) > height:
-        shown.pop()
-        more = len(blocks) - len(shown)
-        notice = [line_of(f"and {more} more account{'s' if more > 1 else ''}", "dim")]
-    lines = [*chain(*shown), *notice]
-    return stacked(lines or [line_of("no account yet" if cases else "limits are off", "dim")])
+def usage(snapshot: Snapshot, selected: Row | None, width: int, most: int) -> tuple[Text, Text]:
+    """A title, and a line for each of the first `most` accounts: that of the selected harness comes first."""
+    found: dict[str, Case] = {}
+    for case in (row.decision.case for row in (*filter(None, [selected]), *snapshot.rows.values())):
+        if case.record.account and (case.harness.limits.mode != "off" or pauses.account_of(case).readings):
+            found.setdefault(_from_home(case.record.account), case)
+    shown, more = list(found.items())[:most], len(found) - most
+    name_width = min(max((cell_len(name) for name, _ in shown), default=0), max(9, width // 6))
+    lines = [_account(name, name_width, case, snapshot, width) for name, case in shown]
+    title = "Usage" + (f" (and {more} more account{'s' if more > 1 else ''})" if more > 0 else "")
+    return line_of(title), stacked(lines)
+
+
+def _account(name: str, name_width: int, case: Case, snapshot: Snapshot, width: int) -> Text:
+    label = line_of(name if cell_len(name) <= name_width else f"…{name[1 - name_width :]}", "bold")
+    label.truncate(name_width, pad=True)
+    account = pauses.account_of(case)
+    past = {reading.window for reading in accounts.past_threshold(account, case.harness.limits, case.now)}
+    room = (width - name_width) // len(WINDOW_NAMES) - 2
+    bars = [_bar(each, each.window in past, snapshot, room) for each in accounts.highest(account)]
+    return Text("  ").join([label, *(bars or [line_of("no reading yet", "dim")])])
 
 
 def _bar(reading: Reading, past_threshold: bool, snapshot: Snapshot, width: int) -> Text:
     label = f"{WINDOW_NAMES.get(reading.window, reading.window)} "
-    figure = " " + accounts.brief(reading).removeprefix(label).rjust(len("97.4%"))
-    reset = f"  resets {_clock(reading.resets_at, snapshot.zone)}" if reading.resets_at and width >= 44 else ""
+    figure = " " + f"{'≥' if reading.lower_bound else ''}{int(reading.percent)}%".rjust(len("100%"))
+    verb = " resets " if width >= WORDY_BAR else " → "
+    reset = f"{verb}{_clock(reading.resets_at, snapshot.zone)}" if reading.resets_at else ""
+    reset = reset.ljust(len(f"{verb}Mon 00:00"))
     length = max(4, min(30, width - len(label + figure + reset)))
     filled = round(length * min(100, reading.percent) / 100)
     bar = ("█" * filled, "cyan" if past_threshold else "green"), ("░" * (length - filled), "dim")
@@ -120,10 +148,47 @@ def _from_home(folder: str) -> str:
     return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else folder
 
 
-def ask_line(ask: Ask) -> Text:
-    kind = " (blocking)" if ask.blocking else " (dialog)" if ask.dialog else ""
-    who = line_of(f"{ask.id} {ask.harness}{kind}: ", "bold yellow" if ask.wakes else "bold")
-    return Text.assemble(who, one_line(ask.question), no_wrap=True, overflow="ellipsis")
+def need_line(need: Need) -> Text:
+    who = line_of(f"{need.harness}{need.label}: ", need.style)
+    return Text.assemble(who, one_line(need.text), no_wrap=True, overflow="ellipsis")
+
+
+def screen(text: str, height: int) -> Text:
+    """Its end, without the blank lines and the rules that would fill a small panel."""
+    lines = [line.rstrip() for line in text.expandtabs(4).split("\n") if not _NO_WORDS.fullmatch(line)]
+    return stacked(map(line_of, lines[-height:])) if lines else line_of("It has no screen.", "dim")
+
+
+def queue(inside: Inside, height: int) -> Text:
+    tasks = sorted(inside.queue, key=lambda task: task.progress.state is not TaskState.RUNNING)
+    lines = [
+        Text.assemble(
+            (f"{task.order.id:>4} ", "dim"),
+            (f"{task.progress.state:8}", _TASK_STYLES.get(task.progress.state, "")),
+            one_line(gist(task.order.text, 300)),
+        )
+        for task in tasks
+    ]
+    if len(lines) > height > 1:
+        more = f"{len(lines) - height + 1}{'+' if inside.more else ''}"
+        lines[height - 1 :] = [line_of(f"     and {more} more", "dim")]
+    return stacked(lines or [line_of("It has no tasks.", "dim")])
+
+
+def inside_title(inside: Inside, views: Sequence[str], view: str) -> Text:
+    count = f" ({len(inside.queue)}{'+' if inside.more else ''})" if inside.queue else ""
+    tabs = (
+        Text(each.capitalize() + (count if each == "queue" else ""), "" if each == view else "not bold dim")
+        for each in views
+    )
+    return Text(" · ").join(tabs)
+
+
+def keys(labels: Sequence[tuple[str, str]], width: int) -> Text:
+    """On one line if they fit, or else on two."""
+    each = [Text.assemble((key, "bold yellow"), f" {label}") for key, label in labels]
+    half = len(each) if Text("  ").join(each).cell_len <= width else len(each) // 2
+    return stacked(Text("  ").join(part) for part in (each[:half], each[half:]) if part)
 
 
 def journal(lines: Sequence[Line], zone: tzinfo) -> Text:

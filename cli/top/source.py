@@ -1,24 +1,33 @@
 """All that the screen reads from the machine, and does to it."""
 
 import subprocess
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice
 from typing import NamedTuple
 
 from ...controller.base import machine
 from ...controller.base.errors import Refusal
+from ...controller.base.files import Stamp, stamp
 from ...controller.base.paths import Paths
+from ...controller.facts import screens
+from ...controller.model.tasks import Task, TaskState
 from ...controller.rules.asks import Ask
-from ...controller.store import asks_file
+from ...controller.store import asks_file, catalog, task_files
 from ...controller.store.installation import own_executable
 from ...controller.systemd.journal import LAST_SCREEN
-from ...controller.views import history
+from ...controller.views import history, tasks
+from ...controller.views.deeds import masked_task
+from ...controller.views.masking import mask_for
 from ...controller.views.rows import Row
 from ...controller.views.surveying import survey
 from ...controller.views.timeline import Line
 from ..showing import troubles
 
 JOURNAL_LINES = 60
+SCREEN_LINES = 100
+MOST_TASKS = 50  # of one harness
+FAILED_WITHIN = timedelta(hours=24)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +38,20 @@ class Snapshot:
     asks: list[Ask]  # the open ones
     lines: list[Line]
     troubles: list[str]
+    failed: list[Task] = field(default_factory=list)  # lately, and masked
+
+    @property
+    def braked(self) -> bool:
+        return any(row.decision.case.facts.braked for row in self.rows.values())
+
+
+class Inside(NamedTuple):
+    """What is read only of the selected harness. It is masked."""
+
+    name: str = ""
+    screen: str = ""
+    queue: tuple[Task, ...] = ()
+    more: bool = False  # the queue goes on
 
 
 class Result(NamedTuple):
@@ -41,6 +64,7 @@ class Source:
 
     def __init__(self, paths: Paths) -> None:
         self._paths, self._executable = paths, own_executable()
+        self._failed: tuple[Stamp, list[Task]] = (None, [])
 
     def look(self) -> Snapshot:
         seen = survey(self._paths)
@@ -55,14 +79,35 @@ class Source:
             lines = [line for line in history.latest(JOURNAL_LINES) if line.kind != LAST_SCREEN]
         except Refusal as refusal:
             found.append(refusal.problem)
-        zone = seen.gathered.facts.zone
-        return Snapshot(now=machine.now(), zone=zone, rows=seen.rows, asks=asks, lines=lines, troubles=found)
+        now, zone = machine.now(), seen.gathered.facts.zone
+        failed = [
+            each for each in self._failed_tasks(seen.rows) if now - (each.progress.ended_at or now) < FAILED_WITHIN
+        ]
+        return Snapshot(now=now, zone=zone, rows=seen.rows, asks=asks, lines=lines, troubles=found, failed=failed)
 
-    def run(self, *words: str, on_terminal: bool = False) -> Result:
+    def _failed_tasks(self, rows: dict[str, Row]) -> list[Task]:
+        """Read again only when a task has ended."""
+        if (version := stamp(catalog.ENDED_TASK.parent(self._paths))) != self._failed[0]:
+            owners, found = task_files.ids_by_owner(catalog.ENDED_TASK, self._paths), []
+            for case in (row.decision.case for name, row in rows.items() if task_files.owner_key(name) in owners):
+                newest = islice(tasks.ended_tasks(self._paths, case.name, case.record.work), MOST_TASKS)
+                mask = mask_for(case.harness)
+                found += [masked_task(task, mask) for task in newest if task.progress.state is TaskState.FAILED]
+            self._failed = version, found
+        return self._failed[1]
+
+    def look_inside(self, row: Row) -> Inside:
+        case = row.decision.case
+        queue = list(islice(tasks.open_tasks(self._paths, case.name, case.record.work), MOST_TASKS + 1))
+        mask = mask_for(case.harness)
+        masked = tuple(masked_task(task, mask) for task in queue[:MOST_TASKS])
+        return Inside(case.name, screens.capture(self._paths, case.name, SCREEN_LINES), masked, len(queue) > MOST_TASKS)
+
+    def run(self, *words: str, on_terminal: bool = False, text: str = "") -> Result:
         try:
             done = subprocess.run(
                 [self._executable, *words],
-                stdin=None if on_terminal else subprocess.DEVNULL,
+                input=None if on_terminal else text,
                 stdout=None if on_terminal else subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=not on_terminal,  # closing our terminal must not cut a stop short

@@ -17,8 +17,9 @@ def test_its_keys_steer_real_units(host):
 
     terminal.wait_match(r"evening +off-hours +opens Mon 18:00 UTC")
     terminal.wait_match(r"shell +running")
-    terminal.press("t")
     terminal.wait_text("Inside the agent")
+    terminal.press("t")
+    host.wait_for(lambda: host.describe("shell").get("attached"), "top to attach")
     terminal.press("C-b", "d")
     terminal.wait_text("Journal")
 
@@ -45,11 +46,21 @@ def test_its_keys_steer_real_units(host):
     host.wait_up("evening")
 
     host.cli("ask", "Ship [b]it[/b]?", "--blocking", "--harness", "evening")
-    terminal.wait_text("Open asks: 1")
+    terminal.wait_text("Needs you: 1")
     terminal.press("a")
     terminal.wait_text("  Ship [b]it[/b]?")
     terminal.press("--", "--yes", "Enter")
     host.wait_for(lambda: host.json("asks", "--all")[0]["answer"] == "--yes", "the answer")
+
+    terminal.press("b")
+    terminal.wait_text("Pull the brake?")
+    terminal.press("y")
+    host.wait_down("shell")
+    terminal.wait_text("the brake is on")
+    terminal.press("u")
+    terminal.wait_text("Release the brake, and resume")
+    terminal.press("y")
+    host.wait_up("shell")
 
     terminal.press("q")
     terminal.wait_text("[exit 0]")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from harnessgen.cli.top.source import Result, Snapshot
+from harnessgen.cli.top.source import Inside, Result, Snapshot
 from harnessgen.controller.agents.interface import Observation
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import parse_schedule
@@ -13,7 +13,8 @@ from harnessgen.controller.model.facts import Applied, Facts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
 from harnessgen.controller.model.run_events import Exit
-from harnessgen.controller.model.turns import Turn
+from harnessgen.controller.model.tasks import Order, Progress, Task, TaskState
+from harnessgen.controller.model.turns import Turn, Waiting
 from harnessgen.controller.rules import asks
 from harnessgen.controller.rules.life import ends, intent
 from harnessgen.controller.rules.life.preparation import open_case
@@ -30,6 +31,18 @@ HARNESSES = [
     Harness(name="migration", adapter="codex", **AGENT),
     Harness(name="triage", adapter="command", argv=("triage",), schedule=parse_schedule("0 3 * * *")),
 ]
+SCREEN = """\
+> Port the importer to the new queue
+
+● Update(src/importer.py)
+  └ Added 14 lines, removed 9
+
+● The importer now skips empty rows. Running the tests.
+
+● Bash(npm test)
+  └ 212 passing, 3 to go
+────────────────────────────────────────
+"""
 
 
 def at(clock):
@@ -41,7 +54,7 @@ class Night:
 
     def __init__(self, harnesses=HARNESSES):
         self.now, self.book, self.lines, self.troubles, self.commands = at("16:00"), asks.EMPTY, [], [], []
-        self.result = Result(True, "")
+        self.result, self.screens, self.tasks = Result(True, ""), {}, []
         self.facts = Facts(watched=frozenset({"triage"}))
         self.configure(harnesses)
 
@@ -70,6 +83,15 @@ class Night:
     def turn(self, name, activity):
         self.facts = replace(self.facts, turns=self.facts.turns | {name: Turn(activity=activity, last_event=self.now)})
 
+    def wait_at(self, name, prompt):
+        self.turn(name, "waiting")
+        self.facts = replace(self.facts, waiting=self.facts.waiting | {name: Waiting(detail=prompt)})
+        self.tick()
+
+    def task(self, name, text, state="queued", **progress):
+        order = Order(id=len(self.tasks) + 1, harness=name, text=text, queued_at=self.now)
+        self.tasks.append(Task(order=order, progress=Progress(id=order.id, state=TaskState(state), **progress)))
+
     def spend(self, account, five_hour, weekly, *, resets):
         readings = (
             Reading(window=FIVE_HOUR, percent=five_hour, resets_at=resets),
@@ -91,15 +113,26 @@ class Night:
     def look(self):
         def observation(name):
             running = self.facts.phase(name) is Phase.RUNNING and name in self.facts.turns
-            return Observation(turn=self.facts.turns[name]) if running else None
+            # The age is by the real clock, as `list` works it out.
+            doing = {"since": datetime.now(UTC) - timedelta(minutes=40), "tool": "Bash npm test"}
+            working = running and self.facts.turns[name].activity == "working"
+            return Observation(turn=self.facts.turns[name], **doing if working else {}) if running else None
 
         decisions = decide(self.facts, self.now).decisions
         rows = {name: Row(decision, observation=observation(name)) for name, decision in decisions.items()}
         lines, troubles = list(self.lines), list(self.troubles)
-        return Snapshot(now=self.now, zone=UTC, rows=rows, asks=self.book.open, lines=lines, troubles=troubles)
+        failed = [task for task in self.tasks if task.progress.state is TaskState.FAILED]
+        return Snapshot(
+            now=self.now, zone=UTC, rows=rows, asks=self.book.open, lines=lines, troubles=troubles, failed=failed
+        )
 
-    def run(self, *words, on_terminal=False):
-        self.commands.append(words)
+    def look_inside(self, row):
+        name = row.decision.case.name
+        queue = (task for task in self.tasks if task.order.harness == name and task.progress.state != "failed")
+        return Inside(name, self.screens.get(name, ""), tuple(queue))
+
+    def run(self, *words, on_terminal=False, text=""):
+        self.commands.append((*words, text) if text else words)
         return self.result
 
 
@@ -121,6 +154,10 @@ def evening():
     night.tick(at("21:37"))
     night.ask("backend", "Drop the legacy sessions table?", blocking=True, recommendation="Drop it", default="Keep it")
     night.turn("backend", "working")
-    night.turn("docs", "idle")
+    night.wait_at("docs", "Bash: git push origin docs")
+    night.screens["backend"] = SCREEN
+    night.task("backend", "Port the importer to the new queue", "running")
+    night.task("backend", "Fix the flaky login test")
+    night.task("backend", "Document the retry policy")
     night.tick(at("21:40"))
     return night

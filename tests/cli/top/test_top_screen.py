@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 from example_night import HARNESSES, Night, at, evening
+from textual.events import Paste
 
 from harnessgen.cli import listing
 from harnessgen.cli.main import harnessgen
@@ -28,7 +29,7 @@ def quick_and_in_colour(monkeypatch):
 def drive(night, steps, size=(80, 24)):
     async def run():
         async with top.Top(night, night.look()).run_test(size=size, notifications=True) as pilot:
-            await until(pilot, lambda: pilot.app.query("FooterKey"))  # the last thing to be mounted
+            await until(pilot, lambda: pilot.app.focused)
             await steps(pilot)
 
     asyncio.run(run())
@@ -43,7 +44,7 @@ def screen(pilot):
 
 
 def table(pilot):
-    return [re.split(" {2,}", line.strip()) for line in screen(pilot).split("\n")[2:7]]
+    return [re.split(" {2,}", line.strip()) for line in screen(pilot).partition("ACTIVITY")[2].split("\n")[1:6]]
 
 
 def style_of(pilot, word):
@@ -78,15 +79,19 @@ def test_everything_fits_80_by_24():
     async def steps(pilot):
         await matched(
             pilot,
-            r"backend +running +closes Wed 02:00 UTC +working",
+            r"backend +running +closes Wed 02:00 UTC +working 4\dm: Bash npm test",
             r"triage +armed +runs Wed 03:00 UTC",
-            r"Tue ████·{32}███████▼████",  # 21:40 is in the 44th half-hour
-            r"~/.claude.*\n.*5-hour █+░+ +41%",
-            r"~/.codex.*\n.*5-hour █+ +98%",
-            r"2 backend \(blocking\): Drop the legacy sessions table\?",
-            r"Tue 21:37 backend: Ask 2 waits",
-            r"s start +l lease +x stop +r restart +t attach +a answer +q quit",
+            r"Mo······██ Tu▒·····█▼ We.* Su········",
+            r"~/.claude +5-hour █+░+ +41% → Tue 23:00 +weekly █+░+ +63% → Sat 09:00",
+            r"~/.codex +5-hour █+ +98%",
+            r"\A.*\n.*Needs you: 2.*\n docs: .*Bash: git push origin docs *\n backend, ask 2 \(blocking\): Drop the",
+            r"Bash\(npm test\) *\n.*212 passing.*\n.*Usage",
+            r"e send +a answer +p allow +d deny +t attach +o logs +v view *\n s start .* b brake +u resume +q quit",
         )
+        await pilot.press("v")
+        await matched(pilot, r"1 running Port the importer.*\n +2 queued +Fix the flaky")
+        await pilot.press("v")
+        await shown(pilot, "Tue 21:37 backend: Ask 2 waits")
         await pilot.press("down")
         await shown(pilot, "Mon-Fri 09:00-17:00")
 
@@ -149,7 +154,15 @@ KEYS = [
     ("x y", ("stop", "--", "reviewer")),
     ("a enter q x s enter", ("answer", "--", "2", "qxs")),
     ("a ctrl+r", ("answer", "--", "2", "Drop it")),
-    ("tab enter ctrl+d", ("answer", "--default", "--", "2")),
+    ("tab down enter ctrl+d", ("answer", "--default", "--", "2")),
+    ("up p enter escape p y", ("allow", "--", "docs")),
+    ("d enter", ("deny", "--", "docs")),
+    ("d minus n o enter", ("deny", "--", "docs", "-no")),
+    ("tab e enter q ctrl+j x up b escape e enter", ("send", "--", "docs", "-", "qb\nx")),
+    ("b enter n b y", ("brake", "on")),
+    ("u p escape down u y", ("overnight", "resume", "--", "migration")),
+    ("o", ("logs", "--", "migration")),
+    ("c", ("logs", "--conversation", "--", "migration")),
 ]
 
 
@@ -167,15 +180,51 @@ def test_each_key_runs_its_command():
     drive(night, steps)
 
 
+def test_an_answer_is_only_to_the_prompt_that_was_shown():
+    night = evening()
+
+    async def steps(pilot):
+        await press(pilot, "p")
+        await shown(pilot, "backend is not waiting")
+        await press(pilot, "down", "down", "p")
+        await shown(pilot, "Allow docs this?")
+        night.wait_at("docs", "Bash: git push --force")
+        await pilot.press("y")
+        await shown(pilot, "docs no longer waits")
+        assert night.commands == []
+
+    drive(night, steps)
+
+
+def test_a_task_that_was_refused_is_kept_and_a_paste_keeps_its_lines():
+    night = evening()
+    night.result = Result(False, "the queue is full")
+
+    async def steps(pilot):
+        await press(pilot, "e")
+        pilot.app.post_message(Paste("/one\n- two"))
+        await shown(pilot, "- two")
+        await pilot.press("enter")
+        await shown(pilot, "the queue is full")
+        await press(pilot, "e", "enter")
+        await until(pilot, lambda: len(night.commands) == 2)
+        assert set(night.commands) == {("send", "--", "backend", "-", "/one\n- two")}
+
+    drive(night, steps)
+
+
 def test_foreign_text_is_never_markup():
     night = Night([replace(HARNESSES[0], name=MARKUP)])
     night.ask(MARKUP, f"Q{MARKUP}", blocking=True, default=f"D{MARKUP}")
     night.result = Result(False, f"R{MARKUP}")
+    night.task(MARKUP, f"T{MARKUP}")
+    night.task(MARKUP, f"F{MARKUP}", "failed")
     literal = MARKUP.replace("\x1b", r"\x1b")
 
     async def steps(pilot):
         await shown(pilot, f"{literal} is off-hours")
-        await shown(pilot, f"Q{literal}")
+        for start in "QTF":
+            await shown(pilot, f"{start}{literal}")
         await press(pilot, "a")
         await shown(pilot, f"default: D{literal}")
         await pilot.press("ctrl+d")
@@ -209,7 +258,7 @@ def test_the_cursor_follows_its_harness_through_a_reload_and_an_empty_config_is_
         await shown(pilot, "docs is running")
         night.facts, night.book = Night([]).facts, Night([]).book
         await shown(pilot, "There are no harnesses yet")
-        await pilot.press(*"slxrta")
+        await pilot.press(*"slxrtepdovua")
         await shown(pilot, "No ask is open.")
         assert night.commands == []
 
