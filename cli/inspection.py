@@ -4,6 +4,7 @@ import click
 
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
+from ..controller.rules import permissions
 from ..controller.rules.life import turns
 from ..controller.rules.usage import accounts, pauses
 from ..controller.rules.usage.pause_commands import describe_waivers
@@ -35,6 +36,8 @@ def describe(name: str) -> None:
         "pause": pause_outlook(case),
         "cut_turn": f"by {turns.TABLE[last.ending].words}" if (last := case.record.last_turn) and last.cut else "",
         "attention": attention_of(case),
+        "permission": f"{prompt.text} (id {prompt.id})" if (prompt := permissions.shown(case)) else "",
+        "worktree": f"{row.worktree.folder}, on {row.worktree.branch}" if row.worktree else "",
         "waivers": describe_waivers(case),
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,

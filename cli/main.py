@@ -23,6 +23,7 @@ SECTIONS = {
     "Steer": {
         "control": "start stop restart hold use-profile",
         "attach": "attach",
+        "permissions": "allow deny",
         "firings": "trigger runs",
         "projects": "up down ps",
     },

@@ -17,6 +17,8 @@ from .shared.records import Record, parse
 
 AGENT_VARIABLE = "HARNESSGEN_AGENT"
 ONE_SHOT_VARIABLE = "HARNESSGEN_ONE_SHOT"
+HOOK_SECONDS = 20
+WAITING_HOOK_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.config import Harness
+from ..store import worktrees
 from ..store.installation import read_installation
 from .registry import AGENTS
 
@@ -35,7 +36,9 @@ def has_terminal(harness: Harness) -> bool:
 
 
 def workdir_of(harness: Harness) -> Path:
-    return harness.workdir or Path.home()
+    """The folder that it really works in. One in a worktree is there only from its first launch."""
+    tree = worktrees.of(Paths.from_environment(), harness) if harness.worktree else None
+    return tree.workdir if tree else harness.workdir or Path.home()
 
 
 def expand(harness: Harness, words: Iterable[str]) -> list[str]:
@@ -51,8 +54,7 @@ def program_name(harness: Harness) -> str:
 def locate(paths: Paths, harness: Harness, env_file: Mapping[str, str], unit_path: str) -> tuple[str, str]:
     """The program's file, and the PATH to run it with."""
     name = program_name(harness)
-    installation = read_installation(paths)
-    path = env_file.get("PATH") or _search_path(installation.path if installation else "", unit_path)
+    path = search_path(paths, env_file, unit_path)
     file = str(workdir_of(harness) / os.path.expanduser(name)) if "/" in name else name  # noqa: PTH111
     found = shutil.which(file, path=path)
     if found is None and "/" in name:
@@ -67,6 +69,11 @@ def locate(paths: Paths, harness: Harness, env_file: Mapping[str, str], unit_pat
         # An npm package needs the Node that it was installed with.
         path = os.pathsep.join(dict.fromkeys([str(folder), *path.split(os.pathsep)]))
     return found, path
+
+
+def search_path(paths: Paths, env_file: Mapping[str, str], unit_path: str) -> str:
+    installation = read_installation(paths)
+    return env_file.get("PATH") or _search_path(installation.path if installation else "", unit_path)
 
 
 def _search_path(*known: str) -> str:

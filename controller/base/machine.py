@@ -19,8 +19,9 @@ def booted_at() -> datetime:
     return now() - timedelta(seconds=float(Path("/proc/uptime").read_text().split()[0]))
 
 
-def inside_a_harness() -> bool:
-    return any(line.startswith("0::") and "/harness@" in line for line in Path("/proc/self/cgroup").read_text().split())
+def inside_a_harness(pid: int | str = "self") -> bool:
+    groups = Path(f"/proc/{pid}/cgroup").read_text().split()
+    return any(line.startswith("0::") and "/harness@" in line for line in groups)
 
 
 def require_operator(deed: str) -> None:

@@ -95,7 +95,9 @@ def _check_schedule(table: Table, harness: Harness) -> None:
 
 def _warn_of_firing_itself(table: Table, harness: Harness) -> None:
     """A watch does not look into subfolders, so only a watch on the workdir itself sees the agent's edits."""
-    edits_freely = harness.auto_accept and harness.on_overlap != "skip" and not harness.has_budget
+    edits_freely = (
+        harness.auto_accept and harness.on_overlap != "skip" and not harness.has_budget and not harness.worktree
+    )
     if edits_freely and any(trigger.watch == (harness.workdir or Path.home()) for trigger in harness.triggers):
         hint = "watch another folder, or set max_runs_per_day"
         table.warn("triggers", "watches the workdir, so the agent's own edits there fire it again", hint)

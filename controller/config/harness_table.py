@@ -15,7 +15,7 @@ from .firing_keys import Sources, check_firing, fired_by, settle_firing
 from .hours_layers import Layer, settle_hours, take_layer
 from .inactive_keys import UNSUPPORTED_AGENTS
 from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
-from .policy_tables import read_policies, warn_of_unreadable_usage
+from .policy_tables import read_policies, warn_of_missing_hooks, warn_of_unreadable_usage
 from .quoting import quoted
 from .stall_keys import warn_of_unhonoured_stall_keys, without_bad_stall_keys
 
@@ -74,6 +74,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         _warn_of_denied_tools(table, harness, agents)
         warn_of_unreadable_usage(table, harness, agents)
         warn_of_unhonoured_stall_keys(table, harness, agents)
+        warn_of_missing_hooks(table, harness, agents)
         if harness.daily_tokens and not _counts_tokens(harness, agents):
             problem = f"is not enforced, as a {adapter} harness records no tokens"
             table.warn("daily_tokens", problem, "use max_runs_per_day")

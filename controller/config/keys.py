@@ -71,6 +71,7 @@ HARNESS_KEYS = _by_name(
     Key("args", kinds.STRINGS, "Arguments, given at every start. {workdir} is replaced.", launch=True),
     Key("argv", kinds.STRINGS, "The program and arguments of a command harness.", launch=True),
     Key("workdir", kinds.PATH, "The folder to run in.", launch=True, default_text="home, or the project's folder"),
+    Key("worktree", kinds.BOOLEAN, "Work in a git worktree of its own, on the branch harness/NAME.", launch=True),
     Key("env_file", kinds.PATHS, "Files of NAME=value lines, read at each start.", launch=True),
     Key("description", kinds.STRING, "A note for people."),
     Key(
@@ -88,6 +89,13 @@ HARNESS_KEYS = _by_name(
     Key("restart_delay", kinds.SECONDS, "Seconds to wait before a restart."),
     Key("backend", choice("native", "tmux"), "tmux gives any harness a terminal.", launch=True),
     *HOURS_KEYS.values(),
+    Key(
+        "wind_down",
+        kinds.DURATION_OR_OFF,
+        "How long before a cap or a timeout the agent is told to save its work.",
+        Applies.AGENT,
+        default_text="off",
+    ),
     Key("prompt", kinds.TEXT, "A task to run once, with no terminal.", launch=True),
     Key("prompt_file", kinds.PATH, "A file that holds the prompt.", launch=True),
     Key("model", kinds.TEXT, "The model to ask for.", Applies.ONE_SHOT, launch=True),
@@ -137,7 +145,7 @@ HARNESS_KEYS = _by_name(
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
     Key("daily_tokens", count(1, 10**12), "Hold it until midnight once it has used this many tokens."),
     Key("max_runs_per_day", count(1), "Hold it until midnight once it has run this many times."),
-    Key("stall_timeout", kinds.DURATION_OR_OFF, 'How long an agent may work with no progress. "0" is off.'),
+    Key("stall_timeout", kinds.DURATION_OR_ZERO, 'How long an agent may work with no progress. "0" is off.'),
     Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
 )
 
@@ -167,6 +175,12 @@ LIMITS_KEYS = _by_name(
 UNATTENDED_KEYS = _by_name(
     Key("mode", kinds.SWITCH, "Settle an agent's routine questions at once."),
     Key("answer", choice("recommendation", "default"), "Which of a question's suggested answers to prefer."),
+    Key(
+        "permission_timeout",
+        kinds.DURATION_OR_OFF,
+        "Deny a permission prompt that nobody has answered for this long.",
+        default_text="off",
+    ),
 )
 
 # Tables that stand at the top level, and under a harness to override it key by key.

@@ -140,7 +140,7 @@ def _timeout(value: object, _folder: Path) -> timedelta:
     return LONGEST if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
 
 
-def _duration_or_off(value: object, _folder: Path) -> timedelta:
+def _duration_or_zero(value: object, _folder: Path) -> timedelta:
     text = _string(value, "30m")
     return timedelta(0) if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
 
@@ -204,7 +204,12 @@ PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
-DURATION_OR_OFF = Kind(_duration_or_off, _TEXT_SCHEMA, format_duration)
+DURATION_OR_ZERO = Kind(_duration_or_zero, _TEXT_SCHEMA, format_duration)
+DURATION_OR_OFF = Kind(
+    lambda value, folder: None if value is False or value == "off" else DURATION.parse(value, folder),
+    {"anyOf": [_TEXT_SCHEMA, {"const": False}]},
+    format_duration,
+)
 TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
 TIME_OF_DAY = Kind(_time_of_day, {"type": "string", "pattern": _TIME_PATTERN}, lambda at: f"{at:%H:%M}")
 HOURS = Kind(_hours, {"anyOf": [_TEXT_SCHEMA, {"const": False}]}, lambda hours: hours.expression)

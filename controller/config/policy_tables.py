@@ -28,3 +28,22 @@ def warn_of_unreadable_usage(table: Table, harness: Harness, agents: KnownAgents
     if harness.adapter not in reporting:
         problem = f"has no effect, as a {harness.adapter} harness reports no usage"
         table.warn("limits", problem, f"limits work for {' and '.join(reporting)}")
+
+
+def warn_of_missing_hooks(table: Table, harness: Harness, agents: KnownAgents) -> None:
+    """Of the keys that work through an agent's hooks."""
+    if not (harness.wind_down or harness.unattended.permission_timeout):
+        return
+    agent = agents.get(harness.adapter)
+    hooked = f"it works for {' and '.join(adapter for adapter, each in agents.items() if each.has_hooks)}"
+    problem = f"has no effect, as a {harness.adapter} harness has no hooks"
+    if harness.wind_down and agent and not agent.has_hooks:
+        table.warn("wind_down", problem, hooked)
+    elif harness.wind_down and agent and harness.hours_shutdown == "immediate":
+        table.warn("wind_down", "has no effect, as an immediate close does not wait", 'set hours_shutdown = "graceful"')
+    own = table.values.get("unattended")
+    if isinstance(own, dict) and "permission_timeout" in own and harness.unattended.permission_timeout:
+        if not (agent and agent.has_hooks):
+            table.warn("unattended", f"its permission_timeout {problem}", hooked)
+        elif harness.one_shot:
+            table.warn("unattended", "its permission_timeout has no effect, as a one-shot waits at no prompt")

@@ -98,6 +98,8 @@ def _look(
     signs = stall_signs.read(paths, harness, running, seen) if harness else None
     if harness is None or observing.activity_of(seen) != "waiting":
         return seen, None, signs
+    if prompt := observing.oldest_prompt(paths, name):
+        return seen, Waiting(detail=prompt.detail, prompt=prompt), signs
     return seen, Waiting(seen.at_dialog, seen.waiting_for and fit_to_tell(harness, seen.waiting_for)), signs
 
 

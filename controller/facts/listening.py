@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from ..agents.programs import workdir_of
 from ..agents.registry import AGENTS
 from ..base.paths import Paths
 from ..model.config import Harness
@@ -54,7 +55,7 @@ def _read_run(
 
 def last_place(harness: Harness, record: Record) -> Place:
     """Where its last launch kept its records."""
-    workdir = Path(record.conversation.workdir) if record.conversation else harness.workdir or Path.home()
+    workdir = Path(record.conversation.workdir) if record.conversation else workdir_of(harness)
     return Place(workdir=workdir, home=Path.home(), env=record.locations)
 
 

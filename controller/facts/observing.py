@@ -13,9 +13,10 @@ from ..agents.shared.processes import live_process
 from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..model.facts import Facts
+from ..model.permissions import Prompt
 from ..model.records import Record
 from ..model.turns import Turn
-from ..store import bells, catalog, runs
+from ..store import bells, catalog, reports, runs
 
 
 class RunningAgent(NamedTuple):
@@ -70,12 +71,33 @@ def running_agents(paths: Paths, running: Iterable[str], facts: Facts | None = N
 def observe(paths: Paths, name: str, running: RunningAgent, *, at_screen: bool) -> Observation:
     """`at_screen`: if it shows no session yet, look for a dialog on its terminal."""
     seen = running.agent.observe(running.run)
+    if hidden := next((prompt for prompt in _prompts(paths, name) if prompt.hides_dialog), None):
+        return _as_waiting(seen, hidden)
     if not at_screen or running.run.one_shot or seen.session or seen.waiting_for:
         return seen
     from ..systemd.terminal import Terminal
 
     title = running.agent.dialog_on(Terminal(paths, name).screen())
     return replace(seen, at_dialog=True, waiting_for=f'the first-run dialog "{title}"') if title else seen
+
+
+def oldest_prompt(paths: Paths, name: str) -> Prompt | None:
+    """Of the permission prompts that our hooks wait at. A newer one never takes its place under the operator's eyes."""
+    return next(iter(_prompts(paths, name)), None)
+
+
+def _prompts(paths: Paths, name: str) -> list[Prompt]:
+    if not (posted := reports.read(paths, name).prompts):
+        return []
+    from ..agents.shared.permission_prompts import live
+
+    return live(posted)
+
+
+def _as_waiting(seen: Observation, prompt: Prompt) -> Observation:
+    last_event = seen.turn.last_event if isinstance(seen.turn, Turn) else None
+    turn = Turn(activity="waiting", last_event=last_event or prompt.since)
+    return replace(seen, turn=turn, at_dialog=False, waiting_for=prompt.detail)
 
 
 def client_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dict[str, Callable[[], bool]]:

@@ -22,9 +22,9 @@ from ..model.facts import Facts
 from ..model.phases import Phase
 from ..rules import daily_report
 from ..rules.decision import Action, Plan
+from ..rules.holding import wind_down
 from ..rules.life import restarts
 from ..rules.step import decide
-from ..rules.usage import pauses
 from ..rules.usage.keep_awake import awake_reasons
 from ..store import awake_file, backstop, claims, crossings, faults, reported, samples
 from ..store.announcing import announce
@@ -140,11 +140,7 @@ class Ticker:
         await asyncio.gather(*map(self.stop, stops), *map(self._start, starts))
 
     def _publish_crossings(self, plan: Plan) -> None:
-        found = {
-            name: crossing
-            for name, each in plan.decisions.items()
-            if (crossing := pauses.crossing_to_wind_down_for(each.case))
-        }
+        found = {name: crossing for name, each in plan.decisions.items() if (crossing := wind_down.marker(each.case))}
         with suppress(OSError):  # the pause still closes the agent
             crossings.publish(self.paths, found)
 

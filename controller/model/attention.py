@@ -23,5 +23,6 @@ class Attention:
     detail: str
     since: datetime
     retry_at: datetime | None = None
+    prompt: str = ""  # the id of the permission prompt, once a hook has waited at it
     journalled: bool = False
     notified: bool = False

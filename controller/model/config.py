@@ -24,6 +24,7 @@ class Limits:
 class Unattended:
     mode: bool = False
     answer: Literal["recommendation", "default"] = "recommendation"
+    permission_timeout: timedelta | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Harness:
     args: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
     workdir: Path | None = None
+    worktree: bool = False
     env_file: tuple[Path, ...] = ()
     description: str = ""
     enabled: bool = False
@@ -50,6 +52,7 @@ class Harness:
     operating_hours: Hours | None = None
     hours_shutdown: Literal["graceful", "immediate"] = "graceful"
     hours_shutdown_timeout: timedelta = timedelta(minutes=15)
+    wind_down: timedelta | None = None
     prompt: str | None = None
     prompt_file: Path | None = None
     model: str | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from .permissions import Prompt
 from .work import ErrandReport
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -61,14 +62,16 @@ class Report:
     hooks_disabled: bool = False  # by the user's own settings
     readings_blocked: str = ""  # what keeps its usage figures from us
     errand: ErrandReport = ErrandReport()  # the latest
+    prompts: tuple[Prompt, ...] = ()  # for a permission; a hook that was killed leaves its own behind
 
 
 @dataclass(frozen=True, kw_only=True)
 class Crossing:
-    """A threshold that is passed: all that the wind-down needs to know."""
+    """A threshold that is passed, or a stop that is near: all that the wind-down needs to know."""
 
-    window: str
-    percent: float
+    window: str = ""
+    percent: float = 0
+    cause: str = ""  # of a stop, in place of those two. It binds a supervised agent too, as the stop will
     until: datetime  # the wind-down stands down then, whatever has become of the controller
     outlook: str  # one sentence on when the harness resumes
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from .permissions import Prompt
 from .readings import Failure
 
 Activity = Literal["working", "idle", "waiting", "unknown"]
@@ -40,6 +41,7 @@ class Waiting(NamedTuple):
 
     at_dialog: bool = False  # else at a prompt or a question
     detail: str = ""
+    prompt: Prompt | None = None  # if a hook of ours waits there too
 
 
 class Ending(StrEnum):
@@ -56,6 +58,7 @@ class Ending(StrEnum):
     BRAKE = "brake"
     PAUSE = "pause"
     STALL = "stall"  # stall_action
+    WIND_DOWN = "wind-down"  # the agent ended it, as it was told to before a cap or a timeout
     # These end a turn and leave a terminal agent up.
     API_ERROR = "api-error"  # one that passes
     SIGNED_OUT = "signed-out"

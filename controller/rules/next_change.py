@@ -6,7 +6,7 @@ from datetime import datetime
 from ..model.config import zone_of
 from ..model.phases import Phase
 from .decision import Decision, Plan
-from .holding import budgets
+from .holding import budgets, wind_down
 from .holding.holds import all_holds
 from .life import attention, failed_turns, firings, restarts
 from .usage import accounts, pauses
@@ -35,7 +35,12 @@ def _is_in_motion(decision: Decision) -> bool:
 def _changes(decision: Decision) -> Iterator[datetime | None]:
     case, record = decision.case, decision.case.record
     yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
-    yield from (firings.retries_end(case), failed_turns.retry_due(case), *handing_over.changes(case))
+    yield from (
+        firings.retries_end(case),
+        failed_turns.retry_due(case),
+        *handing_over.changes(case),
+        wind_down.begins_at(case),
+    )
     if record.attention and not record.attention.journalled:
         yield record.attention.since + attention.SECOND_LOOK
     if record.closure:

@@ -59,6 +59,7 @@ USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)
 COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)
 REPORTED = File("state", "reported.json", version=1)
 HANDOFF = File("state", "handoff/*", Form.FOREIGN)
+WORKTREE = File("state", "worktrees/*", Form.FOREIGN)
 
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)
 FAULT = File("runtime", "faults/*.json")

@@ -1,5 +1,6 @@
 """The markers that wake the wind-down: a runtime file for each harness that is past a threshold."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from . import catalog, documents
 
 def marker(paths: Paths, name: str) -> Path:
     return catalog.CROSSING.path(paths, name)
+
+
+def test_for_marker(paths: Paths, name: str) -> str:
+    """A shell command that succeeds if there is one."""
+    return f"[ -e {shlex.quote(str(marker(paths, name)))} ]"
 
 
 def publish(paths: Paths, found: Mapping[str, Crossing]) -> None:

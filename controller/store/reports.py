@@ -1,5 +1,6 @@
 """What each run has told us: one runtime file a harness, written by its hooks, status line and relay."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from ..base.files import locked, restamp
 from ..base.paths import Paths
+from ..model.permissions import Prompt
 from ..model.readings import WINDOW_NAMES, Reading, Report, is_session_id
 from . import catalog, documents
 
@@ -69,6 +71,18 @@ def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -
 
     saved = _change(paths, name, count)
     return saved.subagent_refusals if subagent else saved.report.refusals - saved.subagent_refusals
+
+
+def test_for_prompts(paths: Paths, name: str) -> str:
+    """A shell command that succeeds if the report has any. A field that is empty is not written."""
+    return shlex.join(["grep", "-qs", '"prompts":', str(catalog.REPORT.path(paths, name))])
+
+
+def change_prompts(paths: Paths, name: str, change: Callable[[tuple[Prompt, ...]], Iterable[Prompt]]) -> None:
+    def apply(saved: _Saved) -> _Saved:
+        return replace(saved, report=replace(saved.report, prompts=tuple(change(saved.report.prompts))))
+
+    _change(paths, name, apply)
 
 
 def _merged(old: Iterable[Reading], new: Iterable[Reading]) -> tuple[Reading, ...]:

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 import termios
@@ -117,6 +118,14 @@ class Terminal:
         times = "#{session_activity} #{session_created} #{session_last_attached}"
         last, *others = map(int, (self._ask("display-message", "-p", "-t", SESSION, times) or "").split() or ["0"])
         return datetime.fromtimestamp(last if last > max(others, default=0) else 0, UTC)
+
+    def has_typist(self) -> bool:
+        """Whether somebody is there who could answer a dialog. With no client, this starts no process."""
+        # tmux makes its socket executable for as long as one is attached.
+        with suppress(OSError):
+            if self._socket.stat().st_mode & stat.S_IXUSR:
+                return any(client.present and not client.read_only for client in self.clients())
+        return False
 
     def screen(self, history: int = 0) -> str:
         text = self._ask("capture-pane", "-p", "-J", "-S", f"-{history}", "-t", f"{SESSION}:^") or ""

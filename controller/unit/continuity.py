@@ -75,6 +75,8 @@ def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[s
         return agent.terminal_args(invocation.place.args, session=opening.session, prompt=prompt)
 
     prompt = _task(harness) if opening.prompt is Prompt.OWN else opening.text or None
+    if opening.then_task:
+        prompt = f"{prompt}\n\nWhen that is finished, this run has a task of its own:\n\n{_task(harness)}"
     # Our hooks tell an agent of later answers themselves, and know when one has reached the model.
     if prompt is None or opening.prompt is Prompt.WORK or (agent.hooks_handle_asks and agent.runs_hooks(invocation)):
         return args_for(prompt)

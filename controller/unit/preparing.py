@@ -11,14 +11,16 @@ from ..agents.interface import Invocation
 from ..agents.registry import AGENTS
 from ..base.errors import Refusal
 from ..base.files import stamp
+from ..base.text import masked
 from ..config.env_file import read_env_files
 from ..config.stored import command_fingerprint, launch_fingerprint
 from ..model.config import Harness
 from ..model.events import Event, Priority
-from ..store import asks_file, runs
+from ..store import asks_file, runs, worktrees
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..systemd import terminal_settings
+from ..systemd.datagrams import to_manager
 from .context import Context
 
 MOST_WARNINGS = 10
@@ -40,6 +42,8 @@ def environment_of(harness: Harness, env_file: Mapping[str, str], search_path: s
 def prepare(context: Context, note: RunNote) -> Program | None:
     """None if the run turns out to be held."""
     paths, harness = context.paths, context.harness
+    if harness.worktree:
+        _ready_worktree(context)
     workdir = programs.workdir_of(harness)
     if not workdir.is_dir():
         raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or correct `workdir` in the config")
@@ -101,3 +105,21 @@ def prepare(context: Context, note: RunNote) -> Program | None:
     runs.write(paths, harness.name, note)
     announce(paths, Event("launch", harness.name, "Launching its program.", "launch"))
     return Program(program, args, environment)
+
+
+def _ready_worktree(context: Context) -> None:
+    from . import worktree
+
+    paths, harness = context.paths, context.harness
+    if (tree := worktrees.of(paths, harness)) is None:
+        raise worktrees.no_repository(harness)
+    # A checkout runs the repository's filters and hooks, which need what the agent's own git would have.
+    values = read_env_files(harness.env_file).values
+    environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+    environment |= values | {"PATH": programs.search_path(paths, values, os.environ.get("PATH", ""))}
+    try:
+        told = worktree.make_ready(tree, environment, lambda: to_manager("EXTEND_TIMEOUT_USEC=60000000"))
+    except Refusal as refusal:
+        raise Refusal(masked(refusal.problem, values.values()), hint=refusal.hint) from None
+    if told:
+        announce(paths, Event("worktree", harness.name, told, "worktree"))

@@ -12,7 +12,7 @@ from ..rules.case import Case
 from ..rules.decision import Decision
 from ..rules.life import opening
 from ..rules.usage import accounts, pauses
-from ..store import runs
+from ..store import runs, worktrees
 from ..store.last_listing import Line
 from .status import projection, status_of
 
@@ -24,6 +24,7 @@ class Row:
     config_changed: bool = False
     observation: Observation | None = None  # of a running agent
     attached: Mapping[str, object] = field(default_factory=dict)  # as JSON, where a report has looked
+    worktree: worktrees.Worktree | None = None
 
     @property
     def at_dialog(self) -> bool:
@@ -36,7 +37,8 @@ class Row:
     def as_json(self) -> dict[str, object]:
         run = {"pid": self.pid, "config_changed": self.config_changed} if self.pid else {}
         activity = observing.activity_fields(self.observation) if self.observation else {}
-        return {**projection(self.decision), **run, **activity, **self.attached}
+        tree = self.worktree and {"worktree": {"folder": str(self.worktree.folder), "branch": self.worktree.branch}}
+        return {**projection(self.decision), **(tree or {}), **run, **activity, **self.attached}
 
     def line(self) -> Line:
         case, next = self.decision.case, status_of(self.decision).next
@@ -52,9 +54,10 @@ class Row:
 def row_of(paths: Paths, decision: Decision, observation: Observation | None = None) -> Row:
     case = decision.case
     note = observing.note_of(paths, case.name, case.facts) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
+    tree = worktrees.of(paths, case.harness)
     if note is None:
-        return Row(decision)
-    return Row(decision, note.pid, _restart_would_change_it(case, note), observation)
+        return Row(decision, worktree=tree)
+    return Row(decision, note.pid, _restart_would_change_it(case, note), observation, worktree=tree)
 
 
 def _restart_would_change_it(case: Case, note: runs.RunNote) -> bool:

@@ -10,6 +10,7 @@ from ..model.config import zone_of
 from ..model.holds import Hold
 from ..model.phases import Phase
 from ..model.readings import Reading
+from ..rules import permissions
 from ..rules.case import Case
 from ..rules.decision import Decision
 from ..rules.holding import closing
@@ -195,6 +196,8 @@ def projection(decision: Decision) -> dict[str, object]:
     if needs := record.attention:
         retry_at = {"retry_at": time(needs.retry_at)} if needs.retry_at else {}
         optional["attention"] = {"kind": needs.kind, "detail": needs.detail, "since": time(needs.since), **retry_at}
+    if prompt := permissions.shown(case):
+        optional["permission"] = {"id": prompt.id, "text": prompt.text}
     if (last := record.last_turn) and last.cut:
         optional["cut_turn"] = {"by": last.ending, "resumes": record.owes_resume}
     in_hours, hours_next = hours_with_closure(case)

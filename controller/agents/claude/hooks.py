@@ -19,6 +19,8 @@ from .permission_modes import AUTONOMOUS_MODES, PERMISSION_MODES
 
 STATUS_LINE = "StatusLine"
 QUESTION_TOOL = "AskUserQuestion"
+# Their dialogs ask for more than a yes or a no.
+_NO_PERMISSIONS = (QUESTION_TOOL, "ExitPlanMode")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Hook:
     answer: Callable[[Call], Record | None]
     matcher: str = ""
     only_with: Callable[[Paths, str], Path] | None = None  # a file without which no Python starts
+    waits: bool = False  # for a person, so a one-shot is not given it
 
 
 def _in_subagent(call: Call) -> bool:
@@ -86,18 +89,29 @@ def _status_line(call: Call) -> None:
         figures.note_cost(call.paths, call.name, session, float(dollars))
 
 
-def _wind_down(call: Call) -> Record | None:
-    supervised, crossing = _is_supervised(call), crossings.read(call.paths, call.name)
-    if crossing is None or machine.now() >= crossing.until or supervised:
-        return None
+def _saves_work(call: Call) -> bool:
     cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
     scope = Scope(
         handoff=handoff.resolve(),
         executable=sys.argv[0],
         resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
     )
-    if wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope):
+    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope)
+
+
+def _permission(call: Call) -> Record | None:
+    if text(call.payload, "tool_name") in _NO_PERMISSIONS:
         return None
+    from . import permission_hook
+
+    return permission_hook.answer(call, saves_work=_saves_work(call))
+
+
+def _wind_down(call: Call) -> Record | None:
+    supervised, crossing = _is_supervised(call), crossings.read(call.paths, call.name)
+    if crossing is None or machine.now() >= crossing.until or (supervised and not crossing.cause) or _saves_work(call):
+        return None
+    handoff = handoff_folder(call.paths, call.name)
     count = reports.count_refusal(call.paths, call.name, crossing.until, subagent=_in_subagent(call))
     reason = wind_down.checklist(crossing, handoff, subagent=_in_subagent(call))
     denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
@@ -112,6 +126,7 @@ HOOKS = {
     "PreToolUse": Hook("PreToolUse", _wind_down, only_with=crossings.marker),
     "Question": Hook("PreToolUse", _question, matcher=QUESTION_TOOL),
     "QuestionAnswered": Hook("PostToolUse", _question_answered, matcher=QUESTION_TOOL),
+    "PermissionRequest": Hook("PermissionRequest", _permission, waits=True),
     STATUS_LINE: Hook(None, _status_line),
 }
 

@@ -21,8 +21,6 @@ from ..shared.records import Record, items, text
 from . import inbox, settings
 from .hooks import HOOKS, STATUS_LINE
 
-HOOK_SECONDS = 20
-
 # Subcommands that can stay up. They open no session of their own, and refuse a session's options.
 _SERVICES = ("agents", "attach", "gateway", "mcp", "rc", "remote-control")
 
@@ -38,6 +36,7 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
     handoff.mkdir(mode=0o700, parents=True, exist_ok=True)
     executable = executable_for_units(paths)
     commands = {event: hook_calls.command(paths, harness, executable, event) for event in HOOKS}
+    commands = {event: command for event, command in commands.items() if not (harness.one_shot and HOOKS[event].waits)}
     args = _with_option(args, _handoff_option(harness, handoff))
     if not harness.one_shot and runs_hooks(args, invocation):
         args = _with_option(args, f"--plugin-dir={inbox.install(paths, harness.name)}")
@@ -83,10 +82,11 @@ def _handoff_option(harness: Harness, handoff: Path) -> str:
 def _hooks(paths: Paths, name: str, commands: Mapping[str, str], theirs: Record) -> Record:
     hooks = dict(theirs)
     for key, hook in HOOKS.items():
-        if hook.event:
+        if hook.event and key in commands:
             test = f"[ -e {shlex.quote(str(hook.only_with(paths, name)))} ] && " if hook.only_with else ""
+            seconds = hook_calls.WAITING_HOOK_SECONDS if hook.waits else hook_calls.HOOK_SECONDS
             # Status 2 would block the tool or the prompt.
-            handler = {"type": "command", "command": f"{test}{commands[key]}; exit 0", "timeout": HOOK_SECONDS}
+            handler = {"type": "command", "command": f"{test}{commands[key]}; exit 0", "timeout": seconds}
             hooks[hook.event] = [*items(hooks, hook.event), {"matcher": hook.matcher, "hooks": [handler]}]
     return hooks
 

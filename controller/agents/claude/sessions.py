@@ -49,6 +49,11 @@ def current_session(run: Run) -> str | None:
     return transcript.stem if transcript else None
 
 
+def entry_file(run: Run) -> Path | None:
+    agent = _agent(run)
+    return _entry_path(agent, run.place) if agent and _entry(agent, run.place) else None
+
+
 def observe(run: Run) -> Observation:
     agent = _agent(run)
     if agent is None:

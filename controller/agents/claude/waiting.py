@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ..shared import records
-from ..shared.narration import WIDTH, telling_input
+from ..shared.narration import telling_input, whole_words
 from ..shared.records import field, items, text
 from .transcript import is_prompt, with_subagents
 
@@ -16,8 +16,8 @@ def waiting_for(reason: str, transcript: Path | None, since: datetime) -> str:
     if reason == "permission prompt" and transcript:
         calls = [call for file in with_subagents(transcript) if (call := _open_call(file, since))]
         if calls:
-            return _whole_words(max(calls)[1])
-    return _NAMES.get(reason) or _whole_words(reason)
+            return whole_words(max(calls)[1])
+    return _NAMES.get(reason) or whole_words(reason)
 
 
 def _open_call(transcript: Path, since: datetime) -> tuple[datetime, str] | None:
@@ -38,9 +38,3 @@ def _open_call(transcript: Path, since: datetime) -> tuple[datetime, str] | None
             if text(block, "type") == "tool_use" and text(block, "id") not in answered:
                 found = moment, ": ".join(filter(None, (text(block, "name"), telling_input(field(block, "input")))))
     return found
-
-
-def _whole_words(words: str) -> str:
-    """Cut between words, since half a secret could no longer be masked."""
-    line = " ".join(words.encode(errors="replace").decode().split())
-    return line if len(line) <= WIDTH else line[: WIDTH - 1].rpartition(" ")[0] + " …"

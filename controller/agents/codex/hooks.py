@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...base import machine
+from ...base.paths import Paths
 from ...model.readings import Crossing, Report
 from ...store import crossings, reports, runs
 from ...store.handoff import handoff_folder
@@ -18,15 +19,16 @@ from ..shared.records import Record, text
 @dataclass(frozen=True)
 class Hook:
     answer: Callable[[Call], Record | None]
-    only_past_threshold: bool = True  # until then, no Python starts
+    only_if: Callable[[Paths, str], str] | None = None  # gives a shell test, without which no Python starts
+    waits: bool = False  # for a person
 
 
 def _start(call: Call) -> None:
     reports.add(call.paths, call.name, Report(session=text(call.payload, "session_id"), hooks_fired=True))
 
 
-def _wind_down(call: Call) -> Record | None:
-    from ..shared.wind_down import MOST_REFUSALS, Scope
+def _saves_work(call: Call) -> bool:
+    from ..shared.wind_down import Scope
     from . import wind_down
 
     cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
@@ -35,10 +37,33 @@ def _wind_down(call: Call) -> Record | None:
         executable=sys.argv[0],
         resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
     )
-    if wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope):
+    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope)
+
+
+def _permission(call: Call) -> Record | None:
+    from ..shared import permission_prompts
+    from . import approvals
+
+    if not approvals.still_asks_a_person(Path(text(call.payload, "transcript_path"))):
         return None
-    if (crossing := _binding_crossing(call)) is None:
+    words = approvals.described(text(call.payload, "tool_name"), call.payload.get("tool_input"))
+    return permission_prompts.wait(call, words, hides_dialog=True, saves_work=_saves_work(call))
+
+
+def _model_request(call: Call) -> None:
+    """A script that waits for our hook, unlike one at a dialog, returns as still running. The model would poll it."""
+    from ..shared import permission_prompts
+
+    permission_prompts.wait_until_none(call)
+
+
+def _wind_down(call: Call) -> Record | None:
+    from ..shared.wind_down import MOST_REFUSALS
+    from . import wind_down
+
+    if _saves_work(call) or (crossing := _binding_crossing(call)) is None:
         return None
+    handoff = handoff_folder(call.paths, call.name)
     subagent = bool(text(call.payload, "agent_id"))
     if (
         reports.count_refusal(call.paths, call.name, crossing.until, subagent=subagent) >= MOST_REFUSALS
@@ -63,17 +88,17 @@ def _turn_end(call: Call) -> None:
 
 
 def _binding_crossing(call: Call) -> Crossing | None:
-    """None while someone is attached: the work is then theirs to stop."""
+    """No usage threshold binds while someone is attached: the work is then theirs to stop."""
     from ...systemd.terminal import Terminal
 
     crossing = crossings.read(call.paths, call.name)
     if crossing is None or machine.now() >= crossing.until:
         return None
-    return crossing if call.one_shot or not Terminal(call.paths, call.name).has_client() else None
+    return crossing if call.one_shot or crossing.cause or not Terminal(call.paths, call.name).has_client() else None
 
 
 def _end_agent(call: Call) -> None:
-    """No answer of a hook ends a Codex turn. The pause that called for this keeps the harness down."""
+    """No answer of a hook ends a Codex turn. The hold or the timeout that called for this keeps the harness down."""
     from .sessions import agent_process
 
     note = runs.read(call.paths, call.name)
@@ -83,9 +108,11 @@ def _end_agent(call: Call) -> None:
 
 
 HOOKS = {
-    "SessionStart": Hook(_start, only_past_threshold=False),
-    "PreToolUse": Hook(_wind_down),
-    "Stop": Hook(_turn_end),
+    "SessionStart": Hook(_start),
+    "PreToolUse": Hook(_wind_down, crossings.test_for_marker),
+    "Stop": Hook(_turn_end, crossings.test_for_marker),
+    "PermissionRequest": Hook(_permission, waits=True),
+    "PreModelRequest": Hook(_model_request, reports.test_for_prompts, waits=True),
 }
 
 

@@ -8,16 +8,15 @@ from collections.abc import Sequence
 
 from ...model.places import Place
 from ...model.readings import Report
-from ...store import crossings, reports
+from ...store import reports
 from ...store.handoff import handoff_folder
 from ...store.installation import executable_for_units
 from .. import hook_calls
 from ..interface import Invocation
 from ..shared.records import Record, field, items
-from . import arguments, sandbox, settings
+from . import approvals, arguments, sandbox, settings
 from .hooks import HOOKS
 
-HOOK_SECONDS = 20
 _FEATURE_NAMES = ("hooks", "codex_hooks")
 
 
@@ -44,7 +43,12 @@ def runs_hooks(args: Sequence[str], invocation: Invocation) -> bool:
 
 def _wanted(invocation: Invocation) -> bool:
     """A Codex that hashed hooks differently would stop at a dialog, so none is given without need."""
-    return invocation.harness.limits.mode != "off"
+    harness = invocation.harness
+    return harness.limits.mode != "off" or harness.wind_down is not None or _asks_a_person(invocation)
+
+
+def _asks_a_person(invocation: Invocation) -> bool:
+    return not invocation.harness.one_shot and approvals.asks_a_person(invocation.place.args, invocation.place)
 
 
 def _turned_off(args: Sequence[str], place: Place) -> bool:
@@ -67,14 +71,17 @@ def _turned_off(args: Sequence[str], place: Place) -> bool:
 
 def _added_to(theirs: Record, invocation: Invocation) -> Record:
     paths, harness = invocation.paths, invocation.harness
-    executable, marker = executable_for_units(paths), crossings.marker(paths, harness.name)
+    executable, asks = executable_for_units(paths), _asks_a_person(invocation)
     hooks, state = dict(theirs), theirs.get("state")
     hooks["state"] = dict(state) if isinstance(state, dict) else {}
     for event, hook in HOOKS.items():
-        test = f"[ -e {shlex.quote(str(marker))} ] && " if hook.only_past_threshold else ""
+        if hook.waits and not asks:
+            continue
+        seconds = hook_calls.WAITING_HOOK_SECONDS if hook.waits else hook_calls.HOOK_SECONDS
+        test = f"{hook.only_if(paths, harness.name)} && " if hook.only_if else ""
         # Status 2 would block the tool. Codex gives the line to the user's own shell, which need not be a POSIX one.
         script = f"{test}{hook_calls.command(paths, harness, executable, event)}; exit 0"
-        handler = {"type": "command", "command": shlex.join(["/bin/sh", "-c", script]), "timeout": HOOK_SECONDS}
+        handler = {"type": "command", "command": shlex.join(["/bin/sh", "-c", script]), "timeout": seconds}
         groups, label = items(theirs, event), re.sub(r"\B[A-Z]", r"_\g<0>", event).lower()
         hooks[event] = [*groups, {"hooks": [handler]}]
         key = f"/<session-flags>/config.toml:{label}:{len(groups)}:0"

@@ -22,6 +22,12 @@ def short(words: str) -> str:
     return squeezed if len(squeezed) <= WIDTH else squeezed[: WIDTH - 1] + "…"
 
 
+def whole_words(words: str) -> str:
+    """Cut between words, since half a secret could no longer be masked."""
+    line = " ".join(words.encode(errors="replace").decode().split())
+    return line if len(line) <= WIDTH else line[: WIDTH - 1].rpartition(" ")[0] + " …"
+
+
 def tool_call(name: str, arguments: object) -> str:
     return short(f"> {name} {telling_input(arguments)}")
 

@@ -1,4 +1,4 @@
-"""What any agent may still run and write once a usage threshold is passed, and the words in which it is told."""
+"""What any agent may still run and write during a wind-down, and the words in which it is told."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ NOTE = "handoff.md"
 GIT_ADVICE = """\
 If you changed files in a git repository, commit those files and no others, since the rest may be the user's:
    git status --short
-   git add -- FILE1 FILE2 && git commit -m 'Save work before a usage pause' -- FILE1 FILE2
+   git add -- FILE1 FILE2 && git commit -m 'Save work before a pause' -- FILE1 FILE2
    Use git -C FOLDER for another folder. If git refuses a file or the commit, leave it and say so in the note."""
 COMMAND_LIMITS = (
     "run git status, add, commit, diff and log, and run harnessgen's reporting commands without --follow or --wait. "
@@ -71,6 +71,8 @@ def last_word(crossing: Crossing) -> str:
 
 
 def situation(crossing: Crossing) -> str:
+    if crossing.cause:
+        return f"harnessgen is pausing this session: {crossing.cause}. {crossing.outlook}"
     window = WINDOW_NAMES.get(crossing.window, crossing.window)
     spent = f"{crossing.percent:g}% of the {window} usage limit is spent"
     return f"harnessgen is pausing this session: {spent}. {crossing.outlook}"

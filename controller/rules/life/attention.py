@@ -8,6 +8,7 @@ from ...model.attention import Attention, Need
 from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.turns import Ending, LastTurn, Turn
+from .. import permissions
 from ..case import Case
 from ..work import readiness, standstill
 from . import activity, failed_turns, restarts, stalls, turns
@@ -22,10 +23,17 @@ _EVENTS = dict.fromkeys(WAITS, "needs-input")  # any other is named as its kind
 
 def review(case: Case) -> Case:
     before, found = case.record.attention, _need(case)
-    if found and before and found.kind is before.kind and (found.detail == before.detail or found.kind not in WAITS):
-        found = replace(before, detail=found.detail, retry_at=found.retry_at, since=min(before.since, case.now))
+    if found and before and _is_the_same(found, before):
+        found = replace(before, detail=found.detail, retry_at=found.retry_at, prompt=found.prompt or before.prompt)
+        found = replace(found, since=min(before.since, case.now))
     case = case.change(attention=found)
     return _tell(case, found) if found and not found.notified and _is_time_to_tell(case, found) else case
+
+
+def _is_the_same(found: Attention, before: Attention) -> bool:
+    if found.prompt and before.prompt:
+        return found.prompt == before.prompt
+    return found.kind is before.kind and (found.detail == before.detail or found.kind not in WAITS)
 
 
 def _need(case: Case) -> Attention | None:
@@ -41,9 +49,10 @@ def _need(case: Case) -> Attention | None:
         kind = Need.SIGNED_OUT if last.ending is Ending.SIGNED_OUT else Need.API_ERROR
         return need(kind, last.failure.detail, failed_turns.retry_due(case))
     if activity.waits_for_a_person(case) and not record.stopping:
-        at_dialog, detail = case.facts.waiting[case.name]
+        at_dialog, detail, prompt = case.facts.waiting[case.name]
         usual = "a first-run trust or login dialog" if at_dialog else "a permission prompt or a question"
-        return need(Need.DIALOG if at_dialog else Need.PERMISSION, detail or usual)
+        found = need(Need.DIALOG if at_dialog else Need.PERMISSION, detail or usual)
+        return replace(found, prompt=prompt.id) if prompt else found
     if stall := stalls.needs_its_owner(case):
         return need(Need.STALLED, stall.detail)
     if last and last.cut and not (record.owes_resume and (record.enabled or record.run) and not record.failed):
@@ -131,7 +140,7 @@ def way_out(case: Case, attention: Attention) -> str:
         return still.way_out
     match attention.kind:
         case Need.DIALOG | Need.PERMISSION:
-            return f"{attach} joins its terminal"
+            return ", and ".join(filter(None, (permissions.way_out(case), f"{attach} joins its terminal")))
         case Need.SIGNED_OUT:
             return f"sign in to its account again, then run {again}"
         case Need.API_ERROR:

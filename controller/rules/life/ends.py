@@ -111,6 +111,8 @@ def after_exit(case: Case, exit: Exit) -> Case:
     if case.harness.fired:
         return _after_run(case, exit, failure, interrupted=interrupted, on_a_task=on_a_task)
     outcome = "paused" if interrupted else "success" if exit.code == 0 and not failure else "failed"
+    if wound_down := turns.is_wound_down(case):
+        outcome = "paused"
     case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, failure.detail if failure else "")
     if not case.record.enabled or case.record.failed:
         return case
@@ -123,6 +125,8 @@ def after_exit(case: Case, exit: Exit) -> Case:
     holds = all_holds(case) if failure and case.record.owes_resume else holds_on(case)
     # Holding a one-shot that has done its work would buy the same work again when the hold is over.
     done = case.harness.one_shot and exit.clean and not case.record.owes_resume
+    if wound_down and not holds:
+        return case.change(closing_since=None)  # its close was called off, so the next tick resumes it
     if not holds or (done and not restarts.restarts_after(case.harness, exit)):
         return restarts.after_exit(case.change(closing_since=None), exit)
     return case if case.record.holds_told else closing.hold_down(case, holds, closing.EXITED)
@@ -158,6 +162,9 @@ def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: 
         return case
     if interrupted and not run.outcome:
         return firings.finish(case, "paused", exit_code=exit.code, detail=why_paused(case))
+    if turns.is_wound_down(case):
+        detail = "it was told to save its work, and the next run carries on"
+        return firings.finish(case, run.outcome or "timed_out", exit_code=exit.code, detail=detail)
     if exit.timed_out:
         return firings.finish(case, "timed_out", exit_code=exit.code)
     if case.record.failed:

@@ -171,7 +171,7 @@ def begin(case: Case) -> Case:
     case = case.change(
         run=replace(run, started_at=case.now), problem=case.record.problem if run.retrying_since else "", holds_told=""
     )
-    if not case.record.goes_on_with(run):
+    if not case.record.goes_on_with(run) and not turns.is_wound_down(case):
         case = turns.forget(case).change(resume=None)
     return case.tell("run-start", f"Run {run.id} starts, {why}.", reason=run.source, HARNESS_RUN=str(run.id))
 

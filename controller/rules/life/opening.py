@@ -23,6 +23,7 @@ class Opening:
     prompt: Prompt | None = None
     text: str = ""  # empty for a one-shot's own, which may be in a file
     check: bool = False  # a one-shot's task has one, to be run when the agent has exited
+    then_task: bool = False  # a firing that finishes the last one's work has its own to do as well
     why_new: str = ""  # completes "the last conversation", if that was wanted and cannot be reopened
 
 
@@ -39,7 +40,8 @@ def choose(case: Case, launching: Launching) -> Opening:
         last = case.record.last_turn
         if last and next_start is NextStart.RESUME and turns.can_be_prompted(case):
             text = resume_prompt(case, last.ending, launching.handoff)
-            return Opening(session=session, prompt=Prompt.RESUME, text=text)
+            then_task = bool(case.record.run and not case.record.goes_on_with(case.record.run))
+            return Opening(session=session, prompt=Prompt.RESUME, text=text, then_task=then_task)
         return Opening(session=session)
     if harness.one_shot:
         return Opening(prompt=Prompt.OWN, why_new=why_new)
@@ -50,7 +52,7 @@ def choose(case: Case, launching: Launching) -> Opening:
 
 def _next_start(case: Case) -> NextStart:
     last, run = case.record.last_turn, case.record.run
-    if last is None or (run and not case.record.goes_on_with(run)):
+    if last is None or (run and not case.record.goes_on_with(run) and not turns.is_wound_down(case)):
         return NextStart.USUAL
     # With resume = false each start is a new conversation; but a pause is no new start, nor is the brake.
     if last.next_start is NextStart.RESUME and not case.harness.resume and last.ending not in turns.INTERRUPTIONS:

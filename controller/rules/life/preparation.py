@@ -8,7 +8,7 @@ from ...model.facts import Facts
 from ...model.phases import Phase
 from ...model.records import Record
 from ..case import Case
-from ..holding import budgets
+from ..holding import budgets, wind_down
 from ..usage import accounts, pauses, resumes
 from ..work import following
 from . import activity, clocks, ends, failed_turns, firings, intent, opening, renames, restarts, turns
@@ -44,7 +44,7 @@ def prepare(harness: Harness, facts: Facts, now: datetime, *, surely_down: bool 
         case = intent.stop(case)
     case = _end_lease(restarts.review(turns.follow(case, activity.turn_of(case))))
     case = ends.after_backstop(case)
-    case = failed_turns.note_limit(pauses.review(case))
+    case = failed_turns.note_limit(wind_down.review(pauses.review(case)))
     if not harness.one_shot:
         case = failed_turns.note_failure(case)
     if surely_down or case.phase is Phase.DOWN:

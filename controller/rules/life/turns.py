@@ -43,6 +43,7 @@ TABLE = {
     Ending.BRAKE:      Row(REOPEN, USUAL,  USUAL,  "the brake"),
     Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
     Ending.STALL:      Row(RESUME, RESUME, RESUME, "a restart, as it was stuck in one step or kept repeating it"),
+    Ending.WIND_DOWN:  Row(RESUME, RESUME, RESUME, "a wind-down, when its time was nearly up"),
     Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
     Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
     Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its request"),
@@ -255,8 +256,13 @@ def without_run(record: Record) -> Record:
 
 
 def abandon(case: Case) -> Case:
-    """A firing is over, and the next one has a task of its own. Only a lost sign-in bears on that."""
-    return case if is_signed_out(case) else forget(case)
+    """A firing is over, and the next one has a task of its own. A lost sign-in or a wind-down bears on that."""
+    return case if is_signed_out(case) or is_wound_down(case) else forget(case)
+
+
+def is_wound_down(case: Case) -> bool:
+    last = case.record.last_turn
+    return last is not None and last.ending is Ending.WIND_DOWN and case.record.owes_resume
 
 
 def is_signed_out(case: Case) -> bool:

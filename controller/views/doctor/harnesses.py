@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...agents import programs
@@ -14,6 +15,7 @@ from ...model.attention import Need
 from ...model.config import Harness
 from ...rules.life import attention, opening
 from ...rules.life.firings import BAD_OUTCOMES
+from ...store import worktrees
 from ...systemd import terminal
 from ..rows import Row
 from ..status import status_of
@@ -39,6 +41,12 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
                 yield Finding("metered-billing", "warning", name, detail, "remove that line, or set daily_tokens")
         for suspect in environment.suspect:
             yield Finding("env-file-suspect", "warning", name, str(suspect), "edit that line")
+    tree = worktrees.of(paths, harness)
+    if harness.worktree and tree is None:
+        problem = worktrees.no_repository(harness)
+        yield Finding("worktree-impossible", "error", name, problem.problem, problem.hint)
+    elif tree and not tree.workdir.is_dir():
+        harness = replace(harness, worktree=False)  # its next launch makes it from the workdir
     if not (workdir := programs.workdir_of(harness)).is_dir():
         yield Finding("workdir-missing", "error", name, f"{workdir} is not a folder", "create it, or correct workdir")
     try:

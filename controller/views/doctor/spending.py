@@ -71,7 +71,8 @@ def hooks(row: Row) -> Iterator[Finding]:
     harness, run_facts, agent = case.harness, case.run_facts, case.agent
     if run_facts is None or agent is None or not agent.has_hooks:
         return
-    if harness.limits.mode == "off" and not (harness.unattended.mode and agent.hooks_handle_asks):
+    timed = harness.wind_down or (harness.unattended.permission_timeout and not harness.one_shot)
+    if harness.limits.mode == "off" and not timed and not (harness.unattended.mode and agent.hooks_handle_asks):
         return
     loss = "so it gets no wind-down"
     if agent.hooks_handle_asks:

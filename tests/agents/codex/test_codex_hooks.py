@@ -1,5 +1,6 @@
 """The hooks that Codex is given, and what they answer."""
 
+import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
@@ -111,6 +112,23 @@ def test_hooks_that_cannot_run_are_reported(paths, tmp_path, monkeypatch, args, 
     assert reports.read(paths, "night").hooks_disabled is not runs
 
 
-def test_without_limits_it_gets_no_hooks(paths, tmp_path):
-    assert hooked(paths, tmp_path, [], mode="off") == []
+OWN_HOOK = {"hooks": {"PermissionRequest": [{"hooks": [{"command": "judge"}]}]}}
+NO_PERSON_IS_ASKED = {
+    "an option": ("-a never", {}),
+    "no sandbox": ("--dangerously-bypass-approvals-and-sandbox", {}),
+    "a model reviews": ("--approve-for-me", {}),
+    "a model reviews, by the config": ("", {"config.toml": 'approvals_reviewer = "auto_review"'}),
+    "an override": ("-c approval_policy=never", {}),
+    "the user's own hook, which would wait for ours": ("", {"hooks.json": json.dumps(OWN_HOOK)}),
+}
+
+
+@pytest.mark.parametrize(("args", "files"), NO_PERSON_IS_ASKED.values(), ids=list(NO_PERSON_IS_ASKED))
+def test_without_limits_or_a_person_to_ask_it_gets_no_hooks(paths, tmp_path, args, files):
+    assert "PermissionRequest" in hooked(paths, tmp_path, [], mode="off")[0]
+    (tmp_path / ".codex").mkdir()
+    for name, text in files.items():
+        (tmp_path / ".codex" / name).write_text(text)
+    assert hooked(paths, tmp_path, args.split(), mode="off") == args.split()
     assert not reports.read(paths, "night").hooks_disabled
+    assert "PermissionRequest" not in "".join(hooked(paths, tmp_path, args.split()))

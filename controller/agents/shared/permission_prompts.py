@@ -1,0 +1,138 @@
+"""The hook that waits at a permission prompt, for the operator's verdict or for `permission_timeout`."""
+
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from ...base import machine
+from ...base.errors import Refusal
+from ...base.files import Stamp, stamp
+from ...config.durations import format_duration
+from ...model.config import Harness
+from ...model.events import Event, Priority
+from ...model.permissions import Prompt, Verdict
+from ...store import asking, last_good, prompts, reports
+from ...store.announcing import announce
+from ...systemd.terminal import Terminal
+from ..hook_calls import Call
+from .narration import whole_words
+from .processes import live_process
+from .records import Record
+
+LOOK_EVERY = 1.0
+MOST_WAITING = 8  # each is a process
+MOST_TEXT = 8000
+
+DENIED = "The user denied this."
+NOBODY_THERE = (
+    "Nobody is there to approve this: it was denied by rule after {waited} with no answer. Do not ask for it again, "
+    "and do not reach the same end by another way. Go on with other work, and say in your summary what was left undone."
+)
+
+
+def live(posted: Iterable[Prompt]) -> list[Prompt]:
+    """Oldest first, as their dialogs come. A hook that was killed could not take its own down."""
+    return [each for each in posted if (hook := live_process(each.pid)) and hook.start_ticks == each.start_ticks]
+
+
+def wait(
+    call: Call, words: str, *, hides_dialog: bool, saves_work: bool, is_over: Callable[[], bool] = lambda: False
+) -> Record | None:
+    """The decision, in the shape that Claude Code and Codex share. None leaves the prompt to the agent's dialog."""
+    config, terminal = _Config(call), Terminal(call.paths, call.name)
+    harness, own = config.harness(), live_process(os.getpid())
+    waiting = live(reports.read(call.paths, call.name).prompts)
+    if harness is None or own is None or len(waiting) >= MOST_WAITING or (hides_dialog and terminal.has_typist()):
+        return None
+    try:
+        clean = asking.cleaner(harness)
+    except Refusal:
+        return None  # its words cannot be masked
+    words = clean(words)
+    prompt = Prompt(
+        id=os.urandom(6).hex(),
+        detail=whole_words(words),
+        text=words if len(words) <= MOST_TEXT else f"{words[:MOST_TEXT]}… ({len(words) - MOST_TEXT:,} more characters)",
+        since=machine.now(),
+        pid=own.pid,
+        start_ticks=own.start_ticks,
+        hides_dialog=hides_dialog,
+        saves_work=saves_work,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    reports.change_prompts(call.paths, call.name, live)
+    with prompts.posted(call.paths, call.name, prompt) as listener:
+        while True:
+            with prompts.offered(listener, LOOK_EVERY) as offer:
+                if _is_abandoned() or is_over():
+                    return None
+                if offer and prompts.take(offer[1]):
+                    return _obey(call, prompt, offer[0], clean)
+            harness = config.harness() or harness
+            timeout = harness.unattended.permission_timeout
+            due = timeout is not None and machine.now() >= prompt.since + timeout
+            if (hides_dialog or due) and terminal.has_typist():
+                if hides_dialog:
+                    return None
+            elif timeout and due:
+                return _time_out(call, prompt, format_duration(timeout))
+
+
+def wait_until_none(call: Call) -> None:
+    """Returns when no hook of this run is waiting at a prompt."""
+    while live(reports.read(call.paths, call.name).prompts) and not _is_abandoned():
+        time.sleep(LOOK_EVERY)
+    reports.change_prompts(call.paths, call.name, live)
+
+
+class _Config:
+    """An edit to `permission_timeout` counts for a prompt that is up already."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._file = call, last_good.path_of(call.paths)
+        self._stamp: Stamp = None
+        self._harness: Harness | None = None
+
+    def harness(self) -> Harness | None:
+        if self._stamp != (current := stamp(self._file)):
+            self._stamp = current
+            with suppress(Refusal):
+                applied = last_good.read(self._call.paths, only=self._call.name)
+                self._harness = applied.find(self._call.name) if applied else None
+        return self._harness
+
+
+def _is_abandoned() -> bool:
+    """Whether nothing reads the answer any more. An agent that gives up on a hook may kill only its shell."""
+    output = select.poll()
+    output.register(1, 0)  # errors and hang-ups are reported unasked
+    return bool(output.poll(0))
+
+
+def _obey(call: Call, prompt: Prompt, verdict: Verdict, clean: Callable[[str], str]) -> Record:
+    if verdict.behavior == "allow":
+        announce(
+            call.paths, Event("permission-allowed", call.name, f"Allowed by the operator: {prompt.detail}", "operator")
+        )
+        return _decision(behavior="allow")
+    why = f" ({whole_words(clean(verdict.reason))})" if verdict.reason else ""
+    announce(
+        call.paths, Event("permission-denied", call.name, f"Denied by the operator{why}: {prompt.detail}", "operator")
+    )
+    return _decision(behavior="deny", message=f"{DENIED} They said: {verdict.reason}" if verdict.reason else DENIED)
+
+
+def _time_out(call: Call, prompt: Prompt, waited: str) -> Record:
+    message = f"Denied, as nobody answered in {waited}: {prompt.detail}"
+    announce(
+        call.paths, Event("permission-denied", call.name, message, "permission_timeout", priority=Priority.WARNING)
+    )
+    return _decision(behavior="deny", message=NOBODY_THERE.format(waited=waited))
+
+
+def _decision(**decision: str) -> Record:
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}

@@ -1,0 +1,25 @@
+"""A permission prompt that can be settled from outside the agent's terminal."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """One that a hook of ours is waiting at. Its words have no env_file value in them."""
+
+    id: str
+    detail: str  # one line: the tool and its command
+    text: str  # the same at length
+    since: datetime
+    pid: int  # the hook's
+    start_ticks: int
+    hides_dialog: bool = False  # the agent shows none, and so no sign of waiting, until the hook has gone
+    saves_work: bool = False  # a wind-down lets such a call through
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    behavior: Literal["allow", "deny"]
+    reason: str = ""  # the operator's, for the agent

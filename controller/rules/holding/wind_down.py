@@ -1,0 +1,72 @@
+"""The key `wind_down`: before a cap or a timeout cuts a turn, the agent is told to save its work."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ...model.phases import Phase
+from ...model.readings import Crossing
+from ...model.turns import Ending
+from ..case import Case
+from ..life import firings, turns
+from ..usage import pauses
+from . import closing
+from .holds import holds_on, reasons
+
+# The stop may come a little late, and no tool call should slip in before it.
+OUTLASTS_BY = timedelta(minutes=1)
+
+
+class _Span(NamedTuple):
+    begins: datetime
+    ends: datetime
+    cause: str
+
+
+def _span(case: Case) -> _Span | None:
+    """For the first cap or timeout that the run is heading for."""
+    length, launch, run = case.harness.wind_down, case.record.launch, case.record.run
+    if length is None or launch is None or launch.at is None or not (case.agent and case.agent.has_hooks):
+        return None
+    cuts = []
+    if (holds := holds_on(case)) and not closing.has_no_cap(holds):
+        cuts.append(_Span(closing.began(case, holds), closing.deadline(case, holds), f"it is {reasons(holds)}"))
+    if run and run.started_at:
+        timeout = firings.retries_end(case) or run.started_at + case.harness.timeout
+        cuts.append(_Span(run.started_at, timeout, "its time is nearly up"))
+    if not cuts:
+        return None
+    cut = min(cuts, key=lambda each: each.ends)
+    return cut._replace(begins=max(cut.begins, cut.ends - length, launch.at + (cut.ends - launch.at) / 2))
+
+
+def begins_at(case: Case) -> datetime | None:
+    span = _span(case)
+    return span.begins if span else None
+
+
+def crossing(case: Case) -> Crossing | None:
+    """None in a usage pause, which has a wind-down of its own."""
+    span = _span(case)
+    if span is None or case.now < span.begins or case.record.pause:
+        return None
+    outlook = f"It is stopped by {case.say(span.ends)}, and its next start carries on with this work."
+    return Crossing(cause=span.cause, until=span.ends + OUTLASTS_BY, outlook=outlook)
+
+
+def marker(case: Case) -> Crossing | None:
+    """What the agent's hooks are to go by."""
+    return (crossing(case) if case.phase is Phase.RUNNING else None) or pauses.crossing_to_wind_down_for(case)
+
+
+def review(case: Case) -> Case:
+    """An agent that was refused a tool ends its turn with work left. One that was refused none has finished."""
+    found, report = crossing(case), case.run_facts.report if case.run_facts else None
+    if found is None or report is None or not report.refusals or report.refusing_until != found.until:
+        return case
+    if case.record.stopping is Ending.STOP:
+        return case
+    # If the close is called off, a terminal agent is still up, and only a restart can give it its prompt.
+    owed = turns.owe_resume(case, Ending.WIND_DOWN, due=None if case.harness.one_shot else case.now)
+    if owed.record == case.record:
+        return case
+    return owed.tell("wind-down", f"Told to save its work: {found.cause}. {found.outlook}", reason=found.cause)

@@ -1,0 +1,59 @@
+"""Which permission prompt the operator may settle, and how. No rule ever allows one."""
+
+import shlex
+
+from ..base.errors import Refusal
+from ..model.attention import Need
+from ..model.holds import HoldKind
+from ..model.permissions import Prompt
+from ..model.phases import Phase
+from .case import Case
+from .holding import wind_down
+from .holding.holds import holds_on
+
+
+def shown(case: Case) -> Prompt | None:
+    """The prompt that `attention` stands for, if a hook is still waiting at it."""
+    attention, waiting = case.record.attention, case.facts.waiting.get(case.name)
+    if not (attention and attention.kind is Need.PERMISSION and waiting and waiting.prompt):
+        return None
+    return waiting.prompt if case.phase is Phase.RUNNING and not case.record.stopping else None
+
+
+def bar_to_allowing(case: Case, prompt: Prompt) -> Refusal | None:
+    """A prompt from before a wind-down has got past its gate, so the same list is applied here."""
+    winds_down = wind_down.crossing(case) is not None
+    for hold in holds_on(case):
+        if hold.kind is HoldKind.BRAKE or (not prompt.saves_work and (winds_down or hold.kind is HoldKind.USAGE)):
+            return Refusal(f"{case.name} is {hold.reason}, so this cannot be allowed now", hint=hold.way_out)
+    if winds_down and not prompt.saves_work:
+        hint = f"`harnessgen deny {shlex.quote(case.name)}` lets it go on to that"
+        return Refusal(f"{case.name} is winding down, and may only save its work", hint=hint)
+    return None
+
+
+def to_settle(case: Case, *, allow: bool, id: str | None = None) -> Prompt:
+    """Raises Refusal if there is none. `id` names the one that the operator has seen."""
+    prompt, attention, name = shown(case), case.record.attention, shlex.quote(case.name)
+    if prompt is None:
+        if case.record.stopping and (holds := holds_on(case)):
+            raise Refusal(f"{case.name} is being stopped, as it is {holds[0].reason}", hint=holds[0].way_out)
+        if case.phase is Phase.RUNNING and attention and attention.kind in (Need.DIALOG, Need.PERMISSION):
+            problem = f"what {case.name} waits for can be answered only in its terminal ({attention.detail})"
+            raise Refusal(problem, hint=f"run `harnessgen attach {name}`")
+        raise Refusal(f"{case.name} is not at a permission prompt", hint=f"`harnessgen why {name}` says what it does")
+    if id is not None and id != prompt.id:
+        raise Refusal(f"that prompt is over, and {case.name} is at another: {prompt.detail}", hint="nothing was done")
+    if allow and (bar := bar_to_allowing(case, prompt)):
+        raise bar
+    return prompt
+
+
+def way_out(case: Case) -> str:
+    """The commands that would work now, if any."""
+    prompt, name = shown(case), shlex.quote(case.name)
+    if prompt is None:
+        return ""
+    if bar_to_allowing(case, prompt):
+        return f"`harnessgen deny {name}` refuses it"
+    return f"`harnessgen allow {name}` or `harnessgen deny {name}` settles it"

@@ -1,0 +1,48 @@
+"""The key `worktree`: where a harness's own git worktree is, and on which branch."""
+
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+from ..base.errors import Refusal
+from ..base.paths import Paths, short_key
+from ..model.config import Harness
+from . import catalog
+
+
+class Worktree(NamedTuple):
+    repository: Path  # the top of the user's own checkout
+    folder: Path
+    within: Path  # the workdir, from the top of either
+    branch: str
+
+    @property
+    def workdir(self) -> Path:
+        return self.folder / self.within
+
+
+def of(paths: Paths, harness: Harness) -> Worktree | None:
+    """None without the key, or outside a repository. It may have yet to be made; this starts no process."""
+    if not harness.worktree:
+        return None
+    source = Path(os.path.realpath(harness.workdir or Path.home()))
+    top = next((folder for folder in (source, *source.parents) if os.path.exists(folder / ".git")), None)  # noqa: PTH110
+    if top is None:
+        return None
+    # A harness whose workdir is moved to another repository leaves its old worktree as it is.
+    name = f"{short_key(harness.name.replace('/', '-'))}-{zlib.crc32(os.fsencode(top)):08x}"
+    return Worktree(top, catalog.WORKTREE.parent(paths) / name, source.relative_to(top), branch_of(harness.name))
+
+
+def branch_of(name: str) -> str:
+    """A project's `shop/web` is spelled as in its unit, or it could not stand beside the branch of a harness `shop`."""
+    name = name.replace("/", "-")
+    fit = re.sub(r"[\x00-\x20\x7f~^:?*\[\\]|\.(?=\.|\Z|lock\Z)|\A\.|@(?=\{)", "-", name)
+    return f"harness/{name}" if fit == name else f"harness/{fit}-{zlib.crc32(name.encode()):08x}"
+
+
+def no_repository(harness: Harness) -> Refusal:
+    problem = f"worktree is set, but the workdir {harness.workdir or Path.home()} is in no git repository"
+    return Refusal(problem, hint="correct `workdir`, or remove `worktree`")
