@@ -66,7 +66,7 @@ def test_limits_and_unattended_are_off_by_default(load):
         "resume_margin_minutes": 5,
         "keep_awake": False,
     }
-    assert vars(harness.unattended) == {"mode": False, "answer": "recommendation"}
+    assert vars(harness.unattended) == {"mode": False, "answer": "recommendation", "permission_timeout": None}
 
 
 def test_a_harness_overrides_limits_and_unattended_key_by_key(load):

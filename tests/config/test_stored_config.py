@@ -53,6 +53,8 @@ prompt = "go"
 model = "m"
 auto_accept = true
 allow_commits = false
+worktree = true
+wind_down = "5m"
 max_turns = 3
 quiet = false
 system_prompt_file = "s.md"
@@ -119,6 +121,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     hours = {"operating_hours", "hours_shutdown", "hours_shutdown_timeout"}
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
     bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
+    bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when"}
     assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds}
 
 

@@ -30,7 +30,7 @@ def _span(case: Case) -> _Span | None:
     cuts = []
     if (holds := holds_on(case)) and not closing.has_no_cap(holds):
         cuts.append(_Span(closing.began(case, holds), closing.deadline(case, holds), f"it is {reasons(holds)}"))
-    if run and run.started_at:
+    if run and run.started_at and case.harness.timeout:
         timeout = firings.retries_end(case) or run.started_at + case.harness.timeout
         cuts.append(_Span(run.started_at, timeout, "its time is nearly up"))
     if not cuts:

@@ -127,4 +127,4 @@ def test_a_fired_run_times_out_and_only_the_next_firing_carries_on():
         bench.exit(0)
     carried_on, afresh = bench.openings[-2:]
     assert (carried_on.session, carried_on.prompt, carried_on.then_task) == (session, Prompt.RESUME, True)
-    assert (afresh.session, afresh.prompt) == (None, Prompt.TASK)
+    assert (afresh.session, afresh.prompt) == (None, Prompt.OWN)
