@@ -46,7 +46,6 @@ class Resume:
     prompted_at: datetime | None = None
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree
     answered: bool = False
-    quiet: bool = False  # as its pause was
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +158,7 @@ class Record:
     pause: Pause | None = None
     retry: Retry | None = None
     resume: Resume | None = None
+    resume_notified: datetime | None = None
     warned_until: datetime | None = None
     spending: Spending = Spending()
     other_days: tuple[Spending, ...] = ()  # the last few, in case the clock comes back to one

@@ -37,6 +37,9 @@ operating_hours = "TZ=Asia/Beirut  mon - fri 9:00-13:00;"
 hours_shutdown = "immediate"
 hours_shutdown_timeout = "1.5h"
 first_prompt = "hello"
+idle_prompt = "more"
+max_idle_prompts = 3
+done_when = ["test", "-e", "done"]
 resume = false
 resume_prompt = "again"
 closed_on = [2026-12-25, "2026-12-28..2027-01-01"]

@@ -282,10 +282,10 @@ class Host:
     def wait_down(self, name):
         self.wait_for(lambda: self.is_down(name), f"{unit(name)} to be inactive")
 
-    def wait_event(self, name, event, *, count=1, **fields):
+    def wait_event(self, name, event, *, count=1, timeout=PATIENCE, **fields):
         """Wait for the `count`th such lifecycle line, and return it."""
-        found = self.wait_for(lambda: self.events(name, event, **fields)[count - 1 :], f"{event} {fields} of {name}")
-        return found[0]
+        what = f"{event} {fields} of {name}"
+        return self.wait_for(lambda: self.events(name, event, **fields)[count - 1 :], what, timeout=timeout)[0]
 
     def wait_starts(self, name, count):
         self.wait_for(lambda: self.starts(name) >= count, f"start {count} of {name}")

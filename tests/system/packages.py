@@ -60,7 +60,8 @@ def next_release(run_folder, source):
             copy = Path(shutil.copytree(source, f"{scratch}/source", symlinks=True))
             _edit(copy / "pyproject.toml", r'^version = "', r"\g<0>99")
             _edit(copy / "units/harnessgen.service", r"^Description=", r"\g<0>New ")
-            _edit(copy / "controller/service.py", r"\Z", f"import pathlib; pathlib.Path('{NEW_CODE_MARK}').touch()\n")
+            mark = f"import pathlib; pathlib.Path('{NEW_CODE_MARK}').touch()\n"
+            _edit(copy / "controller/loop/service.py", r"\Z", mark)
             _build(copy, folder, DPKG_DEB_COMPRESSOR_TYPE="none")
 
     return Packages.within(once(run_folder / "next-packages", build))

@@ -74,7 +74,8 @@ def test_it_keeps_every_deadline_and_the_brake_and_cuts_nothing_else(host):
     assert line["MESSAGE_ID"] == message_id("hold") and is_near(line["HARNESS_TIME"], "13:15")
     assert {name: host.pid(name) for name in pids} == pids
     host.wait_state("office", "off-hours", enabled=True)
-    assert "by the backstop" in host.cli("events").stdout and "by the backstop" in host.cli("report").stdout
+    assert "by the backstop" in host.cli("events").stdout
+    assert "by the backstop" in host.cli("report", "office", "--json").stdout
 
     host.write("server.py", Path(__file__).with_name("notification_server.py").read_text())
     host.run("systemd-run", "--user", "--unit=desktop", f"{VENV}/bin/python", f"{HOME}/server.py")
@@ -136,7 +137,8 @@ def test_it_is_called_when_the_timer_stops_and_when_a_package_s_units_vanish(hos
 def test_a_controller_outlasts_its_code_and_a_turn_that_the_backstop_cuts_is_resumed(agent_host):
     host = agent_host
     claude = host.account("claude-code")
-    host.install(NOTIFIER, claude.harness("a", first_prompt=script({"until": "never"}), hours_shutdown_timeout="5s"))
+    hours = {"operating_hours": "00:00-24:00", "hours_shutdown_timeout": "5s"}
+    host.install(NOTIFIER, claude.harness("a", first_prompt=script({"until": "never"}), **hours))
     claude.wait_calls(1)
     host.wait_state("a", "running", activity="working")
     controller = host.pid(CONTROLLER)

@@ -70,6 +70,7 @@ def test_a_stopped_timer_and_a_controller_that_cannot_start_are_found(host):
 
 
 def test_install_and_doctor_give_the_command_that_turns_lingering_on(host):
+    host.install(healthy())  # first, as logind looks at the file once more just after a boot
     # `loginctl disable-linger` would also end the manager, since no one is logged in.
     host.root("rm", "/var/lib/systemd/linger/dev")
     assert "loginctl enable-linger" in host.install(healthy()).output

@@ -48,7 +48,9 @@ def test_every_file_of_a_folder_is_damaged_at_once_in_every_way(host, folder):
 
     for starts, (how, command) in enumerate(DAMAGE.items(), 1):
         office = host.wait_up("office")
-        host.sh(f'for f in {paths_in(folder)}; do mkdir -p "${{f%/*}}"; {command}; done', status=None)
+        # A reload that is still under way would write over the damage before anyone saw it.
+        script = f'for f in {paths_in(folder)}; do mkdir -p "${{f%/*}}"; {command}; done'
+        host.run(*(["flock", f"{RUNTIME}/reload-lock"] if folder == "state" else []), "sh", "-c", script, status=None)
         host.cli("tick")
         if folder == "state" and how != "read-only":
             assert {("state-damaged", None), ("config-damaged", None)} <= host.findings().keys(), how
@@ -111,7 +113,7 @@ def test_a_lease_keeps_its_length_and_a_hold_its_end_when_the_clock_is_put_right
     host.cli("tick")
     rows = host.listing()
     assert moment("10:55") < moment(rows["leased"]["lease_until"]) < moment("11:01")
-    assert is_near(rows["held"]["hours_next"], "Thu 10:00") and host.is_down("held")
+    assert is_near(rows["held"]["holds"][0]["until"], "Thu 10:00") and host.is_down("held")
 
 
 def test_no_field_of_the_journal_holds_a_secret_from_an_ask_or_an_answer(host):

@@ -44,7 +44,7 @@ def imported_by_list(host):
 
 
 def test_list_prints_the_last_tick_only_while_that_is_what_a_tick_would_say(host):
-    rules = "harnessgen.controller.rules.life.decide"
+    rules = "harnessgen.controller.rules.step"
     host.install(harness("a", operating_hours=OFFICE), harness("b", operating_hours=EVENING))
     host.wait_starts("a", 1)
     host.wait_for(lambda: rules not in imported_by_list(host))

@@ -41,8 +41,12 @@ def lines(host, file):
     return [json.loads(line) for line in host.read(file).split("\n")[:-1]]
 
 
+def messages(host):
+    return [line["message"].removeprefix("a on testhost: ") for line in lines(host, "told.jsonl")]
+
+
 def wait_told(host, message):
-    host.wait_for(lambda: message in [line["message"] for line in lines(host, "told.jsonl")], message)
+    host.wait_for(lambda: message in messages(host), message)
 
 
 def complaints(host):
@@ -64,14 +68,14 @@ def test_a_failure_reaches_the_command_and_the_desktop_and_text_stays_text(host)
     failed = host.wait_event("a", "failed")["MESSAGE"]
     wait_told(host, failed)
     told = lines(host, "told.jsonl")[-1]
-    assert told.keys() == {"event", "harness", "message", "reason", "next", "time", "priority"}
+    assert told.keys() == {"event", "harness", "harnesses", "host", "message", "reason", "next", "time", "priority"}
     assert (told["event"], told["harness"], told["priority"]) == ("failed", "a", "error")
     assert is_near(told["time"], "10:00")
 
     send(host, '<b>A</b> & \x1b[2J\0\n{"event": "forged"}', harness="R&D")
     first, second = host.wait_for(lambda: (shown := lines(host, "desktop.jsonl"))[1:] and shown)
     assert (first["app"], first["summary"], first["urgency"]) == ("harnessgen", "a: failed", ["y", 2])
-    assert second["body"] == r'&lt;b&gt;A&lt;/b&gt; &amp; \x1b[2J\x00\n{"event": "forged"}'
+    assert second["body"] == r'R&amp;D on testhost: &lt;b&gt;A&lt;/b&gt; &amp; \x1b[2J\x00\n{"event": "forged"}'
     assert second["summary"] == "R&D: paused"
     assert second["urgency"] == ["y", 1]
     host.wait_down(SERVICE)
@@ -87,7 +91,7 @@ def test_no_burst_poison_or_bad_notifier_holds_up_a_harness_or_loses_what_comes_
     install(
         host,
         f"""read -r line; printf "%s\\n" "$line" >>told.jsonl
-        case $line in *'"slow"'*) {after("go")} ;; *'"fails"'*) echo "$1" >&2; exit 7 ;; esac""",
+        case $line in *': slow"'*) {after("go")} ;; *': fails"'*) echo "$1" >&2; exit 7 ;; esac""",
         harness("a", enabled=False),
     )
     send(host, "slow")
@@ -96,7 +100,7 @@ def test_no_burst_poison_or_bad_notifier_holds_up_a_harness_or_loses_what_comes_
     send(host, *map(str, range(300)))
     host.write("go", "")
     wait_told(host, "299")
-    assert [line["message"] for line in lines(host, "told.jsonl")][-256:] == [str(n) for n in range(44, 300)]
+    assert messages(host)[-256:] == [str(n) for n in range(44, 300)]
 
     # More starts in a row than systemd allows by default.
     host.sh(f"for n in $(seq 8); do echo >{SPOOL}/$n; while [ -e {SPOOL}/$n ]; do sleep 0.1; done; sleep 0.2; done")

@@ -16,7 +16,7 @@ def limit_headers(claim, **more):
 def test_errors_are_retried_or_told_and_one_models_limit_pauses_only_who_met_it(agent_host):
     host = agent_host
     claude, signed_out = host.account("claude-code"), host.account("claude-code", "signed-out")
-    reset = int(time.time()) + 55
+    reset = int(time.time()) + 70
     steps = {
         "overloaded": {"status": 529},
         "opus": {"status": 429, "headers": limit_headers("seven_day_opus", reset=reset)},
@@ -50,6 +50,7 @@ def test_errors_are_retried_or_told_and_one_models_limit_pauses_only_who_met_it(
     assert "Bash: touch mine" in attention("asking")["detail"]
     assert "Bash: touch theirs" in attention("parent")["detail"]
 
+    host.wait_event("opus", "pause-end", timeout=120)
     for name in ("opus", "opus-job", "overloaded", "overloaded-job"):
         (call,) = claude.wait_calls(1, f"resume {name}.")
         assert call["status"] == 200 and "status" in "".join(call["said"])  # the task is in the same conversation

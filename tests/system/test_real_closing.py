@@ -121,7 +121,7 @@ def test_a_close_waits_for_a_subagent_and_for_crush_but_not_after_an_api_error(a
     claude, codex, crush = host.account("claude-code"), host.account("codex"), host.account("crush")
     errand = {"description": "errand", "prompt": "the errand " + script({"text": "found it", "until": "go"})}
     delegating = script({"tool": "Agent", "input": {**errand, "run_in_background": True}}, {"text": "delegated"})
-    failing = "doomed " + script({"status": 400, "until": "fail"})
+    failing = "doomed " + script({"status": 400, "until": "doom"})
 
     def config(hours):
         return [
@@ -142,8 +142,8 @@ def test_a_close_waits_for_a_subagent_and_for_crush_but_not_after_an_api_error(a
     host.wait_for(lambda: {"text": "delegated"} in [call["step"] for call in claude.calls()], "the parent's turn end")
     host.reload(*config(hours_from_now(3, 5)))
 
-    claude.update(fail=True)
-    codex.update(fail=True)
+    claude.update(doom=True)
+    codex.update(doom=True)
     for name in ("claude-error", "codex-error"):
         assert host.wait_event(name, "hold")["HARNESS_CLOSE"] == "turn-end"
 

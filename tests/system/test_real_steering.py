@@ -105,7 +105,7 @@ def test_a_power_cut_in_the_middle_of_a_wind_down_keeps_the_resume_and_the_machi
     host.wait_event("job", "paused")
     claude.update(paused=True)
     assert "Save your work" in claude.wait_calls(3)[-1]["last"]
-    host.wait_for(lambda: json.loads(host.read(STATE))["harnesses"]["job"].get("turn_cut"))
+    host.wait_for(lambda: json.loads(host.read(STATE))["harnesses"]["job"].get("last_turn"))
     host.power_cut()
 
     def wait_lock(why):

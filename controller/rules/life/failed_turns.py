@@ -22,6 +22,8 @@ def note_failure(case: Case) -> Case:
     if record.last_turn and (record.last_turn.next_start is NextStart.FRESH or (record.pause and record.owes_resume)):
         return case
     ending = {"passing": Ending.API_ERROR, "signed-out": Ending.SIGNED_OUT, "rejected": Ending.REFUSED}[failure.kind]
+    if ending is Ending.REFUSED and record.resume and not turns.is_answered(case):
+        return case  # a pause's resume has tries of its own
     if ending is Ending.API_ERROR and not turns.can_be_prompted(case):
         ending = Ending.REFUSED  # only a person can try it again
     failures = 1 + (launch.resumes.failures if launch.resumes and not turns.is_answered(case) else 0)

@@ -46,7 +46,7 @@ TABLE = {
     Ending.WIND_DOWN:  Row(RESUME, RESUME, RESUME, "a wind-down, when its time was nearly up"),
     Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
     Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
-    Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its request"),
+    Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "an error from the model's API"),
     Ending.LIMIT:      Row(USUAL,  USUAL,  USUAL,  "the usage limit"),
 }
 # fmt: on

@@ -8,7 +8,7 @@ from ...model.events import Priority
 from ...model.facts import LONG_AGO
 from ...model.phases import Phase
 from ...model.readings import SEVEN_DAY, Crossing, Reading
-from ...model.records import Account, Pause, Resume
+from ...model.records import Account, Pause, Record, Resume
 from ...model.turns import Ending
 from ..case import Case
 from ..life import turns
@@ -53,6 +53,17 @@ def turns_on_a_client(case: Case) -> bool:
 
 def _autonomous_modes(case: Case) -> tuple[str, ...]:
     return case.agent.autonomous_modes if case.agent else ()
+
+
+def fellows_of(case: Case, *, pausing: bool) -> dict[str, Record]:
+    """The others on its account that a threshold pauses, or that it only warns."""
+    harnesses = filter(None, map(case.facts.applied.find, case.fellows))
+    others = (Case(each, case.facts.state.harnesses[each.name], case.facts, case.now) for each in harnesses)
+    return {
+        other.name: other.record
+        for other in others
+        if (mode := other.harness.limits.mode) != "off" and pausing == (mode == "pause" and not is_supervised(other))
+    }
 
 
 def is_long(case: Case, pause: Pause) -> bool:
@@ -177,7 +188,7 @@ def _begin(case: Case, reading: Reading) -> Case:
         return case
     due = resume_at(case, pause)
     topic = f"{reading.window} {reading.model} {'resumes' if due else 'waits'}"
-    fellows = {} if reading.model else case.fellows
+    fellows = {} if reading.model else fellows_of(case, pausing=True)
     quiet = any(each.pause and each.pause.topic == topic and not each.pause.quiet for each in fellows.values())
     return case.change(pause=replace(pause, topic=topic, quiet=quiet)).tell(
         "long-wait" if is_long(case, pause) else "paused",
@@ -193,12 +204,11 @@ def _begin(case: Case, reading: Reading) -> Case:
 
 
 def _end(case: Case, why: str) -> Case:
-    quiet = case.record.pause is not None and case.record.pause.quiet
     never_stopped = case.phase is Phase.RUNNING and not case.record.stopping
     case = (turns.drop_resume(case) if never_stopped else case).change(pause=None)
     if not case.record.enabled or case.record.failed:
         return case
-    case = case.change(resume=None if never_stopped else case.record.resume or Resume(quiet=quiet))
+    case = case.change(resume=None if never_stopped else case.record.resume or Resume())
     return case.tell("pause-end", f"The pause is over: {why}.", reason=why)
 
 
@@ -213,7 +223,8 @@ def _warn(case: Case, reading: Reading) -> Case:
     if not case.record.enabled or until <= (case.record.warned_until or LONG_AGO) + timedelta(hours=1):
         return case
     message = f"Near the limit: {why_not_paused(case, reading)}."
-    told_already = any(each.warned_until == until for each in case.fellows.values())
+    fellows = fellows_of(case, pausing=False)
+    told_already = any(each.warned_until == until for each in fellows.values())
     return case.change(warned_until=until).tell(
         "limit-near",
         message,
@@ -221,5 +232,5 @@ def _warn(case: Case, reading: Reading) -> Case:
         next=until,
         priority=Priority.WARNING,
         notify=not told_already,
-        others=case.fellows,
+        others=fellows,
     )

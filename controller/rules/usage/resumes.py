@@ -16,6 +16,7 @@ RETRY_REASON = "waiting to try its resume again"
 # How long an answer may take: from an agent that is doing nothing, and from one that is busy.
 IDLE_TIMEOUT = timedelta(minutes=2)
 BUSY_TIMEOUT = timedelta(minutes=20)
+ONE_NOTICE_WITHIN = timedelta(minutes=20)
 
 
 def prompted(case: Case, answer_before: datetime | None) -> Case:
@@ -84,7 +85,7 @@ def after_stop(case: Case) -> Case:
         return review(case, run_over=True)
     if case.record.last_turn is None and not case.facts.braked and not case.record.failed:
         case = turns.owe_resume(case, Ending.PAUSE)
-    return case.change(resume=Resume(tries=resume.tries, quiet=resume.quiet) if case.record.owes_resume else None)
+    return case.change(resume=Resume(tries=resume.tries) if case.record.owes_resume else None)
 
 
 def _has_answer(case: Case, resume: Resume) -> bool:
@@ -93,9 +94,13 @@ def _has_answer(case: Case, resume: Resume) -> bool:
 
 
 def _resumed(case: Case, how: str) -> Case:
-    quiet = case.record.resume is not None and case.record.resume.quiet
+    """The first of an account speaks for the others, even if it has finished by the time that they are back."""
+    records = (each for name, each in case.facts.state.harnesses.items() if name != case.name)
+    times = (each.resume_notified for each in records if each.account == case.record.account)
+    told = any(moment and abs(case.now - moment) < ONE_NOTICE_WITHIN for moment in times)
+    case = case if told else case.change(resume_notified=case.now)
     message = f"Resumed after the usage pause: {how}."
-    return case.tell("resumed", message, reason=how, notify=not quiet, others=case.fellows)
+    return case.tell("resumed", message, reason=how, notify=not told, others=pauses.fellows_of(case, pausing=True))
 
 
 def _try_again(case: Case, resume: Resume) -> Case:

@@ -57,7 +57,8 @@ def after_run(case: Case, exit: Exit, failure: Failure | None) -> Case:
     work = case.record.work
     if work.task is None or work.message is None:
         return case
-    if exit.timed_out or case.record.failed:
+    if exit.timed_out or case.record.failed or (case.harness.fired and turns.is_wound_down(case)):
+        case = turns.forget(case) if turns.is_wound_down(case) else case
         return outcomes.end_running(case, TaskState.FAILED, case.record.problem or "it ran out of time")
     if case.record.owes_resume or turns.is_signed_out(case):
         return case
