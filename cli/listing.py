@@ -99,7 +99,8 @@ def notes(line: Line) -> str:
         f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
     )
     attached = f"attached: {who}" if (who := clients(line.fields)) else ""
-    parts = [activity(line.fields), _attention(line.fields), line.usage, waived, changed, unsent, attached]
+    queued = f"{line.fields['tasks_queued']} queued" if "tasks_queued" in line.fields else ""
+    parts = [activity(line.fields), _attention(line.fields), queued, line.usage, waived, changed, unsent, attached]
     return ", ".join(filter(None, parts)) or "-"
 
 

@@ -20,7 +20,7 @@ from ..rules.holding import budgets
 from ..store import reports, runs
 from . import observing
 from .screens import fit_to_tell
-from .talk import read_talk
+from .talk import find_message, read_talk
 
 
 def _read_run(
@@ -32,13 +32,15 @@ def _read_run(
     if session is None and report.session and agent.session_status(report.session, place) != "missing":
         session = report.session
     conversation = Conversation(session=session, adapter=adapter, workdir=str(place.workdir)) if session else None
+    message = record.work.message
+    sought = message if message and message.offered_at and not message.arrived else None
+    if sought and conversation is None:
+        conversation, _ = find_message(agent, harness, place, record.conversation, sought)
     current = conversation or record.conversation
     if current is None or current.adapter != adapter:
         return RunFacts(report=report)
 
     # First: the usage is then no older, and a turn that ended in an error never looks finished.
-    message = record.work.message
-    sought = message if message and message.offered_at and not message.arrived else None
     talk = read_talk(agent, harness, place, current.session, sought=sought, words=record.work.task is not None)
     usage = agent.session_usage(place, current.session)
     if usage.failure:

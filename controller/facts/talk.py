@@ -1,7 +1,7 @@
 """What a conversation ends in, and whether a message of ours has reached it."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 from typing import Literal
 
@@ -36,12 +36,13 @@ def read_talk(
 def find_message(
     agent: Agent, harness: Harness, place: Place, last: Conversation | None, message: Message | None
 ) -> tuple[Conversation | None, Talk]:
-    """For a launch. After a power cut, a message may be in a conversation that no tick has seen."""
+    """After a power cut, or with an agent that names none, a message may be in a conversation that no tick has seen."""
     sought, talk = message if message and message.offered_at else None, Talk()
     if last and last.adapter == harness.adapter:
         talk = read_talk(agent, harness, place, last.session, sought=sought, words=False)
     if sought and sought.offered_at and not sought.arrived and not talk.has_message:
-        since_the_offer = replace(sought, after=sought.offered_at)
+        # Crush tells the time in whole seconds.
+        since_the_offer = replace(sought, after=sought.offered_at.replace(microsecond=0) - timedelta.resolution)
         for session in agent.recent_sessions(place, sought.offered_at):
             found = read_talk(agent, harness, place, session, sought=since_the_offer, words=False)
             if found.has_message:

@@ -17,6 +17,7 @@ from ..rules.holding import closing
 from ..rules.holding.holds import all_holds, reasons, returns_at
 from ..rules.life import attention, firings, opening, restarts
 from ..rules.usage import accounts, pauses, resumes
+from ..rules.work import queue
 
 
 class Next(NamedTuple):
@@ -161,6 +162,8 @@ def projection(decision: Decision) -> dict[str, object]:
         "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
         "next_run": time(firings.next_run(case)),
         "last_outcome": record.history[-1].outcome if record.history else None,
+        "task": str(record.work.task.id) if record.work.task else None,
+        "tasks_queued": len(queue.queued_ids(case)) or None,
         "tokens_today": record.spending.tokens if harness.daily_tokens else None,
         "runs_today": record.spending.runs if harness.max_runs_per_day else None,
     }

@@ -62,6 +62,7 @@ def test_systemd_finds_no_fault_in_what_is_rendered(source, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.text(alphabet="a \\\"'%$;#[]=\n\r\x1b\x85\u2028é", min_size=1))
 def test_no_text_adds_a_setting_to_a_unit(text):

@@ -166,6 +166,7 @@ def test_firings_around_a_change_of_offset_match_the_model(fields, transition, s
     assert max(last, since) == max([since, *(firing for firing in expected if firing <= probe)])
 
 
+@pytest.mark.slow
 @seeded
 @given(
     fields=st.tuples(*TIMES, cron_field(1, 28), cron_field(1, 12), cron_field(0, 6)),

@@ -86,6 +86,7 @@ def findings(manager):
     return " ".join(finding.detail for finding in found if not finding.id.startswith("ask-"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", DAMAGE)
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.folder} {file.pattern}")
 def test_nothing_stopped_starts_nothing_allowed_is_cut_and_hours_still_close(

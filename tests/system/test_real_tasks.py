@@ -238,4 +238,5 @@ def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
     for name, account in (("once", claude), ("nightly", codex)):
         assert times_said(account, f"Task of {name}.") == times_said(account, "*** not yet") == 1
     host.wait_state("once", "stopped")
+    assert [tasks(host, name)[0]["summary"] for name in ("once", "nightly", "crushed")] == ["ok"] * 3
     assert not any(account.calls("Own prompt.") for account in (claude, codex, crush))

@@ -14,7 +14,7 @@ from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt
 from ..shared.entries import Entry
-from ..shared.processes import Process, live_process, writers_of
+from ..shared.processes import Process, kernel_now, live_process, writers_of
 from ..shared.trails import Trail
 
 DATABASE = "crush.db"
@@ -101,6 +101,9 @@ class Crush(Agent):
         from .database import conversations_begun
 
         return conversations_begun(_default_database(place), start, end)
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        return self.begun_between(place, since, kernel_now())[::-1]  # only a one-shot takes work, each in a new one
 
     def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
         from .database import read_cost

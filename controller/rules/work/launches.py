@@ -66,7 +66,9 @@ def _go_on(case: Case, launching: Launching, session: str | None) -> tuple[Case,
     if message is None:
         return case, opening.choose(case, launching)
     case = messages.open_span(case)
-    if _waits_for_its_owner(case) or not (case.harness.one_shot or (last and last.cut)):
+    # No verdict, and yet it ends in a tool call: a task must not pass for done on that.
+    unfinished = last.cut if last else launching.talk.end == "work" and not message.cut
+    if _waits_for_its_owner(case) or not (case.harness.one_shot or unfinished):
         return case, Opening(session=session)
     case = queue.change(case, message=replace(message, offered_to=launching.at, cut=False))
     text = opening.resume_prompt(case, last.ending if last else Ending.CRASH, launching.handoff)

@@ -88,6 +88,7 @@ LINES = st.one_of(
 )
 
 
+@pytest.mark.slow
 @quick
 @given(lines=st.lists(LINES, max_size=4))
 def test_no_content_raises(tmp_path_factory, lines):

@@ -272,3 +272,17 @@ def test_a_one_shot_that_is_started_for_tasks_does_not_run_its_own_prompt_again(
     desk.end_turn()
     assert (desk.states(1, 2), desk.record.enabled, len(desk.agent.conversations)) == ("done done", False, 3)
     assert "its own prompt" not in desk.prompts
+
+
+def test_a_task_in_a_conversation_that_no_tick_has_seen_is_resumed_after_a_power_cut(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.now += timedelta(seconds=2)
+    desk.settle()
+    desk.unit.session = "after a /clear"
+    desk.prompt("a", "one")
+    desk.call_a_tool("a")
+    desk.unit.working = False
+    desk.reboot(clean=False)
+    desk.go(60)
+    assert (desk.states(1), desk.unit.session) == ("running", "after a /clear") and "cut short" in desk.prompts[-1]
