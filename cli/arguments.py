@@ -1,12 +1,18 @@
 """Names, durations and times as users type them."""
 
+import os
 from collections.abc import Collection
 from datetime import datetime, time, timedelta, tzinfo
+from typing import TYPE_CHECKING
 
 import click
 
-from ..controller.base.errors import Refusal
+from ..controller.base.errors import NotInstalled, Refusal
 from ..controller.config.durations import parse_duration
+
+if TYPE_CHECKING:
+    from ..controller.base.paths import Paths
+    from ..controller.model.config import Harness
 
 YEARS = range(1970, 3000)
 
@@ -40,6 +46,21 @@ def parse_time(text: str, zone: tzinfo, now: datetime, *, option: str, lean: int
         forms = f"2027-01-04T09:00:00Z, '2027-01-04 09:00' or 09:00, in the years {YEARS[0]} to {YEARS[-1]}"
         raise click.BadParameter(f"{typed[:100]!r} is not a time; write it like {forms}", param_hint=option) from None
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def speaker(paths: "Paths", name: str | None, verb: str) -> "Harness":
+    """The harness that this process runs in or, outside any, the one that --harness names."""
+    from ..controller.store import last_good
+
+    own = os.environ.get("HARNESSGEN_HARNESS")
+    if own and name and name != own:
+        raise Refusal(f"the harness {own} may not {verb} in the name of another", hint="leave out --harness")
+    if not (name := own or name):
+        raise click.UsageError("outside a harness, name one with --harness NAME")
+    applied = last_good.read(paths)
+    if applied is None:
+        raise NotInstalled
+    return applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
 
 
 def known(name: str, names: Collection[str], what: str = "harness") -> str:

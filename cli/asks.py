@@ -1,6 +1,5 @@
 """Commands for an agent's questions."""
 
-import os
 from contextlib import suppress
 from datetime import tzinfo
 from typing import TYPE_CHECKING
@@ -8,14 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from ..controller.base import machine
-from ..controller.base.errors import NotInstalled, Refusal
+from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339, spoken
 from ..controller.base.paths import Paths
 from ..controller.rules import asks as rules
 from ..controller.rules.asks import Ask
-from ..controller.store import asking, asks_file, last_good
+from ..controller.store import asking, asks_file
 from ..controller.store.zone import local_zone
-from .arguments import known
+from .arguments import speaker
 from .output import complain, json_option, print_json, say, wants_json, warn
 from .progress import Progress
 
@@ -60,19 +59,10 @@ def terms(ask: Ask) -> list[str]:
 @json_option
 def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool, name: str | None) -> None:
     """Put an agent's question; print the answer if there is one."""
-    own = os.environ.get("HARNESSGEN_HARNESS")
-    if own and name and name != own:
-        raise Refusal(f"the harness {own} may not ask in the name of another", hint="leave out --harness")
-    name = own or name
-    if not name:
-        raise click.UsageError("outside a harness, say who asks with --harness NAME")
     paths = Paths.from_environment()
-    applied = last_good.read(paths)
-    if applied is None:
-        raise NotInstalled
-    harness = applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
+    harness = speaker(paths, name, "ask")
     draft = Ask(
-        harness=name,
+        harness=harness.name,
         question=question,
         asked_at=machine.now(),
         recommendation=recommend,

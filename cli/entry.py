@@ -35,6 +35,8 @@ def _excuse(error: Exception) -> str:
 
     what = " ".join(sys.argv[1:3] if sys.argv[1:2] == ["unit"] else sys.argv[1:2])[:50]
     message = f"`harnessgen {what}` met an unexpected {type(error).__name__}"
+    if sys.argv[1:] == ["controller", "check"]:
+        return type(error).__name__  # the controller that asked tells the user
     paths, details = Paths.from_environment(), faults.describe(error)
     if what == "controller":  # which is started again each second
         faults.report(paths, faults.Fault(subject=what, harness=None, message=message), details)

@@ -1,6 +1,5 @@
 """`tasks` and `done`."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,12 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ..controller.base import machine
-from ..controller.base.errors import NotInstalled, Refusal
 from ..controller.base.moments import rfc3339
 from ..controller.base.paths import Paths
 from ..controller.model.tasks import Task, TaskState
 from ..controller.model.work import Done
-from .arguments import known
+from .arguments import known, speaker
 from .output import Coloured, json_option, print_json, print_table, say, wants_json
 
 if TYPE_CHECKING:
@@ -109,21 +107,13 @@ def done(words: Sequence[str], name: str | None) -> None:
     """For an agent: end its idle prompts, and tell the user."""
     from ..controller.facts.screens import fit_to_tell
     from ..controller.facts.talk import MAX_SUMMARY
-    from ..controller.store import done_notes, last_good
+    from ..controller.store import done_notes
 
-    own = os.environ.get("HARNESSGEN_HARNESS")
-    if own and name and name != own:
-        raise Refusal(f"the harness {own} may not speak for another", hint="leave out --harness")
-    if not (name := own or name):
-        raise click.UsageError("outside a harness, say whose work is done with --harness NAME")
     paths = Paths.from_environment()
-    applied = last_good.read(paths)
-    if applied is None:
-        raise NotInstalled
-    harness = applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
+    harness = speaker(paths, name, "speak")
     note = Done(at=machine.now(), summary=fit_to_tell(harness, " ".join(words), MAX_SUMMARY))
-    done_notes.write(paths, name, note)
+    done_notes.write(paths, harness.name, note)
     if wants_json():
-        print_json({"harness": name, "at": rfc3339(note.at), "summary": note.summary or None})
+        print_json({"harness": harness.name, "at": rfc3339(note.at), "summary": note.summary or None})
     else:
-        say(f"Noted. {name} gets no idle prompt until the next `harnessgen send` or `harnessgen start`.")
+        say(f"Noted. {harness.name} gets no idle prompt until the next `harnessgen send` or `harnessgen start`.")

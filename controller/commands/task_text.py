@@ -8,6 +8,7 @@ from ..model.work import MAX_PROMPT_BYTES
 
 MOST_FILE_BYTES = 4 * 1024 * 1024
 _MARKER = re.compile(r" *(?:[-+*]|\d+[.)])[ \t]*")
+_LEAD = re.compile(r"(?m)^[ \xa0]*(?:(?:[-+*]|\d+[.)])[ \xa0]+(?:\[.\][ \xa0]+)?)?")
 _BOX = re.compile(r"\[([ xX])\](?:\s+|$)")
 
 
@@ -28,6 +29,8 @@ def items_of(markdown: str, name: str) -> list[str]:
     """The top-level list items that are not ticked, each without its marker, its box and its indent."""
     from markdown_it import MarkdownIt
 
+    # Pasted from a web page, an item may have no-break spaces for its indent, and Markdown would pass it over.
+    markdown = _LEAD.sub(lambda lead: lead[0].replace("\xa0", " "), markdown)
     lines, tasks, ticked = markdown.split("\n"), [], 0
     for token in MarkdownIt().disable("inline").parse(markdown):
         if token.type != "list_item_open" or token.level != 1 or not token.map:

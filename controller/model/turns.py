@@ -92,6 +92,7 @@ class Launch:
 
     at: datetime | None = None  # None: it was started by a version that did not say
     pid: int | None = None
+    on_terminal: bool = False
     prompted: bool = False
     resumes: LastTurn | None = None  # the turn that it was told to go on with
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree

@@ -95,7 +95,7 @@ def _apply(case: Case, event: RunEvent) -> Decision:
         case CancelResume():
             case = pause_commands.cancel(case)
         case EndPause(with_prompt):
-            case = pause_commands.lift(case, with_prompt=with_prompt)
+            case = pause_commands.lift(case if with_prompt else task_commands.taken_over(case), with_prompt=with_prompt)
         case EndWaiver():
             case = pause_commands.end_waiver(case)
         case ResumeBraked():

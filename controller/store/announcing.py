@@ -1,6 +1,8 @@
 """Telling the user of events."""
 
 import sys
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 
 from ..base.paths import Paths
 from ..model.events import Event
@@ -15,7 +17,8 @@ def announce(paths: Paths, *events: Event) -> None:
         import pickle
         import subprocess
 
-        subprocess.run([sys.argv[0], "unit", "announce"], input=pickle.dumps(events), check=False)
+        sent = [replace(event, next=event.next and _at_its_offset(event.next)) for event in events]
+        subprocess.run([sys.argv[0], "unit", "announce"], input=pickle.dumps(sent), check=False)
         return
     for event in events:
         journal.send(event)
@@ -23,6 +26,11 @@ def announce(paths: Paths, *events: Event) -> None:
             from . import spool  # rare, and every unit hook imports this module
 
             spool.add(paths, event)
+
+
+def _at_its_offset(moment: datetime) -> datetime:
+    """A zone that was read from a file cannot be pickled."""
+    return moment.astimezone(timezone(moment.utcoffset() or timedelta(0)))
 
 
 def keep_command_line_private() -> None:

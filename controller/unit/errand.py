@@ -4,8 +4,10 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from ..agents import programs
 from ..agents.interface import Invocation
@@ -18,11 +20,14 @@ from ..facts import observing
 from ..facts.screens import fit_to_tell
 from ..model.phases import Phase
 from ..model.readings import Report
+from ..model.records import Record
 from ..model.run_events import LaunchCheck
 from ..model.work import Errand, ErrandReport
 from ..rules.case import Case
 from ..rules.work import errands, idling, messages, queue
 from ..store import reports
+from ..store.runs import RunNote
+from ..store.state_file import StateFile
 from . import workdir_checksum
 from .context import Context
 from .errand_runners import SHELL
@@ -62,12 +67,17 @@ def _do(paths: Paths, case: Case, errand: Errand) -> tuple[int, str]:
         secrets = read_env_files(harness.env_file).values
         program, search_path = programs.locate(paths, harness, secrets, os.environ.get("PATH", ""))
         environment = environment_of(harness, secrets, search_path)
-        os.chdir(programs.workdir_of(harness))  # again, in case it has been replaced
+        note = observing.note_of(paths, case.name, case.facts)
+        if note is None:
+            raise Refusal("its run cannot be found")
+        os.chdir(note.workdir)  # the agent's, whatever the config has said since
+        environment["PWD"] = note.workdir
         if errand.kind == "deliver":
-            _deliver(paths, case, program, environment)
+            _deliver(paths, case, note, program, environment)
             return 0, ""
         if errand.kind == "survey":
-            status = _run(harness.done_when, environment, DONE_WHEN_SECONDS)[0] if harness.done_when else 1
+            wanted = partial(_is_still_wanted, paths, case.name, errand)
+            status = _run(harness.done_when, environment, DONE_WHEN_SECONDS, wanted)[0] if harness.done_when else 1
             return status, workdir_checksum.of_this_folder(environment) if status else ""
         order = queue.running_order(case)
         if order is None or not order.check:
@@ -78,10 +88,9 @@ def _do(paths: Paths, case: Case, errand: Errand) -> tuple[int, str]:
         return idling.CANNOT_RUN, fit_to_tell(harness, error.problem if isinstance(error, Refusal) else str(error))
 
 
-def _deliver(paths: Paths, case: Case, program: str, environment: Mapping[str, str]) -> None:
-    work, note = case.record.work, observing.note_of(paths, case.name, case.facts)
-    if work.message is None or note is None:
-        raise Refusal("its run cannot be found")
+def _deliver(paths: Paths, case: Case, note: RunNote, program: str, environment: Mapping[str, str]) -> None:
+    work = case.record.work
+    assert work.message
     invocation = Invocation(
         paths=paths, harness=case.harness, place=note.place(), program=program, environment=environment
     )
@@ -89,7 +98,14 @@ def _deliver(paths: Paths, case: Case, program: str, environment: Mapping[str, s
     AGENTS[note.adapter].deliver(messages.text_of(case, work.message), session, invocation)
 
 
-def _run(command: Sequence[str], environment: Mapping[str, str], seconds: int) -> tuple[int, str]:
+def _is_still_wanted(paths: Paths, name: str, errand: Errand) -> bool:
+    """A task that is sent does not wait for done_when."""
+    return StateFile(paths).read().state.harnesses.get(name, Record()).work.errand == errand
+
+
+def _run(
+    command: Sequence[str], environment: Mapping[str, str], seconds: int, is_wanted: Callable[[], bool] = lambda: True
+) -> tuple[int, str]:
     """In a session of its own, all of which is ended with it."""
     kept = bytearray()
     process = subprocess.Popen(
@@ -107,8 +123,10 @@ def _run(command: Sequence[str], environment: Mapping[str, str], seconds: int) -
 
     reader = threading.Thread(target=keep_the_end, daemon=True)
     reader.start()
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)
+    give_up = time.monotonic() + seconds
+    while process.poll() is None and time.monotonic() < give_up and is_wanted():
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
     overran = "" if process.poll() is not None else f"\n(it was killed after {seconds // 60} minutes)"
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)

@@ -14,6 +14,7 @@ LISTS = {
     "tabs": ("- a\n\t- inner\n-\tb\n", ["a\n- inner", "b"]),
     "what is no item": ("# Title\n\n```\n- code\n```\n\n* * *\n\n<!--\n- hidden\n-->\n> - quoted\n\n- a\n-\n", ["a"]),
     "a BOM and CRLF": ("\ufeff- a\r\n  b\r\n- c\r\n", ["a\nb", "c"]),
+    "no-break spaces": ("-\xa0[\xa0]\xa0a\xa0b\n\xa0\xa0c\n", ["a\xa0b\nc"]),
     "signs": ("- /clear\n- !ls `x` \"y\"\n", ["/clear", '!ls `x` "y"']),
 }  # fmt: skip
 REFUSED = {

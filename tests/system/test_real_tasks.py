@@ -1,6 +1,7 @@
 """Tasks, answers and idle prompts, with the real Claude Code and Codex side by side on one host."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from host import HOME, unit
@@ -135,6 +136,10 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
 
         terminal = host.type_prompt(name, "By hand.", ready="ok")
         account.wait_calls(1, "By hand.")
+        attached = time.time()
+        host.wait_for(lambda: time.time() > attached + 1, "the next second, as tmux tells no finer")
+        terminal.press("-l", "half a dra")
+        terminal.wait_text("half a dra")
         terminal.close()
         host.wait_state(name, "running", activity="idle")
         assert "nobody has typed" in host.cli("send", name, "Not yet.").stdout

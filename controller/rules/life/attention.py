@@ -103,6 +103,9 @@ def _tell(case: Case, attention: Attention) -> Case:
     signed_out = attention.kind is Need.SIGNED_OUT
     fellows = case.fellows if signed_out else {}
     told_already = any(each.attention and each.attention.kind is Need.SIGNED_OUT for each in fellows.values())
+    told_already |= (
+        attention.kind is Need.TURN_CUT and case.record.failed and any(event.notify for event in case.events)
+    )
     return case.change(attention=replace(attention, journalled=True, notified=not present)).tell(
         _EVENTS.get(attention.kind, attention.kind.value),
         f"It needs you: {describe(case, attention)}; {way_out(case, attention)}.",

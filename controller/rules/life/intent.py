@@ -72,7 +72,7 @@ def restart(case: Case, *, fresh: bool, may_loosen: bool) -> Case:
     if fresh and (case.agent is None or case.harness.one_shot or case.harness.fired):
         raise Refusal(f"{case.name} is no terminal agent, so it keeps no conversation", hint="leave out --fresh")
     up = case.phase in (Phase.LAUNCHING, Phase.RUNNING)
-    case = task_commands.started(_allow_restart(case)) if up else start(case, may_loosen=may_loosen)
+    case = task_commands.restarted(_allow_restart(case)) if up else start(case, may_loosen=may_loosen)
     return turns.start_afresh(case).change(resume=None) if fresh else case
 
 

@@ -61,6 +61,7 @@ def begin_run(case: Case, launching: Launching, *, prompted: bool, resumed: bool
     launch = Launch(
         at=launching.at,
         pid=launching.pid,
+        on_terminal=not case.harness.one_shot,
         prompted=prompted,
         in_turn=prompted,
         resumes=last if resumed else None,

@@ -7,6 +7,7 @@ from ...model.phases import Phase
 from ...model.tasks import Progress, TaskState
 from ...model.work import Topic, Work
 from ..case import Case
+from ..life import firings
 from . import errands, idling, messages, one_shots, outcomes, queue, readiness
 from .readiness import Rest
 
@@ -22,7 +23,11 @@ def review(case: Case) -> Case:
     if case.record.renamed_from and case.record.renamed_from in facts.state.harnesses:
         return case  # a copy: the record under its old name has the work
     case = idling.review(_note_arrival(_note_run(_fail_damaged(_forget_what_is_kept_elsewhere(case)))))
-    return one_shots.review(case) if case.harness.one_shot else _follow_errand(_follow_turn(case))
+    if not case.harness.one_shot:
+        return _follow_errand(_follow_turn(case))
+    if one_shots.is_for_tasks(case) and firings.is_out_of_time(case):
+        case = outcomes.end_running(case, TaskState.FAILED, "its retries ran out of time")
+    return one_shots.review(case)
 
 
 def _forget_what_is_kept_elsewhere(case: Case) -> Case:
@@ -92,7 +97,9 @@ def _follow_turn(case: Case) -> Case:
         end, spoke = readiness.talk_of(case).end, readiness.has_spoken(case)
         if end == "error" or (work.message.cut and not spoke):
             return case
-        if end in ("interruption", "prompt"):  # in an earlier run, and nobody went on with it
+        here = case.record.conversation
+        left = here is not None and work.task.session not in (None, here.session)
+        if left or end in ("interruption", "prompt"):  # and nobody went on with it
             return outcomes.end_running(case, TaskState.CANCELLED, "a person interrupted it in the terminal")
         case = outcomes.after_turn(case)
     work, order = case.record.work, queue.running_order(case)
@@ -108,6 +115,8 @@ def _follow_errand(case: Case) -> Case:
     # A stop kills a check too, and that is no verdict on the task.
     if errand is None or launch is None or case.phase is not Phase.RUNNING or case.record.stopping:
         return case
+    if errand.kind == "survey" and queue.has_work(case):
+        return queue.change(case, errand=None)  # which ends it
     if report is None and case.name in case.facts.unreachable:
         return queue.change(case, replacing=launch.at)
     if errand.kind == "deliver":

@@ -7,6 +7,7 @@ from ...model.run_events import Launching
 from ...model.turns import Ending, NextStart
 from ...model.work import Topic
 from ..case import Case
+from ..holding.holds import holds_on
 from ..life import opening, turns
 from ..life.opening import Opening, Prompt
 from . import errands, following, idling, messages, one_shots, queue, readiness
@@ -16,9 +17,13 @@ def with_message(case: Case) -> Case:
     """The case with what this launch would be about in hand, if anything."""
     if not turns.can_be_prompted(case) or (case.harness.one_shot and not one_shots.is_for_tasks(case)):
         return queue.change(case, message=None, task=None)  # only to look at: the caller keeps its own case
-    if readiness.has_a_turn_in_the_way(case) or readiness.past_threshold(case):
-        return case
-    return messages.take_next(case)
+    in_the_way = not case.harness.one_shot and readiness.has_a_turn_in_the_way(case)
+    return case if in_the_way or _may_begin_nothing(case) else messages.take_next(case)
+
+
+def _may_begin_nothing(case: Case) -> bool:
+    """A restart may launch it into a close."""
+    return bool(holds_on(case) or readiness.past_threshold(case))
 
 
 def conversation_for(case: Case) -> Conversation | None:
@@ -29,9 +34,12 @@ def conversation_for(case: Case) -> Conversation | None:
     return case.record.conversation
 
 
-def is_out_of_date(case: Case, launching: Launching) -> bool:
-    """An answer may have come since the launcher looked, for a task in another conversation."""
+def must_stand_down(case: Case, launching: Launching) -> bool:
     work, told = with_message(case).record.work, launching.conversation
+    has_nothing = work.message is None or (_may_begin_nothing(case) and not launching.talk.has_message)
+    if case.harness.one_shot and one_shots.is_for_tasks(case) and has_nothing:
+        return True  # or it would run its own prompt
+    # An answer may have come since the launcher looked, for a task in another conversation.
     return bool(work.message and work.task and work.task.session and work.task.session != (told and told.session))
 
 
@@ -52,7 +60,8 @@ def choose(case: Case, launching: Launching) -> tuple[Case, Opening]:
         session, why_new = (None, "") if anew else (usual.session, usual.why_new)
         if message.offered_at is None and not anew and usual.prompt is not None:
             return case, usual  # the first prompt, or the resume of another turn, comes first
-    if _waits_for_its_owner(taken) or (not message.arrived and readiness.past_threshold(case)):
+    withheld = _waits_for_its_owner(taken) and readiness.has_a_turn_in_the_way(taken)
+    if withheld or _may_begin_nothing(case):
         return case, Opening(session=session)
     text = messages.text_of(taken, message, in_new_conversation=session is None and not launching.chooses_session)
     taken = messages.offer(taken, launching.at, launching.talk.at if session or launching.chooses_session else None)

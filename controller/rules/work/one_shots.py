@@ -28,11 +28,14 @@ def is_on_a_task(case: Case) -> bool:
 
 
 def waits_for_an_answer(case: Case) -> bool:
-    return case.record.work.for_tasks and bool(case.record.work.blocked) and not queue.has_work(case)
+    work, harness = case.record.work, case.harness
+    return work.for_tasks and bool(work.blocked) and harness.one_shot and not harness.fired and not queue.has_work(case)
 
 
 def review(case: Case) -> Case:
     """Between runs, with no task left: it must not run its own prompt instead."""
+    if case.record.work.message is None and case.record.launch is None:
+        case = outcomes.end_running(case, TaskState.FAILED, "its harness became a one-shot before its check")
     record = case.record
     if record.launch or case.phase is Phase.RUNNING or not is_for_tasks(case) or queue.has_work(case):
         return case

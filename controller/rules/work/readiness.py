@@ -58,7 +58,8 @@ def has_a_turn_in_the_way(case: Case) -> bool:
     if last is None or not last.cut:
         return False
     is_for_all = last.ending is Ending.SIGNED_OUT or (last.ending is Ending.LIMIT and case.phase is Phase.RUNNING)
-    return case.record.owes_resume or case.record.work.task is not None or is_for_all
+    message = case.record.work.message
+    return case.record.owes_resume or bool(message and message.arrived) or is_for_all
 
 
 def typing_ends(case: Case) -> datetime | None:

@@ -29,6 +29,9 @@ def of(case: Case) -> Standstill | None:
     record, launch, message = case.record, case.record.launch, case.record.work.message
     if record.work.idling.stalled and record.enabled:
         return Standstill(Need.STALLED, record.work.idling.stalled, idling.way_out(case))
+    if launch and launch.on_terminal and case.harness.one_shot and not record.stopping and queue.has_work(case):
+        detail = "the config has made it a one-shot since it started, so its work waits"
+        return Standstill(Need.STALLED, detail, f"`harnessgen restart {shlex.quote(case.name)}` applies that")
     if case.phase is not Phase.RUNNING or launch is None or not handing_over.is_at_issue(case):
         return None
     name, rest, turn = shlex.quote(case.name), readiness.rest_of(case), activity.turn_of(case)

@@ -27,6 +27,21 @@ def started(case: Case) -> Case:
     return idling.wake(one_shots.turn_to_tasks(case) if was_down and queue.has_work(case) else case)
 
 
+def restarted(case: Case) -> Case:
+    """Even into a fresh conversation, it does not go on with what a person interrupted."""
+    if readiness.rest_of(case) is Rest.INTERRUPTED:
+        case = outcomes.end_running(case, TaskState.CANCELLED, "a person interrupted it in the terminal")
+    return idling.wake(case)
+
+
+def taken_over(case: Case) -> Case:
+    """A pause is ended with no prompt, so the turn that it cut is the operator's."""
+    message = case.record.work.message
+    if not (message and message.offered_at and case.record.owes_resume):
+        return case
+    return outcomes.end_running(case, TaskState.CANCELLED, "the operator ended its pause with no prompt")
+
+
 def stopped(case: Case, by: str) -> Case:
     case = outcomes.end_running(case, TaskState.CANCELLED, f"stopped by {by}")
     return queue.change(case, message=None, errand=None, for_tasks=False)

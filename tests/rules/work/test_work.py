@@ -1,16 +1,19 @@
 """Checks, answers, idle prompts and one-shots' tasks, with the simulation's agent and real files."""
 
 import os
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from workshop import Workshop
 
+from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Harness, Limits
 from harnessgen.controller.model.phases import Phase
-from harnessgen.controller.model.readings import FIVE_HOUR, Reading, Usage
-from harnessgen.controller.model.run_events import CancelTasks, Cause, PutOnHold, Start, Stop
-from harnessgen.controller.model.work import Done
+from harnessgen.controller.model.readings import FIVE_HOUR, Failure, Reading, Usage
+from harnessgen.controller.model.run_events import CancelTasks, Cause, EndPause, Fire, PutOnHold, Restart, Start, Stop
+from harnessgen.controller.model.turns import Ending, LastTurn, NextStart
+from harnessgen.controller.model.work import Done, ErrandReport
 from harnessgen.controller.store import catalog, done_notes, task_files
 
 
@@ -26,7 +29,8 @@ class Desk(Workshop):
         super().__init__(folder, {"a": Harness(name="a", adapter="claude-code", enabled=True, **keys)})
         self.agent, self.unit = self.agents["a"], self.units["a"]
         self.settle()
-        self.end_turn()
+        if self.unit.working:
+            self.end_turn()
 
     def go(self, seconds=2, **errand):
         """Until the agent has its next prompt, or nothing more happens."""
@@ -286,3 +290,109 @@ def test_a_task_in_a_conversation_that_no_tick_has_seen_is_resumed_after_a_power
     desk.reboot(clean=False)
     desk.go(60)
     assert (desk.states(1), desk.unit.session) == ("running", "after a /clear") and "cut short" in desk.prompts[-1]
+
+
+def test_a_task_that_was_interrupted_is_not_done_because_another_conversation_is_idle(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.go()
+    desk.interrupt("a")
+    desk.unit.session = "another"
+    desk.end_turn()
+    assert desk.states(1) == "cancelled"
+
+
+def test_a_fresh_restart_after_esc_does_not_send_the_task_again(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.go()
+    desk.interrupt("a")
+    desk.step("a", Restart(fresh=True))
+    desk.queue("a", Phase.STOPPING, Cause.RESTART)
+    desk.go()
+    assert (desk.states(1), desk.prompts) == ("cancelled", ["one", "hello"])
+
+
+def test_a_restart_into_a_close_begins_no_task(desk):
+    desk = desk()
+    desk.prompt("a", "by hand")
+    desk.send("a", "one")
+    desk.step("a", PutOnHold(desk.now + timedelta(hours=1)))
+    desk.go()
+    desk.finish("a")
+    desk.queue("a", Phase.STOPPING, Cause.RESTART)
+    desk.go()
+    assert (desk.states(1), desk.prompts) == ("queued", ["by hand"])
+
+
+def test_a_turn_that_the_brake_cut_holds_up_no_task_that_needs_a_restart(desk):
+    desk = desk()
+    desk.agent.takes_prompts = False
+    desk.prompt("a", "by hand")
+    for desk.braked in (True, False):
+        desk.go()
+    desk.send("a", "one")
+    desk.go()
+    assert desk.prompts == ["by hand", "one"]
+
+
+def test_a_pause_that_is_ended_with_no_prompt_cancels_the_task_that_it_cut(desk):
+    desk = desk(limits=Limits(mode="pause"))
+    desk.send("a", "one")
+    desk.go()
+    reset = desk.now + timedelta(hours=1)
+    desk.meet_the_wall("a", Reading(window=FIVE_HOUR, percent=100, resets_at=reset, rejected=True))
+    desk.go()
+    desk.step("a", EndPause(with_prompt=False))
+    desk.go()
+    assert (desk.states(1), desk.prompts) == ("cancelled", ["one"])
+
+
+def test_a_task_does_not_wait_for_done_when(desk):
+    desk = desk(idle_prompt="more", done_when=("sleep", "600"))
+    desk.now += timedelta(minutes=2)
+    desk.settle()
+    desk.agent.errand = ErrandReport(number=desk.record.work.errand.number)
+    desk.send("a", "one")
+    desk.go()
+    assert desk.prompts == ["one"]
+
+
+def test_an_edit_that_makes_it_a_one_shot_is_told_and_buys_no_run_after_run(desk):
+    desk = desk()
+    desk.send("a", "one", check="make test")
+    desk.go()
+    desk.finish("a")
+    desk.now += timedelta(seconds=2)
+    desk.settle()
+    desk.reload({"a": Harness(name="a", adapter="claude-code", enabled=True, prompt="own", restart="no")})
+    desk.settle()
+    assert "one-shot" in desk.record.attention.detail
+    desk.queue("a", Phase.STOPPING, Cause.RESTART)
+    desk.settle()
+    desk.end_turn()
+    assert (desk.states(1), desk.record.enabled, desk.unit.phase) == ("failed", False, Phase.DOWN)
+
+
+def test_a_task_s_retries_end_with_its_run_s_timeout(desk):
+    desk = desk(prompt="own", restart="no", schedule=parse_schedule("@yearly"), timeout=timedelta(minutes=10))
+    desk.send("a", "one")
+    for _ in range(30):
+        desk.go(60)
+        if desk.unit.working:
+            desk.unit.transcript = Usage(failure=Failure(kind="passing", detail="529", at=desk.now))
+            desk.exit("a", 1)
+    assert (desk.states(1), len(desk.agent.prompts())) == ("failed", 3)
+
+
+def test_a_task_s_run_does_not_take_over_the_resume_that_a_wound_down_job_is_owed(desk):
+    desk = desk(prompt="own", restart="no", schedule=parse_schedule("@yearly"))
+    desk.step("a", Fire())
+    desk.go()
+    desk.end_turn()
+    owed = LastTurn(ending=Ending.WIND_DOWN, next_start=NextStart.RESUME)
+    desk.file.save(replace(desk.state, harnesses={"a": replace(desk.record, last_turn=owed)}))
+    desk.send("a", "one")
+    desk.go()
+    desk.end_turn()
+    assert (desk.prompts, desk.states(1), desk.unit.phase) == (["one"], "done", Phase.DOWN)
