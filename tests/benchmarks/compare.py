@@ -9,6 +9,7 @@ from pathlib import Path
 
 import artifacts
 from host import Host, why_no_host
+from real_tasks import tasks
 
 SUPERVISOR, PM2 = "supervisor==4.3.0", "pm2@7.0.4"
 HERE = Path(__file__).resolve().parent
@@ -84,7 +85,7 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-PARTS = {part.__name__: part for part in (idle, gate, boundary, scale, ticks, per_tick)}
+PARTS = {part.__name__: part for part in (idle, gate, boundary, scale, ticks, per_tick, tasks)}
 
 
 def main():

@@ -98,6 +98,9 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_wall_a_close_and_
         assert "attention" not in host.describe(name)
 
     in_parallel(dawn, accounts)
+    for night in host.json("report")["harnesses"]:
+        assert [task["state"] for task in night["tasks"]] == ["done"] * 5
+        assert [each["subject"] for each in night["commits"]] == ["Add one"] and night["last_message"]
     assert [ask["delivered"] for ask in host.json("asks", "--all")] == [True, True]
 
 
