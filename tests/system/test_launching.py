@@ -129,6 +129,15 @@ def test_a_missing_folder_or_program_is_named_when_the_start_fails(host):
         assert missing in host.wait_event(name, "start-failed")["MESSAGE"]
     assert host.starts("homeless") == 0
 
+    # A start that ran nothing is no failure: it keeps trying, and its owner is told after a minute.
+    assert host.describe("homeless")["attention"]["kind"] == "cannot-start"
+    host.set_clock("10:05")
+    assert "/gone" in host.wait_event("homeless", "cannot-start")["MESSAGE"]
+    host.run("mkdir", "gone")
+    host.set_clock("10:10")
+    host.wait_up("homeless")
+    host.wait_for(lambda: "attention" not in host.describe("homeless"))
+
 
 @pytest.mark.both_suites
 def test_a_stop_ends_every_child_of_one_harness_and_nothing_else(host):

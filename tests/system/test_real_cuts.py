@@ -75,6 +75,7 @@ def test_a_turn_goes_on_once_after_a_kill_a_lost_terminal_a_reboot_a_power_cut_a
         host.wait_state(name, "running", activity="idle", session=sessions[name])
         assert RESUMED not in host.read(f"/proc/{host.pid(name)}/cmdline")
         assert (len(account.calls()), len(finished[name].calls())) == (2 * len(cuts) + 2, 1)
+    assert host.journal(HARNESS_EVENT="needs-input") == []  # an agent on its way out waits for nobody
     assert_every_file_is_declared(host)
 
 

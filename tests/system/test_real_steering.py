@@ -51,8 +51,10 @@ def test_status_cancel_clear_and_resume_act_on_one_account_each(agent_host):
 
     # A waived threshold lets work through, at a figure that would otherwise pause it again.
     resumed.update(wall=None, five_hour={**resumed.update()["five_hour"], "used": 99})
-    host.cli("overnight", "resume", "resumed")
-    host.wait_state("resumed", "stopped", last_outcome="success")
+    assert "waived until" in host.cli("overnight", "resume", "resumed").stdout
+    assert host.wait_state("resumed", "stopped", last_outcome="success")["waivers"][0]["window"] == "five_hour"
+    host.cli("overnight", "cancel", "--waiver", "resumed")
+    assert "waivers" not in host.describe("resumed")
     assert host.exists("work/resumed/made")
     assert host.wait_told("resumed", "resumed") == ["paused", "resumed"]
 
