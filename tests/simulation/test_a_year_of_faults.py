@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import expectations
 import pytest
 from expectations import Broken
 from world import START
@@ -71,6 +72,10 @@ def _with_row(ending, terminal):
 
 
 RESUMED_ONCE, NEVER_RESUMED = "a cut turn is resumed exactly once", "a cancelled turn is never resumed"
+LIKELIER = {
+    "no run starts past a budget": {"work": 60, "clock_steps_back": 8, "systemctl": 10, "suspend": 0, "wall": 0},
+    "no lease outlasts its length": {"start": 10, "clock_steps_back": 8},
+}
 # the fault: (the promise that it breaks, the module, the name in it, what to put there)
 FAULTS = {
     "a close counts from when it is noticed": (
@@ -115,6 +120,9 @@ FAULTS = {
 @pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
-    with pytest.raises(Broken) as broken:
-        Year(tmp_path, 0, harnesses=8, steps=1500).run()
-    assert broken.value.promise == promise
+    keep = expectations._keep  # the fault may well break another promise first
+    monkeypatch.setattr(
+        expectations, "_keep", lambda promises, name: keep({promise: promises.get(promise, True)}, name)
+    )
+    with pytest.raises(Broken):
+        Year(tmp_path, 0, harnesses=8, steps=1500).run(**LIKELIER.get(promise, {}))

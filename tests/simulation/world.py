@@ -10,7 +10,7 @@ from harnessgen.controller.model.config import Config
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import Usage
-from harnessgen.controller.model.records import Conversation, Tally
+from harnessgen.controller.model.records import Conversation, State, Tally
 from harnessgen.controller.model.run_events import Cause, Exit, Launching, StartCheck, StoodDown, Stopped
 from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules.next_change import next_change
@@ -47,17 +47,11 @@ class World:
         self.units = {name: Unit() for name in harnesses}
         self.booted_at, self.next_change = START, None
         self._watcher, self._numbers = watcher, count(1)
-        self._read = (None, None)
+        self.state, self._saves = State(), count(1)
         self.reload(harnesses)
 
     def reload(self, harnesses):
         self.applied = Applied(config=Config(harnesses), at=self.now)
-
-    @property
-    def state(self):
-        if (text := self.file.path.exists() and self.file.path.read_bytes()) != self._read[0]:
-            self._read = (text, self.file.read().state)
-        return self._read[1]
 
     def _facts(self):
         state = self.state
@@ -86,8 +80,14 @@ class World:
         )
 
     def _save(self, state):
-        if state != self.state:
-            self.file.save(state)
+        """Only some states go through the file, which would otherwise take most of the time."""
+        changed, self.state = state != self.state, state
+        if changed and next(self._saves) % 20 == 0:
+            self._reopen()
+
+    def _reopen(self):
+        self.file.save(self.state)
+        assert self.file.read().state == self.state
 
     def tick(self, dies_after=None):
         """Returns whether it queued any job. `dies_after` is how many effects the controller lives to have."""
@@ -194,3 +194,4 @@ class World:
                     self.advance(name)
             unit.phase = Phase.DOWN
         self.boot += 1
+        self._reopen()

@@ -89,13 +89,15 @@ class Year:
         else:
             owed.turn = "cut" if cause in (Cause.CONTROLLER, Cause.SYSTEMD) and not owed.fired else ""
 
-    def run(self):
+    def run(self, **weights):
+        """`weights` makes those happenings more likely, or less."""
         happenings = {
             self.time_passes: 10, self.next_boundary: 12, self.suspend: 2, self.clock_steps_back: 1, self.reboot: 1,
             self.work: 8, self.crash: 2, self.wall: 2, self.edit_hours: 1, self.edit_enabled: 1, self.start: 4,
             self.stop: 2, self.systemctl: 3, self.hold: 1, self.brake: 2, self.path_changes: 3,
             self.clock_is_years_wrong: 1,
         }  # fmt: skip
+        happenings |= {getattr(self, name): weight for name, weight in weights.items()}
         self.settle()
         for step in range(1, self.steps + 1):
             (happening,) = self.random.choices(list(happenings), list(happenings.values()))
@@ -162,6 +164,7 @@ class Year:
         self.settle()
         for owed in self.owed.values():
             owed.lease_until = None  # it fails closed, whichever way the clock goes
+            owed.closed_until = owed.closed_until if owed.is_on_hold(world.now) else None  # one that is over may go
         for step in (error, -error):
             world.set_clock(step)
             world.tick()

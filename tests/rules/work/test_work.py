@@ -391,7 +391,7 @@ def test_a_task_s_run_does_not_take_over_the_resume_that_a_wound_down_job_is_owe
     desk.go()
     desk.end_turn()
     owed = LastTurn(ending=Ending.WIND_DOWN, next_start=NextStart.RESUME)
-    desk.file.save(replace(desk.state, harnesses={"a": replace(desk.record, last_turn=owed)}))
+    desk.state = replace(desk.state, harnesses={"a": replace(desk.record, last_turn=owed)})
     desk.send("a", "one")
     desk.go()
     desk.end_turn()
