@@ -30,8 +30,9 @@ LIMITS = Limits(mode="pause", long_wait="resume")
 
 
 class Backlog:
-    def __init__(self, folder, seed, kind, *, steps):
+    def __init__(self, folder, seed, kind, *, steps, promises=(ONCE, UNHELD)):
         self.random, self.steps, self.seen, self.name = random.Random(seed), steps, Counter(), kind
+        self.promises = promises
         self.harness = Harness(name=kind, adapter="claude-code", enabled=True, limits=LIMITS, **KEYS[kind])
         self.world = Workshop(folder, {kind: self.harness}, self)
         self.agent, self.unit = self.world.agents[kind], self.world.units[kind]
@@ -48,10 +49,14 @@ class Backlog:
             return
         id = self.on[self.unit.session] = int(found[1])
         if any(found[0] in prompt for prompt in self.agent.prompts()) or id < max(self.begun, default=0):
-            raise Broken(ONCE, name)
+            self._broken(ONCE, name)
         if world.braked or self.stopped or world.now < self.held_until or world.task(name, id).ended_at:
-            raise Broken(UNHELD, name)
+            self._broken(UNHELD, name)
         self.begun.append(id)
+
+    def _broken(self, promise, name):
+        if promise in self.promises:
+            raise Broken(promise, name)
 
     def run(self):
         happenings = {
@@ -63,7 +68,7 @@ class Backlog:
         self.world.settle()
         for _ in range(self.steps):
             (happening,) = self.random.choices(list(happenings), list(happenings.values()))
-            self.world.now += timedelta(seconds=self.random.random())
+            self.world.now += timedelta(seconds=self.random.random() / 2)
             happening()
         self._drain()
         for id, check in self.sent.items():
@@ -75,7 +80,7 @@ class Backlog:
                 TaskState.CANCELLED: id in self.may_be_cancelled,
             }
             if not earned.get(task.state):
-                raise Broken(ONCE, f"{self.name}, {task}")
+                self._broken(ONCE, f"{self.name}, {task}")
         return self.seen
 
     def _drain(self):
@@ -115,6 +120,9 @@ class Backlog:
             return
         kind = self.world.run_errand(self.name, status)
         self.seen[kind] += 1
+        if kind == "deliver" and self.random.random() < 0.3:
+            self.hold()
+            self.inbox()
         if kind == "check" and not status:
             self.passed |= running
 

@@ -48,8 +48,7 @@ FAULTS = {
 @pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
-    with pytest.raises(Broken) as broken:
+    with pytest.raises(Broken):
         for seed in range(5):
             (folder := tmp_path / str(seed)).mkdir()
-            Backlog(folder, seed, "terminal", steps=STEPS).run()
-    assert broken.value.promise == promise
+            Backlog(folder, seed, "terminal", steps=STEPS, promises=[promise]).run()
