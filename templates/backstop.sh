@@ -2,7 +2,12 @@
 # It is copied into a unit, less these comments, and may use only sh, coreutils and systemd's tools.
 # The unit sets the variables in capitals.
 
+last_tick() {
+    systemctl --user show --property=ActiveEnterTimestampMonotonic --value "$CONTROLLER"
+}
+
 # Whether the controller has ticked, and systemd could start it again.
+# With resident = false on a busy machine it is nearly always starting, which will do if a tick has ended meanwhile.
 is_well() {
     shown=$(systemctl --user show --property=Id,LoadState,ActiveState,Result,FragmentPath "$TIMER" "$CONTROLLER") ||
         return 1
@@ -18,6 +23,7 @@ is_well() {
             '')
                 case "$id $load $state $result" in
                 *" loaded active "* | "$CONTROLLER loaded inactive success") good=$((good + 1)) ;;
+                "$CONTROLLER loaded activating success") [ "$(last_tick)" = "$first_tick" ] || good=$((good + 1)) ;;
                 esac
                 ;;
             esac
@@ -115,7 +121,7 @@ tidy_up() {
 
 set -f
 umask 077
-overdue=0 stopped=
+overdue=0 stopped= first_tick=$(last_tick)
 until is_well; do
     tidy_up
     now=$(date +%s)

@@ -182,7 +182,10 @@ class AgentHost(Host):
 
 @pytest.fixture(scope="session")
 def agent_programs(can_boot):
-    subprocess.run([TOOLS / "install-agents"], check=True, stdout=subprocess.DEVNULL)
+    install = [TOOLS / "install-agents"]
+    # A second try, since one failed download would otherwise fail every test that has an agent.
+    if subprocess.run(install, check=False, stdout=subprocess.DEVNULL).returncode:
+        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
 
 
 @pytest.fixture

@@ -60,9 +60,10 @@ def test_claude_code_asks_both_ways(agent_host):
     assert asks(host)["Which colour?"]["answer"] == "Teal"
 
     host.wait_event("a", "conversation")
+    host.cli("stop", "a")  # or it would be handed the answer at once
     host.cli("answer", asks(host)["Licence?"]["id"], "Keep it MIT")
     host.reload(claude.harness("a", **keys | {"first_prompt": "Good morning"}))
-    host.cli("restart", "a")
+    host.cli("start", "a")
     (morning,) = claude.wait_calls(1, "Good morning")
     assert "".join(morning["context"]).count("The user has answered: Keep it MIT") == 1
 
