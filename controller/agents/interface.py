@@ -125,6 +125,10 @@ class Agent(AgentTraits):
     def session_status(self, session: str, place: Place) -> SessionStatus:
         """Whether a saved conversation can be reopened now."""
 
+    def conversation_of(self, session: str, place: Place) -> str:
+        """The conversation that a session belongs to, for an agent whose hooks also name what is opened beside one."""
+        return session
+
     @abstractmethod
     def session(self, run: Run) -> str | None:
         """The same as `observe(run).session`, for less work."""

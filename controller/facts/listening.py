@@ -29,8 +29,9 @@ def _read_run(
     """One run, up or just over. `session` is the one that its process shows, if any."""
     agent, report = AGENTS[adapter], reports.read(paths, harness.name)
     record = facts.state.harnesses.get(harness.name, Record())
-    if session is None and report.session and agent.session_status(report.session, place) != "missing":
-        session = report.session
+    named = agent.conversation_of(report.session, place) if session is None and report.session else None
+    if named and agent.session_status(named, place) != "missing":
+        session = named
     conversation = Conversation(session=session, adapter=adapter, workdir=str(place.workdir)) if session else None
     message = record.work.message
     sought = message if message and message.offered_at and not message.arrived else None

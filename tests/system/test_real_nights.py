@@ -23,7 +23,7 @@ def prompts(name, *steps, key="first_prompt"):
 
 def assert_resumed_once(host, account, name, session, *, not_before):
     assert host.wait_told(name, "resumed") == ["paused", "resumed"]
-    (call,) = account.calls(f"resume {name}.")
+    (call,) = account.wait_calls(1, f"resume {name}.")  # the account's first to be back speaks for the others
     assert call["time"] >= not_before
     assert ["".join(call["said"]).count(f"{words} {name}.") for words in ("task of", "resume")] == [1, 1]
     shown = host.describe(name)

@@ -51,7 +51,7 @@ def test_status_cancel_clear_and_resume_act_on_one_account_each(agent_host):
 
     # A waived threshold lets work through, at a figure that would otherwise pause it again.
     resumed.update(wall=None, five_hour={**resumed.update()["five_hour"], "used": 99})
-    assert "waived until" in host.cli("overnight", "resume", "resumed").stdout
+    assert "waived until" in host.cli("overnight", "resume", "resumed").stderr
     assert host.wait_state("resumed", "stopped", last_outcome="success")["waivers"][0]["window"] == "five_hour"
     host.cli("overnight", "cancel", "--waiver", "resumed")
     assert "waivers" not in host.describe("resumed")

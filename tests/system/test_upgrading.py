@@ -57,7 +57,8 @@ def test_an_upgrade_restarts_no_agent_and_loses_sight_of_none(agent_host):
     host.wait_up("harnessgen.service", other_than=controller)
     host.wait_for(lambda: host.property("claude", "IgnoreOnIsolate") == "yes", "the new units")
 
-    assert host.listing() == before
+    after = host.listing()  # which may have more fields
+    assert {name: {key: row.get(key) for key in before[name]} for name, row in after.items()} == before
     assert [row["activity"] for row in before.values() if "activity" in row] == ["working"] * 3
 
     # The old relay still reports, the old hook commands still wind an agent down, and an old run's turn is resumed.

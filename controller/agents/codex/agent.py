@@ -138,6 +138,9 @@ class Codex(Agent):
     def session_status(self, session: str, place: Place) -> SessionStatus:
         return sessions.session_status(session, place)
 
+    def conversation_of(self, session: str, place: Place) -> str:
+        return usage.root_of(place, session)
+
     def session(self, run: Run) -> str | None:
         return sessions.current_session(run)
 

@@ -43,6 +43,10 @@ def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[in
     return token_count.count(files, b'"token_count"', session, since, cursor)
 
 
+def root_of(place: Place, thread: str) -> str:
+    return next((_origin(file).root for file in rollout_files.of_thread(place, thread)), "") or thread
+
+
 def _family(place: Place, session: str, candidates: list[Path]) -> list[Path]:
     """The conversation's own rollouts, newest first, and then its subagents' among the candidates."""
     own = rollout_files.of_thread(place, session, candidates)

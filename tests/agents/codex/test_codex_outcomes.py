@@ -140,3 +140,10 @@ def test_a_goal_that_the_limit_stopped_waits_for_a_person(stage, status, age, wa
         database.execute("INSERT INTO thread_goals VALUES (?, ?, ?)", [ONE, status, updated])
     seen = CODEX.observe(stage.run(pid))
     assert (seen.turn.activity == "waiting", "/goal resume" in seen.waiting_for) == (waits, waits)
+
+
+def test_a_side_chat_belongs_to_the_conversation_that_it_was_opened_beside(stage):
+    append(rollout(stage), TURN)
+    meta = {"thread_source": "tui_side_chat", "forked_from_id": ONE}
+    append(rollout(stage, TWO), [{"type": "session_meta", "payload": meta}])
+    assert [CODEX.conversation_of(each, stage.place) for each in (ONE, TWO, THREE)] == [ONE, ONE, THREE]
