@@ -79,10 +79,11 @@ def report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> No
 @names_argument
 @all_option
 @click.option("--for", "length", type=Duration(), help="The length of the lease, out of hours.  [default: 1h]")
+@click.option("--over-budget", is_flag=True, help="Pass the day's budgets and the pace: for as long, or for one run.")
 @json_option
-def start(names: Sequence[str], everything: bool, length: timedelta | None) -> None:
+def start(names: Sequence[str], everything: bool, length: timedelta | None, over_budget: bool) -> None:
     """Enable and start; out of hours, under a lease."""
-    operate(names, everything, lambda operator, chosen: operator.start(chosen, length))
+    operate(names, everything, lambda operator, chosen: operator.start(chosen, length, over_budget=over_budget))
 
 
 @click.command(epilog="Example: harnessgen stop claude-src")

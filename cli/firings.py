@@ -23,19 +23,23 @@ if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
 
 # As timeout(1) and sysexits.h's EX_TEMPFAIL have them.
-EXIT_CODES = {"success": 0, "timed_out": 124, "skipped": 75, "paused": 75}
+EXIT_CODES = {"success": 0, "timed_out": 124, "skipped": 75, "paused": 75, "budget_exceeded": 75}
 
 
 @click.command(epilog="Example: harnessgen trigger nightly --wait")
 @click.argument("name")
-@click.option("--wait", is_flag=True, help="Exit with the run's code: 124 on a timeout, 75 if skipped or paused.")
+@click.option(
+    "--wait", is_flag=True, help="Exit with the run's code: 124 on a timeout, 75 if a hold or a cap ended it."
+)
+@click.option("--over-budget", is_flag=True, help="Let this run pass the day's budgets and the pace.")
 @json_option
-def trigger(name: str, wait: bool) -> None:
+def trigger(name: str, wait: bool, over_budget: bool) -> None:
     """Fire a one-shot now, whatever its hours."""
 
     async def command(operator: "Operator") -> None:
         known(name, (await operator.facts()).applied.config.harnesses)
-        decisions = await operator.change([name], Fire(may_loosen=not machine.inside_a_harness()))
+        fire = Fire(may_loosen=not machine.inside_a_harness(), over_budget=over_budget)
+        decisions = await operator.change([name], fire)
         if not decisions:
             raise Refusal(operator.problems.get(name, f"{name} has left the config"))
         before = (decisions[0].run_id or 1) - 1
@@ -106,6 +110,6 @@ def _as_json(case: Case, run: Firing) -> dict[str, object]:
     fields = {
         key: rfc3339(value, zone) if isinstance(value, datetime) else value
         for key, value in vars(run).items()
-        if key != "retrying_since"
+        if key not in ("retrying_since", "ticket")
     }
     return {"harness": case.name, **fields, "outcome": _outcome(run)}

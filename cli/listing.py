@@ -95,13 +95,19 @@ def notes(line: Line) -> str:
     changed = "config changed" if line.fields.get("config_changed") else ""
     name = shlex.quote(line.fields["name"])
     waived = "threshold waived" if "waivers" in line.fields else ""
+    overdrawn = "may pass its budgets" if "over_budget" in line.fields else ""
     unsent = (
         f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
     )
     attached = f"attached: {who}" if (who := clients(line.fields)) else ""
     queued = f"{line.fields['tasks_queued']} queued" if "tasks_queued" in line.fields else ""
-    parts = [activity(line.fields), _attention(line.fields), queued, line.usage, waived, changed, unsent, attached]
-    return ", ".join(filter(None, parts)) or "-"
+    doing = [activity(line.fields), _attention(line.fields), queued]
+    return ", ".join(filter(None, [*doing, _usage(line), waived, overdrawn, changed, unsent, attached])) or "-"
+
+
+def _usage(line: Line) -> str:
+    seen_at = line.usage_seen_at and datetime.fromisoformat(line.usage_seen_at)
+    return f"{line.usage} ({roughly(machine.now() - seen_at)} old)" if seen_at else line.usage
 
 
 def clients(fields: Mapping[str, Any]) -> str:

@@ -17,6 +17,7 @@ SECTIONS = {
         "inspection": "describe why doctor profiles",
         "logs": "logs events",
         "hours": "hours",
+        "usage": "usage",
         "top.command": "top",
     },
     "Give work": {"sending": "send", "tasks": "tasks done"},

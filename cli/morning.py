@@ -12,7 +12,7 @@ from ..controller.base.text import one_line
 from ..controller.config.durations import parse_duration
 from ..controller.facts.gathering import Gatherer
 from ..controller.store.zone import local_zone
-from ..controller.views import digest, effort, tasks, timeline
+from ..controller.views import digest, effort, tasks, timeline, usage
 from ..controller.views.commits import Commit
 from ..controller.views.deeds import Deeds
 from ..controller.views.morning import Morning, Night, look_back
@@ -101,6 +101,10 @@ def print_morning(morning: Morning, zone: tzinfo, *, verbose: bool, in_full: boo
     if quiet:
         say()
         say(digest.quiet_line(quiet))
+    if accounts := list(digest.accounts(morning, zone)):
+        say()
+        for text in accounts:
+            say(text)
 
 
 def _print_states(night: Night, morning: Morning, zone: tzinfo) -> None:
@@ -150,6 +154,7 @@ def _morning_json(morning: Morning, zone: tzinfo) -> dict[str, object]:
         "since": rfc3339(morning.since, zone),
         "until": rfc3339(morning.until, zone),
         "events": [_line_json(line, zone) for line in morning.general],
+        "accounts": [usage.account_json(use, morning.until, zone) for use in morning.accounts],
         "harnesses": [_night_json(night, zone) for night in morning.nights],
     }
 

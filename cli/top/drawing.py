@@ -2,24 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
-from pathlib import Path
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from ...controller.base.moments import roughly
 from ...controller.base.text import one_line
 from ...controller.model.config import zone_of
 from ...controller.model.events import Priority
-from ...controller.model.readings import WINDOW_NAMES, Reading
+from ...controller.model.readings import SEVEN_DAY, WINDOW_NAMES, Reading
 from ...controller.model.tasks import TaskState
-from ...controller.rules.case import Case
-from ...controller.rules.usage import accounts, pauses
+from ...controller.views import usage as figures
 from ...controller.views.masking import gist
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
 from ...controller.views.timeline import Line
+from ...controller.views.usage import AccountUse
 from .. import hours, listing
 from .needs import Need
 from .source import Inside, Snapshot
@@ -29,7 +29,7 @@ NAME_WIDTH = 24
 LEAST_ACTIVITY = 16
 DAY_WIDTH = len("Mon ")
 DAY_CELLS = 24 * 60 // hours.MINUTES_PER_CELL
-WORDY_BAR = 40  # columns, from which there is room for "resets"
+WORDY_BAR = 52  # columns, from which there is room for "resets"
 NOW_MARK = "▼"
 WITHOUT_DATE_WITHIN = timedelta(days=6)
 
@@ -109,43 +109,59 @@ def week_title(row: Row) -> Text:
 
 
 def usage(snapshot: Snapshot, selected: Row | None, width: int, most: int) -> tuple[Text, Text]:
-    """A title, and a line for each of the first `most` accounts: that of the selected harness comes first."""
-    found: dict[str, Case] = {}
-    for case in (row.decision.case for row in (*filter(None, [selected]), *snapshot.rows.values())):
-        if case.record.account and (case.harness.limits.mode != "off" or pauses.account_of(case).readings):
-            found.setdefault(_from_home(case.record.account), case)
-    shown, more = list(found.items())[:most], len(found) - most
-    name_width = min(max((cell_len(name) for name, _ in shown), default=0), max(9, width // 6))
-    lines = [_account(name, name_width, case, snapshot, width) for name, case in shown]
+    """A title, the first `most` accounts, and the outlook of the selected harness, whose account comes first."""
+    case = selected.decision.case if selected else None
+    found = figures.of_accounts(row.decision.case for row in snapshot.rows.values())
+    own = next((use for use in found if case and case.name in use.harnesses), None)
+    shown, more = sorted(found, key=lambda use: use is not own)[:most], len(found) - most
+    name_width = min(max((cell_len(use.label) for use in shown), default=0), max(9, width // 6))
+    lines = [_account(use, name_width, snapshot, width) for use in shown]
+    if outlook := ", ".join(
+        filter(None, [*(_outlook(own, snapshot.zone) if own else ()), figures.today_words(case) if case else ""])
+    ):
+        lines.insert(1 if own else 0, line_of(f"{'' if own else 'Today: '}{outlook}", "dim"))
     title = "Usage" + (f" (and {more} more account{'s' if more > 1 else ''})" if more > 0 else "")
     return line_of(title), stacked(lines)
 
 
-def _account(name: str, name_width: int, case: Case, snapshot: Snapshot, width: int) -> Text:
+def _outlook(use: AccountUse, zone: tzinfo) -> Iterator[str]:
+    if (found := use.forecast) and found.percent < 100:
+        yield f"Runs out {_clock(found.runs_out, zone)}" if found.runs_out else f"Ends at {found.at_reset:.0f}%"
+    yield from figures.pace_words(use)
+
+
+def _account(use: AccountUse, name_width: int, snapshot: Snapshot, width: int) -> Text:
+    name = use.label
     label = line_of(name if cell_len(name) <= name_width else f"…{name[1 - name_width :]}", "bold")
     label.truncate(name_width, pad=True)
-    account = pauses.account_of(case)
-    past = {reading.window for reading in accounts.past_threshold(account, case.harness.limits, case.now)}
-    room = (width - name_width) // len(WINDOW_NAMES) - 2
-    bars = [_bar(each, each.window in past, snapshot, room) for each in accounts.highest(account)]
+    wordy = (width - name_width) // len(WINDOW_NAMES) >= WORDY_BAR
+    tails = [_after_bar(each, snapshot, wordy=wordy) for each in use.readings]
+    room = width - name_width - sum(len("  5-hour ") + tail.cell_len for tail in tails)
+    length = max(4, min(30, room // len(WINDOW_NAMES)))
+    bars = [
+        _bar(each, each.window in use.past_threshold, length) + tail
+        for each, tail in zip(use.readings, tails, strict=True)
+    ]
     return Text("  ").join([label, *(bars or [line_of("no reading yet", "dim")])])
 
 
-def _bar(reading: Reading, past_threshold: bool, snapshot: Snapshot, width: int) -> Text:
-    label = f"{WINDOW_NAMES.get(reading.window, reading.window)} "
-    figure = " " + f"{'≥' if reading.lower_bound else ''}{int(reading.percent)}%".rjust(len("100%"))
-    verb = " resets " if width >= WORDY_BAR else " → "
-    reset = f"{verb}{_clock(reading.resets_at, snapshot.zone)}" if reading.resets_at else ""
-    reset = reset.ljust(len(f"{verb}Mon 00:00"))
-    length = max(4, min(30, width - len(label + figure + reset)))
+def _bar(reading: Reading, past_threshold: bool, length: int) -> Text:
     filled = round(length * min(100, reading.percent) / 100)
     bar = ("█" * filled, "cyan" if past_threshold else "green"), ("░" * (length - filled), "dim")
-    return Text.assemble(label, *bar, figure, (reset, "dim"))
+    return Text.assemble(f"{WINDOW_NAMES.get(reading.window, reading.window)} ", *bar)
 
 
-def _from_home(folder: str) -> str:
-    path = Path(folder)
-    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else folder
+def _after_bar(reading: Reading, snapshot: Snapshot, *, wordy: bool) -> Text:
+    """The figure, its reset and its age."""
+    figure = " " + f"{'≥' if reading.lower_bound else ''}{int(reading.percent)}%".rjust(len("100%"))
+    form = "%a %H:%M" if wordy or reading.window == SEVEN_DAY else "%H:%M"
+    reset = (
+        f" {'resets' if wordy else '→'} {reading.resets_at.astimezone(snapshot.zone):{form}}"
+        if reading.resets_at
+        else ""
+    )
+    age = roughly(snapshot.now - reading.observed_at) if reading.observed_at else "?"
+    return Text.assemble(figure, (f"{reset}, {age:>3} old" if wordy else f"{reset} {age:>3}", "dim"))
 
 
 def need_line(need: Need) -> Text:

@@ -2,7 +2,7 @@
 
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -11,13 +11,17 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness
+from ..model.days import Day
 from ..model.places import Place
 from ..model.readings import Report, Usage
+from ..model.spending import Tokens
 from ..model.turns import SessionStatus, Turn, Unattributed
 from ..model.work import Offer
 from ..store import catalog
 from .shared.entries import Entry
 from .shared.trails import Trail
+
+Totals = Iterable[tuple[datetime, float]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,7 @@ class Invocation:
     place: Place
     program: str = ""  # the file
     environment: Mapping[str, str] = field(default_factory=dict)
+    has_dollar_budget: bool = False  # its own, or that of all harnesses
 
 
 class Agent(AgentTraits):
@@ -74,6 +79,10 @@ class Agent(AgentTraits):
     @abstractmethod
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         """Everything after the program, for a run that answers one prompt and exits."""
+
+    def with_budget(self, args: list[str], dollars: float) -> list[str]:
+        """A one-shot's command line, changed so that it exits once this process has spent that. See keeps_a_budget."""
+        return args
 
     def without_repeats(self, args: list[str], place: Place) -> list[str]:
         """Its whole command line, less the user's options that would create again what its conversation has."""
@@ -157,10 +166,6 @@ class Agent(AgentTraits):
         """The conversations begun there in that time, oldest first, for an agent whose one-shot may name none."""
         return []
 
-    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
-        """The dollars that it recorded for a conversation from `since` on. `told`: the totals that its hooks saw."""
-        return None
-
     def starting_mode(self, invocation: Invocation) -> str | None:
         """The permission mode that its arguments or settings start it in, if they name one."""
         return None
@@ -190,9 +195,13 @@ class Agent(AgentTraits):
         """What one conversation and its subagents recorded, running or not."""
         return Usage()
 
-    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
-        """All that a conversation and its subagents have used from `since` on, and a cursor for the next call.
+    def tokens(self, place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
+        """All that a conversation and its subagents have used on that day, by model, and a cursor for the next call.
 
-        A cursor that is empty, damaged, or from another session or `since`, starts afresh. None if nothing is recorded.
+        A cursor that is empty, damaged, or from another session or day, starts afresh. None if nothing is recorded.
         """
         return None
+
+    def cost(self, place: Place, session: str, day: Day, cursor: str, told: Totals) -> tuple[float | None, str]:
+        """The same for the dollars that it has recorded. `told`: the totals that its hooks saw, newest first."""
+        return None, ""

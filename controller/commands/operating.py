@@ -53,8 +53,10 @@ class Operator:
         await catch_up(self.ticker)
         return await self._facts()
 
-    async def start(self, names: Collection[str], length: timedelta | None = None) -> Outcome:
-        await self.change(names, Start(length, may_loosen=not machine.inside_a_harness()))
+    async def start(
+        self, names: Collection[str], length: timedelta | None = None, *, over_budget: bool = False
+    ) -> Outcome:
+        await self.change(names, Start(length, may_loosen=not machine.inside_a_harness(), over_budget=over_budget))
         return await self._settle(names, up=True)
 
     async def restart(self, names: Collection[str], *, fresh: bool = False) -> Outcome:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, takewhile
@@ -192,6 +192,17 @@ class Table:
                 with self.reporting(name):
                     fields[keys[name].field] = keys[name].kind.parse(value, self.document.file.absolute().parent)
         return fields
+
+    def without_bad_values(self, keys: Mapping[str, Key], outcome: str) -> "Table":
+        """For keys that an earlier release ignored. A config that loaded then must still load, so these only warn."""
+        values = dict(self.values)
+        for name in filter(self.__contains__, keys):
+            try:
+                keys[name].kind.parse(values[name], Path())
+            except Refusal as refusal:
+                self.warn(name, f"{refusal.problem}, {outcome}", refusal.hint)
+                del values[name]
+        return replace(self, values=values)
 
     def report_inactive(self, section: str, name: str, active: Collection[str]) -> None:
         if not self._free_of_nul(name):

@@ -9,13 +9,14 @@ from typing import Any
 
 from ..base.names import check_name
 from ..model.agent_traits import KnownAgents
-from ..model.config import Harness
+from ..model.config import Budget, Harness
+from .budget_keys import warn_of_unkept_caps, without_bad_caps
 from .document import Table
 from .firing_keys import Sources, check_firing, fired_by, settle_firing
 from .hours_layers import Layer, settle_hours, take_layer
 from .inactive_keys import UNSUPPORTED_AGENTS
 from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
-from .policy_tables import read_policies, warn_of_missing_hooks, warn_of_unreadable_usage
+from .policy_tables import read_policies, warn_of_idle_pacing, warn_of_missing_hooks, warn_of_unreadable_usage
 from .quoting import quoted
 from .stall_keys import warn_of_unhonoured_stall_keys, without_bad_stall_keys
 
@@ -32,6 +33,7 @@ class Surroundings:
 
     agents: KnownAgents
     policies: Mapping[str, Any]
+    budget: Budget = field(default_factory=Budget)
     defaults: Sequence[Layer] = ()
     # By the name of a member.
     profiles: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
@@ -55,7 +57,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         check_name(name)
     if surroundings.in_project:
         table = _without_main_only_keys(table)
-    table = without_bad_stall_keys(table)
+    table = without_bad_caps(without_bad_stall_keys(table))
     fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
     fields |= read_policies(table, surroundings.policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
@@ -73,11 +75,10 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         _check_agent_keys(table, harness, agents)
         _warn_of_denied_tools(table, harness, agents)
         warn_of_unreadable_usage(table, harness, agents)
+        warn_of_idle_pacing(table, [harness.limits])
         warn_of_unhonoured_stall_keys(table, harness, agents)
         warn_of_missing_hooks(table, harness, agents)
-        if harness.daily_tokens and not _counts_tokens(harness, agents):
-            problem = f"is not enforced, as a {adapter} harness records no tokens"
-            table.warn("daily_tokens", problem, "use max_runs_per_day")
+        warn_of_unkept_caps(table, harness, agents, surroundings.budget)
     _warn_of_missing_files(table, harness)
     _warn_of_placeholders(table, harness)
     return harness
@@ -152,7 +153,9 @@ def _check_prompt(table: Table, harness: Harness, agents: KnownAgents) -> None:
     for key in written_keys(table.values, Applies.TERMINAL_AGENT):
         table.error(key, "is for a terminal agent, and a prompt makes this a one-shot", "remove one of the two")
     bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.every_minute
-    budgeted = harness.max_runs_per_day or (harness.daily_tokens and _counts_tokens(harness, agents))
+    budgeted = (
+        harness.max_runs_per_day or harness.daily_cost_usd or (harness.daily_tokens and _counts_tokens(harness, agents))
+    )
     bounded = harness.restart_delay or bounded_by_hours or budgeted
     if harness.restart == "always" and not bounded and not fired_by(table):
         hint = 'bound it with restart_delay, operating_hours or max_runs_per_day, or set restart = "no"'

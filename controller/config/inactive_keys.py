@@ -25,11 +25,8 @@ def _refused(section: str, names: str, feature: str, hint: str) -> Inactive:
     return Inactive(section, names, f"not supported, as harnessgen has no {feature}", hint, refused=True)
 
 
-_UNENFORCED = "so this spending limit is not enforced"
-_BUDGETS = "daily_tokens, max_runs_per_day and [limits] are"
-
 INACTIVE = (
-    _ignored("", "budget", _UNENFORCED, _BUDGETS),
+    _ignored("budget", "group", "as harnessgen has no quota groups", "use max_concurrent under [budget]"),
     _ignored("", "telemetry", "as harnessgen exports no telemetry"),
     _ignored("", "notify", "so this hook is not called", "use notify_command under [daemon]"),
     _ignored("", "ledger", "as harnessgen has no run ledger", "keep_runs bounds a harness's history"),
@@ -42,7 +39,7 @@ INACTIVE = (
     _ignored("daemon", "otel_endpoint", "as harnessgen exports no telemetry"),
     _ignored("daemon", "compress_logs log_level log_file scrollback scrollback_bytes", "as logs go to the journal"),
     _ignored("daemon", "socket memory_limit pprof_addr", "as harnessgen has no such daemon"),
-    _ignored("harness", "max_tokens max_cost_usd daily_cost_usd quota_*", _UNENFORCED, _BUDGETS),
+    _ignored("harness", "quota_*", "as harnessgen parks nothing", 'mode = "pause" under [limits] waits for the reset'),
     _ignored("harness", "harvest_trajectory mcp_allow", "as harnessgen has no MCP server"),
     _ignored("harness", "export_telemetry", "as harnessgen exports no telemetry"),
     _ignored("harness", "tmux_socket", "as harnessgen runs tmux on a socket of its own"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..model.config import Config, Harness, Limits, Profile, Unattended
+from ..model.config import Budget, Config, Harness, Limits, Profile, Unattended
 from . import kinds
 from .kinds import Kind, choice, count, number
 
@@ -143,8 +143,11 @@ HARNESS_KEYS = _by_name(
     ),
     Key("catch_up", kinds.BOOLEAN, "Make up for missed firings with one run.", Applies.FIRED),
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
-    Key("daily_tokens", count(1, 10**12), "Hold it until midnight once it has used this many tokens."),
-    Key("max_runs_per_day", count(1), "Hold it until midnight once it has run this many times."),
+    Key("daily_tokens", count(1, 10**12), "Hold it for the day once it has used this many tokens."),
+    Key("max_runs_per_day", count(1), "Hold it for the day once it has run this many times."),
+    Key("daily_cost_usd", kinds.DOLLARS, "Hold it for the day once it has spent this many dollars."),
+    Key("max_cost_usd", kinds.DOLLARS, "Stop a one-shot's run once it has spent this many dollars."),
+    Key("max_tokens", count(1, 10**12), "Stop a one-shot's run once it has used this many tokens, cache reads aside."),
     Key("stall_timeout", kinds.DURATION_OR_ZERO, 'How long an agent may work with no progress. "0" is off.'),
     Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
 )
@@ -164,12 +167,32 @@ DAEMON_KEYS = _by_name(
 
 LIMITS_KEYS = _by_name(
     Key("mode", choice("off", "warn", "pause"), "What to do as the account nears its usage limit."),
-    Key("pause_at_percent", number(50, 100), "The share of the five-hour window at which to act."),
-    Key("weekly_pause_at_percent", number(50, 100), "The share of the weekly window at which to act."),
+    Key("pause_at_percent", number(1, 100), "The share of the five-hour window at which to act."),
+    Key("weekly_pause_at_percent", number(1, 100), "The share of the weekly window at which to act."),
     Key("wait_max_hours", number(0, 366 * 24), "A reset further off than this is a long wait."),
     Key("long_wait", choice("hold", "resume"), "Whether a long wait needs you to end it, or ends by itself."),
     Key("resume_margin_minutes", number(0, 7 * 24 * 60), "How long after the reset to resume."),
     Key("keep_awake", kinds.BOOLEAN, "Keep the machine from sleeping through the wait and the resumed work."),
+    Key(
+        "weekly_percent_per_day",
+        kinds.or_off(kinds.positive(100)),
+        "Hold it for the day once the account's weekly figure has risen by this much.",
+        default_text="off",
+    ),
+    Key("pace", choice("off", "even"), "even holds it while the weekly figure is ahead of the week."),
+)
+
+BUDGET_KEYS = _by_name(
+    Key("daily_cost_usd", kinds.DOLLARS, "Hold every agent for the day once they have spent this many dollars in all."),
+    Key("day_starts", kinds.DAY_START, "When each budget's day begins: HH:MM, after an optional TZ=Zone."),
+    Key("max_concurrent", count(1), "The most scheduled and triggered runs in flight at once."),
+)
+
+PRICE_KEYS = _by_name(
+    Key("input_per_mtok", number(0, 10**6), "Dollars for a million tokens of input."),
+    Key("output_per_mtok", number(0, 10**6), "Dollars for a million tokens of output."),
+    Key("cache_write_per_mtok", number(0, 10**6), "Dollars for a million tokens written to the cache."),
+    Key("cache_read_per_mtok", number(0, 10**6), "Dollars for a million tokens read from the cache."),
 )
 
 UNATTENDED_KEYS = _by_name(
@@ -227,6 +250,7 @@ SECTIONS = (
     Section("defaults", "Hours for resident harnesses that set none.", HOURS_KEYS),
     Section("limits", "What happens near a usage limit. A harness may have its own.", LIMITS_KEYS, Limits()),
     Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
+    Section("budget", "What all harnesses may spend together, and what tokens cost.", BUDGET_KEYS, Budget()),
     Section("path", "A source that triggers can name.", PATH_KEYS, named=True),
     Section("daemon", "The controller's settings.", DAEMON_KEYS, Config()),
     Section("server", "Where more config is.", SERVER_KEYS),

@@ -5,15 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..base.errors import Refusal
 from ..model.config import Trigger
+from ..model.days import DayStart
 from ..model.hours import DaysOff, Hours, spell_days_off
 from . import days_off
 from .durations import LONGEST, format_duration, parse_duration
 from .env_file import EXEC_STRING_LIMIT
-from .hours_grammar import parse_hours
+from .hours_grammar import parse_hours, plainly, split_zone
 from .quoting import quoted
 from .schedule_grammar import parse_schedule
 
@@ -151,6 +152,11 @@ def _time_of_day(value: object, _folder: Path) -> time:
     return time.fromisoformat(text.zfill(5))
 
 
+def _day_start(value: object, folder: Path) -> DayStart:
+    zone, rest = split_zone(plainly(_string(value, "06:00")))
+    return DayStart(_time_of_day(rest.strip(), folder), zone)
+
+
 def _stored_triggers(value: object, folder: Path) -> tuple[Trigger, ...]:
     if not isinstance(value, dict):
         raise wrong_type(value, "a table")
@@ -174,6 +180,24 @@ def number(least: int, most: int) -> Kind:
         return float(value)
 
     return Kind(parse, {"type": "number", "minimum": least, "maximum": most})
+
+
+def positive(most: int) -> Kind:
+    def parse(value: object, folder: Path) -> object:
+        if type(value) in (int, float) and not 0 < cast(float, value) <= most:
+            raise Refusal(f"must be over 0, and at most {most}")
+        return number(0, most).parse(value, folder)
+
+    return Kind(parse, {"type": "number", "exclusiveMinimum": 0, "maximum": most})
+
+
+def or_off(kind: Kind) -> Kind:
+    """So that a harness can undo what it inherits."""
+    return Kind(
+        lambda value, folder: None if value is False or value == "off" else kind.parse(value, folder),
+        {"anyOf": [kind.schema, {"enum": [False, "off"]}]},
+        kind.dump,
+    )
 
 
 def choice(*options: str, aliases: Mapping[str, str] | None = None) -> Kind:
@@ -205,13 +229,11 @@ PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
 DURATION_OR_ZERO = Kind(_duration_or_zero, _TEXT_SCHEMA, format_duration)
-DURATION_OR_OFF = Kind(
-    lambda value, folder: None if value is False or value == "off" else DURATION.parse(value, folder),
-    {"anyOf": [_TEXT_SCHEMA, {"const": False}]},
-    format_duration,
-)
+DURATION_OR_OFF = or_off(DURATION)
 TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
 TIME_OF_DAY = Kind(_time_of_day, {"type": "string", "pattern": _TIME_PATTERN}, lambda at: f"{at:%H:%M}")
+DAY_START = Kind(_day_start, _TEXT_SCHEMA, lambda start: f"{f'TZ={start.zone} ' if start.zone else ''}{start.at:%H:%M}")
+DOLLARS = positive(10**9)
 HOURS = Kind(_hours, {"anyOf": [_TEXT_SCHEMA, {"const": False}]}, lambda hours: hours.expression)
 DAYS_OFF = Kind(
     _days_off,

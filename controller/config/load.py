@@ -10,13 +10,14 @@ from pathlib import Path
 from ..base.names import check_typable, escape_name
 from ..model.agent_traits import KnownAgents
 from ..model.config import Config, Harness, Profile
+from .budget_keys import read_budget
 from .document import Document, Table
 from .firing_keys import read_sources
 from .harness_table import Surroundings, read_harness
 from .hours_layers import Layer, take_layer
 from .inactive_keys import inactive_names
 from .keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
-from .policy_tables import policies_of, read_policies
+from .policy_tables import policies_of, read_policies, warn_of_idle_pacing
 from .problems import Problem
 from .quoting import quoted
 
@@ -60,6 +61,7 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     surroundings = Surroundings(
         agents=agents,
         policies=read_policies(main.root, policies_of(Config())),
+        budget=read_budget(main.root),
         defaults=[Layer(defaults, defaults.read("defaults", HOURS_KEYS))],
         profiles=profile_hours,
         sources=read_sources(main.root),
@@ -68,8 +70,10 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     if surroundings.in_project:
         main.root.error("project", "makes this a project file, not a main config", "run `harnessgen up` in its folder")
     harnesses = _with_autostart(read_harnesses(tables, surroundings), profiles)
+    warn_of_idle_pacing(main.root, [surroundings.policies["limits"], *(each.limits for each in harnesses.values())])
     settings = main.root.child("daemon").read("daemon", DAEMON_KEYS)
-    return report(Config(harnesses, profiles, **settings, **surroundings.policies), documents, sources)
+    config = Config(harnesses, profiles, budget=surroundings.budget, **settings, **surroundings.policies)
+    return report(config, documents, sources)
 
 
 def too_many(tables: list[Table], sources: tuple[Path, ...]) -> Loaded | None:

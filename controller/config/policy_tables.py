@@ -1,13 +1,15 @@
 """Reads [limits] and [unattended], at the top level or under a harness."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from ..model.agent_traits import KnownAgents
-from ..model.config import Config, Harness
+from ..model.config import Config, Harness, Limits
 from .document import Table
 from .keys import POLICY_TABLES
+
+PACING_KEYS = ("weekly_percent_per_day", "pace")
 
 
 def policies_of(config: Config) -> dict[str, Any]:
@@ -28,6 +30,14 @@ def warn_of_unreadable_usage(table: Table, harness: Harness, agents: KnownAgents
     if harness.adapter not in reporting:
         problem = f"has no effect, as a {harness.adapter} harness reports no usage"
         table.warn("limits", problem, f"limits work for {' and '.join(reporting)}")
+
+
+def warn_of_idle_pacing(parent: Table, in_effect: Iterable[Limits]) -> None:
+    """`in_effect` are the limits of all that the table bears on."""
+    own = parent.values.get("limits")
+    keys = [key for key in PACING_KEYS if isinstance(own, dict) and own.get(key) not in (None, False, "off")]
+    if keys and all(limits.mode == "off" for limits in in_effect):
+        parent.child("limits").warn(keys[0], 'is not enforced, as mode is "off"', 'add mode = "pause", or "warn"')
 
 
 def warn_of_missing_hooks(table: Table, harness: Harness, agents: KnownAgents) -> None:

@@ -12,7 +12,7 @@ from .document import Document, Table
 from .harness_table import Surroundings
 from .keys import POLICY_TABLES, PROJECT_KEYS
 from .load import Loaded, harness_tables, read_harnesses, report, too_many
-from .policy_tables import policies_of, read_policies
+from .policy_tables import policies_of, read_policies, warn_of_idle_pacing
 from .quoting import printable
 
 _FILE_NAME = "harness.toml"
@@ -39,7 +39,9 @@ def load_project(path: Path, agents: KnownAgents, main: Config | None = None) ->
     for name in _MAIN_ONLY:
         if name in root:
             root.error(name, "cannot be used in a project file", "move it to your main config")
-    tables = harness_tables(root, (*_SECTIONS, *_MAIN_ONLY))
+    if "budget" in root:
+        root.warn("budget", "is not enforced in a project file", "move it to your main config")
+    tables = harness_tables(root, (*_SECTIONS, *_MAIN_ONLY, "budget"))
     if refused := too_many(tables, (path,)):
         return project, refused
 
@@ -49,10 +51,12 @@ def load_project(path: Path, agents: KnownAgents, main: Config | None = None) ->
     surroundings = Surroundings(
         agents=agents,
         policies=read_policies(root, policies_of(main or Config())),
+        budget=(main or Config()).budget,
         in_project=True,
         presets={"enabled": True, "workdir": folder},
     )
     harnesses = [replace(each, name=f"{project}/{name}") for name, each in read_harnesses(tables, surroundings).items()]
+    warn_of_idle_pacing(root, [surroundings.policies["limits"], *(each.limits for each in harnesses)])
     return project, report(Config({harness.name: harness for harness in harnesses}), [document], (path,))
 
 

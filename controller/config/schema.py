@@ -5,7 +5,7 @@ from typing import Any
 from ..model.agent_traits import KnownAgents
 from .harness_table import adapters
 from .inactive_keys import INACTIVE
-from .keys import POLICY_TABLES, SECTIONS, Key, Section
+from .keys import POLICY_TABLES, PRICE_KEYS, SECTIONS, Key, Section
 
 
 def json_schema(agents: KnownAgents) -> dict[str, Any]:
@@ -14,6 +14,9 @@ def json_schema(agents: KnownAgents) -> dict[str, Any]:
     harness["properties"]["harness"]["enum"] = list(adapters(agents))
     harness["properties"] |= {name: _reference(name) for name in POLICY_TABLES}
     harness["anyOf"] = [{"required": ["harness"]}, {"required": ["cmd"]}]
+    price = _table(Section("price", "What a model's tokens cost.", PRICE_KEYS))
+    price["required"] = ["input_per_mtok", "output_per_mtok"]
+    tables["budget"]["properties"]["prices"] = {"type": "object", "additionalProperties": price}
     tables["path"]["required"] = ["watch"]
     top_level = {
         section.name: {"type": "object", "additionalProperties": _reference(section.name)}

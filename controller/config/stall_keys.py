@@ -1,9 +1,5 @@
 """The stall keys. Configs that loaded while these were ignored must still load, so nothing here is an error."""
 
-from dataclasses import replace
-from pathlib import Path
-
-from ..base.errors import Refusal
 from ..model.agent_traits import KnownAgents
 from ..model.config import Harness
 from .document import Table
@@ -13,14 +9,7 @@ STALL_KEYS = ("stall_timeout", "stall_action")
 
 
 def without_bad_stall_keys(table: Table) -> Table:
-    values = dict(table.values)
-    for key in filter(table.__contains__, STALL_KEYS):
-        try:
-            HARNESS_KEYS[key].kind.parse(values[key], Path())
-        except Refusal as refusal:
-            table.warn(key, f"{refusal.problem}, so the default applies", refusal.hint)
-            del values[key]
-    return replace(table, values=values)
+    return table.without_bad_values({key: HARNESS_KEYS[key] for key in STALL_KEYS}, "so the default applies")
 
 
 def warn_of_unhonoured_stall_keys(table: Table, harness: Harness, agents: KnownAgents) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import Refusal
-from ..model.config import Config, Harness, Profile
+from ..model.config import Budget, Config, Harness, Profile
+from ..model.spending import Price
 from .days_off import with_days_off
-from .keys import DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PROFILE_KEYS, Key
+from .keys import BUDGET_KEYS, DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PRICE_KEYS, PROFILE_KEYS, Key
 from .quoting import quoted
 
 _DEFAULT_HARNESS = Harness(name="")
@@ -22,6 +23,9 @@ def to_json(config: Config) -> dict[str, Any]:
     stored["harnesses"] = {name: harness_to_json(harness) for name, harness in config.harnesses.items()}
     if config.profiles:
         stored["profiles"] = {name: _dump(each, Profile(), PROFILE_KEYS) for name, each in config.profiles.items()}
+    if config.budget != Budget():
+        prices = {model: vars(price) for model, price in config.budget.prices.items()}
+        stored["budget"] = _dump(config.budget, Budget(), BUDGET_KEYS) | {"prices": prices}
     return stored
 
 
@@ -29,13 +33,24 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
     """Raises Refusal if the data is not what to_json writes."""
     settings = dict(_table(stored))
     harnesses, profiles = _table(settings.pop("harnesses", {})), _table(settings.pop("profiles", {}))
-    policies = _take_policies(settings)
+    policies, budget = _take_policies(settings), _restore_budget(dict(_table(settings.pop("budget", {}))))
     return Config(
+        budget=budget,
         harnesses={name: harness_from_json(name, each) for name, each in harnesses.items()},
         profiles={name: Profile(name, **_restore(each, PROFILE_KEYS)) for name, each in profiles.items()},
         **_restore(settings, DAEMON_KEYS),
         **policies,
     )
+
+
+def _restore_budget(stored: dict[str, Any]) -> Budget:
+    try:
+        prices = {
+            model: Price(**_restore(each, PRICE_KEYS)) for model, each in _table(stored.pop("prices", {})).items()
+        }
+    except TypeError:
+        raise Refusal("the stored config has half a price") from None
+    return Budget(prices=prices, **_restore(stored, BUDGET_KEYS))
 
 
 def harness_to_json(harness: Harness) -> dict[str, Any]:

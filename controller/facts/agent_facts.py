@@ -35,7 +35,7 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
     looks = {
         f"look {name}": partial(_look, paths, facts, name, running, now, closely) for name, running in agents.items()
     }
-    values, errors = read_apart(looks | _record_reads(paths, facts, names, agents, now))
+    values, errors = read_apart(looks | _record_reads(paths, facts, names, agents, now, closely=closely))
     seen = {name: values.get(f"look {name}") or (_unseen(now), None, None) for name in agents}
     facts = replace(
         _with_records(facts, values),
@@ -62,15 +62,24 @@ def have_records_changed(
 
 
 def _record_reads(
-    paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime
+    paths: Paths,
+    facts: Facts,
+    names: Collection[str],
+    agents: observing.Agents,
+    now: datetime,
+    *,
+    closely: bool = False,
 ) -> dict[str, Callable[[], Any]]:
     harnesses = list(filter(None, map(facts.applied.find, names)))
     reads: dict[str, Callable[[], Any]] = {
-        f"account {account}": read for account, read in listening.account_reads(facts, harnesses).items()
+        f"account {account}": read
+        for account, read in listening.account_reads(facts, harnesses, closely=closely).items()
     }
     for harness in harnesses:
         if running := agents.get(harness.name):
-            reads[f"run {harness.name}"] = partial(listening.read_live_run, paths, facts, harness, running, now)
+            reads[f"run {harness.name}"] = partial(
+                listening.read_live_run, paths, facts, harness, running, now, closely=closely
+            )
         elif listening.may_be_over(facts, harness):
             reads[f"run {harness.name}"] = partial(listening.read_run_that_is_over, paths, facts, harness, now)
     return reads

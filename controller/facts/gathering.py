@@ -56,7 +56,7 @@ class Gatherer:
         return {str(source): stamp(source) for source in self.sources}
 
     def gather(self, listing: units.Listing, *, closely: bool = False) -> Gathered:
-        """All the facts. `closely` looks at the screen of every agent that shows no session."""
+        """All the facts. `closely` counts all spending, and looks at the screen of any agent that shows no session."""
         gathered = self.read_files(listing)
         facts = replace(gathered.facts, turns=dict.fromkeys(gathered.facts.running, NOT_AN_AGENT))
         names = self.names(facts)

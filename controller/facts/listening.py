@@ -14,17 +14,17 @@ from ..model.facts import Facts, RunFacts
 from ..model.phases import Phase
 from ..model.places import Place
 from ..model.readings import Usage
-from ..model.records import Conversation, Record, Tally
+from ..model.records import Conversation, Record
 from ..model.turns import Ending
-from ..rules.holding import budgets
+from ..rules.spending import tallies
 from ..store import reports, runs
-from . import observing
+from . import metering, observing
 from .screens import fit_to_tell
 from .talk import find_message, read_talk
 
 
 def _read_run(
-    paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, session: str | None, now: datetime
+    paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, session: str | None
 ) -> RunFacts:
     """One run, up or just over. `session` is the one that its process shows, if any."""
     agent, report = AGENTS[adapter], reports.read(paths, harness.name)
@@ -46,14 +46,23 @@ def _read_run(
     usage = agent.session_usage(place, current.session)
     if usage.failure:
         usage = replace(usage, failure=replace(usage.failure, detail=fit_to_tell(harness, usage.failure.detail)))
-    tallies = {}
-    if harness.daily_tokens is not None:
-        # The one before as well, for what it spent between the last look and a /clear.
-        for each in {current.session, (record.conversation or current).session}:
-            cursor = known.cursor if (known := record.spending.tallies.get(each)) else ""
-            if counted := agent.tokens(place, each, budgets.midnight(now, facts.zone), cursor):
-                tallies[each] = Tally(day=budgets.day_of(now, facts.zone), tokens=counted[0], cursor=counted[1])
-    return RunFacts(conversation=conversation, report=report, session=usage, tallies=tallies, talk=talk)
+    return RunFacts(conversation=conversation, report=report, session=usage, talk=talk)
+
+
+def _with_counts(
+    paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, run: RunFacts, now: datetime, *, due: bool
+) -> RunFacts:
+    agent, record = AGENTS[adapter], facts.state.harnesses.get(harness.name, Record())
+    # The one before as well, for what it spent between the last look and a /clear.
+    known = [each for each in (record.conversation, run.conversation) if each and each.adapter == adapter]
+    sessions = list(dict.fromkeys(each.session for each in known))
+    has_news = due or len(sessions) > 1 or run.session.last_answer != record.counted_through
+    due = due or len(sessions) > 1 or tallies.is_count_due(record, run.session.last_answer, now)
+    if not (due or tallies.is_capped(harness, facts.applied.config.budget)):
+        return run
+    if harness.one_shot and run.launched_at and not sessions:
+        sessions = agent.begun_between(place, run.launched_at, now)
+    return replace(run, counts=metering.counts(paths, facts, harness, agent, place, sessions, now, has_news=has_news))
 
 
 def last_place(harness: Harness, record: Record) -> Place:
@@ -63,11 +72,12 @@ def last_place(harness: Harness, record: Record) -> Place:
 
 
 def read_live_run(
-    paths: Paths, facts: Facts, harness: Harness, running: observing.RunningAgent, now: datetime
+    paths: Paths, facts: Facts, harness: Harness, running: observing.RunningAgent, now: datetime, *, closely: bool
 ) -> RunFacts:
     agent, run, adapter = running
-    run_facts = _read_run(paths, facts, harness, adapter, run.place, agent.session(run), now)
-    return replace(run_facts, launched_at=run.started_at)
+    run_facts = _read_run(paths, facts, harness, adapter, run.place, agent.session(run))
+    run_facts = replace(run_facts, launched_at=run.started_at)
+    return _with_counts(paths, facts, harness, adapter, run.place, run_facts, now, due=closely)
 
 
 def may_be_over(facts: Facts, harness: Harness) -> bool:
@@ -88,19 +98,20 @@ def read_run_that_is_over(paths: Paths, facts: Facts, harness: Harness, now: dat
         adapter, place, launched_at = harness.adapter, last_place(harness, record), record.launch.at
     else:
         return None
-    run_facts = _read_run(paths, facts, harness, adapter, place, None, now)
+    run_facts = _read_run(paths, facts, harness, adapter, place, None)
     conversation = run_facts.conversation or record.conversation
     left = AGENTS[adapter].turn_left(place, conversation.session, launched_at) if conversation and launched_at else None
-    return replace(run_facts, launched_at=launched_at, left=left)
+    run_facts = replace(run_facts, launched_at=launched_at, left=left)
+    return _with_counts(paths, facts, harness, adapter, place, run_facts, now, due=True)
 
 
-def account_reads(facts: Facts, harnesses: Iterable[Harness]) -> dict[str, Callable[[], Usage]]:
-    """One for each account whose usage or sign-in a decision turns on."""
+def account_reads(facts: Facts, harnesses: Iterable[Harness], *, closely: bool) -> dict[str, Callable[[], Usage]]:
+    """One for each account whose usage or sign-in a decision turns on; for a view, one for each."""
     reads: dict[str, Callable[[], Usage]] = {}
     for harness in harnesses:
         record = facts.state.harnesses.get(harness.name, Record())
         signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
-        if record.account and harness.adapter in AGENTS and (harness.limits.mode != "off" or signed_out):
+        if record.account and harness.adapter in AGENTS and (harness.limits.mode != "off" or signed_out or closely):
             reads.setdefault(
                 record.account, partial(AGENTS[harness.adapter].account_usage, last_place(harness, record))
             )

@@ -11,6 +11,8 @@ class AgentTraits(ABC):
     terminal_takes_prompt: bool = True
     denies_by_default: bool = False  # a one-shot's tools, unless auto_accept or allowed_tools grants them
     counts_tokens: bool = False
+    records_cost: bool = False
+    keeps_a_budget: bool = False  # a one-shot can be told the dollars at which to exit
     reports_usage: bool = False
     has_hooks: bool = False
     hooks_handle_asks: bool = False  # they also settle its questions, and tell it of later answers

@@ -5,8 +5,10 @@ from datetime import time, timedelta, tzinfo
 from pathlib import Path
 from typing import Literal
 
+from .days import DayStart
 from .hours import DaysOff, Hours
 from .schedule import Schedule
+from .spending import Price
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +20,22 @@ class Limits:
     long_wait: Literal["hold", "resume"] = "hold"
     resume_margin_minutes: float = 5.0
     keep_awake: bool = False
+    weekly_percent_per_day: float | None = None
+    pace: Literal["off", "even"] = "off"
+
+    @property
+    def paces(self) -> bool:
+        return self.mode != "off" and (self.weekly_percent_per_day is not None or self.pace != "off")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """For all harnesses together."""
+
+    daily_cost_usd: float | None = None
+    day_starts: DayStart = DayStart()
+    max_concurrent: int | None = None
+    prices: dict[str, Price] = field(default_factory=dict)  # by model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +95,9 @@ class Harness:
     keep_runs: int = 20
     daily_tokens: int | None = None
     max_runs_per_day: int | None = None
+    daily_cost_usd: float | None = None
+    max_cost_usd: float | None = None
+    max_tokens: int | None = None
     stall_timeout: timedelta = timedelta(minutes=30)  # zero is off
     stall_action: Literal["notify", "restart", "none"] = "notify"
     limits: Limits = Limits()
@@ -91,12 +112,18 @@ class Harness:
         return self.schedule is not None or bool(self.triggers)
 
     @property
+    def is_job(self) -> bool:
+        """It ends by itself, and stopping it half-way would waste what it has spent."""
+        return self.one_shot or self.fired
+
+    @property
     def closed_on(self) -> DaysOff:
         return self.operating_hours.closed_on if self.operating_hours else ()
 
     @property
     def has_budget(self) -> bool:
-        return self.daily_tokens is not None or self.max_runs_per_day is not None
+        """One that starts afresh each day."""
+        return any(key is not None for key in (self.daily_tokens, self.max_runs_per_day, self.daily_cost_usd))
 
 
 @dataclass(frozen=True)
@@ -115,6 +142,7 @@ class Config:
     resident: bool = True
     notify_command: tuple[str, ...] = ()
     report_at: time | None = None
+    budget: Budget = field(default_factory=Budget)
     # The top-level tables. Each harness has them merged in already; a project's harnesses start from them.
     limits: Limits = Limits()
     unattended: Unattended = Unattended()

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from .agent_traits import KnownAgents
 from .config import Config, Harness
+from .days import Calendar
 from .phases import Phase
 from .readings import Report, Usage
-from .records import Conversation, State, Tally
+from .records import Conversation, State
+from .spending import Count
 from .stalls import Signs
 from .tasks import Queue
 from .turns import Ending, Turn, Unattributed, Waiting
@@ -35,6 +37,7 @@ class Applied:
     retired: Mapping[str, Retired] = field(default_factory=dict)
     projects: Mapping[str, str] = field(default_factory=dict)  # the file of each project that is up
     renamed: Mapping[str, str] = field(default_factory=dict)  # each new name's old one, oldest first
+    days_kept: Mapping[str, datetime] = field(default_factory=dict)  # see Calendar
 
     def find(self, name: str) -> Harness | None:
         retired = self.retired.get(name)
@@ -50,7 +53,7 @@ class RunFacts:
     conversation: Conversation | None = None
     report: Report = Report()
     session: Usage = Usage()
-    tallies: Mapping[str, Tally] = field(default_factory=dict)
+    counts: tuple[Count, ...] | None = None  # None: none was due
     talk: Talk = Talk()
 
 
@@ -82,6 +85,10 @@ class Facts:
     @property
     def running(self) -> list[str]:
         return [name for name, phase in self.phases.items() if phase is Phase.RUNNING]
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.applied.config.budget.day_starts, self.zone, self.applied.days_kept)
 
     def phase(self, name: str) -> Phase:
         return self.phases.get(name, Phase.DOWN)

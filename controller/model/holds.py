@@ -13,6 +13,8 @@ class _Row(NamedTuple):
     lifted_by_start: bool = False  # an operator's start ends it, or takes a lease
     restarts_in_close: bool = True  # a restart may go back into its close
     always_waits: bool = False  # for the turn, whatever hours_shutdown says
+    never_waits: bool = False
+    winds_down: bool = False  # the agent is told at once to save its work
 
 
 class HoldKind(_Row, Enum):
@@ -25,9 +27,16 @@ class HoldKind(_Row, Enum):
     HANDOVER = _Row("handover", "starting")
     RETRY = _Row("retry", "restarting", "retries", lifted_by_start=True)
     ANSWER = _Row("answer", "paused")
-    BUDGET = _Row("budget", "over-budget")
+    SPENT = _Row("budget", "over-budget", restarts_in_close=False, never_waits=True)  # a one-shot's dollars
+    # The pace, and a terminal agent's dollars.
+    ALLOWANCE = _Row("budget", "over-budget", restarts_in_close=False, always_waits=True, winds_down=True)
+    BUDGET = _Row("budget", "over-budget")  # tokens and runs
     CLOSURE = _Row("closure", "off-hours", lifted_by_start=True)
     HOURS = _Row("hours", "off-hours", "opens", lifted_by_start=True)
+
+    @property
+    def is_budget(self) -> bool:
+        return self.label == "budget"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from .attention import Attention
 from .readings import Reading
+from .spending import Mark, Overdraft, Paced, RunSpending, Spending
 from .stalls import Stalls
 from .turns import Ending, LastTurn, Launch, NextStart
 from .work import Work
@@ -74,27 +76,6 @@ class LeaseClock:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
-    """One conversation's tokens on one day."""
-
-    day: str
-    tokens: int
-    cursor: str  # where the agent module goes on reading
-
-
-@dataclass(frozen=True, kw_only=True)
-class Spending:
-    day: str = ""
-    runs: int = 0
-    tallies: dict[str, Tally] = field(default_factory=dict)  # by session
-    tokens_spent_at: datetime | None = None
-
-    @property
-    def tokens(self) -> int:
-        return sum(tally.tokens for tally in self.tallies.values())
-
-
-@dataclass(frozen=True, kw_only=True)
 class Firing:
     """One firing of a scheduled or triggered harness: waiting, in flight, or over."""
 
@@ -110,6 +91,8 @@ class Firing:
     denials: int = 0  # tool calls that its agent denied for want of a permission
     session: str | None = None
     resumes: int | None = None  # the paused run that this one finishes; it waits for holds instead of being skipped
+    over_budget: bool = False  # by the operator's leave
+    ticket: int | None = None  # its place in the line for max_concurrent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +145,11 @@ class Record:
     warned_until: datetime | None = None
     spending: Spending = Spending()
     other_days: tuple[Spending, ...] = ()  # the last few, in case the clock comes back to one
+    counted_through: datetime | None = None  # its conversation's newest answer, as of the last count
+    run_spending: RunSpending = RunSpending()
+    overdraft: Overdraft | None = None
+    paced: dict[str, Paced] = field(default_factory=dict)  # by key, with its value
+    forecast_told: datetime | None = None  # the reset of the week that was said to run out early
 
     fired_by: str = ""  # the schedule and triggers as last seen
     armed_at: datetime | None = None
@@ -170,6 +158,7 @@ class Record:
     firings: int = 0
     run: Firing | None = None
     queued: Firing | None = None
+    skipped_for_budget: str | None = None  # the source of a firing that catch_up makes up for
     history: tuple[Firing, ...] = ()
 
     @property
@@ -179,6 +168,13 @@ class Record:
     @property
     def owes_resume(self) -> bool:
         return self.last_turn is not None and self.last_turn.next_start is NextStart.RESUME
+
+    @property
+    def is_put_off(self) -> bool:
+        """Whether a pause or an allowance has interrupted its turn, which goes on when that is over."""
+        return self.owes_resume and (
+            self.is_paused or (self.last_turn is not None and self.last_turn.ending is Ending.ALLOWANCE)
+        )
 
     def goes_on_with(self, run: Firing) -> bool:
         """Whether this firing carries on a turn, and so waits for holds instead of being skipped."""
@@ -199,6 +195,7 @@ class Dismissal:
 class Account:
     readings: tuple[Reading, ...] = ()
     dismissals: tuple[Dismissal, ...] = ()
+    week: tuple[Mark, ...] = ()  # how the weekly figure rose, over the last eight days
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,3 +206,12 @@ class State:
     boot: str = ""
     rebuilt: tuple[str, ...] = ()  # while rebuilding: the harnesses that a command or a hook has settled already
     rebuilding: bool = False  # the file was lost: what runs is taken as enabled, the rest as stopped
+
+    @cached_property
+    def dollars_by_day(self) -> dict[str, dict[str, float]]:
+        """Then by harness. A copy that a rename has made is left out."""
+        found: dict[str, dict[str, float]] = {}
+        for name, record in self.harnesses.items():
+            for spending in () if record.renamed_from in self.harnesses else (record.spending, *record.other_days):
+                found.setdefault(spending.day, {})[name] = spending.dollars
+        return found

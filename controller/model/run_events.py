@@ -21,6 +21,7 @@ class Tick(NamedTuple):
 class Start(NamedTuple):
     length: timedelta | None = None  # of the lease
     may_loosen: bool = True
+    over_budget: bool = False
 
 
 class Restart(NamedTuple):
@@ -39,6 +40,7 @@ class PutOnHold(NamedTuple):
 
 class Fire(NamedTuple):
     may_loosen: bool = True
+    over_budget: bool = False
 
 
 class Enable(NamedTuple):

@@ -59,6 +59,8 @@ class Ending(StrEnum):
     PAUSE = "pause"
     STALL = "stall"  # stall_action
     WIND_DOWN = "wind-down"  # the agent ended it, as it was told to before a cap or a timeout
+    ALLOWANCE = "allowance"  # the pace, or a terminal agent's dollars
+    SPENT = "spent"  # a one-shot's dollars, or a cap on its run
     # These end a turn and leave a terminal agent up.
     API_ERROR = "api-error"  # one that passes
     SIGNED_OUT = "signed-out"

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from ..base.moments import spoken
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness, zone_of
+from ..model.days import Day
 from ..model.events import Event, Priority
 from ..model.facts import Facts, RunFacts
 from ..model.phases import Phase
@@ -40,6 +41,14 @@ class Case:
     @property
     def run_facts(self) -> RunFacts | None:
         return self.facts.runs.get(self.name)
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_of(self.harness, self.facts.zone)
+
+    @property
+    def today(self) -> Day:
+        return self.facts.calendar.day_at(self.now)
 
     @property
     def in_hours(self) -> bool:
@@ -83,7 +92,7 @@ class Case:
         return hours.next_change(moment, self.facts.zone)
 
     def say(self, moment: datetime) -> str:
-        return spoken(moment, zone_of(self.harness, self.facts.zone))
+        return spoken(moment, self.zone)
 
     def change(self, **changes: Any) -> Self:
         if all(getattr(self.record, name) == value for name, value in changes.items()):
@@ -102,7 +111,7 @@ class Case:
         others: Iterable[str] = (),
         **fields: str,
     ) -> Self:
-        next = next and next.astimezone(zone_of(self.harness, self.facts.zone))
+        next = next and next.astimezone(self.zone)
         return replace(
             self,
             events=(

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from ..model.config import zone_of
+from ..model.days import Calendar, DayStart
 from ..model.phases import Phase
 from .decision import Decision, Plan
-from .holding import budgets, wind_down
+from .holding import wind_down
 from .holding.holds import all_holds
 from .life import attention, failed_turns, firings, restarts
+from .spending import tallies
 from .usage import accounts, pauses
 from .work import handing_over
 
@@ -48,10 +49,12 @@ def _changes(decision: Decision) -> Iterator[datetime | None]:
     if record.recent_exits:
         due = record.recent_exits[-1] + restarts.delay(case)
         yield from (record.recent_exits[-1], due, due + restarts.FLAP_WINDOW)
-    if case.harness.has_budget:
-        yield budgets.midnight(case.now, case.facts.zone, 1)
+    if tallies.has_a_day(case) or record.spending.tallies:
+        yield case.today.ends
+    if record.overdraft:
+        yield record.overdraft.until
     if case.harness.closed_on:
-        yield budgets.midnight(case.now, zone_of(case.harness, case.facts.zone), 1)
+        yield Calendar(DayStart(), case.zone).day_at(case.now).ends
     account = pauses.account_of(case)
     readings = (*account.readings, *([record.pause.reading] if record.pause else ()))
     yield from (accounts.ends_at(reading, case.harness.limits) for reading in readings)

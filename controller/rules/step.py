@@ -52,8 +52,8 @@ def decide(facts: Facts, now: datetime) -> Plan:
     decisions = {}
     for harness in _harnesses(facts):
         decision = decisions[harness.name] = _step(facts, harness, Tick(), now)
-        if any(event.others for event in decision.case.events):
-            facts = replace(facts, state=decision.case.state)  # so that the others find their owner told
+        if _bears_on_others(decision.case):
+            facts = replace(facts, state=decision.case.state)
     records = {name: firings.retire(each) for name, each in facts.state.harnesses.items() if name not in decisions}
     for name in facts.noted_stops - decisions.keys():
         records[name] = _step(facts, _undefined(facts, name), Stop(), now).case.record
@@ -62,6 +62,13 @@ def decide(facts: Facts, now: datetime) -> Plan:
     return Plan(
         replace(facts.state, harnesses=records, boot=facts.boot, rebuilding=still_rebuilding, rebuilt=()), decisions
     )
+
+
+def _bears_on_others(case: Case) -> bool:
+    """They must find their owner told, or a ticket taken."""
+    run, before = case.record.run, case.facts.state.harnesses.get(case.name)
+    took_a_ticket = run is not None and run.ticket is not None and (before is None or before.run != run)
+    return took_a_ticket or any(event.others for event in case.events)
 
 
 def _step(facts: Facts, harness: Harness, event: RunEvent, now: datetime) -> Decision:
@@ -79,11 +86,11 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             return starts.check_launch(case)
         case Launching():
             return starts.launch(case, event)
-        case Fire(may_loosen):
-            fired = intent.trigger(case, may_loosen=may_loosen)
+        case Fire(may_loosen, over_budget):
+            fired = intent.trigger(case, may_loosen=may_loosen, over_budget=over_budget)
             return Decision(fired, holds_on(fired), "leave", run_id=case.record.firings + 1)
-        case Start(length, may_loosen):
-            case = intent.start(case, length, may_loosen=may_loosen)
+        case Start(length, may_loosen, over_budget):
+            case = intent.start(case, length, may_loosen=may_loosen, over_budget=over_budget)
         case Restart(fresh, may_loosen):
             case = intent.restart(case, fresh=fresh, may_loosen=may_loosen)
         case Stop():

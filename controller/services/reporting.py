@@ -42,6 +42,7 @@ def _send_if_owed(paths: Paths) -> None:
 def _lines(morning: Morning, zone: tzinfo) -> Iterator[str]:
     busy = [night for night in morning.nights if not digest.is_quiet(night)]
     yield from digest.needs(morning) if morning.needs else ()
+    yield from digest.accounts(morning, zone)
     for night in busy:
         yield digest.headline(night, morning, digest.name_width(busy))
         yield from (

@@ -34,7 +34,7 @@ def publish(paths: Paths, decisions: Iterable[Decision]) -> None:
 
 def _line(deadline: Deadline) -> str:
     at, until = math.ceil(deadline.at.timestamp()), int(deadline.until.timestamp()) if deadline.until else NEVER
-    ending = Ending.CAP if deadline.is_cap else Ending.CLOSE
+    ending = Ending.CAP if deadline.is_cap else Ending.SPENT if deadline.kind.never_waits else Ending.CLOSE
     return f"{at} {until} {deadline.kind.label} {ending.value} {one_line(deadline.reason)}"
 
 

@@ -1,14 +1,14 @@
 """Figures that no agent keeps the past of: an account's usage, and the cost of a conversation that is still open.
 
-Each file is a line of JSON for each change. They are only for the report, so nothing is synced and nothing raises.
+Each file is a line of JSON for each change, thinned out as it ages. Nothing is synced, and nothing raises.
 """
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..base import codec, machine
@@ -17,7 +17,9 @@ from ..base.paths import Paths
 from ..model.records import Account, State
 from . import catalog, documents
 
-MOST_BYTES = 1024 * 1024  # of one file; then its older half goes
+KEPT_FOR = timedelta(days=90)
+RECENT = timedelta(days=2)  # one figure a minute is kept of these, and one an hour of the rest
+MOST_BYTES = 2 * 1024 * 1024  # of one file
 LONGEST_LINE = 512
 
 
@@ -42,43 +44,83 @@ def note_usage(paths: Paths, before: State, after: State) -> None:
 
 
 def note_cost(paths: Paths, name: str, session: str, dollars: float) -> None:
-    path = catalog.COST_FIGURES.path(paths, name)
-    if [(each.of, each.value) for each in _parse(_tail(path))][-1:] != [(session, dollars)]:
-        _add(path, [Figure(at=machine.now(), of=session, value=dollars)])
+    last = last_cost(paths, name)
+    if last is None or (last.of, last.value) != (session, dollars):
+        now = machine.now()
+        # Totals are read in the order of their times, which a clock that is set back must not upset.
+        at = last.at + timedelta(microseconds=1) if last and now <= last.at < now + timedelta(days=1) else now
+        _add(catalog.COST_FIGURES.path(paths, name), [Figure(at=at, of=session, value=dollars)])
+
+
+def last_cost(paths: Paths, name: str) -> Figure | None:
+    return next(_parse(reversed(_part(catalog.COST_FIGURES.path(paths, name), at_end=True))), None)
 
 
 def usage(paths: Paths, account: str) -> list[Figure]:
-    return _parse(documents.read_text(catalog.USAGE_FIGURES.path(paths, account), 2 * MOST_BYTES) or "")
+    return list(_parse(_lines(catalog.USAGE_FIGURES.path(paths, account))))
 
 
-def costs(paths: Paths, name: str) -> list[Figure]:
-    return _parse(documents.read_text(catalog.COST_FIGURES.path(paths, name), 2 * MOST_BYTES) or "")
+def totals_backwards(paths: Paths, name: str, session: str) -> Iterator[tuple[datetime, float]]:
+    """Parsed only as far as it is read, which for a tick is a line or two."""
+    lines = (line for line in reversed(_lines(catalog.COST_FIGURES.path(paths, name))) if session in line)
+    return ((each.at, each.value) for each in _parse(lines) if each.of == session)
 
 
-def _parse(text: str) -> list[Figure]:
-    found = []
-    for line in filter(None, text.split("\n")):
+def _lines(path: Path) -> list[str]:
+    return (documents.read_text(path, 2 * MOST_BYTES) or "").split("\n")
+
+
+def _parse(lines: Iterable[str]) -> Iterator[Figure]:
+    for line in filter(None, lines):
         with suppress(ValueError, RecursionError):
-            found.append(codec.decode(Figure, json.loads(line)))
-    return [each for each in found if 0 <= each.value < 1e9]
+            figure = codec.decode(Figure, json.loads(line))
+            if 0 <= figure.value < 1e9:
+                yield figure
 
 
-def _tail(path: Path) -> str:
+def _part(path: Path, *, at_end: bool) -> list[str]:
     with suppress(OSError), open(path, "rb", opener=_open) as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - LONGEST_LINE))
-        return file.read(LONGEST_LINE).decode(errors="replace")
-    return ""
+        file.seek(max(0, os.fstat(file.fileno()).st_size - LONGEST_LINE) if at_end else 0)
+        return file.read(LONGEST_LINE).decode(errors="replace").split("\n")
+    return []
 
 
-def _add(path: Path, news: Iterable[Figure]) -> None:
-    # Each begins its own line, so one that a power cut left unfinished spoils no other.
-    text = "".join(f"\n{json.dumps(codec.encode(each))}" for each in news)
+def _add(path: Path, news: list[Figure]) -> None:
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         with open(path, "ab", opener=_open) as file:
-            file.write(text.encode())
-        if path.stat().st_size > MOST_BYTES:
-            replace_file(path, (documents.read_text(path) or "")[-MOST_BYTES // 2 :], durable=False)
+            file.write(_text(news).encode())
+        oldest, now = next(_parse(_part(path, at_end=False)), news[0]), machine.now()
+        # A day late, so that this is done once a day.
+        if path.stat().st_size > MOST_BYTES or now - oldest.at > KEPT_FOR + timedelta(days=1):
+            kept = _text(_thinned(list(_parse(_lines(path))), now))
+            replace_file(path, kept[-MOST_BYTES * 3 // 4 :], durable=False)
+
+
+def _thinned(figures: list[Figure], now: datetime) -> list[Figure]:
+    """The last of each minute or hour stays, and so do both sides of a fall. No rise is lost."""
+    kept: list[Figure] = []
+    last: dict[str, tuple[int, bool]] = {}  # for each `of`: its place in `kept`, and whether that may be overwritten
+    for figure in (each for each in figures if now - each.at <= KEPT_FOR):
+        step = 60 if now - figure.at < RECENT else 3600
+        place, gives_way = last.get(figure.of, (None, False))
+        rises = place is not None and figure.value >= kept[place].value and figure.until == kept[place].until
+        if (
+            place is not None
+            and rises
+            and gives_way
+            and figure.at.timestamp() // step == kept[place].at.timestamp() // step
+        ):
+            kept[place] = figure
+        else:
+            last[figure.of] = len(kept), rises
+            kept.append(figure)
+    return sorted(kept, key=lambda figure: figure.at)
+
+
+def _text(figures: Iterable[Figure]) -> str:
+    # Each begins its own line, so one that a power cut left unfinished spoils no other.
+    return "".join(f"\n{json.dumps(codec.encode(each))}" for each in figures)
 
 
 def _open(name: str, flags: int) -> int:

@@ -4,6 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..base import codec
 from ..base.paths import Paths
 from ..config.stored import config_from_json, harness_from_json, harness_to_json, to_json
 from ..model.events import Event, Priority
@@ -49,6 +50,7 @@ def load(paths: Paths, *, only: str | None = None) -> copies.Found[Applied]:
             retired=retired,
             projects=projects,
             renamed=dict(document.get("renamed", {})),
+            days_kept=codec.decode(dict[str, datetime], document.get("days_kept", {})),
         )
 
     try:
@@ -70,5 +72,6 @@ def write(paths: Paths, applied: Applied) -> None:
         "retired": retired,
         "projects": dict(applied.projects),
         "renamed": dict(applied.renamed),
+        "days_kept": codec.encode(dict(applied.days_kept)),
     }
     copies.write(catalog.LAST_GOOD, paths, document)

@@ -21,6 +21,7 @@ class Line(NamedTuple):
     fields: dict[str, Any]  # its JSON
     upcoming: str
     usage: str
+    usage_seen_at: str = ""  # RFC 3339, if known
 
 
 def file_of(paths: Paths) -> Path:

@@ -13,6 +13,7 @@ from ..base.files import locked, remove
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.records import State
+from ..model.spending import Spending
 from ..systemd.units import CONTROLLER_DROP_IN
 from . import catalog, copies, documents
 from .announcing import announce
@@ -118,6 +119,10 @@ class StateFile:
             from . import figures  # rare, and every unit hook imports this module
 
             figures.note_usage(self._paths, contents.state, state)
+        if _other_days(state) != _other_days(contents.state):
+            from . import past_days
+
+            past_days.note(self._paths, contents.state, state)
         for name in contents.stops.intersection(names):
             documents.make_parent(catalog.NOTED_STOP, self._paths)
             catalog.NOTED_STOP.path(self._paths, name).unlink(missing_ok=True)
@@ -153,6 +158,10 @@ class StateFile:
                 outcome = "The newer state stays in force."
             message = f"{self.path} was damaged ({damage}) and is kept as {copy.name}. {outcome}"
             announce(self._paths, Event("state-damaged", None, message, damage, priority=Priority.ERROR, notify=True))
+
+
+def _other_days(state: State) -> dict[str, tuple[Spending, ...]]:
+    return {name: record.other_days for name, record in state.harnesses.items() if record.other_days}
 
 
 def _document_of(state: State) -> dict[str, Any]:

@@ -71,7 +71,8 @@ def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[s
 
     def args_for(prompt: str | None) -> list[str]:
         if harness.one_shot:
-            return agent.one_shot_args(harness, prompt or "", session=opening.session)
+            args = agent.one_shot_args(harness, prompt or "", session=opening.session)
+            return agent.with_budget(args, opening.dollars_left) if opening.dollars_left else args
         return agent.terminal_args(invocation.place.args, session=opening.session, prompt=prompt)
 
     prompt = _task(harness) if opening.prompt is Prompt.OWN else opening.text or None

@@ -89,7 +89,12 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         locations |= agent.ask_program(program, environment)
         note = replace(note, workdir=str(workdir), args=tuple(args), locations=locations, one_shot=harness.one_shot)
         invocation = Invocation(
-            paths=paths, harness=harness, place=note.place(), program=program, environment=environment
+            paths=paths,
+            harness=harness,
+            place=note.place(),
+            program=program,
+            environment=environment,
+            has_dollar_budget=bool(harness.daily_cost_usd or context.facts.applied.config.budget.daily_cost_usd),
         )
         opening = continuity.launch(context, agent, invocation, note.started_at)
         if opening is None:

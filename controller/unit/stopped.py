@@ -15,6 +15,7 @@ from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, Exit, StoodDown, Stopped
 from ..rules.life import restarts
+from ..rules.spending import run_caps
 from ..store import backstop, catalog, claims, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
@@ -116,7 +117,7 @@ def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
 
 
 def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
-    """Returns whether the run is only put off: by a pause, an API error or a program that is away."""
+    """Returns whether the run is only put off: by a pause, a budget, an API error or a program that is away."""
     context = Context(paths, name, Phase.CLEANING_UP)
     harness = context.harness
     expected = isinstance(event, Stopped) and event.cause in (Cause.CONTROLLER, Cause.SYSTEMD)
@@ -124,4 +125,5 @@ def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
         return False  # there is nothing to learn, and hundreds may be stopping at once
     case = context.step(event, or_keep=True).case
     record = case.record
-    return (record.owes_resume and (record.is_paused or harness.one_shot)) or restarts.cannot_start(case)
+    spent = harness.one_shot and (run_caps.reached(case) or run_caps.has_exited_for_it(case))
+    return bool(record.is_put_off or (record.owes_resume and harness.one_shot) or spent or restarts.cannot_start(case))

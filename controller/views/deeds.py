@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +10,14 @@ from ..agents import programs
 from ..agents.registry import AGENTS
 from ..agents.shared.entries import Entry
 from ..base.paths import Paths
+from ..facts import metering
 from ..model import tasks as task_model
+from ..model.days import Day
 from ..model.readings import WINDOW_NAMES, is_session_id
+from ..model.spending import Tally
 from ..model.tasks import Task
 from ..rules.case import Case
+from ..rules.spending import tallies
 from ..rules.usage import accounts, pauses
 from ..store import figures
 from ..store.figures import Figure
@@ -26,6 +30,7 @@ from .rows import Row
 from .timeline import Line, Span
 
 LONGEST_WORDS = 4000
+END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 EARLIER_ENTRIES = 20  # from before the period, for the turn that it begins in
 
 
@@ -80,16 +85,19 @@ class Reader:
     ) -> Deeds:
         case, since = row.decision.case, self._whole.start
         agent, place = AGENTS[case.harness.adapter], place_of(case.harness, case.record)
-        told = figures.costs(self._paths, case.name)
         talks, words, tokens, costs = [], [], [], []
         runs = effort.of_a_program(spans, one_shot=True).up if case.harness.one_shot else []
         for session in dict.fromkeys([*sessions, *(each for run in runs for each in agent.begun_between(place, *run))]):
             talk, said = _read_talk(agent.entries(place, session), since)
             talks.append(talk)
             words += said
-            if counted := agent.tokens(place, session, since, ""):
-                tokens.append(counted[0])
-            cost = agent.cost(place, session, since, [(each.at, each.value) for each in told if each.of == session])
+            count = metering.count(self._paths, case.name, agent, place, session, Day("", since, END_OF_TIME), None)
+            prices = case.facts.applied.config.budget.prices
+            tally = tallies.merged(Tally(day="", tokens=0, cursor=""), count, prices)
+            if count.cursor:
+                tokens.append(tally.tokens)
+            is_known = count.recorded is not None or (tally.tokens and not tally.unpriced)
+            cost = tally.dollars if is_known else None
             # Beside a conversation with no figure, a sum of the others would pass for the whole.
             if cost is not None or (said and talk[-1].at >= since):
                 costs.append(cost)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from ..base.moments import spoken
 from ..model.readings import SEVEN_DAY, WINDOW_NAMES
 from ..model.tasks import TaskState
-from . import effort
+from . import effort, usage
 from .deeds import Deeds
 from .effort import Effort, Period
 from .masking import gist
@@ -34,6 +34,10 @@ def needs(morning: Morning) -> Iterator[str]:
         yield f"  ({len(morning.needs) - MOST_NEEDS:,} more are in `harnessgen report --json`)"
     if morning.advice:
         yield f"  (`harnessgen doctor` has {counted(morning.advice, 'other warning')}.)"
+
+
+def accounts(morning: Morning, zone: tzinfo) -> Iterator[str]:
+    return (usage.account_line(use, morning.until, zone) for use in morning.accounts if use.readings)
 
 
 def since(morning: Morning, zone: tzinfo) -> str:

@@ -21,7 +21,7 @@ from ..rules.usage import resumes
 from ..store import asks_file
 from ..store.handoff import handoff_folder
 from ..systemd.journal import LAST_SCREEN
-from . import effort, history, timeline
+from . import effort, history, timeline, usage
 from .deeds import Deeds, Reader
 from .doctor.examining import examine
 from .doctor.finding import Finding
@@ -96,6 +96,7 @@ class Morning:
     advice: int  # the doctor's other warnings
     nights: list[Night]
     general: list[Line]  # about no one harness
+    accounts: list[usage.AccountUse]  # as they stand now
     gaps: list[str]  # what the report could not see
 
 
@@ -139,6 +140,11 @@ def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None 
             if line.harness is None
             and line.time >= since
             and (_is_trouble(line) or line.kind in (timeline.BOOT_ENDED, "brake-off"))
+        ],
+        accounts=[
+            use
+            for use in usage.of_accounts(row.decision.case for row in seen.rows.values())
+            if only in (None, *use.harnesses)
         ],
         gaps=gaps,
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..agents.interface import Observation
+from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..config.stored import command_fingerprint, launch_fingerprint
 from ..facts import observing
@@ -43,11 +44,12 @@ class Row:
     def line(self) -> Line:
         case, next = self.decision.case, status_of(self.decision).next
         pause, near = case.record.pause, pauses.crossed_reading(case)
-        usage = f"near limit: {accounts.brief(near)}" if near else ""
+        reading = pause.reading if pause else near
         return Line(
             self.as_json(),
             upcoming=f"{next.verb} {case.say(next.at)}" if next else "-",
-            usage=accounts.brief(pause.reading) if pause else usage,
+            usage=("" if pause else "near limit: ") + accounts.brief(reading) if reading else "",
+            usage_seen_at=rfc3339(reading.observed_at) if reading and reading.observed_at else "",
         )
 
 

@@ -6,18 +6,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ..base.moments import rfc3339
-from ..model.config import zone_of
 from ..model.holds import Hold
 from ..model.phases import Phase
-from ..model.readings import Reading
 from ..rules import permissions
 from ..rules.case import Case
 from ..rules.decision import Decision
 from ..rules.holding import closing
 from ..rules.holding.holds import all_holds, reasons, returns_at
 from ..rules.life import attention, firings, opening, restarts
+from ..rules.spending import budgets, slots
 from ..rules.usage import accounts, pauses, resumes
 from ..rules.work import queue
+from .usage import reading_json
 
 
 class Next(NamedTuple):
@@ -95,6 +95,9 @@ def _running(case: Case) -> Status:
     state, note = ("degraded", "it keeps exiting; ") if restarts.is_flapping(case) else ("running", "")
     if holds := all_holds(case):
         note += f"it is {reasons(holds)}, which spares this run; "
+    if budgets.may_overdraw(case):
+        until = case.record.overdraft and case.record.overdraft.until
+        note += f"it may pass its budgets {f'until {case.say(until)}' if until else 'in this run'}; "
     if run := case.record.run:
         due = firings.next_run(case)
         return Status(state, f"{note}run {run.id} is in flight", Next("runs again", due) if due else None)
@@ -106,6 +109,8 @@ def _running(case: Case) -> Status:
 
 
 def _on_its_way_up(case: Case) -> Status:
+    if slots.must_wait(case):
+        return Status("starting", f"its run {slots.why(case)}")
     due = restarts.retry_at(case)
     if due is None or case.now > due + restarts.FLAP_WINDOW:
         return Status("starting", "it is enabled, and its unit is not up yet")
@@ -122,23 +127,13 @@ def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
     return case.in_hours, case.hours_next
 
 
-def _figure(reading: Reading, resets_at: str | None) -> dict[str, object]:
-    return {
-        "window": reading.window,
-        "percent": reading.percent,
-        "lower_bound": reading.lower_bound,
-        "rejected": reading.rejected,
-        "resets_at": resets_at,
-    }
-
-
 def projection(decision: Decision) -> dict[str, object]:
     """The JSON of `list` and `describe`."""
     case, status = decision.case, status_of(decision)
     harness, record = case.harness, case.record
 
     def time(moment: datetime | None) -> str | None:
-        return rfc3339(moment, zone_of(harness, case.facts.zone)) if moment else None
+        return rfc3339(moment, case.zone) if moment else None
 
     always: dict[str, object] = {
         "name": case.name,
@@ -165,6 +160,9 @@ def projection(decision: Decision) -> dict[str, object]:
         "task": str(record.work.task.id) if record.work.task else None,
         "tasks_queued": len(queue.queued_ids(case)) or None,
         "tokens_today": record.spending.tokens if harness.daily_tokens else None,
+        "cost_today_usd": round(record.spending.dollars, 6) if budgets.dollar_budgets(case) else None,
+        "over_budget": budgets.may_overdraw(case) or None,
+        "over_budget_until": time(record.overdraft.until) if record.overdraft else None,
         "runs_today": record.spending.runs if harness.max_runs_per_day else None,
     }
     if harness.limits.mode != "off":
@@ -176,14 +174,12 @@ def projection(decision: Decision) -> dict[str, object]:
             ]
             or None,
             "limit_near": pauses.crossed_reading(case) is not None,
-            "usage": [
-                _figure(reading, time(reading.resets_at)) for reading in accounts.highest(pauses.account_of(case))
-            ],
+            "usage": [reading_json(reading, case.zone) for reading in accounts.highest(pauses.account_of(case))],
         }
     if pause := record.pause:
         optional |= {
             "paused_until": time(pauses.resume_at(case, pause)),
-            "pause": _figure(pause.reading, time(pause.reading.resets_at))
+            "pause": reading_json(pause.reading, case.zone)
             | {
                 "since": time(pause.since),
                 "resume_at": time(pauses.resume_at(case, pause)),

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harnessgen.controller.agents.interface import Run
+from harnessgen.controller.model.days import Day
 from harnessgen.controller.model.places import Place
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -26,6 +27,16 @@ if below := chain[1:]:
     subprocess.Popen(command, start_new_session=below[0].get("own_session", False))
 time.sleep(600)
 """
+
+
+def since(moment):
+    return Day("", moment, datetime.max.replace(tzinfo=UTC))
+
+
+def tokens(agent, place, moment, cursor=""):
+    """The sum over every model and counter of conversation ONE, and the cursor."""
+    by_model, cursor = agent.tokens(place, ONE, since(moment), cursor)
+    return sum(each.total for each in by_model.values()), cursor
 
 
 def sample(name: str) -> list[dict]:

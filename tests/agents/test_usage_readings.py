@@ -3,7 +3,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from agent_fixtures import ONE, SAMPLES, TWO, append, sample
+from agent_fixtures import ONE, SAMPLES, TWO, append, sample, since
 
 from harnessgen.controller.agents.claude.usage import status_line_readings
 from harnessgen.controller.agents.registry import AGENTS
@@ -231,4 +231,4 @@ def test_a_codex_subagent_counts_without_its_copy_of_its_parents_history(place):
 @pytest.mark.parametrize("agent", AGENTS.values(), ids=list(AGENTS))
 def test_an_account_with_no_files_says_nothing(place, agent):
     assert agent.account_usage(place) == agent.session_usage(place, ONE) == Usage()
-    assert agent.tokens(place, ONE, NOW, "") is None
+    assert agent.tokens(place, ONE, since(NOW), "") is None

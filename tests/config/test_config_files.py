@@ -51,10 +51,9 @@ def test_an_autostart_profile_enables_a_member_that_keeps_its_hours(load):
 
 
 def test_foreign_tables_load_with_a_warning_each(load):
-    loaded = load('[server]\nport = 1\n[telemetry]\n[budget]\n[daemon]\nlog_level = "x"')
+    loaded = load('[server]\nport = 1\n[telemetry]\n[daemon]\nlog_level = "x"')
     assert loaded.config == Config()
-    assert [warning.key for warning in loaded.warnings] == ["server.port", "telemetry", "budget", "daemon.log_level"]
-    assert "not enforced" in loaded.warnings[2].problem
+    assert [warning.key for warning in loaded.warnings] == ["server.port", "telemetry", "daemon.log_level"]
 
 
 REFUSED = {

@@ -142,8 +142,7 @@ WARNED = {
     "a quiet Claude Code": (ONE_SHOT + "quiet = true", "quiet: Claude Code's progress is always logged"),
     "a placeholder": ('harness = "command"\nargv = ["x", "{{run.id}}"]', 'argv: "{{run.id}}" stays as written'),
     "a foreign key": (CLAUDE + 'tmux_socket = "x"', "tmux_socket: ignored"),
-    "a foreign cost limit": (CLAUDE + "max_cost_usd = 5.0", "max_cost_usd: ignored, so this spending limit is not"),
-    "a foreign quota": (CLAUDE + 'quota_group = "x"', "quota_group: ignored, so this spending limit is not"),
+    "a foreign quota": (CLAUDE + 'quota_group = "x"', "quota_group: ignored, as harnessgen parks nothing"),
     "a command line in cmd": ('cmd = "npm run dev"', "cmd: is taken as the name of one program"),
     "a missing env file": (CLAUDE + 'env_file = "gone.env"', "env_file: "),
 }

@@ -65,6 +65,8 @@ def test_limits_and_unattended_are_off_by_default(load):
         "long_wait": "hold",
         "resume_margin_minutes": 5,
         "keep_awake": False,
+        "weekly_percent_per_day": None,
+        "pace": "off",
     }
     assert vars(harness.unattended) == {"mode": False, "answer": "recommendation", "permission_timeout": None}
 
@@ -106,10 +108,10 @@ REFUSED = {
     "a day that does not exist": (A + 'closed_on = ["2027-02-29"]', "there is no such day"),
     "a range that runs backwards": (A + 'closed_on = ["2026-12-28..2026-01-01"]', "ends before it starts"),
     "the end of the calendar": (A + "closed_on = [9999-12-31]", "too far off"),
-    "a threshold under 50": ("[limits]\npause_at_percent = 49.9", "must be from 50 to 100"),
-    "a threshold as a fraction": ("[limits]\nweekly_pause_at_percent = 0.97", "must be from 50 to 100"),
+    "a threshold under 1": ("[limits]\npause_at_percent = 0", "must be from 1 to 100"),
+    "a threshold as a fraction": ("[limits]\nweekly_pause_at_percent = 0.97", "must be from 1 to 100"),
     "a threshold over 100": (A + "limits.pause_at_percent = 101", "harness a: limits.pause_at_percent: must be"),
-    "a threshold that is no number": ("[limits]\npause_at_percent = nan", "must be from 50 to 100"),
+    "a threshold that is no number": ("[limits]\npause_at_percent = nan", "must be from 1 to 100"),
     "a threshold with its sign": ('[limits]\npause_at_percent = "97%"', "without quotes or a unit"),
     "a negative margin": ("[limits]\nresume_margin_minutes = -1", "must be from 0"),
     "an endless wait": ("[limits]\nwait_max_hours = inf", "must be from 0"),

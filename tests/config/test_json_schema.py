@@ -36,7 +36,7 @@ GOOD = {
     "nothing": "",
     "every key": EVERY_KEY,
     "a bare harness": '[a]\ncmd = "x"',
-    "keys that only warn": f"[server]\nport = 1\n[budget]\nx = 1\n[daemon]\nscrollback = 1\n{A}quota_group = 'x'",
+    "keys that only warn": f"[server]\nport = 1\n[budget.group.g]\n[daemon]\nscrollback = 1\n{A}quota_group = 'x'",
     "hours that are inherited or declined": (
         f'[defaults]\noperating_hours = "09:00-17:00"\n[profile.p]\nclosed_on = []\n{A}operating_hours = false'
     ),
@@ -67,7 +67,7 @@ BAD = {
     "a webhook table": "[webhook.ci]",
     "a refused foreign key": A + 'pre_run = "x"',
     "a source that watches nothing": "[path.x]",
-    "a low threshold": "[limits]\npause_at_percent = 49",
+    "a low threshold": "[limits]\npause_at_percent = 0.5",
     "a harness's own high threshold": A + "limits.pause_at_percent = 101",
 }
 

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import pytest
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.config.budget_keys import CAP_KEYS
 from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES
 from harnessgen.controller.config.stored import config_from_json, harness_to_json, launch_fingerprint, to_json
 from harnessgen.controller.model.config import Harness
@@ -53,6 +54,9 @@ unattended = { mode = "on", answer = "default" }
 [harness.one-shot]
 harness = "claude-code"
 prompt = "go"
+daily_cost_usd = 2.5
+max_cost_usd = 1
+max_tokens = 9
 model = "m"
 auto_accept = true
 allow_commits = false
@@ -125,7 +129,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
     bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
     bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when"}
-    assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds}
+    assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds, *CAP_KEYS}
 
 
 def test_what_unit_hooks_import_stays_light():

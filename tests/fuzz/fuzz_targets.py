@@ -26,6 +26,7 @@ from harnessgen.controller.config.durations import LONGEST, format_duration, par
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import check_fires, parse_schedule
+from harnessgen.controller.model.days import Day
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.readings import WINDOW_NAMES, Usage
 
@@ -126,8 +127,12 @@ def usage(data, folder):
     for agent in (AGENTS["claude-code"], AGENTS["codex"]):
         found += [agent.account_usage(place), agent.session_usage(place, SESSION)]
         found += [Usage(readings=agent.report_in(line, NOW).readings) for line in text_of(data).split("\n")]
-        total, cursor = agent.tokens(place, SESSION, LONG_AGO, "")
-        assert 0 <= total == agent.tokens(place, SESSION, LONG_AGO, cursor)[0]
+        day = Day("", LONG_AGO, datetime.max.replace(tzinfo=UTC))
+        by_model, cursor = agent.tokens(place, SESSION, day, "")
+        assert by_model == agent.tokens(place, SESSION, day, cursor)[0]
+        assert all(min(tokens) >= 0 for tokens in by_model.values())
+        dollars, cursor = agent.cost(place, SESSION, day, "", ())
+        assert (dollars or 0) >= 0 and dollars == agent.cost(place, SESSION, day, cursor, ())[0]
     for each in found:
         assert all(
             reading.window in WINDOW_NAMES and 0 <= reading.percent <= usage_files.MOST_PERCENT

@@ -86,7 +86,7 @@ def check(name, owed, record, *, now, up, braked, may_be_paused, over_budget):
         "nothing runs under the brake": not (up and braked),
         "what is enabled and unheld runs": up or held or not owed.enabled or (record.failed and owed.crashes >= 6),
     }
-    _keep(promises, name)
+    keep(promises, name)
 
 
 def check_launch(name, owed, *, resumed, reopened, now, tokens):
@@ -100,10 +100,16 @@ def check_launch(name, owed, *, resumed, reopened, now, tokens):
         or resumed,
         "no run starts past a budget": tokens < DAILY_TOKENS and not (new_run and owed.runs[now.date()] > MAX_RUNS),
     }
-    _keep(promises, name)
+    keep(promises, name)
 
 
-def _keep(promises, name):
+def keep_only(promise, monkeypatch):
+    """A planted fault may well break another promise first."""
+    real = keep
+    monkeypatch.setitem(globals(), "keep", lambda promises, name: real({promise: promises.get(promise, True)}, name))
+
+
+def keep(promises, name):
     for promise, kept in promises.items():
         if not kept:
             raise Broken(promise, name)

@@ -12,8 +12,9 @@ from year import Year
 from harnessgen.controller.model.run_events import Cause
 from harnessgen.controller.model.turns import Ending, NextStart
 from harnessgen.controller.rules.decision import Decision
-from harnessgen.controller.rules.holding import budgets, closing, holds
+from harnessgen.controller.rules.holding import closing, holds
 from harnessgen.controller.rules.life import clocks, ends, firings, tick, turns
+from harnessgen.controller.rules.spending import budgets, tallies
 
 MUST_HAPPEN = (
     *("cut turn", "cancelled turn", "braked turn", "death", "clock_steps_back", "clock_is_years_wrong", "wall"),
@@ -107,12 +108,12 @@ FAULTS = {
     "a hold is dropped at its end": ("no hold is lost", clocks, "_closure", _dropping_what_is_over),
     "a day's spending is dropped with the day": (
         "no run starts past a budget",
-        budgets,
+        tallies,
         "review",
         _forgetting_other_days,
     ),
-    "tokens are no hold": ("no run starts past a budget", holds, "_tokens", lambda real: lambda case: None),
-    "runs are no hold": ("no run starts past a budget", holds, "_runs", lambda real: lambda case: None),
+    "tokens are no hold": ("no run starts past a budget", budgets, "_tokens", lambda real: lambda case: None),
+    "runs are no hold": ("no run starts past a budget", budgets, "_runs", lambda real: lambda case: None),
 }
 
 
@@ -120,9 +121,6 @@ FAULTS = {
 @pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
-    keep = expectations._keep  # the fault may well break another promise first
-    monkeypatch.setattr(
-        expectations, "_keep", lambda promises, name: keep({promise: promises.get(promise, True)}, name)
-    )
+    expectations.keep_only(promise, monkeypatch)
     with pytest.raises(Broken):
         Year(tmp_path, 0, harnesses=8, steps=1500).run(**LIKELIER.get(promise, {}))

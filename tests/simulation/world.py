@@ -10,8 +10,9 @@ from harnessgen.controller.model.config import Config
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import Usage
-from harnessgen.controller.model.records import Conversation, State, Tally
+from harnessgen.controller.model.records import Conversation, State
 from harnessgen.controller.model.run_events import Cause, Exit, Launching, StartCheck, StoodDown, Stopped
+from harnessgen.controller.model.spending import Count, Tokens
 from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules.next_change import next_change
 from harnessgen.controller.rules.step import decide, step
@@ -31,7 +32,7 @@ class Unit:
     working: bool = False
     last_event: datetime | None = None
     transcript: Usage = Usage()
-    tallies: dict[str, Tally] = field(default_factory=dict)
+    counts: dict[str, Count] = field(default_factory=dict)
 
     @property
     def turn(self):
@@ -76,7 +77,7 @@ class World:
             left=None if unit.phase is Phase.RUNNING else unit.turn,
             conversation=Conversation(session=unit.session, adapter="claude-code", workdir="/work"),
             session=unit.transcript,
-            tallies=dict(unit.tallies),
+            counts=tuple(unit.counts.values())[-2:],
         )
 
     def _save(self, state):
@@ -163,12 +164,16 @@ class World:
         if opening.prompt:
             self.answer(name)
 
+    def today(self):
+        return self.now.date().isoformat()
+
     def answer(self, name):
-        unit, today = self.units[name], self.now.date().isoformat()
+        unit, today = self.units[name], self.today()
         unit.transcript, unit.last_event = Usage(last_answer=self._unique_now()), self.now
-        unit.tallies = {session: tally for session, tally in unit.tallies.items() if tally.day == today}
-        spent = unit.tallies[unit.session].tokens if unit.session in unit.tallies else 0
-        unit.tallies[unit.session] = Tally(day=today, tokens=spent + TOKENS_AN_ANSWER, cursor="")
+        unit.counts = {session: each for session, each in unit.counts.items() if each.day == today}
+        spent = unit.counts.pop(unit.session).tokens["m"].total if unit.session in unit.counts else 0
+        tokens = {"m": Tokens(spent + TOKENS_AN_ANSWER)}
+        unit.counts[unit.session] = Count(session=unit.session, day=today, tokens=tokens)
 
     def reject(self, name, reading):
         unit = self.units[name]

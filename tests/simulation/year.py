@@ -56,8 +56,8 @@ class Year:
         )
 
     def _tokens(self, name):
-        today = self.world.now.date().isoformat()
-        return sum(tally.tokens for tally in self.world.units[name].tallies.values() if tally.day == today)
+        counts = self.world.units[name].counts.values()
+        return sum(each.tokens["m"].total for each in counts if each.day == self.world.today())
 
     def launches(self, name, opening, *, reopened):
         owed, now, resumed = self.owed[name], self.world.now, opening.prompt is Prompt.RESUME

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from ...base.paths import Paths
 from ...model.config import Harness
+from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import Report, Usage
+from ...model.spending import Tokens
 from ...model.turns import SessionStatus, Turn
-from ..interface import Agent, Invocation, Observation, Run
+from ..interface import Agent, Invocation, Observation, Run, Totals
 from ..shared.arguments import valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
@@ -30,6 +32,8 @@ class ClaudeCode(Agent):
     key_variables = ("ANTHROPIC_API_KEY",)
     denies_by_default = True
     counts_tokens = True
+    records_cost = True
+    keeps_a_budget = True
     reports_usage = True
     has_hooks = True
     hooks_handle_asks = True
@@ -83,6 +87,9 @@ class ClaudeCode(Agent):
         args += [f"--allowedTools={tool}" for tool in harness.allowed_tools]
         return with_prompt(args, prompt)
 
+    def with_budget(self, args: list[str], dollars: float) -> list[str]:
+        return [args[0], f"--max-budget-usd={dollars:.6f}", *args[1:]]
+
     def runs_hooks(self, invocation: Invocation) -> bool:
         from . import injection  # only the launcher needs it
 
@@ -92,6 +99,11 @@ class ClaudeCode(Agent):
         from . import injection
 
         return injection.with_hooks(args, invocation)
+
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        from .cost import note_restart
+
+        note_restart(invocation.paths, invocation.harness.name, invocation.place)
 
     def clean_up(self, paths: Paths, name: str) -> None:
         super().clean_up(paths, name)
@@ -127,10 +139,10 @@ class ClaudeCode(Agent):
     def turn_began(self, run: Run) -> datetime | None:
         return sessions.status_changed(run)
 
-    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
-        from .cost import cost_since
+    def cost(self, place: Place, session: str, day: Day, cursor: str, told: Totals) -> tuple[float | None, str]:
+        from .cost import cost_on
 
-        return cost_since(sessions.transcript_of(session, place), since, told)
+        return cost_on(sessions.transcript_of(session, place), day, cursor, told)
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         # With no hooks, no change of mode would be reported.
@@ -151,8 +163,8 @@ class ClaudeCode(Agent):
     def session_usage(self, place: Place, session: str) -> Usage:
         return usage.session_usage(place, session)
 
-    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
-        return usage.tokens(place, session, since, cursor)
+    def tokens(self, place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
+        return usage.tokens(place, session, day, cursor)
 
 
 def _tell(record: Record) -> list[str]:

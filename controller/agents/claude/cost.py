@@ -1,34 +1,91 @@
 """What a conversation has cost. Claude Code saves its total only at exit, so until then the status line's must do."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
-from ..shared import records
+from ...base.paths import Paths
+from ...model.days import Day
+from ...model.places import Place
+from ...store import figures
+from ..shared import cursors, records
 from ..shared.entries import FURTHEST_BACK
 from ..shared.records import number, text
+from .sessions import transcript_of
 
 Total = tuple[datetime, float]
 
-
-def cost_since(transcript: Path | None, since: datetime, told: Sequence[Total]) -> float | None:
-    totals = sorted([*told, *(_saved(transcript, since) if transcript else ())])
-    if not totals:
-        return None
-    # After a kill the total goes on from the last one that was saved, so only its rises count.
-    return sum(max(0.0, new - old) for (_, old), (at, new) in pairwise([(since, 0.0), *totals]) if at >= since)
+STATUS_LINE_LAGS = timedelta(seconds=3)
+OVERLAP = 256 * 1024  # read again, for the record that gives a saved total its time
 
 
-def _saved(transcript: Path, since: datetime) -> Iterator[Total]:
-    """Newest first, down to the last before `since`. These have no time, so each takes that of the record before."""
+@dataclass(frozen=True, kw_only=True)
+class _Meter:
+    since: datetime
+    size: int = 0  # of the transcript
+    at: datetime | None = None  # of the last total
+    total: float = 0.0
+    was_saved: bool = False
+    dollars: float = 0.0
+
+
+def cost_on(transcript: Path | None, day: Day, cursor: str, told: Iterable[Total]) -> tuple[float | None, str]:
+    """`told` is newest first."""
+    meter = cursors.read(_Meter, cursor)
+    meter = meter if meter and meter.since == day.begins else _Meter(since=day.begins)
+    size, saved, news = 0, list[Total](), list(_back_to(meter, told))
+    with suppress(OSError):
+        if transcript and (size := transcript.stat().st_size) != meter.size:
+            unread = size - meter.size if size > meter.size else size
+            exits = _saved(transcript, min(FURTHEST_BACK, unread + OVERLAP))
+            seen = [*news, *([(meter.at, meter.total)] if meter.at else [])]
+            saved = list(_back_to(meter, (_after_lower(each, seen) for each in exits)))
+    for at, total in sorted([*news, *saved]):
+        # A status line that lags an exit would pass for a kill, and the way back up be counted again.
+        lags = meter.was_saved and total < meter.total and at - (meter.at or at) < STATUS_LINE_LAGS
+        if at < day.ends and not lags:
+            # After a kill the total goes on from the last one that was saved, so only its rises count.
+            rise = max(0.0, total - meter.total) if at >= day.begins else 0.0
+            dollars = round(meter.dollars + rise, 9)
+            meter = replace(meter, at=at, total=total, was_saved=(at, total) in saved, dollars=dollars)
+    return meter.dollars if meter.at else None, cursors.write(replace(meter, size=size))
+
+
+def note_restart(paths: Paths, name: str, place: Place) -> None:
+    """After a kill the total falls back to the last one saved. The status line may say so only with a reply on top."""
+    last = figures.last_cost(paths, name)
+    if last and (transcript := transcript_of(last.of, place)):
+        _, saved = next(_saved(transcript, FURTHEST_BACK), (None, 0.0))
+        figures.note_cost(paths, name, last.of, min(saved, last.value))
+
+
+def _back_to(meter: _Meter, newest_first: Iterable[Total]) -> Iterator[Total]:
+    """Those that the meter has yet to take in. A new one starts from the last total before its day."""
+    for at, total in newest_first:
+        if meter.at and at <= meter.at:
+            return
+        yield at, total
+        if at < meter.since:
+            return
+
+
+def _after_lower(saved: Total, seen: list[Total]) -> Total:
+    """A subagent may have worked on long after the record that gave a saved total its time."""
+    at, total = saved
+    return max([at, *(then + timedelta(microseconds=1) for then, lower in seen if lower < total)]), total
+
+
+def _saved(transcript: Path, most: int) -> Iterator[Total]:
+    """Newest first. These have no time, so each takes that of the record before."""
     total = None
-    for line in records.lines_backwards(transcript, FURTHEST_BACK):
+    for line in records.lines_backwards(transcript, most):
         record = records.parse(line) if total is not None or b'"cost-state"' in line else None
         if record and text(record, "type") == "cost-state":
             total = number(record, "totalCostUSD") if total is None else total
         elif record and total is not None and (at := records.timestamp(record)):
             yield at, total
-            if at < since:
-                return
             total = None
+    if total is not None and (at := records.modified(transcript)):
+        yield at, total

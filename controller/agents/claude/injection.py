@@ -17,8 +17,8 @@ from .. import hook_calls
 from ..interface import Invocation
 from ..shared import records
 from ..shared.arguments import options_of
-from ..shared.records import Record, items, text
-from . import inbox, settings
+from ..shared.records import Record, items
+from . import inbox, settings, status_line
 from .hooks import HOOKS, STATUS_LINE
 
 # Subcommands that can stay up. They open no session of their own, and refuse a session's options.
@@ -50,7 +50,9 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
 
     own["hooks"] = _hooks(paths, harness.name, commands, own.get("hooks", {}))
     if not harness.one_shot:
-        own["statusLine"] = _status_line(commands[STATUS_LINE], settings.in_force(place, args, "statusLine"))
+        theirs, last = settings.in_force(place, args, "statusLine"), _folder(paths, harness.name) / "last-status"
+        refreshed = harness.limits.mode != "off" or invocation.has_dollar_budget
+        own["statusLine"] = status_line.setting(commands[STATUS_LINE], theirs, last, refreshed=refreshed)
     if settings.is_managed("statusLine"):
         _lose_status_line(invocation, f"a managed statusLine in {settings.MANAGED} replaces harnessgen's")
     return _with_settings(args, _write(paths, harness.name, "settings.json", own))
@@ -89,14 +91,6 @@ def _hooks(paths: Paths, name: str, commands: Mapping[str, str], theirs: Record)
             handler = {"type": "command", "command": f"{test}{commands[key]}; exit 0", "timeout": seconds}
             hooks[hook.event] = [*items(hooks, hook.event), {"matcher": hook.matcher, "hooks": [handler]}]
     return hooks
-
-
-def _status_line(ours: str, theirs: object) -> Record:
-    if not isinstance(theirs, dict) or not text(theirs, "command").strip():
-        return {"type": "command", "command": ours}
-    feed = "printf '%s\\n' \"$harnessgen_status\" |"
-    command = f"harnessgen_status=$(cat); {feed} {ours}; {feed} eval {shlex.quote(theirs['command'])}"
-    return {**theirs, "type": "command", "command": command}
 
 
 def _passes_settings(program: str) -> bool:

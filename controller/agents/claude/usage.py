@@ -4,8 +4,10 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import WINDOW_NAMES, Reading, Report, Usage, is_session_id
+from ...model.spending import Tokens
 from ..shared import records, token_count
 from ..shared.records import Record, field, items, number, text
 from ..shared.usage_files import MOST_RECENT, percent, recently_written, together, usage_in, written_since
@@ -15,7 +17,7 @@ from .sessions import config_folder
 from .transcript import is_answer
 
 MOST_CACHE_BYTES = 32 * 1024 * 1024
-_COUNTERS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_COUNTERS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")  # as Tokens
 
 
 def account_usage(place: Place) -> Usage:
@@ -32,11 +34,10 @@ def session_usage(place: Place, session: str) -> Usage:
     return together([*own, _without_models(usage_in(subagents[:MOST_RECENT], _read_transcript))])
 
 
-def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
-    """Sums input, cache creation, cache read and output tokens."""
+def tokens(place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
     transcripts = _transcripts(place, session)[:1]
-    subagents = [file for main in transcripts for file in written_since(_subagents_of(main), since)]
-    return token_count.count(dict.fromkeys([*transcripts, *subagents], _spending), b'"usage"', session, since, cursor)
+    subagents = [file for main in transcripts for file in written_since(_subagents_of(main), day.begins)]
+    return token_count.count(dict.fromkeys([*transcripts, *subagents], _spending), b'"usage"', session, day, cursor)
 
 
 def status_line_readings(payload: Record, now: datetime) -> tuple[Reading, ...]:
@@ -93,11 +94,13 @@ def _read_failure(transcript: Path) -> Usage:
     return Usage(failure=newest_failure(transcript))
 
 
-def _spending(record: Record) -> tuple[str, int] | None:
+def _spending(record: Record) -> token_count.Spent | None:
     if text(record, "type") != "assistant" or not is_answer(record):
         return None
-    spent = sum(int(number(record, "message", "usage", counter) or 0) for counter in _COUNTERS)
-    return text(record, "message", "id") or text(record, "uuid"), spent
+    spent = Tokens(*(int(number(record, "message", "usage", counter) or 0) for counter in _COUNTERS))
+    return token_count.Spent(
+        text(record, "message", "id") or text(record, "uuid"), text(record, "message", "model"), spent
+    )
 
 
 def _transcripts(place: Place, session: str) -> list[Path]:

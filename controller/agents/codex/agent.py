@@ -8,8 +8,10 @@ from pathlib import Path
 
 from ...base.errors import Refusal
 from ...model.config import Harness
+from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import Report, Usage
+from ...model.spending import Tokens
 from ...model.turns import SessionStatus, Turn, Unattributed
 from ...model.work import Offer
 from ..interface import Agent, Invocation, Observation, Run
@@ -178,8 +180,8 @@ class Codex(Agent):
     def session_usage(self, place: Place, session: str) -> Usage:
         return usage.session_usage(place, session)
 
-    def tokens(self, place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
-        return usage.tokens(place, session, since, cursor)
+    def tokens(self, place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
+        return usage.tokens(place, session, day, cursor)
 
 
 def _tell(record: Record) -> list[str]:

@@ -44,7 +44,8 @@ def runs_hooks(args: Sequence[str], invocation: Invocation) -> bool:
 def _wanted(invocation: Invocation) -> bool:
     """A Codex that hashed hooks differently would stop at a dialog, so none is given without need."""
     harness = invocation.harness
-    return harness.limits.mode != "off" or harness.wind_down is not None or _asks_a_person(invocation)
+    may_wind_down = harness.limits.mode != "off" or harness.wind_down is not None
+    return may_wind_down or (invocation.has_dollar_budget and not harness.one_shot) or _asks_a_person(invocation)
 
 
 def _asks_a_person(invocation: Invocation) -> bool:

@@ -5,9 +5,12 @@ from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 
+from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
+from ...model.spending import Tokens
 from ..shared import records, token_count
+from ..shared.entries import FURTHEST_BACK
 from ..shared.narration import short
 from ..shared.records import Record, field, number, text
 from ..shared.usage_files import percent, recently_written, reset_time, usage_in, written_since
@@ -18,6 +21,8 @@ from .rollout import HEADER_BYTES, SIDE_CHAT
 LONGEST_SHORT_WINDOW = 24 * 60  # in minutes; a longer one is held to the weekly threshold
 
 _ANSWERS = ("function_call", "custom_tool_call", "reasoning", "web_search_call")
+# The first includes the last two, and the second includes reasoning.
+_COUNTERS = ("input_tokens", "output_tokens", "cache_write_input_tokens", "cached_input_tokens")
 _ACCOUNT_LIMITS = ("", "codex", "premium")  # any other id is the allowance of a single model
 
 
@@ -36,11 +41,24 @@ def session_usage(place: Place, session: str) -> Usage:
     return replace(usage_in(family, _read_rollout), failure=last_failure(family[0]) if family else None)
 
 
-def tokens(place: Place, session: str, since: datetime, cursor: str) -> tuple[int, str] | None:
-    """Sums input tokens, which include the cached ones, and output tokens, which include reasoning."""
-    family = _family(place, session, written_since(rollout_files.folder(place), since))
-    files: dict[Path, token_count.Spending] = {file: partial(_spending, _origin(file)) for file in family}
-    return token_count.count(files, b'"token_count"', session, since, cursor)
+def tokens(place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
+    family = _family(place, session, written_since(rollout_files.folder(place), day.begins))
+    files: dict[Path, token_count.Reader] = {file: partial(_spending, _origin(file)) for file in family}
+    counted = token_count.count(files, b'"(token_count|turn_context)"', session, day, cursor)
+    if counted is None or "" not in counted[0] or not family:
+        return counted
+    # A turn names its model once, and may have begun long before the day did.
+    by_model, model = dict(counted[0]), _model_before(family[0], day.begins)
+    unnamed = by_model.pop("")
+    return by_model | {model: Tokens.added([by_model.get(model, Tokens()), unnamed])}, counted[1]
+
+
+@lru_cache(maxsize=256)
+def _model_before(rollout: Path, moment: datetime) -> str:
+    lines = (line for line in records.lines_backwards(rollout, FURTHEST_BACK) if b'"turn_context"' in line)
+    turns = (each for each in map(records.parse, lines) if each and text(each, "type") == "turn_context")
+    earlier = (each for each in turns if (records.timestamp(each) or moment) <= moment)
+    return token_count.model_name(text(next(earlier, None), "payload", "model"))
 
 
 def root_of(place: Place, thread: str) -> str:
@@ -151,11 +169,15 @@ def _is_answer(record: Record) -> bool:
     return from_model and text(record, "type") == "response_item"
 
 
-def _spending(origin: _Origin, record: Record) -> tuple[str, int] | None:
+def _spending(origin: _Origin, record: Record) -> token_count.Spent | None:
+    if text(record, "type") == "turn_context":
+        return token_count.Spent(model=text(record, "payload", "model"))
     info = field(record, "payload", "info")
     so_far = number(info, "total_token_usage", "total_tokens")
     if text(record, "payload", "type") != "token_count" or so_far is None or _is_copied(origin, record):
         return None
+    sent, output, written, read = (int(number(info, "last_token_usage", counter) or 0) for counter in _COUNTERS)
+    read = min(read, sent)
+    written = min(written, sent - read)
     # The record is written again at a limit, and only the running total tells a repeat from a new answer.
-    spent = sum(int(number(info, "last_token_usage", counter) or 0) for counter in ("input_tokens", "output_tokens"))
-    return str(so_far), spent
+    return token_count.Spent(str(so_far), tokens=Tokens(sent - written - read, output, written, read))

@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 
 from ...model.config import Harness
+from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import Usage, is_session_id
 from ...model.turns import SessionStatus, Unattributed
-from ..interface import Agent, Observation, Run
+from ..interface import Agent, Observation, Run, Totals
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt
@@ -37,6 +38,7 @@ class Crush(Agent):
     program = "crush"
     terminal_takes_prompt = False
     counts_tokens = False  # its database keeps only the last request's figures
+    records_cost = True
     dialogs = (
         ("To start, let's choose a provider and model", "enter confirm"),
         ("Would you like to initialize this project?", "Yep!"),
@@ -105,10 +107,10 @@ class Crush(Agent):
     def recent_sessions(self, place: Place, since: datetime) -> list[str]:
         return self.begun_between(place, since, kernel_now())[::-1]  # only a one-shot takes work, each in a new one
 
-    def cost(self, place: Place, session: str, since: datetime, told: Sequence[tuple[datetime, float]]) -> float | None:
-        from .database import read_cost
+    def cost(self, place: Place, session: str, day: Day, cursor: str, told: Totals) -> tuple[float | None, str]:
+        from .cost import cost_on
 
-        return read_cost(_default_database(place), session, since)
+        return cost_on(_default_database(place), session, day, cursor)
 
     def observe(self, run: Run) -> Observation:
         from .database import read_sessions

@@ -89,15 +89,6 @@ def read_outcome(database: Path, session: str) -> Usage:
     return Usage(failure=failure)
 
 
-def read_cost(database: Path, session: str, since: datetime) -> float | None:
-    """Crush keeps one total, so it tells nothing of a conversation that began earlier. Without prices that stays 0."""
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        for cost, created in connection.execute("SELECT cost, created_at FROM sessions WHERE id = ?", [session]):
-            if (records.number(created) or 0) >= int(since.timestamp()):
-                return records.number(cost) or None
-    return None
-
-
 def _read(connection: sqlite3.Connection, since: int) -> list[SessionActivity]:
     connection.execute("BEGIN")  # one snapshot for the rows and their parts
     sessions: dict[object, list[_Message]] = {}

@@ -1,32 +1,43 @@
 """Counting the tokens in files that only grow, without reading any part twice."""
 
-import json
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from ...base import codec
-from . import records
+from ...model.days import Day
+from ...model.spending import Tokens
+from . import cursors, records
 from .records import Record
 
 LONGEST_LINE = 16 * 1024 * 1024
 OVERLAP = 1024 * 1024  # read before `since`: records are only roughly in order, and may repeat an earlier message
 REMEMBERED = 3  # messages of each file, between counts
+MOST_MODELS = 32  # of one file; the tokens of any more are of no known model
 
-# A record's message id and that message's tokens, if it has any.
-Spending = Callable[[Record], tuple[str, int] | None]
+
+class Spent(NamedTuple):
+    """What one record says. It may only name the model of those that follow."""
+
+    message: str = ""
+    model: str = ""
+    tokens: Tokens | None = None
+
+
+Reader = Callable[[Record], Spent | None]
 
 
 @dataclass(frozen=True)
 class _Position:
     offset: int = 0
-    tokens: int = 0
-    messages: dict[str, int] = field(default_factory=dict)
+    model: str = ""
+    models: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    messages: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,45 +47,57 @@ class _Cursor:
 
 
 def count(
-    files: Mapping[Path, Spending], marker: bytes, session: str, since: datetime, cursor: str
-) -> tuple[int, str] | None:
-    """Only lines that hold `marker` are parsed. A file that has been deleted keeps what it had counted."""
-    subject = _short(f"{session} {since.timestamp()}")
+    files: Mapping[Path, Reader], marker: bytes, session: str, day: Day, cursor: str
+) -> tuple[dict[str, Tokens], str] | None:
+    """Only lines that match `marker` are parsed. A file that has been deleted keeps what it had counted."""
+    subject = _short(f"{session} {day.begins.timestamp()}")
     positions = _positions(cursor, subject)
-    for path, spending in files.items():
+    for path, read in files.items():
         key = _short(path.name)
         with suppress(OSError), records.regular_file(path) as (descriptor, size):
             position = positions.get(key)
             with os.fdopen(descriptor, "rb", closefd=False) as file:
                 if position is None or not 0 <= position.offset <= size:
-                    position = _Position(_offset_before(file, size, since))
-                positions[key] = _advance(file, position, marker, spending, since)
+                    position = _Position(_offset_before(file, size, day.begins))
+                positions[key] = _advance(file, position, re.compile(marker), read, day)
     if not positions:
         return None
-    saved = json.dumps(codec.encode(_Cursor(subject, positions)), separators=(",", ":"))
-    return sum(position.tokens for position in positions.values()), saved
+    by_model: dict[str, Tokens] = {}
+    for model, tokens in (each for position in positions.values() for each in position.models.items()):
+        by_model[model] = Tokens.added([by_model.get(model, Tokens()), tokens])
+    return by_model, cursors.write(_Cursor(subject, positions))
 
 
 def _positions(cursor: str, subject: str) -> dict[str, _Position]:
-    try:
-        saved = codec.decode(_Cursor, json.loads(cursor))
-    except ValueError:
+    saved = cursors.read(_Cursor, cursor)
+    if saved is None or saved.subject != subject:
         return {}
-    return saved.files if saved.subject == subject else {}
+    counters = (each for file in saved.files.values() for each in (*file.models.values(), *file.messages.values()))
+    return saved.files if all(len(each) == len(Tokens()) for each in counters) else {}
 
 
-def _advance(file: BinaryIO, start: _Position, marker: bytes, spending: Spending, since: datetime) -> _Position:
-    offset, tokens, messages = start.offset, start.tokens, dict(start.messages)
+def _advance(file: BinaryIO, start: _Position, marker: re.Pattern[bytes], read: Reader, day: Day) -> _Position:
+    offset, model, models, messages = start.offset, start.model, dict(start.models), dict(start.messages)
     for line in _whole_lines(file, offset):
         offset = file.tell()
-        record = records.parse(line) if marker in line else None
-        if record and (spent := spending(record)) and (moment := records.timestamp(record)):
-            message = _short(spent[0])
-            before = messages.pop(message, 0)
-            messages[message] = max(before, spent[1])  # a message's figures grow while it streams
-            if moment >= since:
-                tokens += messages[message] - before
-    return _Position(offset, tokens, dict(list(messages.items())[-REMEMBERED:]))
+        record = records.parse(line) if marker.search(line) else None
+        if not (record and (spent := read(record)) and (moment := records.timestamp(record))):
+            continue
+        model = model_name(spent.model) or model
+        if spent.tokens is not None:
+            message = _short(spent.message)
+            before = messages.pop(message, Tokens())
+            messages[message] = tuple(map(max, before, spent.tokens))  # a message's figures grow while it streams
+            if day.begins <= moment < day.ends:
+                under = model if model in models or len(models) < MOST_MODELS else ""
+                news = (now - then for now, then in zip(messages[message], before, strict=True))
+                models[under] = Tokens.added([models.get(under, Tokens()), news])
+    return _Position(offset, model, models, dict(list(messages.items())[-REMEMBERED:]))
+
+
+def model_name(text: str) -> str:
+    """It is saved, and shown."""
+    return text if text.isprintable() and len(text) <= 200 else ""
 
 
 def _offset_before(file: BinaryIO, size: int, since: datetime) -> int:

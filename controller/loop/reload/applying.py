@@ -93,6 +93,8 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
     now, facts = machine.now(), Gatherer(paths).read_files(await manager.listing()).facts
     up = {name for name, phase in facts.phases.items() if phase is not Phase.DOWN}
     new = renames.succeed(old, new, facts, now)
+    if stored and new.config.budget.day_starts != old.config.budget.day_starts:
+        new = replace(new, days_kept=replace(facts, applied=old).calendar.to_keep(now))
     retired = new.retired
     # As text, so that a change of order counts.
     changed = json.dumps(to_json(new.config)) != json.dumps(to_json(old.config))

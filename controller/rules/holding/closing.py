@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from ...model.events import Priority
-from ...model.holds import Hold
+from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ...model.turns import Ending, Turn, Unattributed
 from ..case import Case
@@ -55,6 +55,14 @@ def ending(case: Case, holds: tuple[Hold, ...]) -> Close | None:
     """Why the harness stops now, or None to go on waiting."""
     if case.facts.braked:
         return Close("immediate", "the brake does not wait", Ending.BRAKE)
+    if any(hold.kind.never_waits for hold in holds):
+        return Close("immediate", "a one-shot is stopped as soon as its dollars are spent", Ending.SPENT)
+    end = _after_waiting(case, holds)
+    for_allowance = any(hold.kind is HoldKind.ALLOWANCE for hold in holds)
+    return end._replace(ending=Ending.ALLOWANCE) if end and for_allowance else end
+
+
+def _after_waiting(case: Case, holds: tuple[Hold, ...]) -> Close | None:
     if _is_immediate(case, holds):
         return Close("immediate", 'hours_shutdown is "immediate"')
     restarted_in_close = case.record.closing_since is not None

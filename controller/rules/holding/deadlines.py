@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...model.holds import HoldKind
 from ...model.hours import Hours
 from ..case import Case
+from ..spending import budgets
 from . import closing
 from .holds import all_holds
 
@@ -37,12 +38,14 @@ def deadlines(case: Case) -> list[Deadline]:
     found = []
     began: datetime | None = None
     held_until: datetime | None = None
-    for held in sorted([*_held_now(case), *_held_later(case)], key=lambda held: held.since):
+    for held in sorted(
+        [*_held_now(case), *_held_after_overdraft(case), *_held_later(case)], key=lambda held: held.since
+    ):
         if began is None or (held_until and held_until < held.since):
             began, held_until = held.since, held.until
         else:  # a close that goes on under another hold keeps its first start
             held_until = held_until and held.until and max(held_until, held.until)
-        waits = case.harness.hours_shutdown != "immediate" or held.kind.always_waits
+        waits = (case.harness.hours_shutdown != "immediate" or held.kind.always_waits) and not held.kind.never_waits
         at = max(held.since, began + case.harness.hours_shutdown_timeout) if waits else held.since
         if held.until is None or at < held.until:
             found.append(Deadline(at, held.until, held.kind, held.reason, waits))
@@ -53,6 +56,14 @@ def _held_now(case: Case) -> list[_Held]:
     holds = tuple(hold for hold in all_holds(case) if not hold.spares_run and hold.kind is not HoldKind.BRAKE)
     since = closing.began(case, holds)
     return [_Held(since, hold.until, hold.kind, hold.reason) for hold in holds if not hold.spares_turn]
+
+
+def _held_after_overdraft(case: Case) -> list[_Held]:
+    overdraft = budgets.overdraft_of(case)
+    if overdraft is None or overdraft.until is None or budgets.has_leave(case, case.record.run):
+        return []
+    holds = (hold for hold in budgets.holds(case) if not hold.spares_run)
+    return [_Held(overdraft.until, hold.until, hold.kind, hold.reason) for hold in holds]
 
 
 def _held_later(case: Case) -> Iterator[_Held]:

@@ -1,7 +1,6 @@
 """What keeps an enabled harness from running."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime
 
 from ...model.facts import LONG_AGO
@@ -9,9 +8,9 @@ from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ..case import Case
 from ..life import failed_turns
+from ..spending import budgets
 from ..usage import accounts, pauses, resumes
 from ..work import one_shots
-from . import budgets
 
 
 def holds_on(case: Case) -> tuple[Hold, ...]:
@@ -26,8 +25,9 @@ def holds_on(case: Case) -> tuple[Hold, ...]:
 
 def all_holds(case: Case) -> tuple[Hold, ...]:
     """Every hold that bears on a start."""
-    rules = (_brake, _removal, _usage, _resume_retry, _handover, _api_retry, _answer, _tokens, _runs, _closure, _hours)
-    return tuple(hold for rule in rules if (hold := rule(case)))
+    first = (rule(case) for rule in (_brake, _removal, _usage, _resume_retry, _handover, _api_retry, _answer))
+    spent = () if budgets.may_overdraw(case) else budgets.holds(case)
+    return tuple(filter(None, (*first, *spent, _closure(case), _hours(case))))
 
 
 def returns_at(case: Case, holds: tuple[Hold, ...]) -> datetime | None:
@@ -133,31 +133,6 @@ def _answer(case: Case) -> Hold | None:
     )
 
 
-def _tokens(case: Case) -> Hold | None:
-    budget, spending = case.harness.daily_tokens, case.record.spending
-    if budget is None or spending.tokens_spent_at is None:
-        return None
-    return _budget(case, "daily_tokens", budget, spending.tokens_spent_at, spares_run=_is_job(case))
-
-
-def _runs(case: Case) -> Hold | None:
-    budget = case.harness.max_runs_per_day
-    if budget is None or case.record.spending.runs < budget or budgets.continues_a_run(case):
-        return None
-    return replace(_budget(case, "max_runs_per_day", budget, case.now, spares_run=True), spares_launch=True)
-
-
-def _budget(case: Case, key: str, budget: int, since: datetime, *, spares_run: bool) -> Hold:
-    return Hold(
-        kind=HoldKind.BUDGET,
-        reason=f"over its budget of {key} = {budget}",
-        since=since,
-        until=budgets.midnight(case.now, case.facts.zone, 1),
-        way_out=f"raising {key} runs it now",
-        spares_run=spares_run,
-    )
-
-
 def _closure(case: Case) -> Hold | None:
     closure = case.record.closure
     if closure is None or case.now >= closure.ends:
@@ -168,7 +143,7 @@ def _closure(case: Case) -> Hold | None:
         since=closure.begins,
         until=closure.ends,
         way_out=f"`harnessgen start {shlex.quote(case.name)}` ends that now",
-        spares_run=_is_job(case),
+        spares_run=case.harness.is_job,
     )
 
 
@@ -189,8 +164,3 @@ def _hours(case: Case) -> Hold | None:
         spares_run=case.harness.fired,
         spares_launch=case.harness.fired,
     )
-
-
-def _is_job(case: Case) -> bool:
-    """It ends by itself, and stopping it half-way would waste what it has spent."""
-    return case.harness.one_shot or case.harness.fired

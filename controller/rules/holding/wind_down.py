@@ -1,4 +1,4 @@
-"""The key `wind_down`: before a cap or a timeout cuts a turn, the agent is told to save its work."""
+"""When an agent is told to save its work: at once past an allowance, or by `wind_down` before a cap or a timeout."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -20,16 +20,21 @@ class _Span(NamedTuple):
     begins: datetime
     ends: datetime
     cause: str
+    ending: Ending = Ending.WIND_DOWN
 
 
 def _span(case: Case) -> _Span | None:
     """For the first cap or timeout that the run is heading for."""
     length, launch, run = case.harness.wind_down, case.record.launch, case.record.run
-    if length is None or launch is None or launch.at is None or not (case.agent and case.agent.has_hooks):
+    if launch is None or launch.at is None or not (case.agent and case.agent.has_hooks):
         return None
     cuts = []
     if (holds := holds_on(case)) and not closing.has_no_cap(holds):
         cuts.append(_Span(closing.began(case, holds), closing.deadline(case, holds), f"it is {reasons(holds)}"))
+    if any(hold.kind.winds_down for hold in holds):
+        return cuts[0]._replace(ending=Ending.ALLOWANCE)
+    if length is None:
+        return None
     if run and run.started_at and case.harness.timeout:
         timeout = firings.retries_end(case) or run.started_at + case.harness.timeout
         cuts.append(_Span(run.started_at, timeout, "its time is nearly up"))
@@ -63,10 +68,10 @@ def review(case: Case) -> Case:
     found, report = crossing(case), case.run_facts.report if case.run_facts else None
     if found is None or report is None or not report.refusals or report.refusing_until != found.until:
         return case
-    if case.record.stopping is Ending.STOP:
+    if case.record.stopping is Ending.STOP or (span := _span(case)) is None:
         return case
     # If the close is called off, a terminal agent is still up, and only a restart can give it its prompt.
-    owed = turns.owe_resume(case, Ending.WIND_DOWN, due=None if case.harness.one_shot else case.now)
+    owed = turns.owe_resume(case, span.ending, due=None if case.harness.one_shot else case.now)
     if owed.record == case.record:
         return case
     return owed.tell("wind-down", f"Told to save its work: {found.cause}. {found.outlook}", reason=found.cause)

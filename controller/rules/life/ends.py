@@ -1,7 +1,10 @@
 """The end of a run: a stop, an exit, or a silence that no hook reported."""
 
+import shlex
 from dataclasses import replace
+from datetime import datetime
 
+from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.readings import Failure
 from ...model.records import Firing
@@ -9,10 +12,10 @@ from ...model.run_events import EXIT_NOT_STARTED, Cause, Exit
 from ...model.tasks import TaskState
 from ...model.turns import Ending
 from ..case import Case
-from ..holding import budgets, closing
+from ..holding import closing
 from ..holding.holds import all_holds, holds_on, reasons
+from ..spending import budgets, notices, run_caps, tallies
 from ..usage import resumes
-from ..usage.resumes import why_paused
 from ..work import one_shots, outcomes, queue, task_commands
 from . import failed_turns, firings, intent, restarts, turns
 
@@ -36,8 +39,11 @@ def after_stop(case: Case, cause: Cause) -> Case:
         case = intent.stop(case)  # from here on, `systemctl stop` is `harnessgen stop`
     launch, was_braked = case.record.launch, _is_braked(case)
     stalled = case.record.stopping is Ending.STALL and not was_braked
-    case = resumes.after_stop(turns.end_run(case, _ENDINGS.get(cause, Ending.CLOSE)))
-    interrupted = _is_interrupted(case)
+    spent = case.record.stopping is Ending.SPENT and not was_braked
+    case = budgets.end_run(resumes.after_stop(turns.end_run(case, _ENDINGS.get(cause, Ending.CLOSE))))
+    if launch and not was_braked and (spent or _is_at_its_cap(case)):
+        return _after_spent_run(case, launch.at)
+    interrupted = case.record.is_put_off
     if launch and not firings.is_on_record(case, launch.at):
         case = firings.note_run(case, "paused" if interrupted else "stalled" if stalled else "cancelled", launch.at)
     if cause is Cause.RESTART:
@@ -52,7 +58,7 @@ def after_stop(case: Case, cause: Cause) -> Case:
         if run.outcome:
             return firings.finish(case, run.outcome)
         if interrupted:
-            return firings.finish(case, "paused", detail=why_paused(case))
+            return firings.finish(case, "paused", detail=_why_put_off(case))
         if stalled:
             return _after_stalled_run(case, run)
         why = {Cause.RESTART: "restarted by the operator", Cause.SYSTEMD: "a logout or a shutdown"}
@@ -78,8 +84,48 @@ def _stop_while_down(case: Case, by: intent.Actor) -> Case:
     return intent.stop(case, by=by).change(stopping=None)
 
 
-def _is_interrupted(case: Case) -> bool:
-    return case.record.is_paused and case.record.owes_resume
+def _why_put_off(case: Case) -> str:
+    return resumes.why_paused(case) if case.record.is_paused else reasons(all_holds(case)) or "paused for its budget"
+
+
+def _is_at_its_cap(case: Case) -> bool:
+    """Whatever else has cut its run, that may not go on."""
+    return (case.record.owes_resume or tallies.is_of_its_task(case)) and bool(run_caps.reached(case))
+
+
+def _after_spent_run(case: Case, started_at: datetime | None, code: int | None = None) -> Case:
+    """A one-shot that a cap on its run or its day has ended, which is no failure."""
+    run, cap = case.record.run, run_caps.reached(case)
+    if run and run.outcome:
+        return firings.finish(case, run.outcome, exit_code=code)
+    holds = tuple(hold for hold in all_holds(case) if hold.kind.is_budget)
+    if not cap:
+        case = turns.owe_resume(case, Ending.SPENT)
+    if run and not (cap or holds):
+        return _run_again(case, run)  # the budget was raised, or a new day began, after its agent was told of it
+    detail = cap or f"it is {reasons(holds) or 'over the budget that it started with'}"
+    if cap:
+        case = _give_up_run(case, cap)
+    if run:
+        return firings.finish(case, run_caps.OUTCOME, exit_code=code, detail=detail)
+    return firings.note_run(case.change(closing_since=None), run_caps.OUTCOME, started_at, code, detail)
+
+
+def _give_up_run(case: Case, cap: str) -> Case:
+    for_tasks = one_shots.is_for_tasks(case)
+    case = budgets.end_run(turns.forget(outcomes.end_running(case, TaskState.FAILED, cap))).change(resume=None)
+    message = f"Its run was stopped: {cap}."
+    if not case.harness.fired and case.record.enabled:
+        if for_tasks or queue.has_work(case):
+            case = one_shots.turn_to_tasks(case)
+        elif case.harness.restart == "always":
+            case = case.change(recent_exits=(case.now,))  # from which restart_delay counts
+        else:
+            case = case.change(enabled=False, lease_until=None)
+            message += f" It stays down until `harnessgen start {shlex.quote(case.name)}`."
+    case, is_news = notices.once_a_day(case, "run-capped")
+    notify = (is_news or not case.record.enabled) and not for_tasks  # a task that fails has a notification of its own
+    return case.tell("run-capped", message, reason=cap, priority=Priority.WARNING, notify=notify)
 
 
 def after_silence(case: Case, *, surely: bool) -> Case:
@@ -93,7 +139,8 @@ def after_silence(case: Case, *, surely: bool) -> Case:
     if masked and not case.record.stopping and case.facts.boot == case.facts.state.boot:
         case = intent.stop(case)
     was_braked = _is_braked(case)
-    return _cancel_braked_task(resumes.after_stop(turns.end_run(case, Ending.POWER_CUT)), was_braked)
+    case = budgets.end_run(resumes.after_stop(turns.end_run(case, Ending.POWER_CUT)))
+    return _after_spent_run(case, launch.at) if _is_at_its_cap(case) else _cancel_braked_task(case, was_braked)
 
 
 def after_exit(case: Case, exit: Exit) -> Case:
@@ -103,8 +150,12 @@ def after_exit(case: Case, exit: Exit) -> Case:
     if not exit.timed_out:
         case = failed_turns.note_failure(case)
     on_a_task = one_shots.is_on_a_task(case)
-    case = resumes.review(turns.end_run(case, Ending.CRASH), run_over=True)
-    last, interrupted = case.record.last_turn, _is_interrupted(case)
+    case = turns.end_run(case, Ending.CRASH)
+    is_unfinished = case.record.owes_resume or not exit.clean
+    if is_unfinished and (run_caps.reached(case) or run_caps.has_exited_for_it(case)):
+        return budgets.end_run(_after_spent_run(case, case.now - exit.ran_for, exit.code))
+    case = budgets.end_run(resumes.review(case, run_over=True))
+    last, interrupted = case.record.last_turn, case.record.is_put_off
     failure = last.failure if last and case.harness.one_shot and not interrupted else None
     if on_a_task:
         case = one_shots.after_run(case, exit, failure)
@@ -125,7 +176,7 @@ def after_exit(case: Case, exit: Exit) -> Case:
     holds = all_holds(case) if failure and case.record.owes_resume else holds_on(case)
     # Holding a one-shot that has done its work would buy the same work again when the hold is over.
     done = case.harness.one_shot and exit.clean and not case.record.owes_resume
-    if wound_down and not holds:
+    if (wound_down or interrupted) and not holds:
         return case.change(closing_since=None)  # its close was called off, so the next tick resumes it
     if not holds or (done and not restarts.restarts_after(case.harness, exit)):
         return restarts.after_exit(case.change(closing_since=None), exit)
@@ -161,7 +212,7 @@ def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: 
     if run is None:
         return case
     if interrupted and not run.outcome:
-        return firings.finish(case, "paused", exit_code=exit.code, detail=why_paused(case))
+        return firings.finish(case, "paused", exit_code=exit.code, detail=_why_put_off(case))
     if turns.is_wound_down(case):
         detail = "it was told to save its work, and the next run carries on"
         return firings.finish(case, run.outcome or "timed_out", exit_code=exit.code, detail=detail)

@@ -9,6 +9,7 @@ from ...model.phases import Phase
 from ...model.records import Firing, Record
 from ..case import Case
 from ..holding.holds import all_holds, reasons
+from ..spending import budgets, slots
 from . import denials, restarts, turns
 
 SCHEDULE, MANUAL = "schedule", "manual"
@@ -41,6 +42,9 @@ def adopt(case: Case) -> Case:
 
 def retire(record: Record) -> Record:
     """Its units are gone, so if it comes back to the config it is adopted again."""
+    if (run := record.run) and (run.ticket or run.started_at):  # or it would keep its slot for ever
+        outcome = run.outcome or ("cancelled" if run.started_at else "")
+        record = replace(record, run=replace(run, ticket=None, started_at=None, outcome=outcome))
     return replace(record, fired_through=None) if record.fired_through else record
 
 
@@ -84,14 +88,15 @@ def fire_schedule(case: Case) -> Case:
     return _close(case, firing, "missed", "the machine or the controller was down, and catch_up is off")
 
 
-def fire(case: Case, source: str, at: datetime | None = None) -> Case:
+def fire(case: Case, source: str, at: datetime | None = None, *, over_budget: bool = False) -> Case:
     record, policy = case.record, case.harness.on_overlap
     waiting = record.queued or (record.run if record.run and record.run.started_at is None else None)
     if source not in (SCHEDULE, MANUAL) and waiting and not waiting.resumes:
         return case  # the run that has yet to start will see this change too
     case, firing = _new(case, source, at or case.now)
+    firing = replace(firing, over_budget=over_budget)
     if holds := blocking(case, firing):
-        return _close(case, firing, "skipped", f"it is {reasons(holds)}")
+        return _close(_note_skip(case, firing, holds), firing, "skipped", f"it is {reasons(holds)}")
     if record.run is None:
         return case.change(run=firing)
     if policy == "skip" or (policy == "queue" and record.queued):
@@ -111,7 +116,22 @@ def fire(case: Case, source: str, at: datetime | None = None) -> Case:
 def blocking(case: Case, firing: Firing) -> tuple[Hold, ...]:
     """The wait for a retry is that run's own: a new firing meets it as it would a run in flight."""
     passes = {HoldKind.HOURS: firing.source == MANUAL, HoldKind.RETRY: firing != case.record.run}
-    return tuple(hold for hold in all_holds(case) if not passes.get(hold.kind))
+    others = (hold for hold in all_holds(case) if not (hold.kind.is_budget or passes.get(hold.kind)))
+    return (*others, *(() if budgets.has_leave(case, firing) or budgets.overdraft_of(case) else budgets.holds(case)))
+
+
+def _note_skip(case: Case, firing: Firing, holds: tuple[Hold, ...]) -> Case:
+    owed = case.harness.catch_up and firing.source != MANUAL and all(hold.kind.is_budget for hold in holds)
+    return case.change(skipped_for_budget=firing.source) if owed else case
+
+
+def catch_up(case: Case) -> Case:
+    """One run stands for all the firings that a budget skipped."""
+    source = case.record.skipped_for_budget
+    if source is None or case.record.run or all_holds(case):
+        return case
+    case = case.change(skipped_for_budget=None)
+    return fire(case, source) if case.harness.catch_up and case.record.enabled else case
 
 
 def line_up(case: Case) -> Case:
@@ -120,13 +140,13 @@ def line_up(case: Case) -> Case:
     if run and run.started_at:
         if case.record.launch or abs(case.now - run.started_at) < LOST_AFTER:
             return case
-        paused = case.record.is_paused and case.record.owes_resume and not run.outcome
+        paused = case.record.is_put_off and not run.outcome
         case = finish(case, "paused" if paused else run.outcome or "failed", detail="the machine or systemd went down")
     while run := case.record.run:
         if run.outcome:
             case = finish(case, run.outcome)
         elif not case.record.goes_on_with(run) and (holds := blocking(case, run)):
-            case = finish(case, "skipped", detail=f"it is {reasons(holds)}")
+            case = finish(_note_skip(case, run, holds), "skipped", detail=f"it is {reasons(holds)}")
         elif not case.record.goes_on_with(run) and case.name in case.facts.masked:
             case = finish(case, "skipped", detail="its unit is masked")
         elif is_out_of_time(case):
@@ -154,9 +174,13 @@ def is_out_of_time(case: Case) -> bool:
     return end is not None and case.now >= end
 
 
-def may_start(case: Case) -> bool:
+def take_turn(case: Case) -> tuple[Case, bool]:
+    """With whether its run may start now."""
     run = case.record.run
-    return run is not None and run.started_at is None and not case.record.failed and not blocking(case, run)
+    ready = run is not None and run.started_at is None and not case.record.failed and not blocking(case, run)
+    ready = ready and case.name not in case.facts.masked
+    case = slots.line_up(case, ready=ready)
+    return case, ready and not slots.must_wait(case)
 
 
 def begin(case: Case) -> Case:
@@ -168,6 +192,7 @@ def begin(case: Case) -> Case:
         if run.resumes
         else f"fired by {'the operator' if run.source == MANUAL else run.source}"
     )
+    case = case if run.resumes else case.change(skipped_for_budget=None)
     case = case.change(
         run=replace(run, started_at=case.now), problem=case.record.problem if run.retrying_since else "", holds_told=""
     )
@@ -178,6 +203,7 @@ def begin(case: Case) -> Case:
 
 def cancel(case: Case, detail: str) -> Case:
     """What waits is over now; a run in flight is marked, and the stop hook finishes it."""
+    case = case.change(skipped_for_budget=None)
     if queued := case.record.queued:
         case = _close(case.change(queued=None), queued, "cancelled", detail)
     run = case.record.run
@@ -191,12 +217,18 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
     if record.run is None:
         return case
     session = record.conversation.session if record.conversation and record.run.started_at else None
-    case = restarts.forget_crashes(case).change(run=record.queued, queued=None, closing_since=None)
+    following = record.queued
+    if following and record.run.started_at is None:
+        following = replace(following, ticket=record.run.ticket)  # or a run that is often replaced would never start
+    case = restarts.forget_crashes(case).change(run=following, queued=None, closing_since=None)
     if outcome != "paused":
         case = turns.abandon(case)
     else:
         case, rest = _new(case, record.run.source, case.now)
-        case = case.change(run=replace(rest, resumes=record.run.id), queued=record.queued)
+        case = case.change(
+            run=replace(rest, resumes=record.run.id, over_budget=budgets.has_leave(case, record.run)),
+            queued=record.queued,
+        )
     case, run = denials.note(case, replace(record.run, exit_code=exit_code, session=session))
     return _close(case, run, outcome, detail or run.detail)
 
@@ -220,7 +252,7 @@ def is_on_record(case: Case, launched_at: datetime | None) -> bool:
 
 
 def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
-    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now))
+    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now, ticket=None))
     return case.change(history=history[-max(1, case.harness.keep_runs) :])
 
 

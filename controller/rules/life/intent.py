@@ -11,6 +11,7 @@ from ...model.records import Closure
 from ...model.turns import Ending
 from ..case import Case
 from ..holding.holds import all_holds, reasons
+from ..spending import budgets
 from ..work import task_commands
 from . import clocks, failed_turns, firings, restarts, turns
 
@@ -29,14 +30,18 @@ AN_EDIT = Actor("an edit to the config", "an edit to the config")
 THE_BRAKE = Actor("the brake", "brake")
 
 
-def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = True) -> Case:
+def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = True, over_budget: bool = False) -> Case:
     """An operator's start. Out of hours it makes a lease, or replaces the one there is."""
+    if over_budget:
+        _refuse_overdraft(case, may_loosen)
+        for_one_run = length is None and case.harness.one_shot and not case.harness.fired
+        case = budgets.allow_overdraft(case, None if for_one_run else after(case.now, length or DEFAULT_LEASE))
     holds = all_holds(case)
     for hold in holds:
         if not hold.kind.lifted_by_start and not (hold.spares_run and case.phase is Phase.RUNNING):
             raise Refusal(f"{case.name} is {hold.reason}", hint=hold.way_out)
     _refuse_if_masked(case)
-    if length is not None and case.in_hours:
+    if length is not None and case.in_hours and not over_budget:
         why = "is inside its operating hours" if case.harness.operating_hours else "has no operating hours"
         raise Refusal(f"no lease applies: {case.name} {why}", hint="start it without --for")
     if (holds or not case.in_hours) and not may_loosen:
@@ -62,6 +67,11 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     return case.tell("start", message, reason="operator", next=closes)
 
 
+def _refuse_overdraft(case: Case, may_loosen: bool) -> None:
+    if not may_loosen:
+        raise Refusal(f"a harness may not let {case.name} pass its budgets", hint="ask the operator")
+
+
 def _refuse_if_masked(case: Case) -> None:
     if case.name in case.facts.masked:
         raise Refusal(f"the unit of {case.name} is masked", hint="`harnessgen doctor` prints the command to unmask it")
@@ -80,7 +90,8 @@ def _allow_restart(case: Case) -> Case:
     """Refuses to stop a running harness that the start check would not let back in."""
     _refuse_if_masked(case)
     for hold in all_holds(case):
-        if hold.kind is HoldKind.USAGE or (hold.spares_run and hold.kind not in (HoldKind.HOURS, HoldKind.RETRY)):
+        is_spent = hold.kind in (HoldKind.USAGE, HoldKind.ALLOWANCE, HoldKind.SPENT)
+        if is_spent or (hold.spares_run and hold.kind not in (HoldKind.HOURS, HoldKind.RETRY)):
             raise Refusal(f"{case.name} would not come back: it is {hold.reason}", hint=hold.way_out)
     return case
 
@@ -104,7 +115,7 @@ def stop(case: Case, *, by: Actor = OPERATOR) -> Case:
     if case.record.enabled:
         message = f"Stopped by {by.words}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = case.tell("stop", message, reason=by.reason)
-    case = restarts.forget_crashes(turns.cancel(case)).change(
+    case = restarts.forget_crashes(turns.cancel(case.change(overdraft=None))).change(
         enabled=False, lease_until=None, lease_clock=None, closing_since=None, holds_told="", retry=None, resume=None
     )
     return firings.cancel(task_commands.stopped(case, by.words), f"stopped by {by.words}")
@@ -121,7 +132,7 @@ def hold(case: Case, until: datetime, *, may_loosen: bool = True) -> Case:
     return case.tell("closure", message, reason="operator", next=until)
 
 
-def trigger(case: Case, *, may_loosen: bool = True) -> Case:
+def trigger(case: Case, *, may_loosen: bool = True, over_budget: bool = False) -> Case:
     """An operator's firing, which hours do not gate."""
     if not case.harness.fired and not case.harness.one_shot:
         hint = f"`harnessgen start {shlex.quote(case.name)}` runs it"
@@ -129,12 +140,15 @@ def trigger(case: Case, *, may_loosen: bool = True) -> Case:
     if not may_loosen and not (case.in_hours or case.lease_until):
         raise Refusal(f"a harness may not fire {case.name} outside its hours", hint="ask the operator")
     _refuse_if_masked(case)
+    if over_budget:
+        _refuse_overdraft(case, may_loosen)
     if case.harness.fired:
-        return firings.fire(case, firings.MANUAL)
-    holds = tuple(hold for hold in all_holds(case) if hold.kind is not HoldKind.HOURS)
+        return firings.fire(case, firings.MANUAL, over_budget=over_budget)
+    binding = (hold for hold in all_holds(case) if not (over_budget and hold.kind.is_budget))
+    holds = tuple(hold for hold in binding if hold.kind is not HoldKind.HOURS)
     if holds or case.phase is not Phase.DOWN:
         return firings.note_run(case, "skipped", None, detail=f"it is {reasons(holds) or 'still running'}")
-    return start(case.change(enabled=True))  # for its own prompt, even with tasks waiting
+    return start(case.change(enabled=True), over_budget=over_budget)  # for its own prompt, even with tasks waiting
 
 
 def enable(case: Case, by: str, *, forgives: bool = False) -> Case:

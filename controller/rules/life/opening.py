@@ -25,6 +25,7 @@ class Opening:
     check: bool = False  # a one-shot's task has one, to be run when the agent has exited
     then_task: bool = False  # a firing that finishes the last one's work has its own to do as well
     why_new: str = ""  # completes "the last conversation", if that was wanted and cannot be reopened
+    dollars_left: float | None = None  # for a one-shot whose agent keeps a budget itself
 
 
 def choose(case: Case, launching: Launching) -> Opening:

@@ -8,7 +8,8 @@ from ...model.facts import Facts
 from ...model.phases import Phase
 from ...model.records import Record
 from ..case import Case
-from ..holding import budgets, wind_down
+from ..holding import wind_down
+from ..spending import budgets, pacing, tallies
 from ..usage import accounts, pauses, resumes
 from ..work import following
 from . import activity, clocks, ends, failed_turns, firings, intent, opening, renames, restarts, turns
@@ -79,7 +80,7 @@ def open_case(harness: Harness, facts: Facts, now: datetime) -> Case:
         case = case.tell("conversation", f"Its conversation is {session}.", reason="new", HARNESS_SESSION=session)
     if case.record.conversation and case.record.began_with is None:
         case = case.change(began_with=opening.checksum(harness.first_prompt))
-    return budgets.review(firings.adopt(case))
+    return pacing.review(budgets.review(tallies.review(firings.adopt(case))))
 
 
 def _end_lease(case: Case) -> Case:

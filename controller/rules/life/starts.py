@@ -8,8 +8,9 @@ from ...model.readings import Usage
 from ...model.run_events import Cause, Launching
 from ..case import Case
 from ..decision import Decision
-from ..holding import budgets, closing
+from ..holding import closing
 from ..holding.holds import holds_on, reasons, returns_at
+from ..spending import budgets, pacing, run_caps
 from ..usage import pauses, resumes
 from ..work import launches
 from . import firings, intent, opening, turns
@@ -39,7 +40,8 @@ def _admit_firing(case: Case, cause: Cause) -> tuple[Case, bool]:
     case = firings.line_up(case)
     if cause in (Cause.OPERATOR, Cause.RESTART) and case.record.run is None:
         case = firings.fire(case, firings.MANUAL)
-    return (firings.begin(case), True) if firings.may_start(case) else (case, False)
+    case, may_start = firings.take_turn(case)
+    return (firings.begin(case), True) if may_start else (case, False)
 
 
 def _admit(case: Case, cause: Cause) -> tuple[Case, bool]:
@@ -70,11 +72,12 @@ def launch(case: Case, launching: Launching) -> Decision:
     """Only now is it known whose account the run will spend, and that account may be past its threshold."""
     mode = launching.permission_mode or case.record.permission_mode
     case = case.change(account=launching.account, locations=dict(launching.locations), permission_mode=mode)
-    decision = check_launch(pauses.review(case))
+    decision = check_launch(pacing.review(pauses.review(case)))
     if decision.action != "start" or launches.must_stand_down(decision.case, launching):
         return replace(decision, action="leave")
     case, chosen = launches.choose(decision.case, launching)
-    return replace(decision, case=_open(case, chosen, launching), opening=chosen)
+    chosen = replace(chosen, dollars_left=run_caps.dollars_left(case))
+    return replace(decision, case=_open(run_caps.at_launch(case), chosen, launching), opening=chosen)
 
 
 def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:

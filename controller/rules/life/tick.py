@@ -10,6 +10,7 @@ from ..case import Case
 from ..decision import Decision
 from ..holding import closing
 from ..holding.holds import all_holds, holds_on
+from ..spending import notices, run_caps
 from ..work import handing_over, one_shots, queue
 from . import activity, failed_turns, firings, stalls, turns
 
@@ -19,12 +20,14 @@ def tick(case: Case) -> Decision:
     if case.harness.fired:
         case = _keep_watchers(firings.fire_schedule(case))
     holds = holds_on(case)
-    case = stalls.review(case, holds)
+    case = notices.review(stalls.review(case, holds))
     if case.phase in (Phase.QUEUED, Phase.STOPPING, Phase.CLEANING_UP):
         # The unit's hook is about to report who is behind this, and asks these same rules.
         return Decision(case, holds, "leave")
     if case.record.failed or stalls.is_restarting(case):
         return Decision(case, holds, "stop" if case.phase is Phase.RUNNING else "leave")
+    if case.phase is Phase.RUNNING and run_caps.reached(case):
+        return Decision(case.change(stopping=case.record.stopping or Ending.SPENT), holds, "stop")
     if case.harness.fired:
         return _decide_fired(case, holds)
     if not case.record.enabled:
@@ -39,8 +42,8 @@ def _keep_watchers(case: Case) -> Case:
 def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
     run = case.record.run
     if case.phase is Phase.DOWN:
-        case = _fire_for_a_task(firings.line_up(case)).change(holds_told="", closing_since=None)
-        startable = firings.may_start(case) and case.name not in case.facts.masked
+        case = _fire_for_a_task(firings.catch_up(firings.line_up(case)))
+        case, startable = firings.take_turn(case.change(holds_told="", closing_since=None))
         return Decision(case, holds, "start" if startable else "leave")
     if run and not run.outcome and firings.is_out_of_time(case):
         return Decision(case.change(run=replace(run, outcome="timed_out")), holds, "stop")

@@ -44,6 +44,8 @@ TABLE = {
     Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
     Ending.STALL:      Row(RESUME, RESUME, RESUME, "a restart, as it was stuck in one step or kept repeating it"),
     Ending.WIND_DOWN:  Row(RESUME, RESUME, RESUME, "a wind-down, when its time was nearly up"),
+    Ending.ALLOWANCE:  Row(RESUME, RESUME, RESUME, "a pause for its budget"),
+    Ending.SPENT:      Row(RESUME, RESUME, USUAL,  "a stop, when its budget was spent"),
     Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
     Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
     Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "an error from the model's API"),
@@ -52,7 +54,15 @@ TABLE = {
 # fmt: on
 
 # After these a turn goes on in its own conversation even with resume = false.
-INTERRUPTIONS = (Ending.PAUSE, Ending.BRAKE, Ending.STALL, Ending.API_ERROR, Ending.SIGNED_OUT)
+INTERRUPTIONS = (
+    Ending.PAUSE,
+    Ending.ALLOWANCE,
+    Ending.SPENT,
+    Ending.BRAKE,
+    Ending.STALL,
+    Ending.API_ERROR,
+    Ending.SIGNED_OUT,
+)
 
 
 def begin_run(case: Case, launching: Launching, *, prompted: bool, resumed: bool, before: Usage) -> Case:
@@ -170,7 +180,7 @@ def _judge(case: Case, launch: Launch, ending: Ending) -> LastTurn | None:
     if record.owes_resume or _still_ends_in_its_error(case):
         return last  # the limit or an error had stopped the turn before the run ended
     if not _was_in_turn(case, launch, ending) or (one_shot and ending is Ending.CRASH):
-        if record.pause and not one_shot and not (last and last.cut):
+        if (record.pause or ending is Ending.ALLOWANCE) and not one_shot and not (last and last.cut):
             return LastTurn(ending=Ending.PAUSE, next_start=REOPEN, cut=False)
         left = case.run_facts.left if case.run_facts else None
         return None if one_shot or (left and left.last_event and not rejections(case)) else last

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.moments import roughly
 from ...model.config import Limits
 from ...model.facts import LONG_AGO, Facts
 from ...model.readings import SEVEN_DAY, WINDOW_NAMES, Reading, Usage
 from ...model.records import Account, Dismissal
+from ..spending import week
 
 # No window is longer, so a reset beyond it is nonsense, and a reading older than it is void.
 LONGEST_WINDOW = timedelta(days=8)
@@ -17,14 +19,22 @@ LONGEST_WINDOW = timedelta(days=8)
 def with_new_readings(facts: Facts, now: datetime) -> Facts:
     """The facts, with all that they say of usage taken into the state."""
     news: defaultdict[str, list[Usage]] = defaultdict(list)
-    for account, usage in facts.accounts.items():
-        news[account].append(usage)
+    for folder, usage in facts.accounts.items():
+        news[folder].append(usage)
     for name, run_facts in facts.runs.items():
         if (record := facts.state.harnesses.get(name)) and record.account:
             news[record.account] += [Usage(readings=run_facts.report.readings), run_facts.session]
     known = facts.state.accounts
-    accounts = {folder: _merged(known.get(folder, Account()), news[folder], now) for folder in (*known, *list(news))}
-    accounts = {folder: account for folder, account in accounts.items() if account != Account()}
+    accounts = {}
+    for folder in (*known, *list(news)):
+        before = known.get(folder, Account())
+        account = _merged(before, news[folder], now)
+        # After a top-up, the figure starts again lower within the same week.
+        top_ups = [each for each in account.dismissals if each.window == SEVEN_DAY and not each.waived]
+        marks = [mark for mark in before.week if not any(mark.at <= each.through for each in top_ups)]
+        readings = (each for usage in news[folder] for each in usage.readings if not _is_dismissed(each, top_ups))
+        if (account := replace(account, week=week.with_readings(marks, readings, facts.calendar, now))) != Account():
+            accounts[folder] = account
     return facts if accounts == known else replace(facts, state=replace(facts.state, accounts=accounts))
 
 
@@ -126,6 +136,15 @@ def describe(reading: Reading) -> str:
     return (
         f"the {window} usage limit is {'at least ' if reading.lower_bound else ''}{round(reading.percent, 1):g}% used"
     )
+
+
+def age(reading: Reading, now: datetime) -> str:
+    """Since the figure was first seen."""
+    return f"{roughly(now - reading.observed_at)} old" if reading.observed_at else "age unknown"
+
+
+def with_age(reading: Reading, now: datetime) -> str:
+    return f"{brief(reading)} ({age(reading, now)})"
 
 
 def brief(reading: Reading) -> str:

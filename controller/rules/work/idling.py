@@ -8,7 +8,6 @@ from typing import Any
 from ...model.events import Priority
 from ...model.work import ErrandReport, Topic
 from ..case import Case
-from ..holding import budgets
 from ..life import stalls
 from . import errands, messages, queue
 
@@ -28,7 +27,7 @@ def review(case: Case) -> Case:
         message = "The agent says that its work is done" + (f": {done.summary}" if done.summary else ".")
         case = _change(case, done=True, done_heard=done.at, stalled="")
         case = case.tell("done", message, reason="the agent said so", notify=True)
-    if idling.sent and idling.day != budgets.day_of(case.now, case.facts.zone):
+    if idling.sent and idling.day != case.today.name:
         case = _change(case, sent=0, spent=False)
     if idling.stalled and case.harness.idle_prompt is None:
         case = wake(case)
@@ -55,7 +54,7 @@ def next_look(case: Case) -> datetime | None:
     """When a rest that ends by itself does."""
     idling = case.record.work.idling
     if idling.sent >= case.harness.max_idle_prompts:
-        return budgets.midnight(case.now, case.facts.zone, 1)
+        return case.today.ends
     recent = idling.done_when_at and abs(case.now - idling.done_when_at) < ASK_AGAIN_AFTER
     return idling.done_when_at + ASK_AGAIN_AFTER if idling.done_when_at and recent else None
 
@@ -100,7 +99,7 @@ def after_survey(case: Case, report: ErrandReport) -> Case:
 def count(case: Case, workdir: str) -> Case:
     """Before it is handed over, so that a prompt that is never seen to arrive is bounded too."""
     sent = case.record.work.idling.sent + 1
-    case = _change(case, day=budgets.day_of(case.now, case.facts.zone), sent=sent, workdir=workdir)
+    case = _change(case, day=case.today.name, sent=sent, workdir=workdir)
     return case.tell("idle-prompt", f"Sending idle prompt {sent} of today.", reason="idle")
 
 

@@ -38,7 +38,7 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
         for variable in agent.key_variables if agent and harness.limits.mode != "off" else ():
             if values.get(variable):
                 detail = f"its env_file sets {variable}, so billing may be metered, with no usage limit to pause before"
-                yield Finding("metered-billing", "warning", name, detail, "remove that line, or set daily_tokens")
+                yield Finding("metered-billing", "warning", name, detail, "remove that line, or set daily_cost_usd")
         for suspect in environment.suspect:
             yield Finding("env-file-suspect", "warning", name, str(suspect), "edit that line")
     tree = worktrees.of(paths, harness)

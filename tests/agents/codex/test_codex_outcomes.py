@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from agent_fixtures import LONG_AGO, ONE, THREE, TWO, Stage, append, fresh, sample
+from agent_fixtures import LONG_AGO, ONE, THREE, TWO, Stage, append, fresh, sample, tokens
 
 from harnessgen.controller.agents.codex.rollout import read_thread
 from harnessgen.controller.agents.registry import AGENTS
@@ -93,7 +93,7 @@ def test_whose_wall(stage, records, expected):
 
 def test_a_thread_goes_on_in_the_file_of_its_last_rewind(stage):
     append(rollout(stage), fresh([*TURN, failed("unauthorized")]))
-    spent, cursor = CODEX.tokens(stage.place, ONE, LONG_AGO, "")
+    spent, cursor = tokens(CODEX, stage.place, LONG_AGO, "")
     append(rollout(stage, f"{ONE}_{TWO}", day=27), [TURN[0], failed("server_overloaded")])
     newest = rollout(stage, f"{ONE}_{THREE}", day=26)  # by a clock that was set back
     [pid] = stage.start({"writes": [newest]})
@@ -101,7 +101,7 @@ def test_a_thread_goes_on_in_the_file_of_its_last_rewind(stage):
     seen = CODEX.observe(stage.run(pid))
     assert (seen.turn.activity, seen.session, CODEX.session_status(ONE, stage.place)) == ("working", ONE, "in-use")
     assert CODEX.session_usage(stage.place, ONE).failure is None
-    assert CODEX.tokens(stage.place, ONE, LONG_AGO, cursor)[0] == 2 * spent > 0
+    assert tokens(CODEX, stage.place, LONG_AGO, cursor)[0] == 2 * spent > 0
     assert CODEX.session_status(THREE, stage.place) == "missing"
 
 

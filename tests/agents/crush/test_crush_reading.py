@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agent_fixtures import LONG_AGO, ONE, SAMPLES, Stage, sample
+from agent_fixtures import LONG_AGO, ONE, SAMPLES, Stage, sample, since
 
 from harnessgen.controller.agents.crush.database import read_sessions
 from harnessgen.controller.agents.registry import AGENTS
@@ -231,12 +231,15 @@ def test_a_long_conversation_is_told_whole_but_for_junk_summaries_and_a_reply_th
     assert told(stage, ROWS[0]["session_id"]) == []
 
 
-def test_its_cost_is_known_only_of_a_priced_conversation_that_began_in_the_period(stage, database):
+def test_its_cost_is_the_rise_of_a_priced_conversation_since_it_began_or_was_last_seen(stage, database):
     session, began = ROWS[0]["session_id"], datetime(2027, 1, 4, tzinfo=UTC)
     insert(database, ROWS[:1])
-    found = []
-    for cost, since in ((0, began), (1.5, began), (1.5, began + timedelta(hours=1))):
+
+    def cost(total, days_later, cursor=""):
         with closing(sqlite3.connect(database)) as connection, connection:
-            connection.execute("UPDATE sessions SET cost = ?, created_at = ?", [cost, int(began.timestamp())])
-        found.append(CRUSH.cost(stage.place, session, since, ()))
-    assert found == [None, 1.5, None]
+            connection.execute("UPDATE sessions SET cost = ?, created_at = ?", [total, int(began.timestamp())])
+        return CRUSH.cost(stage.place, session, since(began + timedelta(days=days_later)), cursor, ())
+
+    assert [cost(0, 0)[0], cost(1.5, 0)[0], cost(1.5, 1)[0]] == [None, 1.5, None]
+    dollars, cursor = cost(2, 1, cost(1.5, 0)[1])
+    assert [dollars, cost(3, 1, cursor)[0], cost(3, 1, cost(2.5, 1)[1])[0]] == [0.5, 1.5, 0.5]

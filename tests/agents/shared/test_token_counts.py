@@ -2,11 +2,13 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agent_fixtures import LONG_AGO, ONE, TWO, sample
+from agent_fixtures import LONG_AGO, ONE, TWO, sample, since, tokens
 from test_usage_readings import CLAUDE, CODEX, rollout, transcript
 
 from harnessgen.controller.agents.shared import token_count
+from harnessgen.controller.model.days import Day
 from harnessgen.controller.model.places import Place
+from harnessgen.controller.model.spending import Tokens
 
 MIDNIGHT = datetime(2021, 1, 4, tzinfo=UTC)
 
@@ -45,24 +47,24 @@ def test_claude_code_counts_the_same_at_once_or_as_the_bytes_arrive(place, recor
     data = "".join(json.dumps(record) + "\n" for record in records).encode()
     for end in range(50, len(data) + 50, 50):
         file.write_bytes(data[:end])
-        total, cursor = CLAUDE.tokens(place, ONE, MIDNIGHT, cursor)
-    assert total == CLAUDE.tokens(place, ONE, MIDNIGHT, "")[0] == expected
+        total, cursor = tokens(CLAUDE, place, MIDNIGHT, cursor)
+    assert total == tokens(CLAUDE, place, MIDNIGHT, "")[0] == expected
 
 
 def test_captured_records(place):
     transcript(place, sample("claude/transcript-print-turn.jsonl"))
     rollout(place, sample("codex/rollout-tui-turn.jsonl"))
     # Each is two requests, of 10 tokens in and 5 out.
-    assert CLAUDE.tokens(place, ONE, LONG_AGO, "")[0] == CODEX.tokens(place, ONE, LONG_AGO, "")[0] == 30
+    assert tokens(CLAUDE, place, LONG_AGO, "")[0] == tokens(CODEX, place, LONG_AGO, "")[0] == 30
 
 
 def test_subagents_count_even_once_their_files_are_gone(place):
     transcript(place, [answer("a", output_tokens=1)])
     transcript(place, [answer("c", output_tokens=300)], TWO)
     subagent = transcript(place, [answer("b", output_tokens=20)], f"{ONE}/subagents/agent-a")
-    _, cursor = CLAUDE.tokens(place, ONE, MIDNIGHT, "")
+    _, cursor = tokens(CLAUDE, place, MIDNIGHT, "")
     subagent.unlink()
-    assert CLAUDE.tokens(place, ONE, MIDNIGHT, cursor)[0] == 21
+    assert tokens(CLAUDE, place, MIDNIGHT, cursor)[0] == 21
 
 
 def test_codex_counts_a_repeated_record_once_and_a_subagents_copy_never(place):
@@ -72,23 +74,21 @@ def test_codex_counts_a_repeated_record_once_and_a_subagents_copy_never(place):
     own = {**sample("codex/rollout-tui-limit.jsonl")[-2], "ordinal": 100}
     rollout(place, [*records, last])
     rollout(place, [{"type": "session_meta", "payload": meta}, *records[1:], own], TWO)
-    assert CODEX.tokens(place, ONE, LONG_AGO, "")[0] == 45
+    assert tokens(CODEX, place, LONG_AGO, "")[0] == 45
 
 
 def test_a_cursor_that_is_damaged_or_from_another_day_starts_afresh(place):
     transcript(place, [answer("a", output_tokens=1), answer("b", 86400, output_tokens=20)])
-    total, cursor = CLAUDE.tokens(place, ONE, MIDNIGHT, "")
-    assert CLAUDE.tokens(place, ONE, MIDNIGHT + timedelta(days=1), cursor)[0] == 20
-    assert {total, *(CLAUDE.tokens(place, ONE, MIDNIGHT, each)[0] for each in (cursor[:-3], "[]", "{}", "null"))} == {
-        21
-    }
+    total, cursor = tokens(CLAUDE, place, MIDNIGHT, "")
+    assert tokens(CLAUDE, place, MIDNIGHT + timedelta(days=1), cursor)[0] == 20
+    assert {total, *(tokens(CLAUDE, place, MIDNIGHT, each)[0] for each in (cursor[:-3], "[]", "{}", "null"))} == {21}
 
 
 def test_a_file_that_shrank_is_counted_again(place):
     file = transcript(place, [answer(name, output_tokens=1) for name in "abc"])
-    _, cursor = CLAUDE.tokens(place, ONE, MIDNIGHT, "")
+    _, cursor = tokens(CLAUDE, place, MIDNIGHT, "")
     file.write_text(json.dumps(answer("d", output_tokens=20)) + "\n")
-    assert CLAUDE.tokens(place, ONE, MIDNIGHT, cursor)[0] == 20
+    assert tokens(CLAUDE, place, MIDNIGHT, cursor)[0] == 20
 
 
 def test_a_long_past_is_skipped_and_nothing_is_read_twice(place, monkeypatch):
@@ -97,15 +97,48 @@ def test_a_long_past_is_skipped_and_nothing_is_read_twice(place, monkeypatch):
 
     def spending(record):
         seen.append(record)
-        return record["message"]["id"], 1
+        return token_count.Spent(record["message"]["id"], "m", Tokens(1))
 
-    total, cursor = token_count.count({file: spending}, b"usage", ONE, MIDNIGHT, "")
-    assert total == 100 < len(seen) < 130
+    total, cursor = token_count.count({file: spending}, b"usage", ONE, since(MIDNIGHT), "")
+    assert total == {"m": Tokens(100)} and 100 < len(seen) < 130
     seen.clear()
-    assert (token_count.count({file: spending}, b"usage", ONE, MIDNIGHT, cursor)[0], seen) == (100, [])
+    assert (token_count.count({file: spending}, b"usage", ONE, since(MIDNIGHT), cursor)[0], seen) == (total, [])
 
 
 def test_an_overlong_line_hides_nothing_after_it(place, monkeypatch):
     monkeypatch.setattr(token_count, "LONGEST_LINE", 300)
     transcript(place, [{"type": "user", "text": "x" * 2000}, answer("a", output_tokens=5)])
-    assert CLAUDE.tokens(place, ONE, MIDNIGHT, "")[0] == 5
+    assert tokens(CLAUDE, place, MIDNIGHT, "")[0] == 5
+
+
+def test_claude_code_s_counters_are_kept_apart_by_model_and_a_day_ends(place):
+    usage = {"input_tokens": 1, "output_tokens": 2, "cache_creation_input_tokens": 3, "cache_read_input_tokens": 4}
+    small = answer("b", **usage)
+    small["message"]["model"] = "small"
+    transcript(place, [answer("a", **usage), answer("c", 59, **usage), answer("d", 60, **usage)])
+    transcript(place, [small], f"{ONE}/subagents/agent-a")
+    by_model, _ = CLAUDE.tokens(place, ONE, Day("", MIDNIGHT, MIDNIGHT + timedelta(minutes=1)), "")
+    assert by_model == {"m": Tokens(2, 4, 6, 8), "small": Tokens(1, 2, 3, 4)}
+
+
+def test_codex_s_tokens_are_of_the_model_that_their_turn_named_however_long_ago(place, monkeypatch):
+    def record(second, kind, **payload):
+        return {"timestamp": (MIDNIGHT + timedelta(seconds=second)).isoformat(), "type": kind, "payload": payload}
+
+    def counted(second):
+        last = {"input_tokens": 100, "cached_input_tokens": 60, "cache_write_input_tokens": 30, "output_tokens": 5}
+        info = {"total_token_usage": {"total_tokens": 10_000 + second}, "last_token_usage": last}
+        return record(second, "event_msg", type="token_count", info=info)
+
+    monkeypatch.setattr(token_count, "OVERLAP", 1000)
+    earlier = [record(-200, "turn_context", model="big"), *map(counted, range(-100, 2))]
+    rollout(place, [*earlier, record(2, "turn_context", model="small"), counted(3)])
+    by_model, _ = CODEX.tokens(place, ONE, since(MIDNIGHT), "")
+    assert by_model == {"big": Tokens(20, 10, 60, 120), "small": Tokens(10, 5, 30, 60)}
+
+
+def test_the_first_release_s_cursor_starts_afresh(place):
+    transcript(place, [answer("a", output_tokens=7)])
+    subject = json.loads(tokens(CLAUDE, place, MIDNIGHT)[1])["subject"]
+    released = json.dumps({"subject": subject, "files": {"x": {"offset": 9, "tokens": 7, "messages": {"y": 7}}}})
+    assert tokens(CLAUDE, place, MIDNIGHT, released)[0] == 7

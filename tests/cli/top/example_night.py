@@ -94,8 +94,8 @@ class Night:
 
     def spend(self, account, five_hour, weekly, *, resets):
         readings = (
-            Reading(window=FIVE_HOUR, percent=five_hour, resets_at=resets),
-            Reading(window=SEVEN_DAY, percent=weekly, resets_at=at("09:00") + timedelta(days=4)),
+            Reading(window=FIVE_HOUR, percent=five_hour, resets_at=resets, observed_at=self.now),
+            Reading(window=SEVEN_DAY, percent=weekly, resets_at=at("09:00") + timedelta(days=4), observed_at=self.now),
         )
         self.facts = replace(self.facts, accounts=self.facts.accounts | {account: Usage(readings=readings)})
 

@@ -82,7 +82,7 @@ def test_everything_fits_80_by_24():
             r"backend +running +closes Wed 02:00 UTC +working 4\dm: Bash npm test",
             r"triage +armed +runs Wed 03:00 UTC",
             r"Mo······██ Tu▒·····█▼ We.* Su········",
-            r"~/.claude +5-hour █+░+ +41% → Tue 23:00 +weekly █+░+ +63% → Sat 09:00",
+            r"~/.claude +5-hour █+░+ +41% → 23:00 +3h +weekly █+░+ +63% → Sat 09:00 +3h *\n Runs out Thu 23:23",
             r"~/.codex +5-hour █+ +98%",
             r"\A.*\n.*Needs you: 2.*\n docs: .*Bash: git push origin docs *\n backend, ask 2 \(blocking\): Drop the",
             r"Bash\(npm test\) *\n.*212 passing.*\n.*Usage",

@@ -1,0 +1,79 @@
+"""Reads [budget], and says which of a harness's caps cannot be kept.
+
+Configs loaded while all of these were ignored, so nothing here is an error.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..model.agent_traits import KnownAgents
+from ..model.config import Budget, Harness
+from ..model.spending import Price
+from .document import Table
+from .inactive_keys import find_inactive
+from .keys import BUDGET_KEYS, HARNESS_KEYS, PRICE_KEYS, Key
+from .kinds import wrong_type
+
+RUN_CAPS = ("max_cost_usd", "max_tokens")
+CAP_KEYS = ("daily_cost_usd", *RUN_CAPS)
+UNENFORCED = "so it is not enforced"
+MOST_PRICES = 1000
+
+
+def without_bad_caps(table: Table) -> Table:
+    return table.without_bad_values({key: HARNESS_KEYS[key] for key in CAP_KEYS}, UNENFORCED)
+
+
+def read_budget(root: Table) -> Budget:
+    table = _child(root, "budget")
+    prices = _child(table, "prices")
+    if len(prices.values) > MOST_PRICES:
+        table.warn("prices", f"ignored, as it has over {MOST_PRICES} models")
+        prices = replace(prices, values={})
+    found = {model: price for model in prices.values if (price := _read_price(prices, model))}
+    return Budget(**_read(table, BUDGET_KEYS, UNENFORCED, tables=["prices"]), prices=found)
+
+
+def _read_price(prices: Table, model: str) -> Price | None:
+    table = _child(prices, model)
+    fields = _read(table, PRICE_KEYS, "so this model has no price")
+    if any(isinstance(value, dict) for value in table.values.values()):
+        return None
+    if missing := [key for key in ("input_per_mtok", "output_per_mtok") if key not in table]:
+        prices.warn(model, f"has no {' or '.join(missing)}, so this model has no price")
+    return Price(**fields) if not missing and len(fields) == len(table.values) else None
+
+
+def _child(parent: Table, key: str) -> Table:
+    if not isinstance(value := parent.values.get(key, {}), dict):
+        parent.warn(key, f"{wrong_type(value, 'a table').problem}, {UNENFORCED}")
+        parent = replace(parent, values={})
+    return parent.child(key)
+
+
+def _read(table: Table, keys: Mapping[str, Key], outcome: str, *, tables: Collection[str] = ()) -> dict[str, Any]:
+    for name, value in table.values.items():
+        if inactive := find_inactive("budget", name):
+            table.warn(name, inactive.problem, inactive.hint)
+        elif name not in keys and name not in tables:
+            dotted = isinstance(value, dict) and not tables
+            hint = 'a name with a dot needs quotes, as in [budget.prices."gpt-5.1"]' if dotted else ""
+            table.warn(name, f"unknown key, {outcome}", hint or table.guess(name, [*keys, *tables]))
+    known = replace(table, values={name: value for name, value in table.values.items() if name in keys})
+    return known.without_bad_values(keys, outcome).read("budget", keys)
+
+
+def warn_of_unkept_caps(table: Table, harness: Harness, agents: KnownAgents, budget: Budget) -> None:
+    agent, adapter = agents.get(harness.adapter), harness.adapter
+    for key in filter(table.__contains__, ("daily_tokens", *CAP_KEYS)):
+        in_tokens = key.endswith("tokens")
+        if agent is None or (in_tokens and not agent.counts_tokens):
+            problem = f"is not enforced, as a {adapter} harness records no {'tokens' if in_tokens else 'cost'}"
+            table.warn(key, problem, "use max_runs_per_day")
+        elif key in RUN_CAPS and not harness.one_shot:
+            instead = "daily_tokens" if in_tokens else "daily_cost_usd"
+            table.warn(key, "is not enforced, as it bounds a run of a one-shot", f"use {instead}")
+        elif not (in_tokens or agent.records_cost or budget.prices):
+            problem = f"is not enforced, as a {adapter} harness records tokens and no dollars"
+            table.warn(key, problem, 'give its model\'s prices under [budget.prices."MODEL"]')

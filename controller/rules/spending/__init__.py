@@ -1,0 +1,1 @@
+"""What has been spent, and the budgets, caps and pace that bound it."""

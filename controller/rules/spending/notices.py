@@ -1,0 +1,86 @@
+"""Telling the owner that a budget is spent, or that the week will be. One notification stands for all that share it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...model.events import Priority
+from ...model.holds import Hold
+from ..case import Case
+from ..usage import accounts, pauses
+from . import budgets, pacing, tallies, week
+
+MOST_TOPICS = 8  # each edit of a budget makes a new one
+
+
+def review(case: Case) -> Case:
+    if not case.record.enabled or case.record.failed:
+        return case
+    for hold in () if budgets.may_overdraw(case) else budgets.holds(case):
+        # The last of its runs is as routine as a schedule.
+        if not hold.spares_launch:
+            case = _tell_spent(case, hold)
+    return _tell_forecast(case)
+
+
+def once_a_day(case: Case, topic: str) -> tuple[Case, bool]:
+    """With whether this is the day's first time."""
+    spending = case.record.spending
+    if topic in spending.told:
+        return case, False
+    return case.change(spending=replace(spending, told=(*spending.told[-MOST_TOPICS:], topic))), True
+
+
+def _tell_spent(case: Case, hold: Hold) -> Case:
+    """Once a day, however often an even pace holds it."""
+    case, is_news = once_a_day(case, hold.reason)
+    if not is_news:
+        return case
+    sharers = list(_sharers(case, hold))
+    told = any(hold.reason in tallies.spending_on(each.record, case.today.name).told for each in sharers)
+    back = hold.until and case.first_allowed(hold.until)
+    outlook = f"It may run again {case.say(back)}; " if back else ""
+    return case.tell(
+        "over-budget",
+        f"It is {hold.reason}. {outlook}{hold.way_out}.",
+        reason=hold.reason,
+        next=back,
+        notify=not told,
+        others=[each.name for each in sharers],
+    )
+
+
+def _sharers(case: Case, hold: Hold) -> Iterator[Case]:
+    if budgets.ALL_HARNESSES in hold.reason:
+        return filter(budgets.is_cost_measurable, _others(case))
+    if hold in pacing.holds(case):
+        return (each for each in _others(case) if each.name in case.fellows and each.harness.limits.paces)
+    return iter(())
+
+
+def _others(case: Case) -> Iterator[Case]:
+    for name, record in case.facts.state.harnesses.items():
+        if name != case.name and record.enabled and (harness := case.facts.applied.find(name)):
+            yield Case(harness, record, case.facts, case.now)
+
+
+def _tell_forecast(case: Case) -> Case:
+    """Once for each week of an account. Past a threshold, that has a notification of its own."""
+    limits, account = case.harness.limits, pauses.account_of(case)
+    if limits.mode == "off" or (found := week.forecast(account.week, case.today, case.now)) is None:
+        return case
+    if not found.is_early or found.percent >= accounts.threshold(limits, week.WINDOW):
+        return case
+    records = {**case.facts.state.harnesses, case.name: case.record}.values()
+    told = (each.forecast_told for each in records if each.account == case.record.account)
+    if any(reset and week.is_same_reset(reset, found.resets_at) for reset in told):
+        return case
+    hint = "" if limits.paces else " `weekly_percent_per_day` or `pace` under [limits] would make it last."
+    return case.change(forecast_told=found.resets_at).tell(
+        "week-short",
+        f"The weekly limit is {found.percent:.0f}% used. {week.in_words(found, case.zone)}{hint}",
+        reason="the week runs out early",
+        next=found.runs_out,
+        priority=Priority.WARNING,
+        notify=True,
+        others=case.fellows,
+    )

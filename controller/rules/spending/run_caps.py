@@ -1,0 +1,47 @@
+"""`max_cost_usd` and `max_tokens`, which bound one run of a one-shot."""
+
+import math
+from dataclasses import replace
+
+from ..case import Case
+from ..work import one_shots
+from . import budgets
+
+OUTCOME = "budget_exceeded"
+
+
+def reached(case: Case) -> str:
+    """The cap that its run has reached, in words; empty if none."""
+    harness, spent = case.harness, case.record.run_spending
+    if not harness.one_shot:
+        return ""
+    if harness.max_cost_usd is not None and spent.dollars >= harness.max_cost_usd:
+        return f"it spent ${spent.dollars:,.2f}, with max_cost_usd = {harness.max_cost_usd:.12g}"
+    if harness.max_tokens is not None and spent.tokens >= harness.max_tokens:
+        return f"it used {spent.tokens:,} tokens, with max_tokens = {harness.max_tokens}"
+    return ""
+
+
+def dollars_left(case: Case) -> float | None:
+    """For an agent that can keep a one-shot's budget itself, from one reply to the next and with no controller."""
+    harness = case.harness
+    if not (harness.one_shot and case.agent and case.agent.keeps_a_budget):
+        return None
+    left = [] if budgets.may_overdraw(case) else [each.most - each.spent for each in budgets.dollar_budgets(case)]
+    if harness.max_cost_usd is not None:
+        left.append(harness.max_cost_usd - case.record.run_spending.dollars)
+    # Upwards, so that when the agent has reached it, so has our count.
+    return max(1, math.ceil(round(min(left) * 1e6, 3))) / 1e6 if left else None
+
+
+def at_launch(case: Case) -> Case:
+    left, spent = dollars_left(case), case.record.run_spending
+    task = case.record.work.task if case.harness.one_shot and one_shots.is_for_tasks(case) else None
+    exits_at = left and round(spent.dollars + left, 9)
+    return case.change(run_spending=replace(spent, exits_at=exits_at, task=task.id if task else None))
+
+
+def has_exited_for_it(case: Case) -> bool:
+    """For an agent that has exited with an error."""
+    spent = case.record.run_spending
+    return spent.exits_at is not None and spent.dollars >= spent.exits_at

@@ -1,0 +1,95 @@
+"""Budgets, caps and the pace. The first release loaded any value of these keys, so none is an error."""
+
+import json
+from datetime import time
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.config.project import load_project
+from harnessgen.controller.config.stored import config_from_json, to_json
+from harnessgen.controller.model.config import Budget
+from harnessgen.controller.model.days import DayStart
+from harnessgen.controller.model.spending import Price
+
+JOB = '[harness.a]\nharness = "claude-code"\nprompt = "go"\n'
+TERMINAL = '[harness.a]\nharness = "claude-code"\n'
+PRICE = "input_per_mtok = 1.25\noutput_per_mtok = 10\n"
+WHOLE = f"""
+[limits]
+mode = "warn"
+weekly_percent_per_day = 12
+pace = "even"
+weekly_pause_at_percent = 1
+
+[budget]
+daily_cost_usd = 20
+day_starts = "TZ=Europe/Oslo 6:00"
+max_concurrent = 2
+
+[budget.prices."gpt-5.5"]
+{PRICE}
+[harness.a]
+harness = "codex"
+prompt = "go"
+max_cost_usd = 0.5
+max_tokens = 1000
+daily_cost_usd = 3
+limits = {{ weekly_percent_per_day = "off", pace = "off" }}
+"""
+
+
+def test_every_key_is_read_and_stored(load):
+    loaded = load(WHOLE)
+    config, harness = loaded.config, loaded.config.harnesses["a"]
+    assert loaded.warnings == [] and config.limits.paces and not harness.limits.paces
+    assert (harness.max_cost_usd, harness.max_tokens, harness.daily_cost_usd) == (0.5, 1000, 3)
+    assert config.budget == Budget(
+        daily_cost_usd=20,
+        day_starts=DayStart(time(6), ZoneInfo("Europe/Oslo")),
+        max_concurrent=2,
+        prices={"gpt-5.5": Price(input_per_mtok=1.25, output_per_mtok=10)},
+    )
+    assert config_from_json(json.loads(json.dumps(to_json(config)))) == config
+
+
+WARNINGS = {
+    "dollars in quotes": (JOB + 'max_cost_usd = "$5"', "must be a number, not a string, so it is not enforced"),
+    "no dollars": (JOB + "daily_cost_usd = 0", "must be over 0"),
+    "nan": (JOB + "daily_cost_usd = nan", "must be over 0"),
+    "half a token": (JOB + "max_tokens = 1.5", "whole number"),
+    "a run's cap on a terminal": (TERMINAL + "max_cost_usd = 5", "use daily_cost_usd"),
+    "a program": ('[a]\ncmd = "x"\ndaily_cost_usd = 5', "records no cost"),
+    "Crush's tokens": (JOB.replace("claude-code", "crush") + "auto_accept = true\nmax_tokens = 5", "records no tokens"),
+    "Codex with no prices": (JOB.replace("claude-code", "codex") + "max_cost_usd = 5", "[budget.prices"),
+    "a quota key": (TERMINAL + 'quota_backoff = "15m"', "[limits]"),
+    "no table": ("budget = 5", "must be a table"),
+    "a list of tables": ("[[budget]]", "must be a table"),
+    "a typo": ("[budget]\ndaily_cost = 5", "did you mean daily_cost_usd?"),
+    "a group": ("[budget.group.g]\nmax_concurrent = 1", "no quota groups"),
+    "an unknown zone": ('[budget]\nday_starts = "TZ=Europe/Olso 06:00"', "Europe/Oslo"),
+    "no time": ('[budget]\nday_starts = "6am"', "not a time of day"),
+    "prices that are no table": ("[budget]\nprices = 1", "must be a table"),
+    "half a price": ("[budget.prices.m]\ninput_per_mtok = 1", "has no output_per_mtok"),
+    "a mistyped price": (f"[budget.prices.m]\n{PRICE}cache_read = 1", "this model has no price"),
+    "a negative price": (f"[budget.prices.m]\n{PRICE}cache_read_per_mtok = -1", "this model has no price"),
+    "a dot in a model's name": (f"[budget.prices.gpt-5.5]\n{PRICE}", "needs quotes"),
+    "a pace with limits off": ('[limits]\npace = "even"', 'mode is "off"'),
+    "the same under a harness": (TERMINAL + "limits = { weekly_percent_per_day = 12 }", 'mode is "off"'),
+}
+
+
+@pytest.mark.parametrize(("text", "words"), WARNINGS.values(), ids=list(WARNINGS))
+def test_what_cannot_be_kept_is_one_warning(load, text, words):
+    loaded = load(text)
+    (warning,) = loaded.warnings
+    assert words in str(warning) and loaded.errors == [] and loaded.config.budget == Budget()
+
+
+def test_a_project_s_harness_has_its_caps_and_its_budget_table_only_warns(tmp_path):
+    (tmp_path / "harness.toml").write_text(
+        f'[project]\nname = "p"\n[budget]\ndaily_cost_usd = 1\n{JOB}max_cost_usd = 2'
+    )
+    _, loaded = load_project(tmp_path / "harness.toml", AGENTS)
+    assert [each.key for each in loaded.warnings] == ["budget"] and loaded.config.harnesses["p/a"].max_cost_usd == 2
