@@ -61,7 +61,7 @@ def review(case: Case) -> Case:
         case = _with_day(case.change(spending=spending_on(record, today)), _summed_up(record.spending))
     for count in counts or ():
         case = _take_in(case, count)
-    if counts and case.phase is not Phase.RUNNING:
+    if counts and case.phase in (Phase.CLEANING_UP, Phase.DOWN):
         for session in {count.session for count in counts}:
             case, _ = _settle(case, session, through=today)
     if run_facts and counts is not None:
@@ -161,6 +161,8 @@ def unpriced_models(tallies: Iterable[Tally]) -> tuple[str, ...]:
 
 def begin_run(case: Case) -> Case:
     """At a start that is admitted. What finishes or retries a run goes on with its figures."""
+    if conversation := case.record.conversation:  # after a power cut, this may be the first to know that it is over
+        case, _ = _settle(case, conversation.session, through=case.today.name)
     record, run = case.record, case.record.run
     is_retried = case.harness.restart == "on-failure" and record.failures > 0
     goes_on = bool(run.resumes or run.retrying_since) if run else record.owes_resume or is_retried

@@ -14,7 +14,7 @@ from harnessgen.controller.model.days import Calendar, DayStart
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.records import Record, State
-from harnessgen.controller.model.run_events import Cause, Exit, Fire, Start, StartCheck, Stop
+from harnessgen.controller.model.run_events import Cause, Exit, Fire, PathChanged, Start, StartCheck, Stop
 from harnessgen.controller.model.spending import Count, Price, Spending, Tally, Tokens
 from harnessgen.controller.model.tasks import Order, Queue
 from harnessgen.controller.model.turns import Launch, Turn
@@ -74,6 +74,17 @@ def test_a_record_at_exit_leaves_out_what_was_priced_the_day_before():
     bench.exit(0, now="Tue 00:10")
     record = bench.record
     assert [each.dollars for each in (*record.other_days, record.spending, record.run_spending)] == [10, 1, 11]
+
+
+def test_a_trigger_in_mid_run_does_not_make_its_prices_final():
+    bench = Spender(**HOURLY)
+    assert bench.fire("11:00")
+    bench.has_spent(count(3))
+    bench.set_phase(Phase.QUEUED)  # as the unit of a path trigger has it
+    bench.step(PathChanged("in"))
+    bench.has_spent(count(3, 2))
+    bench.exit(0)
+    assert bench.record.spending.dollars == 2
 
 
 def test_each_kind_of_token_has_its_price():
