@@ -31,7 +31,7 @@ def describe(name: str) -> None:
         "activity": listing.activity(row.as_json()),
         "tool": "",  # its activity names it
         "attached": listing.clients(row.as_json()),
-        "triggers": ", ".join(f"path.{trigger.name}" for trigger in case.harness.triggers),
+        "triggers": ", ".join(trigger.source for trigger in case.harness.triggers),
         "usage": ", ".join(accounts.with_age(each, case.now) for each in accounts.highest(pauses.account_of(case))),
         "pause": pause_outlook(case),
         "cut_turn": f"by {turns.TABLE[last.ending].words}" if (last := case.record.last_turn) and last.cut else "",

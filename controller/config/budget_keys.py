@@ -3,17 +3,13 @@
 Configs loaded while all of these were ignored, so nothing here is an error.
 """
 
-from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from ..model.spending import Price
 from .document import Table
-from .inactive_keys import find_inactive
-from .keys import BUDGET_KEYS, HARNESS_KEYS, PRICE_KEYS, Key
-from .kinds import wrong_type
+from .keys import BUDGET_KEYS, HARNESS_KEYS, PRICE_KEYS
 
 RUN_CAPS = ("max_cost_usd", "max_tokens")
 CAP_KEYS = ("daily_cost_usd", *RUN_CAPS)
@@ -26,42 +22,23 @@ def without_bad_caps(table: Table) -> Table:
 
 
 def read_budget(root: Table) -> Budget:
-    table = _child(root, "budget")
-    prices = _child(table, "prices")
+    table = root.child_or_warn("budget", UNENFORCED)
+    prices = table.child_or_warn("prices", UNENFORCED)
     if len(prices.values) > MOST_PRICES:
         table.warn("prices", f"ignored, as it has over {MOST_PRICES} models")
         prices = replace(prices, values={})
     found = {model: price for model in prices.values if (price := _read_price(prices, model))}
-    return Budget(**_read(table, BUDGET_KEYS, UNENFORCED, tables=["prices"]), prices=found)
+    return Budget(**table.read_or_warn("budget", BUDGET_KEYS, UNENFORCED, tables=["prices"]), prices=found)
 
 
 def _read_price(prices: Table, model: str) -> Price | None:
-    table = _child(prices, model)
-    fields = _read(table, PRICE_KEYS, "so this model has no price")
+    table = prices.child_or_warn(model, UNENFORCED)
+    fields = table.read_or_warn("budget", PRICE_KEYS, "so this model has no price")
     if any(isinstance(value, dict) for value in table.values.values()):
         return None
     if missing := [key for key in ("input_per_mtok", "output_per_mtok") if key not in table]:
         prices.warn(model, f"has no {' or '.join(missing)}, so this model has no price")
     return Price(**fields) if not missing and len(fields) == len(table.values) else None
-
-
-def _child(parent: Table, key: str) -> Table:
-    if not isinstance(value := parent.values.get(key, {}), dict):
-        parent.warn(key, f"{wrong_type(value, 'a table').problem}, {UNENFORCED}")
-        parent = replace(parent, values={})
-    return parent.child(key)
-
-
-def _read(table: Table, keys: Mapping[str, Key], outcome: str, *, tables: Collection[str] = ()) -> dict[str, Any]:
-    for name, value in table.values.items():
-        if inactive := find_inactive("budget", name):
-            table.warn(name, inactive.problem, inactive.hint)
-        elif name not in keys and name not in tables:
-            dotted = isinstance(value, dict) and not tables
-            hint = 'a name with a dot needs quotes, as in [budget.prices."gpt-5.1"]' if dotted else ""
-            table.warn(name, f"unknown key, {outcome}", hint or table.guess(name, [*keys, *tables]))
-    known = replace(table, values={name: value for name, value in table.values.items() if name in keys})
-    return known.without_bad_values(keys, outcome).read("budget", keys)
 
 
 def warn_of_unkept_caps(table: Table, harness: Harness, agents: KnownAgents, budget: Budget) -> None:

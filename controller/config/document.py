@@ -204,6 +204,25 @@ class Table:
                 del values[name]
         return replace(self, values=values)
 
+    def child_or_warn(self, key: str, outcome: str) -> "Table":
+        if isinstance(value := self.values.get(key, {}), dict):
+            return self.child(key)
+        self.warn(key, f"{wrong_type(value, 'a table').problem}, {outcome}")
+        return replace(self, values={}).child(key)
+
+    def read_or_warn(
+        self, section: str, keys: Mapping[str, Key], outcome: str, *, tables: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """As `read`, for a table that an earlier release ignored."""
+        for name, value in self.values.items():
+            if inactive := find_inactive(section, name):
+                self.warn(name, inactive.problem, inactive.hint)
+            elif name not in keys and name not in tables:
+                hint = "a name with a dot in it needs quotes" if isinstance(value, dict) else ""
+                self.warn(name, f"unknown key, {outcome}", self.guess(name, [*keys, *tables]) or hint)
+        known = replace(self, values={name: value for name, value in self.values.items() if name in keys})
+        return known.without_bad_values(keys, outcome).read(section, keys)
+
     def report_inactive(self, section: str, name: str, active: Collection[str]) -> None:
         if not self._free_of_nul(name):
             return

@@ -13,12 +13,12 @@ from .keys import PATH_KEYS, Applies, written_keys
 from .quoting import quoted
 from .schedule_grammar import check_fires, differs_from_crontab
 
-# By name. A source that has an error is None.
+# As `triggers` writes them. A source that has an error is None.
 Sources = Mapping[str, Trigger | None]
 
 
 def read_sources(root: Table) -> Sources:
-    return {table.path[-1]: _read_source(table) for table in root.named_tables("path")}
+    return {f"path.{table.path[-1]}": _read_source(table) for table in root.named_tables("path")}
 
 
 def _read_source(table: Table) -> Trigger | None:
@@ -51,14 +51,12 @@ def settle_firing(table: Table, fields: dict[str, Any], sources: Sources) -> Non
 
 
 def _trigger(table: Table, written: str, sources: Sources) -> Trigger | None:
-    kind, _, name = written.partition(".")
-    if kind in ("webhook", "channel"):
-        raise Refusal(f"{quoted(written)}: {kind} sources are not supported", hint="use a [path.NAME] or a schedule")
-    if kind != "path" or name not in sources:
-        hint = table.guess(written, [f"path.{each}" for each in sources])
-        hint = hint or 'write "path.NAME", and set watch under [path.NAME] in the main config'
+    if written.startswith("channel."):
+        raise Refusal(f"{quoted(written)}: channel sources are not supported", hint="use a webhook or a path")
+    if written not in sources:
+        hint = table.guess(written, sources) or 'write "path.NAME" or "webhook.NAME", and add that table'
         raise Refusal(f"there is no source {quoted(written)}", hint=hint)
-    return sources[name]
+    return sources[written]
 
 
 def check_firing(table: Table, harness: Harness, *, has_task: bool) -> None:

@@ -1,7 +1,6 @@
 """Turns one harness's table into a Harness, checking how its keys go together."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -19,12 +18,12 @@ from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
 from .policy_tables import read_policies, warn_of_idle_pacing, warn_of_missing_hooks, warn_of_unreadable_usage
 from .quoting import quoted
 from .stall_keys import warn_of_unhonoured_stall_keys, without_bad_stall_keys
+from .template_keys import check_templates
 
-_PROMPT_KEYS = ("prompt", "prompt_file")
+_PROMPT_KEYS = ("prompt", "prompt_file", "prompt_template", "prompt_template_file")
 # The Harness project's. Each is refused, and should not also cause an error about what it would have supplied.
-_FOREIGN_PROMPT_KEYS = ("prompt_template", "prompt_template_file", "source")
+_FOREIGN_PROMPT_KEYS = ("source",)
 _FOREIGN_KIND_KEYS = ("agent", "source")
-_FOREIGN_PLACEHOLDER = r"\{\{ *(?:(?:run|harness|event)\.[\w.]+|prompt|prompt_file|model)\?? *\}\}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +57,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     if surroundings.in_project:
         table = _without_main_only_keys(table)
     table = without_bad_caps(without_bad_stall_keys(table))
+    table = table.without_bad_values({"workdir_retain": HARNESS_KEYS["workdir_retain"]}, "so nothing is deleted")
     fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
     fields |= read_policies(table, surroundings.policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
@@ -80,7 +80,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         warn_of_missing_hooks(table, harness, agents)
         warn_of_unkept_caps(table, harness, agents, surroundings.budget)
     _warn_of_missing_files(table, harness)
-    _warn_of_placeholders(table, harness)
+    check_templates(table, harness)
     return harness
 
 
@@ -118,7 +118,7 @@ def _has_task(table: Table) -> bool:
 
 
 def _without_main_only_keys(table: Table) -> Table:
-    main_only = [*HOURS_KEYS, *written_keys(table.values, Applies.FIRED), "schedule", "triggers"]
+    main_only = [*HOURS_KEYS, *written_keys(table.values, Applies.FIRED), "schedule", "triggers", "untrusted_inline"]
     for key in main_only:
         if table.values.get(key, []) != []:
             table.error(key, "cannot be used in a project file", "move the harness to your main config")
@@ -143,13 +143,15 @@ def _inherited_hours(table: Table, surroundings: Surroundings) -> list[Sequence[
 def _check_prompt(table: Table, harness: Harness, agents: KnownAgents) -> None:
     if not _has_task(table):
         for key in written_keys(table.values, Applies.ONE_SHOT):
-            table.error(key, "needs prompt or prompt_file", "a terminal agent takes its options in args")
+            if (key, table.values[key]) != ("auto_accept", False) and (key, harness.adapter) != ("model", "command"):
+                table.error(key, "needs prompt or prompt_file", "a terminal agent takes its options in args")
+        if "timeout" in table and not fired_by(table):
+            table.error("timeout", "needs a prompt, a schedule or triggers", "add one of them, or remove this key")
     if not _has_prompt(table):
         return
-    if all(key in table for key in _PROMPT_KEYS):
-        table.error("prompt_file", "cannot be used with prompt", "keep one of the two")
-    if harness.args:
-        table.error("args", "cannot be used with a prompt", "give a terminal agent its task in first_prompt")
+    first, *others = filter(table.__contains__, _PROMPT_KEYS)
+    for key in others:
+        table.error(key, f"cannot be used with {first}", "keep one of the two")
     for key in written_keys(table.values, Applies.TERMINAL_AGENT):
         table.error(key, "is for a terminal agent, and a prompt makes this a one-shot", "remove one of the two")
     bounded_by_hours = harness.operating_hours is not None and not harness.operating_hours.every_minute
@@ -178,7 +180,12 @@ def _check_program(table: Table, harness: Harness) -> None:
 def _check_agent_keys(table: Table, harness: Harness, agents: KnownAgents) -> None:
     if harness.adapter not in agents:
         for_agents = (*written_keys(table.values, Applies.TERMINAL_AGENT), *written_keys(table.values, Applies.AGENT))
-        for key in (*_PROMPT_KEYS, *for_agents):
+        with_a_prompt = [
+            key
+            for key in written_keys(table.values, Applies.ONE_SHOT)
+            if key != "model" and table.values[key] is not False
+        ]
+        for key in (*(with_a_prompt if harness.adapter == "command" else _PROMPT_KEYS), *for_agents):
             if key in table:
                 hint = f"set harness to one of {', '.join(agents)}"
                 table.error(key, f"needs an agent, and this is a {harness.adapter} harness", hint)
@@ -200,12 +207,6 @@ def _warn_of_denied_tools(table: Table, harness: Harness, agents: KnownAgents) -
         problem = "runs with nobody to approve a tool, so it can only read, unless the agent's own settings allow more"
         hint = "set allowed_tools or auto_accept = true; auto_accept = false says that this is meant"
         table.advise("prompt" if "prompt" in table else "prompt_file", problem, hint)
-
-
-def _warn_of_placeholders(table: Table, harness: Harness) -> None:
-    for key, words in (("argv", harness.argv), ("workdir", [str(harness.workdir)])):
-        if found := re.search(_FOREIGN_PLACEHOLDER, "\n".join(words)):
-            table.warn(key, f"{quoted(found[0])} stays as written, as harnessgen has no templates")
 
 
 def _warn_of_missing_files(table: Table, harness: Harness) -> None:

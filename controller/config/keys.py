@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import get_args
 
-from ..model.config import Budget, Config, Harness, Limits, Profile, Unattended
-from . import kinds
+from ..model.config import NOTIFY_EVENTS, Budget, Config, Harness, Limits, Notify, Profile, Unattended
+from ..model.webhooks import Verify, Webhook
+from . import kinds, webhook_kinds
 from .kinds import Kind, choice, count, number
 
 
@@ -98,6 +100,19 @@ HARNESS_KEYS = _by_name(
     ),
     Key("prompt", kinds.TEXT, "A task to run once, with no terminal.", launch=True),
     Key("prompt_file", kinds.PATH, "A file that holds the prompt.", launch=True),
+    Key("prompt_template", kinds.TEXT, "A prompt with {{placeholders}} for the run and its event.", launch=True),
+    Key("prompt_template_file", kinds.PATH, "A file that holds that template.", launch=True),
+    Key("untrusted_inline", kinds.BOOLEAN, "Let a prompt template hold an event's own text.", launch=True),
+    Key(
+        "prompt_delivery",
+        choice("argv", "stdin", "file"),
+        "How a command gets its prompt.",
+        launch=True,
+        default_text="argv",
+    ),
+    Key("pre_run", kinds.COMMAND, "A program and its arguments, run before each run.", launch=True),
+    Key("post_run", kinds.COMMAND, "A program and its arguments, run after each run."),
+    Key("workdir_retain", count(1), "How many of the folders that were made for its runs to keep.", default_text="all"),
     Key("model", kinds.TEXT, "The model to ask for.", Applies.ONE_SHOT, launch=True),
     Key("auto_accept", kinds.BOOLEAN, "Use tools without asking.", Applies.ONE_SHOT, launch=True),
     Key(
@@ -132,8 +147,8 @@ HARNESS_KEYS = _by_name(
         Applies.TERMINAL_AGENT,
     ),
     Key("schedule", kinds.SCHEDULE, "When to run: cron's five fields, a shorthand such as @daily, or @every 90m."),
-    Key("triggers", kinds.TRIGGERS, "The sources that fire it, each written path.NAME."),
-    Key("timeout", kinds.TIMEOUT, "The longest that a fired run may take.", Applies.FIRED),
+    Key("triggers", kinds.TRIGGERS, "The sources that fire it, each written path.NAME or webhook.NAME."),
+    Key("timeout", kinds.TIMEOUT, "The longest that a run may take.", default_text="1h with a schedule or triggers"),
     Key(
         "on_overlap",
         choice("skip", "queue", "replace"),
@@ -141,7 +156,7 @@ HARNESS_KEYS = _by_name(
         Applies.FIRED,
         default_text="skip; queue with triggers",
     ),
-    Key("catch_up", kinds.BOOLEAN, "Make up for missed firings with one run.", Applies.FIRED),
+    Key("catch_up", kinds.BOOLEAN, "Run missed and held firings later.", Applies.FIRED),
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
     Key("daily_tokens", count(1, 10**12), "Hold it for the day once it has used this many tokens."),
     Key("max_runs_per_day", count(1), "Hold it for the day once it has run this many times."),
@@ -211,6 +226,30 @@ POLICY_TABLES = {"limits": LIMITS_KEYS, "unattended": UNATTENDED_KEYS}
 
 SERVER_KEYS = _by_name(
     Key("harness_d", kinds.PATH, "A folder of *.toml files with more harnesses."),
+    Key("webhook_listen", webhook_kinds.ADDRESS, "The address and port at which webhooks are received."),
+)
+
+WEBHOOK_KEYS = _by_name(
+    Key("verify", choice(*get_args(Verify)), "How a request proves who sent it."),
+    Key("secret", webhook_kinds.SECRET, "${NAME}: the variable that holds the secret.", stored_in="secret_variable"),
+    Key("env_file", kinds.PATH, "The file of NAME=value lines that sets that variable."),
+    Key("enabled", kinds.BOOLEAN, "Whether it takes requests."),
+    Key("description", kinds.STRING, "A note for people."),
+    Key("events", kinds.TEXTS, "The names of the events that fire.", default_text="all"),
+    Key("signature_header", webhook_kinds.HEADER, "For hmac-sha256: the header that holds the signature."),
+    Key("signature_prefix", kinds.STRING, "For hmac-sha256: what stands before the signature."),
+    Key("event_header", webhook_kinds.HEADER, "For bearer and hmac-sha256: the header that names the event."),
+    Key("delivery_header", webhook_kinds.HEADER, "For bearer and hmac-sha256: the header that holds the event's id."),
+    Key("max_body", webhook_kinds.SIZE, "The largest body, up to 25MiB.", default_text="1MiB"),
+    Key("rate_limit", webhook_kinds.RATE, 'The most events in a second, minute or hour; "0" is no limit.'),
+    Key("trusted_actors", kinds.TEXTS, "The senders for whom event.actor has a value."),
+)
+
+NOTIFY_KEYS = _by_name(
+    Key("command", kinds.COMMAND, "A program and its arguments, told of events as the Harness project's hook is."),
+    Key("events", kinds.some_of(*NOTIFY_EVENTS), "The events to tell it of.", default_text="all but run_failed"),
+    Key("timeout", kinds.DURATION, "The longest that it may take."),
+    Key("cooldown", kinds.DURATION_OR_ZERO, "How long one harness's event is not told again."),
 )
 
 PATH_KEYS = _by_name(
@@ -252,8 +291,10 @@ SECTIONS = (
     Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
     Section("budget", "What all harnesses may spend together, and what tokens cost.", BUDGET_KEYS, Budget()),
     Section("path", "A source that triggers can name.", PATH_KEYS, named=True),
+    Section("webhook", "A source that an HTTP request fires.", WEBHOOK_KEYS, Webhook(), named=True),
+    Section("notify", "A hook for notifications, with a filter.", NOTIFY_KEYS, Notify()),
     Section("daemon", "The controller's settings.", DAEMON_KEYS, Config()),
-    Section("server", "Where more config is.", SERVER_KEYS),
+    Section("server", "Where more config is, and where webhooks arrive.", SERVER_KEYS),
     Section("project", "Only in a project's file.", PROJECT_KEYS),
 )
 

@@ -160,7 +160,10 @@ def _day_start(value: object, folder: Path) -> DayStart:
 def _stored_triggers(value: object, folder: Path) -> tuple[Trigger, ...]:
     if not isinstance(value, dict):
         raise wrong_type(value, "a table")
-    return tuple(Trigger(name, _path(watch, folder)) for name, watch in value.items())
+    return tuple(
+        Trigger(name.removeprefix("webhook.")) if watch is None else Trigger(name, _path(watch, folder))
+        for name, watch in value.items()
+    )
 
 
 def count(least: int, most: int = 1_000_000) -> Kind:
@@ -189,6 +192,17 @@ def positive(most: int) -> Kind:
         return number(0, most).parse(value, folder)
 
     return Kind(parse, {"type": "number", "exclusiveMinimum": 0, "maximum": most})
+
+
+def some_of(*options: str) -> Kind:
+    one = choice(*options)
+
+    def parse(value: object, folder: Path) -> tuple[object, ...]:
+        if not (words := _list(value)):
+            raise Refusal("is empty", hint="name some, or leave the key out")
+        return tuple(dict.fromkeys(one.parse(word, folder) for word in words))
+
+    return Kind(parse, {"type": "array", "items": one.schema, "minItems": 1}, list)
 
 
 def or_off(kind: Kind) -> Kind:
@@ -248,8 +262,8 @@ SCHEDULE = Kind(
 # Read as the sources' names, which the loader then looks up.
 TRIGGERS = Kind(
     TEXTS.parse,
-    {"type": "array", "items": {"type": "string", "pattern": r"^path\."}},
-    lambda triggers: {trigger.name: str(trigger.watch) for trigger in triggers},
+    {"type": "array", "items": {"type": "string", "pattern": r"^(path|webhook)\."}},
+    lambda triggers: dict((each.name, str(each.watch)) if each.watch else (each.source, None) for each in triggers),
     _stored_triggers,
 )
 SECONDS = Kind(

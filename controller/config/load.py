@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..base.names import check_typable, escape_name
 from ..model.agent_traits import KnownAgents
-from ..model.config import Config, Harness, Profile
+from ..model.config import Config, Harness, Profile, Trigger
 from .budget_keys import read_budget
 from .document import Document, Table
 from .firing_keys import read_sources
@@ -17,9 +17,11 @@ from .harness_table import Surroundings, read_harness
 from .hours_layers import Layer, take_layer
 from .inactive_keys import inactive_names
 from .keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
+from .notify_keys import read_notify
 from .policy_tables import policies_of, read_policies, warn_of_idle_pacing
 from .problems import Problem
 from .quoting import quoted
+from .webhook_keys import TLS_KEYS, read_listener, read_webhooks
 
 __all__ = ["Loaded", "Problem", "harness_tables", "load_config", "read_harnesses", "report", "too_many"]
 
@@ -42,7 +44,7 @@ class Loaded:
 def load_config(path: Path, agents: KnownAgents) -> Loaded:
     main = Document(path)
     server = main.root.child("server")
-    folder = server.read("server", SERVER_KEYS).get("harness_d")
+    folder = server.read("server", SERVER_KEYS, tables=("webhook_listen", *TLS_KEYS)).get("harness_d")
     files = _drop_in_files(server, folder) if folder else []
     sources = (path, folder, *files) if folder else (path,)
 
@@ -58,13 +60,15 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     all_read = (*server.path, "harness_d") not in main.errors and not any(() in each.errors for each in documents)
     profiles, profile_hours = _read_profiles(main.root, {table.path[-1] for table in tables} if all_read else None)
     defaults = main.root.child("defaults")
+    webhooks = read_webhooks(each.root for each in documents)
+    listener = read_listener(server, has_webhooks=bool(webhooks))
     surroundings = Surroundings(
         agents=agents,
         policies=read_policies(main.root, policies_of(Config())),
         budget=read_budget(main.root),
         defaults=[Layer(defaults, defaults.read("defaults", HOURS_KEYS))],
         profiles=profile_hours,
-        sources=read_sources(main.root),
+        sources={**read_sources(main.root), **{each.source: Trigger(name) for name, each in webhooks.items()}},
         in_project="project" in main.root,
     )
     if surroundings.in_project:
@@ -72,6 +76,7 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     harnesses = _with_autostart(read_harnesses(tables, surroundings), profiles)
     warn_of_idle_pacing(main.root, [surroundings.policies["limits"], *(each.limits for each in harnesses.values())])
     settings = main.root.child("daemon").read("daemon", DAEMON_KEYS)
+    settings |= {"notify": read_notify(main.root), "webhooks": webhooks, "webhook_listen": listener}
     config = Config(harnesses, profiles, budget=surroundings.budget, **settings, **surroundings.policies)
     return report(config, documents, sources)
 
@@ -134,8 +139,12 @@ def _names_a_program(table: object) -> bool:
 
 def _drop_in_harness_tables(root: Table) -> list[Table]:
     for name in root.values:
-        if name != "harness":
-            root.error(name, "a harness_d file holds only [harness.NAME] tables", "move it to the main config")
+        if name not in ("harness", "webhook"):
+            root.error(
+                name,
+                "a harness_d file holds only [harness.NAME] and [webhook.NAME] tables",
+                "move it to the main config",
+            )
     return list(root.named_tables("harness"))
 
 

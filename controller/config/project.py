@@ -17,7 +17,8 @@ from .quoting import printable
 
 _FILE_NAME = "harness.toml"
 _SECTIONS = ("harness", "project", *POLICY_TABLES)
-_MAIN_ONLY = ("profile", "server", "daemon", "defaults", "path")
+_MAIN_ONLY = ("profile", "server", "daemon", "defaults", "path", "webhook")
+_ONCE_IGNORED = ("budget", "notify")
 
 
 def find_project_file(start: Path, own_config: Path) -> Path:
@@ -39,9 +40,9 @@ def load_project(path: Path, agents: KnownAgents, main: Config | None = None) ->
     for name in _MAIN_ONLY:
         if name in root:
             root.error(name, "cannot be used in a project file", "move it to your main config")
-    if "budget" in root:
-        root.warn("budget", "is not enforced in a project file", "move it to your main config")
-    tables = harness_tables(root, (*_SECTIONS, *_MAIN_ONLY, "budget"))
+    for name in filter(root.__contains__, _ONCE_IGNORED):
+        root.warn(name, "has no effect in a project file", "move it to your main config")
+    tables = harness_tables(root, (*_SECTIONS, *_MAIN_ONLY, *_ONCE_IGNORED))
     if refused := too_many(tables, (path,)):
         return project, refused
 

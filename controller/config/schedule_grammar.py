@@ -47,7 +47,7 @@ def parse_schedule(text: str) -> Schedule:
 
 def _fields(text: str) -> str:
     """Spelled so that cronsim gives them the meaning that they have in the Harness project."""
-    fields = ["*" if field == "?" else field for field in text.split()]
+    fields = text.replace("?", "*").split()
     if len(fields) != len(_FIELDS):
         raise Refusal(f"{quoted(text)} is not cron's five fields: {', '.join(_FIELDS)}", hint=_EXAMPLE)
     minute, hour, day, month, weekday = fields
@@ -87,5 +87,5 @@ def differs_from_crontab(schedule: Schedule) -> bool:
     """Whether we OR two day fields that Debian's cron would AND, because one starts with *."""
     if not isinstance(schedule.rule, str):
         return False
-    written = plainly(schedule.expression).split()[-3::2]
+    written = plainly(schedule.expression).replace("?", "*").split()[-3::2]
     return any(field.startswith("*") for field in written) and _both_narrow(*schedule.rule.split()[2::2])

@@ -17,6 +17,7 @@ def json_schema(agents: KnownAgents) -> dict[str, Any]:
     price = _table(Section("price", "What a model's tokens cost.", PRICE_KEYS))
     price["required"] = ["input_per_mtok", "output_per_mtok"]
     tables["budget"]["properties"]["prices"] = {"type": "object", "additionalProperties": price}
+    tables["webhook"]["required"] = ["verify", "secret", "env_file"]
     tables["path"]["required"] = ["watch"]
     top_level = {
         section.name: {"type": "object", "additionalProperties": _reference(section.name)}

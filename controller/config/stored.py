@@ -7,22 +7,39 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import Refusal
-from ..model.config import Budget, Config, Harness, Profile
+from ..model.config import Budget, Config, Harness, Notify, Profile
 from ..model.spending import Price
+from ..model.webhooks import Webhook
 from .days_off import with_days_off
-from .keys import BUDGET_KEYS, DAEMON_KEYS, HARNESS_KEYS, POLICY_TABLES, PRICE_KEYS, PROFILE_KEYS, Key
+from .keys import (
+    BUDGET_KEYS,
+    DAEMON_KEYS,
+    HARNESS_KEYS,
+    NOTIFY_KEYS,
+    POLICY_TABLES,
+    PRICE_KEYS,
+    PROFILE_KEYS,
+    SERVER_KEYS,
+    WEBHOOK_KEYS,
+    Key,
+)
 from .quoting import quoted
 
 _DEFAULT_HARNESS = Harness(name="")
+_SETTINGS = DAEMON_KEYS | {"webhook_listen": SERVER_KEYS["webhook_listen"]}
 _LAUNCH_KEYS = {name: key for name, key in HARNESS_KEYS.items() if key.launch}
 
 
 def to_json(config: Config) -> dict[str, Any]:
     """The order of the harnesses is their list order, so do not sort the keys when saving this."""
-    stored = _dump(config, Config(), DAEMON_KEYS) | _dump_policies(config)
+    stored = _dump(config, Config(), _SETTINGS) | _dump_policies(config)
     stored["harnesses"] = {name: harness_to_json(harness) for name, harness in config.harnesses.items()}
     if config.profiles:
         stored["profiles"] = {name: _dump(each, Profile(), PROFILE_KEYS) for name, each in config.profiles.items()}
+    if config.webhooks:
+        stored["webhooks"] = {name: _dump(each, Webhook(), WEBHOOK_KEYS) for name, each in config.webhooks.items()}
+    if config.notify != Notify():
+        stored["notify"] = _dump(config.notify, Notify(), NOTIFY_KEYS)
     if config.budget != Budget():
         prices = {model: vars(price) for model, price in config.budget.prices.items()}
         stored["budget"] = _dump(config.budget, Budget(), BUDGET_KEYS) | {"prices": prices}
@@ -34,11 +51,14 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
     settings = dict(_table(stored))
     harnesses, profiles = _table(settings.pop("harnesses", {})), _table(settings.pop("profiles", {}))
     policies, budget = _take_policies(settings), _restore_budget(dict(_table(settings.pop("budget", {}))))
+    webhooks, notify = _table(settings.pop("webhooks", {})), settings.pop("notify", {})
     return Config(
+        webhooks={name: Webhook(name=name, **_restore(each, WEBHOOK_KEYS)) for name, each in webhooks.items()},
+        notify=Notify(**_restore(notify, NOTIFY_KEYS)),
         budget=budget,
         harnesses={name: harness_from_json(name, each) for name, each in harnesses.items()},
         profiles={name: Profile(name, **_restore(each, PROFILE_KEYS)) for name, each in profiles.items()},
-        **_restore(settings, DAEMON_KEYS),
+        **_restore(settings, _SETTINGS),
         **policies,
     )
 

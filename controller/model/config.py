@@ -9,6 +9,14 @@ from .days import DayStart
 from .hours import DaysOff, Hours
 from .schedule import Schedule
 from .spending import Price
+from .webhooks import Webhook
+
+DEFAULT_TIMEOUT = timedelta(hours=1)
+# As the Harness project names them. All but the last are sent unless `events` says otherwise.
+NOTIFY_EVENTS = (
+    *("failed", "flapping", "loop_stopped", "session_rotated", "intent_lost", "parked", "stalled", "health"),
+    *("recovered", "run_failed"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +55,20 @@ class Unattended:
 
 @dataclass(frozen=True)
 class Trigger:
-    # The NAME of [path.NAME].
-    name: str
-    watch: Path
+    name: str  # of its [path.NAME] or [webhook.NAME]
+    watch: Path | None = None  # None: a webhook
+
+    @property
+    def source(self) -> str:
+        return f"{'path' if self.watch else 'webhook'}.{self.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notify:
+    command: tuple[str, ...] = ()
+    events: tuple[str, ...] = NOTIFY_EVENTS[:-1]
+    timeout: timedelta = timedelta(seconds=15)
+    cooldown: timedelta = timedelta(minutes=15)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +92,13 @@ class Harness:
     wind_down: timedelta | None = None
     prompt: str | None = None
     prompt_file: Path | None = None
+    prompt_template: str | None = None
+    prompt_template_file: Path | None = None
+    prompt_delivery: Literal["argv", "stdin", "file"] | None = None
+    untrusted_inline: bool = False
+    pre_run: tuple[str, ...] = ()
+    post_run: tuple[str, ...] = ()
+    workdir_retain: int | None = None
     model: str | None = None
     auto_accept: bool = False
     allow_commits: bool | None = None
@@ -89,7 +115,7 @@ class Harness:
     done_when: tuple[str, ...] = ()
     schedule: Schedule | None = None
     triggers: tuple[Trigger, ...] = ()
-    timeout: timedelta = timedelta(hours=1)
+    timeout: timedelta | None = None
     on_overlap: Literal["skip", "queue", "replace"] = "skip"
     catch_up: bool = False
     keep_runs: int = 20
@@ -105,11 +131,19 @@ class Harness:
 
     @property
     def one_shot(self) -> bool:
-        return self.prompt is not None or self.prompt_file is not None
+        return bool(self.prompt or self.prompt_file or self.prompt_template or self.prompt_template_file)
 
     @property
     def fired(self) -> bool:
         return self.schedule is not None or bool(self.triggers)
+
+    @property
+    def watches(self) -> tuple[Trigger, ...]:
+        return tuple(trigger for trigger in self.triggers if trigger.watch)
+
+    @property
+    def time_limit(self) -> timedelta | None:
+        return self.timeout or (DEFAULT_TIMEOUT if self.fired else None)
 
     @property
     def is_job(self) -> bool:
@@ -143,6 +177,9 @@ class Config:
     notify_command: tuple[str, ...] = ()
     report_at: time | None = None
     budget: Budget = field(default_factory=Budget)
+    notify: Notify = Notify()
+    webhooks: dict[str, Webhook] = field(default_factory=dict)
+    webhook_listen: str | None = None  # as systemd's ListenStream= takes it
     # The top-level tables. Each harness has them merged in already; a project's harnesses start from them.
     limits: Limits = Limits()
     unattended: Unattended = Unattended()

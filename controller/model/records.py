@@ -80,7 +80,7 @@ class Firing:
     """One firing of a scheduled or triggered harness: waiting, in flight, or over."""
 
     id: int
-    source: str  # schedule, manual or path.NAME
+    source: str  # schedule, manual, path.NAME or webhook.NAME
     fired_at: datetime
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -93,6 +93,15 @@ class Firing:
     resumes: int | None = None  # the paused run that this one finishes; it waits for holds instead of being skipped
     over_budget: bool = False  # by the operator's leave
     ticket: int | None = None  # its place in the line for max_concurrent
+    event_id: str | None = None  # of the event that was saved for it
+    event_under: str | None = None  # the name that its harness had then
+    first: int | None = None  # of one that resumes: the run that began the work, whose event and folders it has
+    catches_up: bool = False
+    coalesced: int = 0  # like firings before it that were skipped too
+
+    @property
+    def origin(self) -> int:
+        return self.first or self.id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +167,8 @@ class Record:
     firings: int = 0
     run: Firing | None = None
     queued: Firing | None = None
-    skipped_for_budget: str | None = None  # the source of a firing that catch_up makes up for
+    waiting: tuple[Firing, ...] = ()  # events, in the order they came
+    owed_firing: str | None = None  # the source of one with no event, which a hold skipped and catch_up makes up for
     history: tuple[Firing, ...] = ()
 
     @property
@@ -168,6 +178,10 @@ class Record:
     @property
     def owes_resume(self) -> bool:
         return self.last_turn is not None and self.last_turn.next_start is NextStart.RESUME
+
+    @property
+    def all_firings(self) -> list[Firing]:
+        return sorted(filter(None, (*self.history, self.run, self.queued, *self.waiting)), key=lambda run: run.id)
 
     @property
     def is_put_off(self) -> bool:

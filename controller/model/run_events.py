@@ -41,6 +41,7 @@ class PutOnHold(NamedTuple):
 class Fire(NamedTuple):
     may_loosen: bool = True
     over_budget: bool = False
+    event_id: str | None = None  # of an event that is replayed
 
 
 class Enable(NamedTuple):
@@ -88,6 +89,14 @@ class PathChanged(NamedTuple):
     trigger: str
 
 
+class Received(NamedTuple):
+    """A webhook's event."""
+
+    source: str
+    event_id: str
+    unresolved: str = ""  # a path that its templates need and the event lacks
+
+
 class StartCheck(NamedTuple):
     cause: Cause
 
@@ -116,6 +125,8 @@ class Launching(NamedTuple):
 class StoodDown(NamedTuple):
     """The launcher found a hold, and ran nothing."""
 
+    unresolved: str = ""  # or a path that a template needs, and that has no value
+
 
 class Stopped(NamedTuple):
     cause: Cause
@@ -132,11 +143,14 @@ class Exit(NamedTuple):
     ran_for: timedelta
     problem: str = ""  # why the program was never reached
     timed_out: bool = False
+    hook_failure: str = ""  # of pre_run or post_run
 
     def __str__(self) -> str:
+        if self.hook_failure:
+            return f"Its run hook failed ({self.hook_failure})"
         return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"
 
 
 PauseCommand = CancelResume | EndPause | EndWaiver
 Command = Start | Restart | Stop | PutOnHold | Fire | Enable | PauseCommand | ResumeBraked | Send | CancelTasks
-RunEvent = Tick | Command | PathChanged | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit
+RunEvent = Tick | Command | PathChanged | Received | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit

@@ -32,7 +32,8 @@ class Plan:
 
     def watchers_to(self, action: Action) -> list[str]:
         """Timers and path units run while their harness is armed."""
-        cases = [decision.case for decision in self.decisions.values() if decision.case.harness.fired]
+        cases = [decision.case for decision in self.decisions.values()]
+        cases = [case for case in cases if case.harness.schedule or case.harness.watches]
         if action == "start":
             return [case.name for case in cases if case.record.enabled and not case.record.watchers_started]
         return [case.name for case in cases if not case.record.enabled and case.name in case.facts.watched]

@@ -20,6 +20,7 @@ from ..model.run_events import (
     Launching,
     PathChanged,
     PutOnHold,
+    Received,
     Restart,
     ResumeBraked,
     RunEvent,
@@ -86,9 +87,13 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             return starts.check_launch(case)
         case Launching():
             return starts.launch(case, event)
-        case Fire(may_loosen, over_budget):
-            fired = intent.trigger(case, may_loosen=may_loosen, over_budget=over_budget)
+        case Fire(may_loosen, over_budget, event_id):
+            fired = intent.trigger(case, may_loosen=may_loosen, over_budget=over_budget, event_id=event_id)
             return Decision(fired, holds_on(fired), "leave", run_id=case.record.firings + 1)
+        case Received():
+            fired = firings.receive(case, event)
+            is_new = fired.record.firings > case.record.firings
+            return Decision(fired, holds_on(fired), "leave", run_id=fired.record.firings if is_new else None)
         case Start(length, may_loosen, over_budget):
             case = intent.start(case, length, may_loosen=may_loosen, over_budget=over_budget)
         case Restart(fresh, may_loosen):
@@ -113,8 +118,8 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             case = task_commands.cancel(case, ids)
         case PathChanged(trigger):
             case = firings.fire(case, f"path.{trigger}") if case.record.enabled else case
-        case StoodDown():
-            case = ends.after_stand_down(case)
+        case StoodDown(unresolved):
+            case = ends.after_stand_down(case, unresolved)
         case Stopped(cause):
             case = ends.after_stop(case, cause)
         case Exit():

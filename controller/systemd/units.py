@@ -51,7 +51,7 @@ def path_unit_of(name: str) -> str:
 
 
 def watchers_of(harness: "Harness") -> list[str]:
-    watchers = {timer_of(harness.name): harness.schedule, path_unit_of(harness.name): harness.triggers}
+    watchers = {timer_of(harness.name): harness.schedule, path_unit_of(harness.name): harness.watches}
     return [unit for unit, wanted in watchers.items() if wanted]
 
 

@@ -19,7 +19,7 @@ def main(paths: Paths, name: str) -> int:
     try:
         # It may be running; QUEUED keeps the rules from judging its run either way.
         context = Context(paths, name, Phase.QUEUED)
-        if triggers := context.harness.triggers:
+        if triggers := context.harness.watches:
             # Not $TRIGGER_PATH, which on systemd 252 and 257 keeps its first value for as long as the unit is loaded.
             trigger = max(triggers, key=_last_change) if triggers[1:] else triggers[0]
             context.step(PathChanged(trigger.name), or_keep=True)
@@ -31,5 +31,5 @@ def main(paths: Paths, name: str) -> int:
 
 
 def _last_change(trigger: Trigger) -> int:
-    stamps = map(stamp, (trigger.watch, *islice(trigger.watch.glob("*"), MOST_FILES)))
+    stamps = map(stamp, (trigger.watch, *islice(trigger.watch.glob("*"), MOST_FILES)) if trigger.watch else ())
     return max((changed for *_, changed in filter(None, stamps)), default=0)

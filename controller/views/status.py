@@ -87,8 +87,10 @@ def _armed(case: Case) -> Status:
         return Status("armed", f"it has a lease until {case.say(until)}", Next("lease ends", until))
     if due := firings.next_run(case):
         return Status("armed", f"its next run is due {case.say(due)}", Next("runs", due))
-    watched = ", ".join(str(trigger.watch) for trigger in case.harness.triggers)
-    return Status("armed", f"it runs when {watched} changes")
+    watched = ", ".join(str(trigger.watch) for trigger in case.harness.watches)
+    hooks = ", ".join(trigger.source for trigger in case.harness.triggers if not trigger.watch)
+    causes = filter(None, (watched and f"{watched} changes", hooks and f"{hooks} is called"))
+    return Status("armed", f"it runs when {' or '.join(causes)}")
 
 
 def _running(case: Case) -> Status:
@@ -154,7 +156,7 @@ def projection(decision: Decision) -> dict[str, object]:
         "session": record.conversation.session if record.conversation else None,
         "first_prompt_unsent": opening.is_first_prompt_unsent(case) or None,
         "schedule": harness.schedule.expression if harness.schedule else None,
-        "triggers": [f"path.{trigger.name}" for trigger in harness.triggers] or None,
+        "triggers": [trigger.source for trigger in harness.triggers] or None,
         "next_run": time(firings.next_run(case)),
         "last_outcome": record.history[-1].outcome if record.history else None,
         "task": str(record.work.task.id) if record.work.task else None,

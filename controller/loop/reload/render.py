@@ -45,7 +45,7 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
         templates = {units.unit_of(name): "harness.service.j2"}
         if harness.schedule:
             templates[units.timer_of(name)] = "harness.timer.j2"
-        if harness.triggers:
+        if harness.watches:
             templates |= {units.path_unit_of(name): "harness.path.j2", units.fire_unit_of(name): "fire.service.j2"}
         for unit, template in templates.items():
             rendered[unit] = jinja.get_template(template).render(

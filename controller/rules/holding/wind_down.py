@@ -35,8 +35,8 @@ def _span(case: Case) -> _Span | None:
         return cuts[0]._replace(ending=Ending.ALLOWANCE)
     if length is None:
         return None
-    if run and run.started_at and case.harness.timeout:
-        timeout = firings.retries_end(case) or run.started_at + case.harness.timeout
+    if run and run.started_at and (limit := case.harness.time_limit):
+        timeout = firings.retries_end(case) or run.started_at + limit
         cuts.append(_Span(run.started_at, timeout, "its time is nearly up"))
     if not cuts:
         return None

@@ -20,9 +20,13 @@ from ..work import one_shots, outcomes, queue, task_commands
 from . import failed_turns, firings, intent, restarts, turns
 
 
-def after_stand_down(case: Case) -> Case:
-    """The launcher found a hold, so the firing has yet to run."""
+def after_stand_down(case: Case, unresolved: str) -> Case:
+    """If the launcher found a hold, the firing has yet to run."""
     run = case.record.run
+    if run and unresolved:
+        if one_shots.is_for_tasks(case):
+            case = task_commands.fail_next(case, firings.unresolved(unresolved))
+        return firings.finish(budgets.refund_run(case), "skipped", detail=firings.unresolved(unresolved))
     return case.change(run=replace(run, started_at=None)) if run else case
 
 
@@ -161,10 +165,13 @@ def after_exit(case: Case, exit: Exit) -> Case:
         case = one_shots.after_run(case, exit, failure)
     if case.harness.fired:
         return _after_run(case, exit, failure, interrupted=interrupted, on_a_task=on_a_task)
-    outcome = "paused" if interrupted else "success" if exit.code == 0 and not failure else "failed"
+    succeeded = exit.code == 0 and not (failure or exit.hook_failure)
+    outcome = "paused" if interrupted else "timed_out" if exit.timed_out else "success" if succeeded else "failed"
     if wound_down := turns.is_wound_down(case):
         outcome = "paused"
-    case = firings.note_run(case, outcome, case.now - exit.ran_for, exit.code, failure.detail if failure else "")
+    case = firings.note_run(
+        case, outcome, case.now - exit.ran_for, exit.code, failure.detail if failure else exit.hook_failure
+    )
     if not case.record.enabled or case.record.failed:
         return case
     if failure and failure.kind == "signed-out":
@@ -225,8 +232,10 @@ def _after_run(case: Case, exit: Exit, failure: Failure | None, *, interrupted: 
         return _run_again(case, run)
     if failure:
         return firings.finish(case, "failed", exit_code=exit.code, detail=failure.detail)
-    if run.outcome or on_a_task or restarts.gives_up(case, exit):
-        succeeded = exit.code == 0
-        detail = "" if succeeded else f"exit status {exit.code}"
+    if run.outcome or on_a_task or exit.code == 0 or restarts.gives_up(case, exit):
+        if one_shots.is_for_tasks(case) and exit.hook_failure and not on_a_task:  # or the task would fire it again
+            case = task_commands.fail_next(case, exit.hook_failure)
+        succeeded = exit.code == 0 and not exit.hook_failure
+        detail = "" if succeeded else exit.hook_failure or f"exit status {exit.code}"
         return firings.finish(case, "success" if succeeded else "failed", exit_code=exit.code, detail=detail)
     return _run_again(restarts.after_exit(case, exit), run)

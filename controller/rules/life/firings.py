@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any, Literal
 
 from ...model.events import Priority
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ...model.records import Firing, Record
+from ...model.run_events import Received
 from ..case import Case
 from ..holding.holds import all_holds, reasons
 from ..spending import budgets, slots
 from . import denials, restarts, turns
 
-SCHEDULE, MANUAL = "schedule", "manual"
+SCHEDULE, MANUAL, PATH, WEBHOOK = "schedule", "manual", "path.", "webhook."
+MOST_WAITING = 100
 # Noticed later than this, a firing was missed: the machine was off or asleep.
 LATE = timedelta(seconds=60)
 # A tick's view of a unit is never this old, so a run whose unit is down has really lost its hook's report.
@@ -22,7 +25,9 @@ BAD_OUTCOMES = ("failed", "timed_out")
 
 def fired_by(case: Case) -> str:
     schedule = case.harness.schedule
-    return " ".join([schedule.expression if schedule else "", *(t.name for t in case.harness.triggers)]).strip()
+    return " ".join(
+        [schedule.expression if schedule else "", *(t.name if t.watch else t.source for t in case.harness.triggers)]
+    ).strip()
 
 
 def adopt(case: Case) -> Case:
@@ -83,20 +88,25 @@ def fire_schedule(case: Case) -> Case:
         return case
     case = case.change(fired_through=due)
     if case.now - due <= LATE or case.harness.catch_up:
-        return fire(case, SCHEDULE, due)
+        return fire(case, SCHEDULE, due, catches_up=case.now - due > LATE)
     case, firing = _new(case, SCHEDULE, due)
     return _close(case, firing, "missed", "the machine or the controller was down, and catch_up is off")
 
 
-def fire(case: Case, source: str, at: datetime | None = None, *, over_budget: bool = False) -> Case:
+def fire(case: Case, source: str, at: datetime | None = None, **fields: Any) -> Case:
+    """`fields` are the firing's."""
     record, policy = case.record, case.harness.on_overlap
-    waiting = record.queued or (record.run if record.run and record.run.started_at is None else None)
-    if source not in (SCHEDULE, MANUAL) and waiting and not waiting.resumes:
+    pending = [each for each in (record.run, record.queued) if each and not each.started_at and not each.resumes]
+    if source.startswith(PATH) and any(each.source.startswith(PATH) for each in pending):
         return case  # the run that has yet to start will see this change too
     case, firing = _new(case, source, at or case.now)
-    firing = replace(firing, over_budget=over_budget)
-    if holds := blocking(case, firing):
-        return _close(_note_skip(case, firing, holds), firing, "skipped", f"it is {reasons(holds)}")
+    firing = replace(firing, **fields)
+    holds = blocking(case, firing)
+    is_in_line = record.waiting or (record.run and policy == "queue")
+    if _is_an_event(firing) and (case.harness.catch_up if holds else is_in_line):
+        return _keep_waiting(case, firing, f"it is {reasons(holds)}" if holds else "another run comes first")
+    if holds:
+        return _close(_note_skip(case, firing), firing, "skipped", f"it is {reasons(holds)}")
     if record.run is None:
         return case.change(run=firing)
     if policy == "skip" or (policy == "queue" and record.queued):
@@ -120,18 +130,64 @@ def blocking(case: Case, firing: Firing) -> tuple[Hold, ...]:
     return (*others, *(() if budgets.has_leave(case, firing) or budgets.overdraft_of(case) else budgets.holds(case)))
 
 
-def _note_skip(case: Case, firing: Firing, holds: tuple[Hold, ...]) -> Case:
-    owed = case.harness.catch_up and firing.source != MANUAL and all(hold.kind.is_budget for hold in holds)
-    return case.change(skipped_for_budget=firing.source) if owed else case
+def receive(case: Case, event: Received) -> Case:
+    """An event that its harness has already adds nothing: the sender may not have heard the first answer."""
+    if any((each.source, each.event_id) == event[:2] for each in case.record.all_firings):
+        return case
+    if case.record.enabled and not event.unresolved:
+        return fire(case, event.source, event_id=event.event_id, event_under=case.name)
+    case, firing = _new(case, event.source, case.now)
+    return _close(case, firing, "skipped", unresolved(event.unresolved) if case.record.enabled else "it is stopped")
+
+
+def unresolved(path: str) -> str:
+    return f"template_unresolved: {path} has no value"
+
+
+def standing(case: Case, id: int | None) -> Literal["started", "queued", "skipped", "duplicate"]:
+    """Of a firing that has just been made, if one was."""
+    run = case.record.run
+    if id is None:
+        return "duplicate"
+    if run and run.id == id:
+        return "started" if take_turn(case)[1] else "queued"
+    return "queued" if any(each.id == id and not each.ended_at for each in case.record.all_firings) else "skipped"
+
+
+def _is_an_event(firing: Firing) -> bool:
+    """Each has work of its own in it, so no other run can stand for it."""
+    return firing.event_id is not None and firing.source != MANUAL
+
+
+def _keep_waiting(case: Case, firing: Firing, why: str) -> Case:
+    if len(case.record.waiting) < MOST_WAITING:
+        case = case.change(waiting=(*case.record.waiting, firing))
+        return case.tell("run-waits", f"Run {firing.id} waits: {why}.", reason=why, HARNESS_RUN=str(firing.id))
+    detail = f"{MOST_WAITING} events are waiting already"
+    last = case.record.history[-1] if case.record.history else None
+    if last is None or last.detail != detail:
+        message = f"New events are being dropped: {detail}."
+        case = case.tell("events-dropped", message, reason=detail, priority=Priority.WARNING, notify=True)
+    return _close(case, replace(firing, event_id=None), "skipped", detail)
+
+
+def _note_skip(case: Case, firing: Firing) -> Case:
+    return case.change(owed_firing=firing.source) if case.harness.catch_up and firing.source != MANUAL else case
 
 
 def catch_up(case: Case) -> Case:
-    """One run stands for all the firings that a budget skipped."""
-    source = case.record.skipped_for_budget
+    """With the unit down: the event that has waited longest, or one run for all other firings that a hold skipped."""
+    while case.record.waiting and not case.record.run and case.name not in case.facts.masked:
+        first, *rest = case.record.waiting
+        if (holds := blocking(case, first)) and case.harness.catch_up:
+            return case
+        case = case.change(waiting=tuple(rest))
+        case = _close(case, first, "skipped", f"it is {reasons(holds)}") if holds else case.change(run=first)
+    source = case.record.owed_firing
     if source is None or case.record.run or all_holds(case):
         return case
-    case = case.change(skipped_for_budget=None)
-    return fire(case, source) if case.harness.catch_up and case.record.enabled else case
+    case = case.change(owed_firing=None)
+    return fire(case, source, catches_up=True) if case.harness.catch_up and case.record.enabled else case
 
 
 def line_up(case: Case) -> Case:
@@ -145,8 +201,12 @@ def line_up(case: Case) -> Case:
     while run := case.record.run:
         if run.outcome:
             case = finish(case, run.outcome)
+        elif _waits_out_a_hold(case, run):
+            case = case.change(
+                run=case.record.queued, queued=None, waiting=(replace(run, ticket=None), *case.record.waiting)
+            )
         elif not case.record.goes_on_with(run) and (holds := blocking(case, run)):
-            case = finish(_note_skip(case, run, holds), "skipped", detail=f"it is {reasons(holds)}")
+            case = finish(_note_skip(case, run), "skipped", detail=f"it is {reasons(holds)}")
         elif not case.record.goes_on_with(run) and case.name in case.facts.masked:
             case = finish(case, "skipped", detail="its unit is masked")
         elif is_out_of_time(case):
@@ -159,14 +219,22 @@ def line_up(case: Case) -> Case:
     return case
 
 
+def _waits_out_a_hold(case: Case, run: Firing) -> bool:
+    is_new = not (case.record.goes_on_with(run) or run.retrying_since)
+    return is_new and _is_an_event(run) and case.harness.catch_up and bool(blocking(case, run))
+
+
 def _waited_through_a_reboot(case: Case, run: Firing) -> bool:
-    return case.facts.boot not in ("", case.facts.state.boot) and case.now - run.fired_at > LATE
+    """An event's sender was told that it is saved."""
+    return (
+        not _is_an_event(run) and case.facts.boot not in ("", case.facts.state.boot) and case.now - run.fired_at > LATE
+    )
 
 
 def retries_end(case: Case) -> datetime | None:
     """systemd times each attempt by itself, but the timeout is for all of them."""
-    run = case.record.run
-    return run.retrying_since + case.harness.timeout if run and run.retrying_since and case.harness.timeout else None
+    run, limit = case.record.run, case.harness.time_limit
+    return run.retrying_since + limit if run and run.retrying_since and limit else None
 
 
 def is_out_of_time(case: Case) -> bool:
@@ -192,7 +260,7 @@ def begin(case: Case) -> Case:
         if run.resumes
         else f"fired by {'the operator' if run.source == MANUAL else run.source}"
     )
-    case = case if run.resumes else case.change(skipped_for_budget=None)
+    case = case.change(owed_firing=None) if run.source == case.record.owed_firing and not run.resumes else case
     case = case.change(
         run=replace(run, started_at=case.now), problem=case.record.problem if run.retrying_since else "", holds_told=""
     )
@@ -203,7 +271,9 @@ def begin(case: Case) -> Case:
 
 def cancel(case: Case, detail: str) -> Case:
     """What waits is over now; a run in flight is marked, and the stop hook finishes it."""
-    case = case.change(skipped_for_budget=None)
+    for firing in case.record.waiting:
+        case = _close(case, firing, "cancelled", detail)
+    case = case.change(owed_firing=None, waiting=())
     if queued := case.record.queued:
         case = _close(case.change(queued=None), queued, "cancelled", detail)
     run = case.record.run
@@ -225,10 +295,9 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
         case = turns.abandon(case)
     else:
         case, rest = _new(case, record.run.source, case.now)
-        case = case.change(
-            run=replace(rest, resumes=record.run.id, over_budget=budgets.has_leave(case, record.run)),
-            queued=record.queued,
-        )
+        rest = replace(rest, resumes=record.run.id, first=record.run.origin, catches_up=record.run.catches_up)
+        rest = replace(rest, event_id=record.run.event_id, event_under=record.run.event_under)
+        case = case.change(run=replace(rest, over_budget=budgets.has_leave(case, record.run)), queued=record.queued)
     case, run = denials.note(case, replace(record.run, exit_code=exit_code, session=session))
     return _close(case, run, outcome, detail or run.detail)
 
@@ -252,7 +321,13 @@ def is_on_record(case: Case, launched_at: datetime | None) -> bool:
 
 
 def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
-    history = (*case.record.history, replace(firing, outcome=outcome, detail=detail, ended_at=case.now, ticket=None))
+    earlier = case.record.history
+    # Or a busy sender would push every real run out of the history.
+    if firing.source.startswith(WEBHOOK) and outcome == "skipped" and earlier:
+        last = earlier[-1]
+        if (last.source, last.outcome, last.detail) == (firing.source, outcome, detail):
+            earlier, firing = earlier[:-1], replace(firing, coalesced=last.coalesced + 1)
+    history = (*earlier, replace(firing, outcome=outcome, detail=detail, ended_at=case.now, ticket=None))
     return case.change(history=history[-max(1, case.harness.keep_runs) :])
 
 

@@ -132,7 +132,7 @@ def hold(case: Case, until: datetime, *, may_loosen: bool = True) -> Case:
     return case.tell("closure", message, reason="operator", next=until)
 
 
-def trigger(case: Case, *, may_loosen: bool = True, over_budget: bool = False) -> Case:
+def trigger(case: Case, *, may_loosen: bool = True, over_budget: bool = False, event_id: str | None = None) -> Case:
     """An operator's firing, which hours do not gate."""
     if not case.harness.fired and not case.harness.one_shot:
         hint = f"`harnessgen start {shlex.quote(case.name)}` runs it"
@@ -143,7 +143,13 @@ def trigger(case: Case, *, may_loosen: bool = True, over_budget: bool = False) -
     if over_budget:
         _refuse_overdraft(case, may_loosen)
     if case.harness.fired:
-        return firings.fire(case, firings.MANUAL, over_budget=over_budget)
+        return firings.fire(
+            case,
+            firings.MANUAL,
+            over_budget=over_budget,
+            event_id=event_id,
+            event_under=case.name if event_id else None,
+        )
     binding = (hold for hold in all_holds(case) if not (over_budget and hold.kind.is_budget))
     holds = tuple(hold for hold in binding if hold.kind is not HoldKind.HOURS)
     if holds or case.phase is not Phase.DOWN:

@@ -55,6 +55,8 @@ def carry_over(facts: Facts) -> Facts:
         if was in stops or (old.enabled and not copy.enabled):
             stops = stops - {was} | {name}
         records[name] = replace(old, renamed_from=None, **{field: getattr(copy, field) for field in _OF_THE_COPY})
+        if copy.waiting:  # events that came meanwhile
+            records[name] = replace(records[name], waiting=(*old.waiting, *copy.waiting), firings=copy.firings)
         del records[was]
     if records == facts.state.harnesses:
         return facts

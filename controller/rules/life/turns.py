@@ -263,7 +263,7 @@ def cancel(case: Case) -> Case:
 
 
 def without_run(record: Record) -> Record:
-    return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None, work=Work())
+    return replace(record, launch=None, last_turn=None, stopping=None, run=None, queued=None, waiting=(), work=Work())
 
 
 def abandon(case: Case) -> Case:

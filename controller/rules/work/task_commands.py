@@ -7,7 +7,7 @@ from ...model.phases import Phase
 from ...model.tasks import Progress, TaskState
 from ..case import Case
 from ..life import firings, turns
-from . import idling, one_shots, outcomes, queue, readiness
+from . import idling, messages, one_shots, outcomes, queue, readiness
 from .readiness import Rest
 
 
@@ -45,6 +45,11 @@ def taken_over(case: Case) -> Case:
 def stopped(case: Case, by: str) -> Case:
     case = outcomes.end_running(case, TaskState.CANCELLED, f"stopped by {by}")
     return queue.change(case, message=None, errand=None, for_tasks=False)
+
+
+def fail_next(case: Case, detail: str) -> Case:
+    """For a run that could not be set up for its task."""
+    return outcomes.end_running(messages.take_next(case), TaskState.FAILED, detail)
 
 
 def cancel(case: Case, ids: Collection[int]) -> Case:

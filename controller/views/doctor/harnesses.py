@@ -71,7 +71,7 @@ def hours(row: Row) -> Iterator[Finding]:
     if harness.operating_hours.whole_week:
         detail = "its operating hours cover the whole week, so they never stop it"
         yield Finding("hours-whole-week", "warning", name, detail, "narrow operating_hours, or remove the key")
-    if harness.hours_shutdown != "graceful":
+    if harness.hours_shutdown != "graceful" or harness.fired:  # no close stops a fired run
         return
     if harness.adapter not in AGENTS:
         detail = "harnessgen cannot see this program's turns, so every close stops it at once"
@@ -121,6 +121,6 @@ def firings(row: Row) -> Iterator[Finding]:
         detail = f"run {last.id} {last.outcome.replace('_', ' ')}" + (f": {last.detail}" if last.detail else "")
         yield Finding("run-failed", "warning", name, detail, f"see `harnessgen logs {quoted}`")
     for trigger in case.harness.triggers:
-        if not os.path.exists(trigger.watch):  # noqa: PTH110 - Path.exists raises if it may not look
+        if trigger.watch and not os.path.exists(trigger.watch):  # noqa: PTH110 - Path.exists raises if it may not look
             detail = f"{trigger.watch} does not exist; creating it will fire the harness"
             yield Finding("watch-missing", "warning", name, detail, f"create it, or correct [path.{trigger.name}]")

@@ -1,0 +1,82 @@
+"""Hands an event to the harnesses that list its source. When this returns, a power cut loses nothing."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from ..base import machine
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..config.template_keys import read_template
+from ..facts.gathering import Gatherer
+from ..model import envelopes, templates
+from ..model.config import Config, Harness
+from ..model.envelopes import Envelope
+from ..model.phases import Phase
+from ..model.run_events import Fire, Received
+from ..model.webhooks import Webhook
+from ..rules.decision import Decision
+from ..rules.life import firings
+from ..rules.step import step
+from ..store import run_files
+from ..store.announcing import announce
+from ..systemd.units import Listing
+
+
+class Delivery(NamedTuple):
+    harness: str
+    decision: Literal["started", "queued", "skipped", "duplicate"]
+    run_id: int
+
+
+def listeners(config: Config, source: str) -> list[Harness]:
+    """In file order."""
+    return [each for each in config.harnesses.values() if any(one.source == source for one in each.triggers)]
+
+
+def webhook_of(config: Config, envelope: Envelope) -> Webhook | None:
+    return next((each for each in config.webhooks.values() if each.source == envelope["source"]), None)
+
+
+def deliver(paths: Paths, config: Config, envelope: Envelope) -> list[Delivery]:
+    """It holds the state's lock meanwhile. Raises Refusal if the event is not saved, and then no harness has it."""
+    source, webhook = envelope["source"], webhook_of(config, envelope)
+    typed = envelopes.checked_values(envelope, webhook)
+    known = {"file", "source", *typed, *envelopes.untrusted_values(envelope, webhook)}
+
+    def received(harness: Harness) -> Received:
+        return Received(source, str(envelope["event_id"]), _unresolved(harness, known))
+
+    found = hand_over(paths, listeners(config, source), envelope | {"typed": typed}, received)
+    return [Delivery(each.case.name, firings.standing(each.case, each.run_id), each.run_id or 0) for each in found]
+
+
+def _unresolved(harness: Harness, known: set[str]) -> str:
+    prompt = ""
+    with suppress(Refusal):  # the launch tells of that
+        prompt = read_template(harness.prompt_template_file) if harness.prompt_template_file else ""
+    needed = (each.path for each in templates.used_by(harness, prompt) if not each.optional)
+    return next((path for path in needed if path.startswith("event.") and path.removeprefix("event.") not in known), "")
+
+
+def hand_over(
+    paths: Paths, harnesses: Sequence[Harness], envelope: Envelope, event: Callable[[Harness], Received | Fire]
+) -> list[Decision]:
+    gatherer, events = Gatherer(paths), {harness.name: event(harness) for harness in harnesses}
+    # Any of them may be running; QUEUED keeps the rules from judging its run either way.
+    gathered = gatherer.read_files(Listing(dict.fromkeys(events, Phase.QUEUED), frozenset()))
+    decisions = []
+    with gatherer.state_file.changing() as contents:
+        facts = gatherer.with_contents(gathered.facts, contents)
+        for name in filter(facts.applied.config.harnesses.__contains__, events):
+            decisions.append(decision := step(facts, name, events[name], machine.now()))
+            facts = replace(facts, state=decision.case.state)
+            if decision.run_id and firings.standing(decision.case, decision.run_id) != "skipped":
+                try:
+                    run_files.write_event(run_files.event_file(paths, name, decision.run_id), envelope)
+                except OSError as error:
+                    raise Refusal(f"cannot save the event: {error.strerror}") from error
+        gatherer.state_file.commit(replace(contents, unsaved=True), facts.state, events, or_keep=False)
+    announce(paths, *(each for decision in decisions for each in decision.case.events))
+    return decisions
