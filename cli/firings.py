@@ -1,6 +1,7 @@
 """Commands for the runs of one-shots."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -32,14 +33,21 @@ EXIT_CODES = {"success": 0, "timed_out": 124, "skipped": 75, "paused": 75, "budg
     "--wait", is_flag=True, help="Exit with the run's code: 124 on a timeout, 75 if a hold or a cap ended it."
 )
 @click.option("--over-budget", is_flag=True, help="Let this run pass the day's budgets and the pace.")
+@click.option("--event", type=click.Path(path_type=Path), metavar="FILE", help="Give the run this saved event.")
 @json_option
-def trigger(name: str, wait: bool, over_budget: bool) -> None:
+def trigger(name: str, wait: bool, over_budget: bool, event: Path | None) -> None:
     """Fire a one-shot now, whatever its hours."""
 
     async def command(operator: "Operator") -> None:
-        known(name, (await operator.facts()).applied.config.harnesses)
+        config = (await operator.facts()).applied.config
+        harness = config.harnesses[known(name, config.harnesses)]
         fire = Fire(may_loosen=not machine.inside_a_harness(), over_budget=over_budget)
-        decisions = await operator.change([name], fire)
+        if event:
+            from ..controller.services.receiving import replay
+
+            decisions = replay(operator.ticker.paths, config, harness, event, fire)
+        else:
+            decisions = await operator.change([name], fire)
         if not decisions:
             raise Refusal(operator.problems.get(name, f"{name} has left the config"))
         before = (decisions[0].run_id or 1) - 1
@@ -47,7 +55,7 @@ def trigger(name: str, wait: bool, over_budget: bool) -> None:
         if wait and await operator.wait_for_run(name, before) is None:
             raise Refusal(f"{name} was stopped before it ran")
         case = (await operator.ticker.tick()).plan.decisions[name].case
-        run = next((each for each in _runs_of(case) if each.id == before + 1), None)
+        run = next((each for each in case.record.all_firings if each.id == before + 1), None)
         _tell(case, run or Firing(id=before + 1, source="manual", fired_at=case.now, started_at=case.now), wait)
 
     run_as_operator(command)
@@ -70,7 +78,7 @@ def _tell(case: Case, run: Firing, waited: bool) -> None:
 def runs(name: str) -> None:
     """Show a one-shot's runs, oldest first."""
     case = row_named(name).decision.case
-    found = _runs_of(case)
+    found = case.record.all_firings
     if wants_json():
         print_json([_as_json(case, run) for run in found])
     elif not found:
@@ -81,17 +89,13 @@ def runs(name: str) -> None:
         )
 
 
-def _runs_of(case: Case) -> list[Firing]:
-    record = case.record
-    return sorted(filter(None, (*record.history, record.run, record.queued)), key=lambda run: run.id)
-
-
 def _outcome(run: Firing) -> str:
     return run.outcome if run.ended_at else "running" if run.started_at else "queued"
 
 
 def _detail(run: Firing) -> str:
-    return "; ".join(filter(None, [run.detail, denials.describe(run.denials) if run.denials else ""]))
+    more = f"and {run.coalesced:,} like it" if run.coalesced else ""
+    return "; ".join(filter(None, [run.detail, more, denials.describe(run.denials) if run.denials else ""]))
 
 
 def _cells(case: Case, run: Firing) -> list[str | Coloured]:
@@ -110,6 +114,6 @@ def _as_json(case: Case, run: Firing) -> dict[str, object]:
     fields = {
         key: rfc3339(value, zone) if isinstance(value, datetime) else value
         for key, value in vars(run).items()
-        if key not in ("retrying_since", "ticket")
+        if key not in ("retrying_since", "ticket", "event_under", "first")
     }
     return {"harness": case.name, **fields, "outcome": _outcome(run)}

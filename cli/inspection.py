@@ -83,12 +83,17 @@ def profiles() -> None:
 
 
 @click.command(epilog="Example: harnessgen doctor")
+@click.option("--notify-test", is_flag=True, help="Send a test to notify_command and [notify] too.")
 @json_option
-def doctor() -> None:
+def doctor(notify_test: bool) -> None:
     """Look for trouble, and say how to fix it."""
     from ..controller.views.doctor.examining import examine
 
     findings = examine(Paths.from_environment())
+    if notify_test:
+        from ..controller.commands.notify_test import send
+
+        findings += send(Paths.from_environment())
     if wants_json():
         print_json({"findings": [finding._asdict() for finding in findings]})
     elif not findings:

@@ -95,13 +95,15 @@ def notes(line: Line) -> str:
     changed = "config changed" if line.fields.get("config_changed") else ""
     name = shlex.quote(line.fields["name"])
     waived = "threshold waived" if "waivers" in line.fields else ""
+    events = line.fields.get("events_waiting")
+    waiting = f"{events} event{' waits' if events == 1 else 's wait'}" if events else ""
     overdrawn = "may pass its budgets" if "over_budget" in line.fields else ""
     unsent = (
         f"first_prompt not sent (harnessgen restart --fresh {name})" if "first_prompt_unsent" in line.fields else ""
     )
     attached = f"attached: {who}" if (who := clients(line.fields)) else ""
     queued = f"{line.fields['tasks_queued']} queued" if "tasks_queued" in line.fields else ""
-    doing = [activity(line.fields), _attention(line.fields), queued]
+    doing = [activity(line.fields), _attention(line.fields), queued, waiting]
     return ", ".join(filter(None, [*doing, _usage(line), waived, overdrawn, changed, unsent, attached])) or "-"
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..model import templates
 from ..model.config import Harness
-from ..store import worktrees
+from ..store import run_files, worktrees
 from ..store.installation import read_installation
 from .registry import AGENTS
 
@@ -36,9 +37,18 @@ def has_terminal(harness: Harness) -> bool:
 
 
 def workdir_of(harness: Harness) -> Path:
-    """The folder that it really works in. One in a worktree is there only from its first launch."""
+    """The folder that it really works in. One in a worktree, or made for a run, is there only from its first launch."""
+    if harness.workdir and "{{" in str(harness.workdir) and templates.has_own_folders(harness):
+        last = run_files.read_setup(Paths.from_environment(), harness.name)
+        return Path(last.workdir) if last else harness.workdir
     tree = worktrees.of(Paths.from_environment(), harness) if harness.worktree else None
     return tree.workdir if tree else harness.workdir or Path.home()
+
+
+def existing_workdir(harness: Harness) -> Path:
+    if not (workdir := workdir_of(harness)).is_dir():
+        raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or correct `workdir` in the config")
+    return workdir
 
 
 def expand(harness: Harness, words: Iterable[str]) -> list[str]:

@@ -18,3 +18,11 @@ class NoUserManager(Refusal):
 class NotInstalled(Refusal):
     def __init__(self) -> None:
         super().__init__("harnessgen is not set up for this user", hint="run `harnessgen install`")
+
+
+class Unresolved(Exception):
+    """A template needs this path, and the run has no value for it."""
+
+
+class HookFailed(Exception):
+    """Of pre_run or post_run."""

@@ -35,7 +35,7 @@ from ..model.run_events import (
 from .case import Case
 from .decision import Decision, Plan
 from .holding.holds import holds_on
-from .life import attention, ends, firings, intent, starts, tick
+from .life import arrivals, attention, ends, firings, intent, starts, tick
 from .life.preparation import prepare, prepare_facts
 from .usage import pause_commands
 from .work import idling, task_commands
@@ -91,7 +91,7 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             fired = intent.trigger(case, may_loosen=may_loosen, over_budget=over_budget, event_id=event_id)
             return Decision(fired, holds_on(fired), "leave", run_id=case.record.firings + 1)
         case Received():
-            fired = firings.receive(case, event)
+            fired = arrivals.receive(case, event)
             is_new = fired.record.firings > case.record.firings
             return Decision(fired, holds_on(fired), "leave", run_id=fired.record.firings if is_new else None)
         case Start(length, may_loosen, over_budget):

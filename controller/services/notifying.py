@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import signal
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -20,7 +20,9 @@ from ..model.events import Event, Priority
 from ..store import last_good, spool
 from ..store.announcing import announce
 from ..store.spool import Notification
+from ..store.state_file import StateFile
 from ..systemd import desktop
+from . import notify_hook
 
 COMMAND_TIMEOUT = 15.0
 MAX_FILE = 100_000
@@ -66,7 +68,7 @@ async def _deliver(paths: Paths, notification: Notification) -> None:
     summary = one_line(f"{notification.harness or 'harnessgen'}: {notification.event}")
     lines = notification.message.split("\n") if notification.event == "report" else [notification.message]
     shown = desktop.show(paths, summary, "\n".join(map(one_line, lines)), critical=notification.priority == "error")
-    await asyncio.gather(attempt(shown), attempt(_run_command(paths, notification)))
+    await asyncio.gather(attempt(shown), *(attempt(send(paths, notification)) for send in COMMANDS.values()))
 
 
 async def _run_command(paths: Paths, notification: Notification) -> None:
@@ -78,8 +80,26 @@ async def _run_command(paths: Paths, notification: Notification) -> None:
             raise Refusal(f"notify_command: {error.problem}") from error
 
 
-async def run_notifier(paths: Paths, argv: tuple[str, ...], text: str) -> None:
+async def _run_hook(paths: Paths, notification: Notification) -> None:
+    applied = last_good.read(paths, only="")
+    if applied and (notify := applied.config.notify).command:
+        try:
+            for call in notify_hook.calls_for(
+                paths, notify, notification, StateFile(paths).read_copy().state.harnesses
+            ):
+                await run_notifier(paths, notify.command, call.text, call.variables, notify.timeout.total_seconds())
+        except Refusal as error:
+            raise Refusal(f"[notify]: {error.problem}") from error
+
+
+COMMANDS = {"notify_command": _run_command, "[notify]": _run_hook}
+
+
+async def run_notifier(
+    paths: Paths, argv: tuple[str, ...], text: str, variables: Mapping[str, str] = {}, timeout: float | None = None
+) -> None:
     """Its arguments and its output may hold a token, so neither is ever repeated."""
+    timeout = timeout or COMMAND_TIMEOUT
     program, path = programs.locate(paths, Harness(name="", argv=argv), {}, os.environ.get("PATH", ""))
     try:
         process = await asyncio.create_subprocess_exec(
@@ -89,19 +109,19 @@ async def run_notifier(paths: Paths, argv: tuple[str, ...], text: str) -> None:
             stdout=DEVNULL,
             stderr=DEVNULL,
             cwd=Path.home(),
-            env={**os.environ, "PATH": path},
+            env={**os.environ, **variables, "PATH": path},
             start_new_session=True,
         )
     except OSError as error:
         raise Refusal(f"{program} cannot be run ({error.strerror})") from error
     try:
-        async with asyncio.timeout(COMMAND_TIMEOUT):
+        async with asyncio.timeout(timeout):
             await process.communicate(text.encode())
     except TimeoutError:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
-        raise Refusal(f"{program} did not finish in {COMMAND_TIMEOUT:g} s") from None
+        raise Refusal(f"{program} did not finish in {timeout:g} s") from None
     if status := process.returncode:
         raise Refusal(f"{program} exited with {status}" if status > 0 else f"{program} died of signal {-status}")
 

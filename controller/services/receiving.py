@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..config.template_keys import read_template
 from ..facts.gathering import Gatherer
@@ -17,7 +19,7 @@ from ..model.phases import Phase
 from ..model.run_events import Fire, Received
 from ..model.webhooks import Webhook
 from ..rules.decision import Decision
-from ..rules.life import firings
+from ..rules.life import arrivals
 from ..rules.step import step
 from ..store import run_files
 from ..store.announcing import announce
@@ -49,7 +51,17 @@ def deliver(paths: Paths, config: Config, envelope: Envelope) -> list[Delivery]:
         return Received(source, str(envelope["event_id"]), _unresolved(harness, known))
 
     found = hand_over(paths, listeners(config, source), envelope | {"typed": typed}, received)
-    return [Delivery(each.case.name, firings.standing(each.case, each.run_id), each.run_id or 0) for each in found]
+    return [Delivery(each.case.name, arrivals.standing(each.case, each.run_id), each.run_id or 0) for each in found]
+
+
+def replay(paths: Paths, config: Config, harness: Harness, file: Path, fire: Fire) -> list[Decision]:
+    envelope = run_files.read_event(file)
+    if harness not in listeners(config, envelope["source"]):
+        sources = ", ".join(each.source for each in harness.triggers) or "none"
+        raise Refusal(f"{file} is from a source that {harness.name} does not list", hint=f"its triggers are {sources}")
+    envelope |= {"replayed_at": rfc3339(machine.now())}
+    event_id = envelopes.checked_values(envelope, None).get("id", "replayed")
+    return hand_over(paths, [harness], envelope, lambda _: fire._replace(event_id=event_id))
 
 
 def _unresolved(harness: Harness, known: set[str]) -> str:
@@ -72,7 +84,7 @@ def hand_over(
         for name in filter(facts.applied.config.harnesses.__contains__, events):
             decisions.append(decision := step(facts, name, events[name], machine.now()))
             facts = replace(facts, state=decision.case.state)
-            if decision.run_id and firings.standing(decision.case, decision.run_id) != "skipped":
+            if decision.run_id and arrivals.standing(decision.case, decision.run_id) != "skipped":
                 try:
                     run_files.write_event(run_files.event_file(paths, name, decision.run_id), envelope)
                 except OSError as error:

@@ -18,6 +18,8 @@ class RunNote:
     started_at: datetime
     stood_down: bool = False  # the launcher left on purpose, so there was no run
     problem: str = ""
+    unresolved: str = ""  # why it stood down: a template's path that has no value
+    hook_failure: str = ""  # of pre_run
     fingerprint: str = ""  # of all that was run; version 0.1 noted only this one
     command_fingerprint: str = ""  # the same, less the prompts that a start may not send
     adapter: str = ""

@@ -49,13 +49,13 @@ def waiting(paths: Paths) -> list[Path]:
     return sorted(folder(paths).glob("[!.]*"))
 
 
-def add(paths: Paths, event: Event, more: Sequence[str] = ()) -> None:
+def notification_of(event: Event, more: Sequence[str] = ()) -> Notification:
     """`more` are lines to go under its message."""
     host = os.uname().nodename
-    others = f" Its account is also that of {', '.join(event.others)}." if event.others else ""
+    others = f" The same goes for {', '.join(event.others)}." if event.others else ""
     below = "".join(f"\n{one_line(line)}" for line in more)
     below = below if len(below) <= MAX_MORE else f"{below[:MAX_MORE]}…"
-    notification = Notification(
+    return Notification(
         event="forced-stop" if event.fields.get("HARNESS_CLOSE") == "cap" else event.kind,
         harness=event.harness,
         message=one_line(f"{event.harness or 'harnessgen'} on {host}: {event.message}{others}")[:MAX_TEXT] + below,
@@ -66,6 +66,10 @@ def add(paths: Paths, event: Event, more: Sequence[str] = ()) -> None:
         harnesses=(event.harness, *event.others) if event.harness else (),
         host=host,
     )
+
+
+def add(paths: Paths, event: Event, more: Sequence[str] = ()) -> None:
+    notification = notification_of(event, more)
     # A full disk must not keep an agent from being stopped.
     with suppress(OSError):
         documents.write_text(

@@ -11,10 +11,8 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..facts.isolation import read_apart
 from ..facts.talk import find_message
-from ..model.config import Harness
 from ..model.readings import Usage
 from ..model.run_events import LaunchCheck, Launching
-from ..model.work import MAX_PROMPT_BYTES
 from ..rules import asks
 from ..rules.ask_news import news_of
 from ..rules.life.opening import Opening, Prompt
@@ -66,8 +64,8 @@ def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime)
     return context.step(launching).opening
 
 
-def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[str]:
-    harness = invocation.harness
+def agent_args(agent: Agent, invocation: Invocation, opening: Opening, own_prompt: Callable[[], str]) -> list[str]:
+    harness = replace(invocation.harness, args=invocation.place.args)  # with {workdir} replaced
 
     def args_for(prompt: str | None) -> list[str]:
         if harness.one_shot:
@@ -75,9 +73,9 @@ def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[s
             return agent.with_budget(args, opening.dollars_left) if opening.dollars_left else args
         return agent.terminal_args(invocation.place.args, session=opening.session, prompt=prompt)
 
-    prompt = _task(harness) if opening.prompt is Prompt.OWN else opening.text or None
+    prompt = own_prompt() if opening.prompt is Prompt.OWN else opening.text or None
     if opening.then_task:
-        prompt = f"{prompt}\n\nWhen that is finished, this run has a task of its own:\n\n{_task(harness)}"
+        prompt = f"{prompt}\n\nWhen that is finished, this run has a task of its own:\n\n{own_prompt()}"
     # Our hooks tell an agent of later answers themselves, and know when one has reached the model.
     if prompt is None or opening.prompt is Prompt.WORK or (agent.hooks_handle_asks and agent.runs_hooks(invocation)):
         return args_for(prompt)
@@ -98,20 +96,3 @@ def _with_later_answers(paths: Paths, name: str, prompt: str, args_for: Callable
         if told:
             asks_file.change(paths, lambda book: asks.deliver(book, told))
     return args
-
-
-def _task(harness: Harness) -> str:
-    file = harness.prompt_file
-    if file is None:
-        return harness.prompt or ""
-    if not file.is_file():
-        raise Refusal(f"the prompt_file {file} is not a file", hint="create it, or correct the config")
-    if file.stat().st_size > MAX_PROMPT_BYTES:
-        raise Refusal(f"the prompt_file {file} is over {MAX_PROMPT_BYTES:,} bytes", hint="have the agent read the rest")
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise Refusal(f"the prompt_file {file} is not UTF-8", hint="save it as UTF-8") from error
-    if "\0" in text or not text.strip():
-        raise Refusal(f"the prompt_file {file} holds no text", hint="write the task in it, and save it as UTF-8")
-    return text

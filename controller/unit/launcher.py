@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from ..base import machine
-from ..base.errors import Refusal
+from ..base.errors import HookFailed, Refusal, Unresolved
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
@@ -39,6 +39,13 @@ def main(paths: Paths, name: str) -> int:
             return EXIT_FAILED
         to_manager("READY=1")  # without it, systemd takes any exit for a failure
         return EXIT_HELD
+    except Unresolved as path:
+        runs.write(paths, name, replace(note, stood_down=True, unresolved=str(path)))
+        to_manager("READY=1")
+        return EXIT_HELD
+    except HookFailed as failure:
+        runs.write(paths, name, replace(note, hook_failure=str(failure)))
+        return 1
     except Refusal as refusal:
         problem = str(refusal)
     except OSError as error:

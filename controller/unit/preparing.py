@@ -16,6 +16,7 @@ from ..config.env_file import read_env_files
 from ..config.stored import command_fingerprint, launch_fingerprint
 from ..model.config import Harness
 from ..model.events import Event, Priority
+from ..model.run_events import LaunchCheck
 from ..store import asks_file, runs, worktrees
 from ..store.announcing import announce
 from ..store.runs import RunNote
@@ -44,10 +45,16 @@ def prepare(context: Context, note: RunNote) -> Program | None:
     paths, harness = context.paths, context.harness
     if harness.worktree:
         _ready_worktree(context)
-    workdir = programs.workdir_of(harness)
-    if not workdir.is_dir():
-        raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or correct `workdir` in the config")
-    os.chdir(workdir)
+    job = None
+    if harness.is_job or any("{{" in word for word in harness.argv):
+        from . import run_setup  # most starts are of residents, hundreds at once
+
+        job = run_setup.set_up(paths, context.preview(LaunchCheck()).case, note.started_at)
+        if harness.pre_run:  # which may have taken long
+            context.look_again()
+            if context.preview(LaunchCheck()).action != "start":
+                return None
+    os.chdir(workdir := programs.existing_workdir(harness))
 
     env_files = {str(file): str(stamp(file)) for file in harness.env_file}
     env_file = read_env_files(harness.env_file)
@@ -60,6 +67,8 @@ def prepare(context: Context, note: RunNote) -> Program | None:
     environment = environment_of(harness, env_file.values, search_path)
 
     args = programs.expand(harness, harness.argv[1:] if harness.argv else harness.args)
+    if job:
+        args, environment = run_setup.for_its_program(paths, harness, job, args, environment)
     note = replace(
         note,
         fingerprint=launch_fingerprint(harness),
@@ -99,7 +108,8 @@ def prepare(context: Context, note: RunNote) -> Program | None:
         opening = continuity.launch(context, agent, invocation, note.started_at)
         if opening is None:
             return None
-        args = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
+        args = continuity.agent_args(agent, invocation, opening, lambda: job.prompt(harness) if job else "")
+        args = agent.without_repeats(args, note.place())
         args = agent.with_writable(agent.with_access(args, invocation), asks_file.folder(paths), note.place())
         args = agent.with_hooks(args, invocation)
         agent.before_launch(args, invocation)

@@ -14,6 +14,7 @@ from ..facts import screens
 from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, Exit, StoodDown, Stopped
+from ..rules.case import Case
 from ..rules.life import restarts
 from ..rules.spending import run_caps
 from ..store import backstop, catalog, claims, runs
@@ -48,7 +49,7 @@ def main(paths: Paths, name: str) -> int:
             _keep_screen(paths, name, exit)
             put_off = _report(paths, name, exit)
         elif cause or (note and note.stood_down):
-            _report(paths, name, Stopped(cause) if cause else StoodDown())
+            _report(paths, name, Stopped(cause) if cause else StoodDown(note.unresolved if note else ""))
     except Refusal as refusal:
         if cause is Cause.OPERATOR or (exit and _is_done(paths, name, exit)):
             StateFile(paths).note_stop(name)
@@ -107,13 +108,19 @@ def _exit(note: RunNote | None) -> Exit:
     timed_out = os.environ.get("SERVICE_RESULT") == "timeout"
     if note is None:  # it was lost with the runtime folder
         return Exit(code, clean, timedelta(0), timed_out=timed_out)
-    return Exit(code, clean, machine.now() - note.started_at, note.problem, timed_out)
+    return Exit(code, clean, machine.now() - note.started_at, note.problem, timed_out, note.hook_failure)
 
 
 def _keep_screen(paths: Paths, name: str, exit: Exit) -> None:
     if screen := screens.capture(paths, name, SCREEN_LINES):
         priority = Priority.NOTICE if exit.clean else Priority.WARNING
         announce(paths, Event(journal.LAST_SCREEN, name, f"Its last screen:\n{screen}", str(exit), priority=priority))
+
+
+def _with_post_run(context: Context, event: Exit | Stopped | StoodDown) -> Case:
+    from . import post_run
+
+    return post_run.around(context, event)
 
 
 def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
@@ -123,7 +130,7 @@ def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
     expected = isinstance(event, Stopped) and event.cause in (Cause.CONTROLLER, Cause.SYSTEMD)
     if expected and not harness.fired and harness.adapter not in AGENTS:
         return False  # there is nothing to learn, and hundreds may be stopping at once
-    case = context.step(event, or_keep=True).case
+    case = _with_post_run(context, event) if harness.post_run else context.step(event, or_keep=True).case
     record = case.record
     spent = harness.one_shot and (run_caps.reached(case) or run_caps.has_exited_for_it(case))
     return bool(record.is_put_off or (record.owes_resume and harness.one_shot) or spent or restarts.cannot_start(case))

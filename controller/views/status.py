@@ -161,6 +161,7 @@ def projection(decision: Decision) -> dict[str, object]:
         "last_outcome": record.history[-1].outcome if record.history else None,
         "task": str(record.work.task.id) if record.work.task else None,
         "tasks_queued": len(queue.queued_ids(case)) or None,
+        "events_waiting": len(record.waiting) or None,
         "tokens_today": record.spending.tokens if harness.daily_tokens else None,
         "cost_today_usd": round(record.spending.dollars, 6) if budgets.dollar_budgets(case) else None,
         "over_budget": budgets.may_overdraw(case) or None,

@@ -85,7 +85,7 @@ class ClaudeCode(Agent):
         if harness.mcp_config:
             args.append("--strict-mcp-config")
         args += [f"--allowedTools={tool}" for tool in harness.allowed_tools]
-        return with_prompt(args, prompt)
+        return with_prompt([*args, *harness.args], prompt)
 
     def with_budget(self, args: list[str], dollars: float) -> list[str]:
         return [args[0], f"--max-budget-usd={dollars:.6f}", *args[1:]]

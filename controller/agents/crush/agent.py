@@ -73,7 +73,8 @@ class Crush(Agent):
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         quiet = [] if harness.quiet is False else ["--quiet"]
-        return with_prompt(["run", *quiet, *valued({"--model": harness.model, "--session": session})], prompt)
+        options = valued({"--model": harness.model, "--session": session})
+        return with_prompt(["run", *quiet, *options, *harness.args], prompt)
 
     def session_status(self, session: str, place: Place) -> SessionStatus:
         from .database import has_conversation

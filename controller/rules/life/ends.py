@@ -17,7 +17,7 @@ from ..holding.holds import all_holds, holds_on, reasons
 from ..spending import budgets, notices, run_caps, tallies
 from ..usage import resumes
 from ..work import one_shots, outcomes, queue, task_commands
-from . import failed_turns, firings, intent, restarts, turns
+from . import arrivals, failed_turns, firings, intent, restarts, turns
 
 
 def after_stand_down(case: Case, unresolved: str) -> Case:
@@ -25,8 +25,8 @@ def after_stand_down(case: Case, unresolved: str) -> Case:
     run = case.record.run
     if run and unresolved:
         if one_shots.is_for_tasks(case):
-            case = task_commands.fail_next(case, firings.unresolved(unresolved))
-        return firings.finish(budgets.refund_run(case), "skipped", detail=firings.unresolved(unresolved))
+            case = task_commands.fail_next(case, arrivals.unresolved(unresolved))
+        return firings.finish(budgets.refund_run(case), "skipped", detail=arrivals.unresolved(unresolved))
     return case.change(run=replace(run, started_at=None)) if run else case
 
 
@@ -174,6 +174,8 @@ def after_exit(case: Case, exit: Exit) -> Case:
     )
     if not case.record.enabled or case.record.failed:
         return case
+    if exit.hook_failure:
+        case, exit = case.change(problem=exit.hook_failure), exit._replace(clean=False)
     if failure and failure.kind == "signed-out":
         return restarts.fail(case.change(problem=failure.detail), notify=False)  # its attention is the notice
     if failure and not case.record.owes_resume:

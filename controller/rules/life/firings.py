@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from ...model.events import Priority
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ...model.records import Firing, Record
-from ...model.run_events import Received
 from ..case import Case
 from ..holding.holds import all_holds, reasons
 from ..spending import budgets, slots
@@ -37,7 +36,7 @@ def adopt(case: Case) -> Case:
     if not case.record.fired_by and not case.facts.state.rebuilding:
         case = case.change(enabled=True, failed=False)
     if case.harness.fired and not case.record.fired_by and case.phase in (Phase.LAUNCHING, Phase.RUNNING):
-        case, firing = _new(case, MANUAL, case.now)  # nothing fired it until this reload
+        case, firing = new(case, MANUAL, case.now)  # nothing fired it until this reload
         case = case.change(run=replace(firing, started_at=case.now))
     if not case.harness.fired:
         case = finish(cancel(case, "nothing fires it any more"), "cancelled")
@@ -89,8 +88,8 @@ def fire_schedule(case: Case) -> Case:
     case = case.change(fired_through=due)
     if case.now - due <= LATE or case.harness.catch_up:
         return fire(case, SCHEDULE, due, catches_up=case.now - due > LATE)
-    case, firing = _new(case, SCHEDULE, due)
-    return _close(case, firing, "missed", "the machine or the controller was down, and catch_up is off")
+    case, firing = new(case, SCHEDULE, due)
+    return close(case, firing, "missed", "the machine or the controller was down, and catch_up is off")
 
 
 def fire(case: Case, source: str, at: datetime | None = None, **fields: Any) -> Case:
@@ -99,18 +98,18 @@ def fire(case: Case, source: str, at: datetime | None = None, **fields: Any) -> 
     pending = [each for each in (record.run, record.queued) if each and not each.started_at and not each.resumes]
     if source.startswith(PATH) and any(each.source.startswith(PATH) for each in pending):
         return case  # the run that has yet to start will see this change too
-    case, firing = _new(case, source, at or case.now)
+    case, firing = new(case, source, at or case.now)
     firing = replace(firing, **fields)
     holds = blocking(case, firing)
     is_in_line = record.waiting or (record.run and policy == "queue")
     if _is_an_event(firing) and (case.harness.catch_up if holds else is_in_line):
         return _keep_waiting(case, firing, f"it is {reasons(holds)}" if holds else "another run comes first")
     if holds:
-        return _close(_note_skip(case, firing), firing, "skipped", f"it is {reasons(holds)}")
+        return close(_note_skip(case, firing), firing, "skipped", f"it is {reasons(holds)}")
     if record.run is None:
         return case.change(run=firing)
     if policy == "skip" or (policy == "queue" and record.queued):
-        return _close(
+        return close(
             case,
             firing,
             "skipped",
@@ -118,7 +117,7 @@ def fire(case: Case, source: str, at: datetime | None = None, **fields: Any) -> 
         )
     if policy == "replace":
         if record.queued:
-            case = _close(case, record.queued, "replaced", f"by run {firing.id}")
+            case = close(case, record.queued, "replaced", f"by run {firing.id}")
         case = case.change(run=replace(record.run, outcome="replaced", detail=f"by run {firing.id}"))
     return case.change(queued=firing)
 
@@ -128,30 +127,6 @@ def blocking(case: Case, firing: Firing) -> tuple[Hold, ...]:
     passes = {HoldKind.HOURS: firing.source == MANUAL, HoldKind.RETRY: firing != case.record.run}
     others = (hold for hold in all_holds(case) if not (hold.kind.is_budget or passes.get(hold.kind)))
     return (*others, *(() if budgets.has_leave(case, firing) or budgets.overdraft_of(case) else budgets.holds(case)))
-
-
-def receive(case: Case, event: Received) -> Case:
-    """An event that its harness has already adds nothing: the sender may not have heard the first answer."""
-    if any((each.source, each.event_id) == event[:2] for each in case.record.all_firings):
-        return case
-    if case.record.enabled and not event.unresolved:
-        return fire(case, event.source, event_id=event.event_id, event_under=case.name)
-    case, firing = _new(case, event.source, case.now)
-    return _close(case, firing, "skipped", unresolved(event.unresolved) if case.record.enabled else "it is stopped")
-
-
-def unresolved(path: str) -> str:
-    return f"template_unresolved: {path} has no value"
-
-
-def standing(case: Case, id: int | None) -> Literal["started", "queued", "skipped", "duplicate"]:
-    """Of a firing that has just been made, if one was."""
-    run = case.record.run
-    if id is None:
-        return "duplicate"
-    if run and run.id == id:
-        return "started" if take_turn(case)[1] else "queued"
-    return "queued" if any(each.id == id and not each.ended_at for each in case.record.all_firings) else "skipped"
 
 
 def _is_an_event(firing: Firing) -> bool:
@@ -168,26 +143,11 @@ def _keep_waiting(case: Case, firing: Firing, why: str) -> Case:
     if last is None or last.detail != detail:
         message = f"New events are being dropped: {detail}."
         case = case.tell("events-dropped", message, reason=detail, priority=Priority.WARNING, notify=True)
-    return _close(case, replace(firing, event_id=None), "skipped", detail)
+    return close(case, replace(firing, event_id=None), "skipped", detail)
 
 
 def _note_skip(case: Case, firing: Firing) -> Case:
     return case.change(owed_firing=firing.source) if case.harness.catch_up and firing.source != MANUAL else case
-
-
-def catch_up(case: Case) -> Case:
-    """With the unit down: the event that has waited longest, or one run for all other firings that a hold skipped."""
-    while case.record.waiting and not case.record.run and case.name not in case.facts.masked:
-        first, *rest = case.record.waiting
-        if (holds := blocking(case, first)) and case.harness.catch_up:
-            return case
-        case = case.change(waiting=tuple(rest))
-        case = _close(case, first, "skipped", f"it is {reasons(holds)}") if holds else case.change(run=first)
-    source = case.record.owed_firing
-    if source is None or case.record.run or all_holds(case):
-        return case
-    case = case.change(owed_firing=None)
-    return fire(case, source, catches_up=True) if case.harness.catch_up and case.record.enabled else case
 
 
 def line_up(case: Case) -> Case:
@@ -272,10 +232,10 @@ def begin(case: Case) -> Case:
 def cancel(case: Case, detail: str) -> Case:
     """What waits is over now; a run in flight is marked, and the stop hook finishes it."""
     for firing in case.record.waiting:
-        case = _close(case, firing, "cancelled", detail)
+        case = close(case, firing, "cancelled", detail)
     case = case.change(owed_firing=None, waiting=())
     if queued := case.record.queued:
-        case = _close(case.change(queued=None), queued, "cancelled", detail)
+        case = close(case.change(queued=None), queued, "cancelled", detail)
     run = case.record.run
     if run and run.started_at is None:
         return finish(case, "cancelled", detail=detail)
@@ -294,12 +254,12 @@ def finish(case: Case, outcome: str, *, exit_code: int | None = None, detail: st
     if outcome != "paused":
         case = turns.abandon(case)
     else:
-        case, rest = _new(case, record.run.source, case.now)
+        case, rest = new(case, record.run.source, case.now)
         rest = replace(rest, resumes=record.run.id, first=record.run.origin, catches_up=record.run.catches_up)
         rest = replace(rest, event_id=record.run.event_id, event_under=record.run.event_under)
         case = case.change(run=replace(rest, over_budget=budgets.has_leave(case, record.run)), queued=record.queued)
     case, run = denials.note(case, replace(record.run, exit_code=exit_code, session=session))
-    return _close(case, run, outcome, detail or run.detail)
+    return close(case, run, outcome, detail or run.detail)
 
 
 def note_run(
@@ -308,7 +268,7 @@ def note_run(
     """A one-shot with no schedule or trigger is started like any harness, and only keeps a history."""
     if not case.harness.one_shot or case.harness.fired:
         return case
-    case, firing = _new(case, MANUAL, started_at or case.now)
+    case, firing = new(case, MANUAL, started_at or case.now)
     session = case.record.conversation.session if case.record.conversation and started_at else None
     case, firing = denials.note(case, replace(firing, started_at=started_at, exit_code=exit_code, session=session))
     return _remember(case, firing, outcome, detail)
@@ -331,12 +291,12 @@ def _remember(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
     return case.change(history=history[-max(1, case.harness.keep_runs) :])
 
 
-def _new(case: Case, source: str, at: datetime) -> tuple[Case, Firing]:
+def new(case: Case, source: str, at: datetime) -> tuple[Case, Firing]:
     number = case.record.firings + 1
     return case.change(firings=number), Firing(id=number, source=source, fired_at=at)
 
 
-def _close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
+def close(case: Case, firing: Firing, outcome: str, detail: str) -> Case:
     upcoming, firing = next_run(case), replace(firing, started_at=firing.retrying_since or firing.started_at)
     message = f"Run {firing.id}: {outcome.replace('_', ' ')}{f' ({detail})' if detail else ''}."
     return _remember(case, firing, outcome, detail).tell(

@@ -12,7 +12,7 @@ from ..holding import closing
 from ..holding.holds import all_holds, holds_on
 from ..spending import notices, run_caps
 from ..work import handing_over, one_shots, queue
-from . import activity, failed_turns, firings, stalls, turns
+from . import activity, arrivals, failed_turns, firings, stalls, turns
 
 
 def tick(case: Case) -> Decision:
@@ -42,7 +42,7 @@ def _keep_watchers(case: Case) -> Case:
 def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
     run = case.record.run
     if case.phase is Phase.DOWN:
-        case = _fire_for_a_task(firings.catch_up(firings.line_up(case)))
+        case = _fire_for_a_task(arrivals.catch_up(firings.line_up(case)))
         case, startable = firings.take_turn(case.change(holds_told="", closing_since=None))
         return Decision(case, holds, "start" if startable else "leave")
     if run and not run.outcome and firings.is_out_of_time(case):

@@ -67,8 +67,9 @@ def after_run(case: Case, exit: Exit, failure: Failure | None) -> Case:
         return case
     if exit.code >= SIGNALLED and work.task.crashes < MOST_CRASHES:
         return queue.change(case, task=replace(work.task, crashes=work.task.crashes + 1))
-    if exit.code or failure:
-        return outcomes.end_running(case, TaskState.FAILED, failure.detail if failure else f"exit status {exit.code}")
+    if exit.code or failure or exit.hook_failure:
+        detail = failure.detail if failure else exit.hook_failure or f"exit status {exit.code}"
+        return outcomes.end_running(case, TaskState.FAILED, detail)
     report, case = errands.report_of(case), outcomes.after_turn(case)
     if case.record.work.task is None or work.errand is None:
         return outcomes.end_running(case, TaskState.DONE)

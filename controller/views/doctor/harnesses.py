@@ -11,6 +11,7 @@ from ...agents.registry import AGENTS
 from ...base.errors import Refusal
 from ...base.paths import Paths
 from ...config.env_file import read_env_files
+from ...model import templates
 from ...model.attention import Need
 from ...model.config import Harness
 from ...rules.life import attention, opening
@@ -47,7 +48,7 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
         yield Finding("worktree-impossible", "error", name, problem.problem, problem.hint)
     elif tree and not tree.workdir.is_dir():
         harness = replace(harness, worktree=False)  # its next launch makes it from the workdir
-    if not (workdir := programs.workdir_of(harness)).is_dir():
+    if not (workdir := programs.workdir_of(harness)).is_dir() and not templates.has_own_folders(harness):
         yield Finding("workdir-missing", "error", name, f"{workdir} is not a folder", "create it, or correct workdir")
     try:
         programs.locate(paths, harness, values, unit_path)

@@ -1,0 +1,42 @@
+"""When post_run runs: once a run is over for good, and before it counts as a success."""
+
+from ..base.errors import HookFailed
+from ..model.events import Event, Priority
+from ..model.records import Firing
+from ..model.run_events import Cause, Exit, StoodDown, Stopped
+from ..rules.case import Case
+from ..store import run_files, runs
+from ..store.announcing import announce
+from . import run_hooks
+from .context import Context
+
+
+def around(context: Context, event: Exit | Stopped | StoodDown) -> Case:
+    """Takes the step. Any other outcome is saved first, so that a stop never waits to be known."""
+    ended = _ended_by(context, context.preview(event).case)
+    setup = run_files.read_setup(context.paths, context.name)
+    note = runs.read(context.paths, context.name)
+    ran = note is not None and bool(note.fingerprint)  # only a launch that reached the program notes one
+    if context.harness.fired and setup and ended and setup.run != ended.origin:
+        setup = None  # post_run was added after this run began
+    # Neither a shutdown nor the brake waits.
+    if not (ran and ended and setup and setup.is_ready) or event == Stopped(Cause.SYSTEMD) or context.facts.braked:
+        return context.step(event, or_keep=True).case
+    case = None if ended.outcome == "success" else context.step(event, or_keep=True).case
+    try:
+        run_hooks.run_after(context.paths, context.harness, setup, ended.outcome, ended.exit_code)
+    except HookFailed as failure:
+        if isinstance(event, Exit) and case is None:
+            event = event._replace(hook_failure=str(failure))
+        else:
+            message = f"Its run hook failed ({failure})."
+            announce(context.paths, Event("hook-failed", context.name, message, str(failure), None, Priority.WARNING))
+    return case or context.step(event, or_keep=True).case
+
+
+def _ended_by(context: Context, after: Case) -> Firing | None:
+    """Not a run that a later one finishes."""
+    before = context.facts.state.harnesses[context.name].history
+    new = (run for run in after.record.history if run not in before and run.started_at)
+    goes_on = after.record.owes_resume and not after.harness.fired
+    return next((run for run in new if run.outcome not in ("paused", "skipped") and not goes_on), None)

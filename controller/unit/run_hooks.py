@@ -1,0 +1,82 @@
+"""pre_run and post_run. They run in the unit, so their output is in its journal, but without its env_file."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from ..agents import programs
+from ..base.errors import HookFailed, Refusal
+from ..base.paths import Paths
+from ..model import templates
+from ..model.config import Harness
+from ..model.templates import Use
+from ..store import brake
+from ..store.run_files import Setup
+from ..systemd.datagrams import to_manager
+
+SECONDS = 600
+VARIABLES = {
+    "HARNESS_RUN_ID": "run.id",
+    "HARNESS_RUN_TRIGGER": "run.trigger",
+    "HARNESS_RUN_SOURCE": "run.source",
+    "HARNESS_RUN_DATADIR": "run.datadir",
+    "HARNESS_EVENT_FILE": "event.file",
+    "HARNESS_PROMPT_FILE": "prompt_file",
+}
+_OF_A_HOOK = {
+    "HARNESS_NAME": "harness.name",
+    "HARNESS_WORKDIR": "harness.workdir",
+    "HARNESS_RUN_OUTCOME": "run.outcome",
+    "HARNESS_RUN_EXIT_CODE": "run.exit_code",
+}
+
+
+def with_variables(
+    environment: Mapping[str, str], values: Mapping[str, str], variables: Mapping[str, str] = VARIABLES
+) -> dict[str, str]:
+    """One that has no value is unset, whatever else sets it."""
+    others = {name: value for name, value in environment.items() if name not in variables}
+    return others | {name: values[path] for name, path in variables.items() if path in values}
+
+
+def run_after(paths: Paths, harness: Harness, setup: Setup, outcome: str, exit_code: int | None) -> None:
+    ending = {"run.outcome": outcome} | ({} if exit_code is None else {"run.exit_code": str(exit_code)})
+    run(paths, harness, Use.POST_RUN, replace(setup, values=setup.values | ending))
+
+
+def run(paths: Paths, harness: Harness, use: Use, setup: Setup) -> None:
+    """Raises HookFailed."""
+    name, *words = harness.pre_run if use is Use.PRE_RUN else harness.post_run
+    try:
+        program, path = programs.locate(paths, Harness(name="", argv=(name,)), {}, os.environ.get("PATH", ""))
+        inherited = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+        own = {"PATH": path, "PWD": setup.workdir, "HARNESSGEN_HARNESS": harness.name}
+        process = subprocess.Popen(
+            [program, *(templates.fill(word, harness, use, setup.values) for word in words)],
+            cwd=setup.workdir,
+            env=with_variables(inherited | own, setup.values, VARIABLES | _OF_A_HOOK),
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except (Refusal, OSError) as error:
+        problem = error.problem if isinstance(error, Refusal) else f"{error.filename}: {error.strerror}"
+        raise HookFailed(f"{use.value}_failed: {problem}") from None
+    if problem := _wait(paths, process):
+        raise HookFailed(f"{use.value}_failed: {problem}")
+
+
+def _wait(paths: Paths, process: "subprocess.Popen[bytes]") -> str:
+    give_up = time.monotonic() + SECONDS
+    while time.monotonic() < give_up and not brake.is_on(paths):
+        to_manager("EXTEND_TIMEOUT_USEC=60000000")
+        with suppress(subprocess.TimeoutExpired):
+            status = process.wait(1)
+            return "" if status == 0 else f"exit status {status}" if status > 0 else f"signal {-status}"
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    return "the brake ended it" if brake.is_on(paths) else f"it took over {SECONDS // 60} minutes"

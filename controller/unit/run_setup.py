@@ -1,0 +1,142 @@
+"""A job's run before its program starts: its event, its folders, its templates' values, its variables and pre_run."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..agents import programs
+from ..base.errors import Unresolved
+from ..base.moments import rfc3339
+from ..base.paths import Paths
+from ..config.template_keys import check_template, read_template
+from ..model import envelopes, templates
+from ..model.config import Harness
+from ..model.envelopes import Envelope
+from ..model.records import Firing
+from ..model.templates import Use
+from ..rules.case import Case
+from ..rules.life import firings
+from ..rules.work import launches, one_shots
+from ..store import run_files
+from ..store.run_files import Listing, Setup
+from . import path_changes, prompts, run_folders, run_hooks
+
+# These have a value by the time that they are needed, if they can have one.
+_GIVEN_LATER = (
+    *(templates.LITERAL_OPEN, "harness.workdir", "run.datadir", "run.outcome", "run.exit_code"),
+    *("prompt", "prompt_file"),
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    setup: Setup
+    template: str  # of its prompt
+    values: Mapping[str, str]  # with the text from outside, which is never saved apart from its event
+    listing: Listing | None  # of its watched paths, which counts as told once its program is reached
+
+    def prompt(self, harness: Harness) -> str:
+        return prompts.own_prompt(harness, templates.fill(self.template, harness, Use.PROMPT, self.values))
+
+
+def set_up(paths: Paths, case: Case, started_at: datetime) -> Job:
+    """Raises Unresolved, HookFailed or Refusal."""
+    harness, record, run = case.harness, case.record, case.record.run
+    if one_shots.is_for_tasks(case):  # which takes the place of its own prompt
+        harness = replace(harness, prompt="task", prompt_template=None, prompt_template_file=None)
+    template = harness.prompt_template or ""
+    if harness.prompt_template_file:
+        check_template(template := read_template(harness.prompt_template_file), harness, Use.PROMPT)
+    used = templates.used_by(harness, template)
+    number, last = run.origin if run else record.firings + 1, run_files.read_setup(paths, case.name)
+    goes_on = record.goes_on_with(run) if run else record.owes_resume
+    if last and (last.run == number and (goes_on or run.retrying_since) if run else goes_on):
+        setup = replace(last, is_ready=last.is_ready and goes_on)  # a retry runs pre_run again, and a resume does not
+    else:
+        setup = Setup(run=number, workdir="", values=_run_values(case, number, started_at))
+    listing = path_changes.save_event(paths, case, run) if run else None
+    of_the_event, untrusted = _event_values(paths, case, run) if run else ({}, {})
+    values = setup.values | of_the_event | ({"model": harness.model} if harness.model else {})
+    for each in used:
+        if not (each.optional or each.path in (*values, *untrusted, *_GIVEN_LATER)):
+            raise Unresolved(each.path)
+
+    setup = _with_folders(
+        paths, case, replace(setup, values=values), needs_data="run.datadir" in (each.path for each in used)
+    )
+    if templates.has_own_folders(harness) or "run.datadir" in setup.values:
+        run_files.write_setup(paths, case.name, setup)
+    run_folders.prune(paths, case, setup)
+    try:
+        if harness.pre_run and not setup.is_ready:
+            run_hooks.run(paths, harness, Use.PRE_RUN, setup)
+    finally:
+        run_folders.mark(harness, Path(setup.workdir))
+    if harness.pre_run or harness.post_run:
+        run_files.write_setup(paths, case.name, setup := replace(setup, is_ready=True))
+    return Job(setup, template, setup.values | untrusted, listing)
+
+
+def _run_values(case: Case, number: int, started_at: datetime) -> dict[str, str]:
+    schedule, run = case.harness.schedule, case.record.run
+    zone = (schedule.zone if schedule else None) or case.zone
+    values = {
+        "harness.name": case.name,
+        "run.id": str(number),
+        "run.started_at": rfc3339(started_at, UTC),
+        "run.date": started_at.astimezone(zone).date().isoformat(),
+        "run.trigger": "catch_up"
+        if run and run.catches_up
+        else (run.source if run else firings.MANUAL).partition(".")[0],
+    }
+    return values | ({"run.source": run.source} if run and "." in run.source else {})
+
+
+def _event_values(paths: Paths, case: Case, run: Firing) -> tuple[dict[str, str], dict[str, str]]:
+    """Those that passed a check, and the text from outside."""
+    file = run_files.event_file(paths, run.event_under or case.name, run.origin)
+    if run.event_id is None and not run.source.startswith(firings.PATH):
+        return {}, {}
+    envelope: Envelope = run_files.read_event(file)
+    # Only a source that it lists: the file is the user's own to edit.
+    source = next((each.source for each in case.harness.triggers if each.source == envelope["source"]), None)
+    webhook = next((each for each in case.facts.applied.config.webhooks.values() if each.source == source), None)
+    checked = envelopes.checked_values(envelope, webhook) | {"file": str(file)} | ({"source": source} if source else {})
+    untrusted = {
+        f"event.{name}": envelopes.fenced(text, source=source or "", field=name, nonce=secrets.token_hex(16))
+        for name, text in envelopes.untrusted_values(envelope, webhook).items()
+    }
+    named = {"run.source": source} if source else {}
+    return {f"event.{name}": value for name, value in checked.items()} | named, untrusted
+
+
+def _with_folders(paths: Paths, case: Case, setup: Setup, *, needs_data: bool) -> Setup:
+    harness = case.harness
+    if templates.has_own_folders(harness):
+        task = launches.with_message(case).record.work.task
+        named = templates.fill(str(harness.workdir), harness, Use.WORKDIR, setup.values)
+        workdir = run_folders.make(harness, Path(setup.workdir or (task.workdir if task else "") or named))
+    else:
+        workdir = programs.existing_workdir(harness)
+    values = setup.values | {"harness.workdir": str(workdir)}
+    if needs_data or harness.pre_run or harness.post_run:
+        values["run.datadir"] = str(run_folders.make_data_folder(paths, harness, workdir, setup.run))
+    return replace(setup, workdir=str(workdir), values=values)
+
+
+def for_its_program(
+    paths: Paths, harness: Harness, job: Job, args: list[str], environment: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    if job.listing:
+        run_files.write_listing(paths, harness.name, job.listing)
+    values = dict(job.setup.values)
+    if harness.argv:
+        values |= prompts.deliver(paths, harness, job.setup.run, job.prompt(harness)) if harness.one_shot else {}
+
+        def written(text: str) -> str:
+            return programs.expand(harness, [text])[0]
+
+        args = [templates.fill(word, harness, Use.ARGV, values, written) for word in harness.argv[1:]]
+    return args, run_hooks.with_variables(environment, values) if harness.is_job else dict(environment)
