@@ -16,6 +16,7 @@ SECTIONS = {
         "listing": "list",
         "inspection": "describe why doctor profiles",
         "logs": "logs events",
+        "screen": "capture",
         "hours": "hours",
         "usage": "usage",
         "top.command": "top",

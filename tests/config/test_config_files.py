@@ -79,7 +79,7 @@ REFUSED = {
     "bad hours on a profile": ('[profile.p]\noperating_hours = "x"', ":2: profile.p.operating_hours: "),
     "a source that watches nothing": ("[path.x]", ":1: path.x.watch: is required"),
     "a watch that no unit could hold": ('[path.x]\nwatch = "a\\nb"', "has a control or invisible character"),
-    "a webhook": ("[webhook.x]", "webhook: not supported"),
+    "a channel": ("[channel.x]", "channel: not supported"),
     "a channel": ("[channel.x]", "channel: not supported"),
     "a project file": ('[project]\nname = "p"', "run `harnessgen up`"),
     "a bare harness named like a table": ('[budget]\ncmd = "x"', "write [harness.budget]"),

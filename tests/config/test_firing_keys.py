@@ -12,7 +12,7 @@ TRIGGERED = TASK + 'triggers = ["path.inbox"]\n'
 ACCEPTED = {
     "a schedule's defaults": (
         SCHEDULED,
-        {"restart": "no", "timeout": timedelta(hours=1), "on_overlap": "skip", "catch_up": False, "keep_runs": 20},
+        {"restart": "no", "time_limit": timedelta(hours=1), "on_overlap": "skip", "catch_up": False, "keep_runs": 20},
     ),
     "a trigger queues": (TRIGGERED, {"restart": "no", "on_overlap": "queue", "fired": True}),
     "unless told otherwise": (TRIGGERED + 'on_overlap = "replace"', {"on_overlap": "replace"}),
@@ -44,13 +44,13 @@ REFUSED = {
     "a schedule with days off": (SCHEDULED + "closed_on = [2027-01-01]", "closed_on: cannot be used"),
     "a schedule in a profile": (SCHEDULED + '[profile.p]\nharnesses = ["a"]', "schedule: cannot be used on a member"),
     "a trigger in a profile": (TRIGGERED + '[profile.p]\nharnesses = ["a"]', "triggers: cannot be used on a member"),
-    "a webhook": (TASK + 'triggers = ["webhook.ci"]', 'triggers: "webhook.ci": webhook sources are not supported'),
+    "a webhook": (TASK + 'triggers = ["webhook.ci"]', 'triggers: there is no source "webhook.ci"'),
     "a channel": (TASK + 'triggers = ["channel.x"]', 'triggers: "channel.x": channel sources are not supported'),
     "a source without its kind": (
         TASK + 'triggers = ["inbox"]',
         'triggers: there is no source "inbox"; did you mean path.inbox?',
     ),
-    "a timeout with no firing": (TASK + 'timeout = "5m"', "timeout: needs schedule or triggers"),
+    "catch_up with no firing": (TASK + "catch_up = true", "catch_up: needs schedule or triggers"),
     "overlap with no firing": (TASK + 'on_overlap = "skip"', "on_overlap: needs schedule or triggers"),
     "catching up with no firing": (TASK + "catch_up = true", "catch_up: needs schedule or triggers"),
     "a history with no firing": (TASK + "keep_runs = 5", "keep_runs: needs schedule or triggers"),

@@ -83,7 +83,6 @@ REFUSED = {
     "argv on an agent": (CLAUDE + 'argv = ["a"]', 'argv: needs harness = "command"'),
     "two prompts": (ONE_SHOT + 'prompt_file = "harness.toml"', "prompt_file: cannot be used with prompt"),
     "a blank prompt": (CLAUDE + 'prompt = " "\nmodel = "m"', "prompt: is blank"),
-    "args with a prompt": (ONE_SHOT + 'args = ["-c"]', "args: cannot be used with a prompt"),
     "a prompt with no agent": ('cmd = "make"\nprompt = "go"', "prompt: needs an agent"),
     "a model with no prompt": (CLAUDE + 'model = "m"', "model: needs prompt"),
     "a first prompt on a one-shot": (ONE_SHOT + 'first_prompt = "hi"', "first_prompt: is for a terminal agent"),
@@ -92,7 +91,6 @@ REFUSED = {
     "a fraction of a run": (CLAUDE + "max_runs_per_day = 1.5", "max_runs_per_day: must be a whole number"),
     "a turn limit that Codex lacks": ('harness = "codex"\nprompt = "go"\nmax_turns = 3', "max_turns: Codex has no"),
     "a tool list that Crush lacks": (CRUSH + 'auto_accept = true\nallowed_tools = ["Read"]', "allowed_tools: a Crush"),
-    "a template": (CLAUDE + 'prompt_template = "x"\nmodel = "m"', "prompt_template: not supported"),
     "an agent that we do not know": ('harness = "opencode"', "harness: the agent opencode is not supported"),
     "an unquoted dot in the name": (CLAUDE + "[harness.a.v2]", "v2: unknown table"),
 }

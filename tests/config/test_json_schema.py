@@ -63,7 +63,7 @@ BAD = {
     "a negative delay": A + "restart_delay = -1",
     "hours that are true": A + "operating_hours = true",
     "a day off in words": A + 'closed_on = ["Christmas"]',
-    "a webhook trigger": A + 'prompt = "go"\ntriggers = ["webhook.ci"]',
+    "a channel trigger": A + 'prompt = "go"\ntriggers = ["channel.ci"]',
     "a webhook table": "[webhook.ci]",
     "a refused foreign key": A + 'pre_run = "x"',
     "a source that watches nothing": "[path.x]",

@@ -86,6 +86,21 @@ harness = "command"
 argv = ["true"]
 triggers = ["path.inbox"]
 
+[harness.templated]
+harness = "command"
+argv = ["true"]
+prompt_template = "{{run.date}}"
+prompt_delivery = "file"
+untrusted_inline = true
+pre_run = ["true"]
+post_run = ["true"]
+workdir = "{{run.date}}"
+workdir_retain = 2
+
+[harness.template-file]
+harness = "codex"
+prompt_template_file = "task.md"
+
 [profile.p]
 description = "all"
 harnesses = ["command"]
@@ -94,7 +109,7 @@ autostart = true
 
 
 def test_every_key_survives_a_round_trip(load):
-    config = load(EVERY_KEY).config
+    config = load(EVERY_KEY, {"task.md": "go"}).config
     stored = json.loads(json.dumps(to_json(config)))
     assert {key for harness in stored["harnesses"].values() for key in harness} == {*HARNESS_KEYS, *POLICY_TABLES}
     assert config_from_json(stored) == config
@@ -120,7 +135,7 @@ def test_damaged_data_is_refused(damaged):
 
 def test_the_fingerprint_follows_only_what_is_run(load):
     plain, unnoticed = Harness(name="a"), set()
-    for harness in load(EVERY_KEY).config.harnesses.values():
+    for harness in load(EVERY_KEY, {"task.md": "go"}).config.harnesses.values():
         for name in harness_to_json(harness).keys() - {"closed_on"}:
             field = HARNESS_KEYS[name].field if name in HARNESS_KEYS else name
             if launch_fingerprint(replace(plain, **{field: getattr(harness, field)})) == launch_fingerprint(plain):
@@ -128,7 +143,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     hours = {"operating_hours", "hours_shutdown", "hours_shutdown_timeout"}
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
     bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
-    bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when"}
+    bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when", "post_run", "workdir_retain"}
     assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds, *CAP_KEYS}
 
 

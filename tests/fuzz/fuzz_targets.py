@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import tomllib
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path, PurePath
@@ -26,9 +27,14 @@ from harnessgen.controller.config.durations import LONGEST, format_duration, par
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import check_fires, parse_schedule
+from harnessgen.controller.config.template_keys import check_template
+from harnessgen.controller.model import envelopes
+from harnessgen.controller.model import templates as template
+from harnessgen.controller.model.config import Harness, Trigger
 from harnessgen.controller.model.days import Day
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.readings import WINDOW_NAMES, Usage
+from harnessgen.controller.model.webhooks import Webhook
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "agents/samples"
@@ -168,9 +174,33 @@ def wind_down(data, _folder):
                 assert "commit" in words or not any(word.startswith("--out") for word in words[3:])
 
 
-TARGETS = {
-    target.__name__: target for target in (hours, durations, schedules, env_files, turns, usage, narration, wind_down)
-}
+def templates(data, _folder):
+    text = text_of(data)
+    harness = Harness(name="a", prompt_template=text, untrusted_inline=True, triggers=(Trigger("gh"),))
+    assert "".join(getattr(part, "written", part) for part in template.split(text)) == text
+    for use in template.Use:
+        filled = template.fill(text, harness, use, dict.fromkeys(template.PATHS, "\0{{run.id}}"))
+        used = [each for each in template.placeholders(text, harness, use) if each.path != template.LITERAL_OPEN]
+        assert filled.count("\0") == text.count("\0") + len(used)
+        assert use is template.Use.PROMPT or not any(each.path in template.UNTRUSTED for each in used)
+        with suppress(Refusal):
+            check_template(text, harness, use)
+            assert all("{{" not in part for part in template.split(text) if isinstance(part, str))
+
+
+def events(data, _folder):
+    envelope = {"event_id": text_of(data), "webhook": {"event": text_of(data), "body": parse(data)}}
+    for way in ("github", "gitlab"):
+        webhook = Webhook(verify=way, trusted_actors=("a",))
+        for value in envelopes.checked_values(envelope, webhook).values():
+            assert shlex.quote(value) == value and value[0] not in "-/"
+            assert value.startswith("https://") or ".." not in value.split("/")
+        for value in envelopes.untrusted_values(envelope, webhook).values():
+            assert b"\0" not in envelopes.fenced(value, source="s", field="f", nonce="n").encode()
+
+
+_ALL = (hours, durations, schedules, env_files, turns, usage, narration, wind_down, templates, events)
+TARGETS = {target.__name__: target for target in _ALL}
 _CAPTURED = {
     "turns": ["claude/transcript-*", "codex/rollout-*"],
     "usage": ["claude/*limit*", "claude/transcript-subagent.jsonl", "codex/rollout-tui-*"],

@@ -29,7 +29,7 @@ def launch(paths, adapter, *, hooked=False, **keys):
     opening = Opening(prompt=prompt, text=harness.first_prompt or "")
     if not hooked:
         invocation = replace(invocation, environment={"CLAUDE_CODE_SIMPLE": "1"})
-    return " ".join(agent_args(AGENTS[adapter], invocation, opening))
+    return " ".join(agent_args(AGENTS[adapter], invocation, opening, lambda: harness.prompt))
 
 
 # name: (adapter, keys, whether it is told)

@@ -67,12 +67,15 @@ HOLDS = {
 
 
 @pytest.mark.parametrize("hold", HOLDS)
-def test_a_firing_under_a_hold_starts_nothing_then_or_later_and_is_recorded(hold):
-    bench = hourly(limits=Limits(mode="pause"), catch_up=True)
+@pytest.mark.parametrize("catch_up", [False, True])
+def test_a_firing_under_a_hold_is_recorded_and_only_catch_up_makes_up_for_it(hold, catch_up):
+    bench = hourly(limits=Limits(mode="pause"), catch_up=catch_up)
     HOLDS[hold](bench)
     assert not fire(bench, "12:00")
     bench.know(braked=False)
-    assert not fire(bench, "12:45") and outcomes(bench) == ["skipped"]
+    assert fire(bench, "12:45") is catch_up and outcomes(bench) == ["skipped"]
+    if catch_up:
+        bench.exit(0)
     assert fire(bench, "13:00")
 
 
