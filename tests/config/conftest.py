@@ -10,7 +10,7 @@ def load(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
     def load(text, others=None):
-        for name, content in {"harness.toml": text, **(others or {})}.items():
+        for name, content in {"harness.toml": text, "template.md": "go", **(others or {})}.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return load_config(tmp_path / "harness.toml", AGENTS)

@@ -80,7 +80,6 @@ REFUSED = {
     "a source that watches nothing": ("[path.x]", ":1: path.x.watch: is required"),
     "a watch that no unit could hold": ('[path.x]\nwatch = "a\\nb"', "has a control or invisible character"),
     "a channel": ("[channel.x]", "channel: not supported"),
-    "a channel": ("[channel.x]", "channel: not supported"),
     "a project file": ('[project]\nname = "p"', "run `harnessgen up`"),
     "a bare harness named like a table": ('[budget]\ncmd = "x"', "write [harness.budget]"),
     "a notifier as one string": ('[daemon]\nnotify_command = "tell me"', "notify_command: must be a list"),

@@ -99,7 +99,7 @@ workdir_retain = 2
 
 [harness.template-file]
 harness = "codex"
-prompt_template_file = "task.md"
+prompt_template_file = "template.md"
 
 [profile.p]
 description = "all"
@@ -109,7 +109,7 @@ autostart = true
 
 
 def test_every_key_survives_a_round_trip(load):
-    config = load(EVERY_KEY, {"task.md": "go"}).config
+    config = load(EVERY_KEY).config
     stored = json.loads(json.dumps(to_json(config)))
     assert {key for harness in stored["harnesses"].values() for key in harness} == {*HARNESS_KEYS, *POLICY_TABLES}
     assert config_from_json(stored) == config
@@ -135,7 +135,7 @@ def test_damaged_data_is_refused(damaged):
 
 def test_the_fingerprint_follows_only_what_is_run(load):
     plain, unnoticed = Harness(name="a"), set()
-    for harness in load(EVERY_KEY, {"task.md": "go"}).config.harnesses.values():
+    for harness in load(EVERY_KEY).config.harnesses.values():
         for name in harness_to_json(harness).keys() - {"closed_on"}:
             field = HARNESS_KEYS[name].field if name in HARNESS_KEYS else name
             if launch_fingerprint(replace(plain, **{field: getattr(harness, field)})) == launch_fingerprint(plain):
