@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harnessgen.cli.top.source import Inside, Result, Snapshot
 from harnessgen.controller.agents.interface import Observation
+from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Config, Harness, Limits, Unattended
@@ -55,7 +56,7 @@ class Night:
     def __init__(self, harnesses=HARNESSES):
         self.now, self.book, self.lines, self.troubles, self.commands = at("16:00"), asks.EMPTY, [], [], []
         self.result, self.screens, self.tasks = Result(True, ""), {}, []
-        self.facts = Facts(watched=frozenset({"triage"}))
+        self.facts = Facts(agents=AGENTS, watched=frozenset({"triage"}))
         self.configure(harnesses)
 
     def configure(self, harnesses):
