@@ -2,7 +2,7 @@
 
 import pytest
 from host import CONTROLLER, TIMER
-from tables import OFFICE, agent, harness
+from tables import OFFICE, agent, harness, job, table
 
 
 def healthy():
@@ -75,3 +75,45 @@ def test_install_and_doctor_give_the_command_that_turns_lingering_on(host):
     host.root("rm", "/var/lib/systemd/linger/dev")
     assert "loginctl enable-linger" in host.install(healthy()).output
     assert "loginctl enable-linger" in host.findings()["lingering-off", None]["hint"]
+
+
+def test_each_fix_that_is_a_command_or_a_key_ends_its_finding(host):
+    quiet = {"hours_shutdown": "immediate", "operating_hours": OFFICE}
+    triggered = {"triggers": ["path.in"], "operating_hours": OFFICE}
+    # By finding and harness: its table as it is, and as its hint has it.
+    edits = {
+        ("hours-whole-week", "week"): (quiet | {"operating_hours": "00:00-24:00"}, quiet),
+        ("graceful-unavailable", "blind"): ({"operating_hours": OFFICE}, quiet),
+        ("budget-unmeasured", "thrifty"): ({"daily_tokens": 5}, {"max_runs_per_day": 5}),
+    }
+
+    def config(fixed):
+        edited = (harness(name, **keys[fixed]) for (_, name), keys in edits.items())
+        limits = table("harness.limited.limits", mode="off" if fixed else "warn")
+        others = (
+            harness("off", enabled=False, **quiet),
+            harness("masked"),
+            job("deaf", **triggered),
+            harness("limited"),
+        )
+        return (table("path.in", watch="~/in"), *edited, *others, limits)
+
+    host.install(*config(False))
+    host.wait_for(lambda: ("watcher-stopped", "deaf") not in host.findings())
+    host.systemctl("stop", "harness@deaf.path")
+    host.systemctl("mask", "harness@masked")
+    host.cli("brake", "on")
+    findings = host.findings()
+    commands = [
+        ("brake-on", None),
+        ("unit-masked", "masked"),
+        ("hours-never-start", "off"),
+        ("watcher-stopped", "deaf"),
+    ]
+    others = [("watch-missing", "deaf"), ("limit-telemetry-missing", "limited")]
+    assert {key for key in findings if key[0] != "config-warning"} == {*edits, *commands, *others}
+    for key in commands:
+        host.sh(findings[key]["hint"].split("`")[1])
+    host.run("mkdir", "in")
+    host.reload(*config(True))
+    host.wait_for(lambda: not host.findings(), "every finding to go")
