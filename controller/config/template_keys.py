@@ -12,7 +12,7 @@ from .quoting import quoted
 from .text_file import Unreadable, read_text
 
 _OURS = re.compile(r"(run|harness|event)\.|(prompt|prompt_file|model)$")
-_RUNS_ITS_TEXT = re.compile(r"-[a-z]*[ce]|--(command|eval)")  # as sh, python, perl and node do
+_INTERPRETERS = re.compile(r"(ba|da|z|k|c|tc|fi|a)?sh|su|(python|perl|ruby|node|lua|php)[0-9.]*")
 
 
 def read_template(file: Path) -> str:
@@ -79,6 +79,13 @@ def _varies_at_its_end(harness: Harness) -> bool:
     return templates.has_own_folders(harness) and not templates.placeholders(parent, harness, Use.WORKDIR)
 
 
+def _runs_what_follows(words: tuple[str, ...]) -> bool:
+    """ssh gives all of its arguments to a shell, and an interpreter runs its first."""
+    names = [PurePath(word).name for word in words if not word.startswith("-")]
+    is_script = re.fullmatch(r"-[a-z]?[ce]|--(command|eval)", words[-1]) or _INTERPRETERS.fullmatch("".join(names[-1:]))
+    return bool(is_script) or "ssh" in names
+
+
 def _check_delivery(table: Table, harness: Harness, used: set[str]) -> None:
     way = harness.prompt_delivery
     if harness.adapter != "command" or not harness.one_shot:
@@ -90,11 +97,11 @@ def _check_delivery(table: Table, harness: Harness, used: set[str]) -> None:
     elif way == "stdin" and harness.backend == "tmux":
         table.error("prompt_delivery", 'cannot be "stdin" on a terminal', 'use "file"')
     elif used.intersection(templates.UNTRUSTED):
-        for before, word in zip(harness.argv, harness.argv[1:], strict=False):
+        for place, word in enumerate(harness.argv[1:], start=1):
             found = [each for each in templates.placeholders(word, harness, Use.ARGV) if each.path == "prompt"]
             is_alone = not found or re.fullmatch(rf"(--[\w-]+=)?{re.escape(found[0].written)}", word)
-            if found and (not is_alone or _RUNS_ITS_TEXT.fullmatch(before)):
-                hint = 'make "{{prompt}}" an argument of its own, as in ["sh", "-c", "tool \\"$0\\"", "{{prompt}}"]'
+            if found and (not is_alone or _runs_what_follows(harness.argv[:place])):
+                hint = 'give "{{prompt}}" to the program as an argument of its own, or use prompt_delivery = "stdin"'
                 table.error("argv", "could run text from outside as a command", hint)
     if harness.adapter == "command" and harness.model and "model" not in used:
         table.error("model", "is not used by any template", 'put "{{model}}" in argv, or remove it')

@@ -146,6 +146,8 @@ class Exit(NamedTuple):
     hook_failure: str = ""  # of pre_run or post_run
 
     def __str__(self) -> str:
+        if self.timed_out:
+            return "It ran past its timeout"
         if self.hook_failure:
             return f"Its run hook failed ({self.hook_failure})"
         return f"Could not start: {self.problem}" if self.problem else f"Exited with status {self.code}"

@@ -82,14 +82,16 @@ async def _run_command(paths: Paths, notification: Notification) -> None:
 
 async def _run_hook(paths: Paths, notification: Notification) -> None:
     applied = last_good.read(paths, only="")
-    if applied and (notify := applied.config.notify).command:
+    if not (applied and (notify := applied.config.notify).command):
+        return
+    problem = ""
+    for call in notify_hook.calls_for(paths, notify, notification, StateFile(paths).read_copy().state.harnesses):
         try:
-            for call in notify_hook.calls_for(
-                paths, notify, notification, StateFile(paths).read_copy().state.harnesses
-            ):
-                await run_notifier(paths, notify.command, call.text, call.variables, notify.timeout.total_seconds())
+            await run_notifier(paths, notify.command, call.text, call.variables, notify.timeout.total_seconds())
         except Refusal as error:
-            raise Refusal(f"[notify]: {error.problem}") from error
+            problem = error.problem  # the other harnesses are still told of
+    if problem:
+        raise Refusal(f"[notify]: {problem}")
 
 
 COMMANDS = {"notify_command": _run_command, "[notify]": _run_hook}

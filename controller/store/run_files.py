@@ -25,6 +25,8 @@ class Setup:
     workdir: str
     values: dict[str, str] = field(default_factory=dict)  # by a template's path
     is_ready: bool = False  # pre_run has succeeded
+    is_made: bool = False  # its workdir was not there before it, and so may be deleted one day
+    has_run: bool = False  # its program has been reached
 
 
 @dataclass(frozen=True)

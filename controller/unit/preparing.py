@@ -117,6 +117,8 @@ def prepare(context: Context, note: RunNote) -> Program | None:
             relay.start(paths, harness.name, agent, env_file.values.values())
         if opening.check:
             program, *args = errand_runners.followed_by_errand(paths, harness, [program, *args])
+    if job:
+        run_setup.note_reached(paths, harness, job)
     runs.write(paths, harness.name, note)
     announce(paths, Event("launch", harness.name, "Launching its program.", "launch"))
     return Program(program, args, environment)

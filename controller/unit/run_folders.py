@@ -20,14 +20,20 @@ MARK = ".harness-run-dir"
 SHARED_DATA = ".harness-run"
 
 
-def make(harness: Harness, workdir: Path) -> Path:
-    """Values that are absent can leave a `..`, or no name at all."""
+def make(harness: Harness, workdir: Path) -> bool:
+    """Whether it is new."""
+    # Values that are absent can leave a `..`, or no name at all.
     written = harness.workdir or Path()
     is_shifted = len(workdir.parts) != len(written.parts) or workdir.parts.count("..") > written.parts.count("..")
     if is_shifted and not _is_ours(harness, workdir):  # as it is if the config has changed under a resume
         raise Refusal(f"its workdir comes out as {workdir}", hint="put something beside the optional value")
+    is_new = not os.path.lexists(workdir)
     workdir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return workdir
+    return is_new
+
+
+def clear(workdir: Path) -> None:
+    shutil.rmtree(workdir, ignore_errors=True)
 
 
 def mark(harness: Harness, workdir: Path) -> None:

@@ -17,7 +17,7 @@ from ..model.envelopes import Envelope
 from ..model.records import Firing
 from ..model.templates import Use
 from ..rules.case import Case
-from ..rules.life import firings
+from ..rules.life import firings, turns
 from ..rules.work import launches, one_shots
 from ..store import run_files
 from ..store.run_files import Listing, Setup
@@ -43,19 +43,14 @@ class Job:
 
 def set_up(paths: Paths, case: Case, started_at: datetime) -> Job:
     """Raises Unresolved, HookFailed or Refusal."""
-    harness, record, run = case.harness, case.record, case.record.run
+    harness, run = case.harness, case.record.run
     if one_shots.is_for_tasks(case):  # which takes the place of its own prompt
         harness = replace(harness, prompt="task", prompt_template=None, prompt_template_file=None)
     template = harness.prompt_template or ""
     if harness.prompt_template_file:
         check_template(template := read_template(harness.prompt_template_file), harness, Use.PROMPT)
     used = templates.used_by(harness, template)
-    number, last = run.origin if run else record.firings + 1, run_files.read_setup(paths, case.name)
-    goes_on = record.goes_on_with(run) if run else record.owes_resume
-    if last and (last.run == number and (goes_on or run.retrying_since) if run else goes_on):
-        setup = replace(last, is_ready=last.is_ready and goes_on)  # a retry runs pre_run again, and a resume does not
-    else:
-        setup = Setup(run=number, workdir="", values=_run_values(case, number, started_at))
+    setup = _so_far(paths, case, started_at)
     listing = path_changes.save_event(paths, case, run) if run else None
     of_the_event, untrusted = _event_values(paths, case, run) if run else ({}, {})
     values = setup.values | of_the_event | ({"model": harness.model} if harness.model else {})
@@ -66,17 +61,47 @@ def set_up(paths: Paths, case: Case, started_at: datetime) -> Job:
     setup = _with_folders(
         paths, case, replace(setup, values=values), needs_data="run.datadir" in (each.path for each in used)
     )
-    if templates.has_own_folders(harness) or "run.datadir" in setup.values:
-        run_files.write_setup(paths, case.name, setup)
+    _save(paths, harness, setup)
     run_folders.prune(paths, case, setup)
     try:
         if harness.pre_run and not setup.is_ready:
             run_hooks.run(paths, harness, Use.PRE_RUN, setup)
     finally:
-        run_folders.mark(harness, Path(setup.workdir))
-    if harness.pre_run or harness.post_run:
-        run_files.write_setup(paths, case.name, setup := replace(setup, is_ready=True))
+        if setup.is_made:
+            run_folders.mark(harness, Path(setup.workdir))
+    _save(paths, harness, setup := replace(setup, is_ready=True))
     return Job(setup, template, setup.values | untrusted, listing)
+
+
+def _so_far(paths: Paths, case: Case, started_at: datetime) -> Setup:
+    """A resume goes on where it was, a retry runs pre_run again, and a launch that came to nothing is taken up."""
+    record, run, last = case.record, case.record.run, run_files.read_setup(paths, case.name)
+    number = run.origin if run else record.firings + 1
+    goes_on = record.goes_on_with(run) if run else record.owes_resume
+    if last and last.run == number and not last.has_run:
+        return last
+    if last and (last.run == number and (goes_on or run.retrying_since) if run else goes_on):
+        return replace(last, is_ready=goes_on)
+    new = Setup(run=number, workdir="", values=_run_values(case, number, started_at))
+    if not templates.has_own_folders(case.harness):
+        return replace(new, is_ready=goes_on)
+    # A conversation can be reopened only in its own folder.
+    task, conversation = launches.with_message(case).record.work.task, record.conversation
+    resumes = conversation and (goes_on or turns.is_wound_down(case))
+    folder = task.workdir if task and task.workdir else conversation.workdir if conversation and resumes else ""
+    return replace(new, workdir=folder, is_ready=True) if folder and Path(folder).is_dir() else new
+
+
+def _save(paths: Paths, harness: Harness, setup: Setup) -> None:
+    if templates.has_own_folders(harness) or "run.datadir" in setup.values:
+        run_files.write_setup(paths, harness.name, setup)
+
+
+def note_reached(paths: Paths, harness: Harness, job: Job) -> None:
+    """Nothing is left that could keep its program from running."""
+    _save(paths, harness, replace(job.setup, has_run=True))
+    if job.listing:
+        run_files.write_listing(paths, harness.name, job.listing)
 
 
 def _run_values(case: Case, number: int, started_at: datetime) -> dict[str, str]:
@@ -115,9 +140,10 @@ def _event_values(paths: Paths, case: Case, run: Firing) -> tuple[dict[str, str]
 def _with_folders(paths: Paths, case: Case, setup: Setup, *, needs_data: bool) -> Setup:
     harness = case.harness
     if templates.has_own_folders(harness):
-        task = launches.with_message(case).record.work.task
-        named = templates.fill(str(harness.workdir), harness, Use.WORKDIR, setup.values)
-        workdir = run_folders.make(harness, Path(setup.workdir or (task.workdir if task else "") or named))
+        workdir = Path(setup.workdir or templates.fill(str(harness.workdir), harness, Use.WORKDIR, setup.values))
+        if setup.is_made and not (setup.is_ready or setup.has_run):
+            run_folders.clear(workdir)  # of a pre_run that failed or was cut
+        setup = replace(setup, is_made=run_folders.make(harness, workdir) or setup.is_made)
     else:
         workdir = programs.existing_workdir(harness)
     values = setup.values | {"harness.workdir": str(workdir)}
@@ -129,8 +155,6 @@ def _with_folders(paths: Paths, case: Case, setup: Setup, *, needs_data: bool) -
 def for_its_program(
     paths: Paths, harness: Harness, job: Job, args: list[str], environment: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    if job.listing:
-        run_files.write_listing(paths, harness.name, job.listing)
     values = dict(job.setup.values)
     if harness.argv:
         values |= prompts.deliver(paths, harness, job.setup.run, job.prompt(harness)) if harness.one_shot else {}

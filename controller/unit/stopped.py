@@ -127,8 +127,10 @@ def _report(paths: Paths, name: str, event: Exit | Stopped | StoodDown) -> bool:
     """Returns whether the run is only put off: by a pause, a budget, an API error or a program that is away."""
     context = Context(paths, name, Phase.CLEANING_UP)
     harness = context.harness
+    if event == Stopped(Cause.SYSTEMD) and harness.fired and harness.pre_run and runs.read(paths, name) is None:
+        event = StoodDown()  # a shutdown in pre_run: the run has yet to begin
     expected = isinstance(event, Stopped) and event.cause in (Cause.CONTROLLER, Cause.SYSTEMD)
-    if expected and not harness.fired and harness.adapter not in AGENTS:
+    if expected and not harness.is_job and harness.adapter not in AGENTS:
         return False  # there is nothing to learn, and hundreds may be stopping at once
     case = _with_post_run(context, event) if harness.post_run else context.step(event, or_keep=True).case
     record = case.record

@@ -82,6 +82,8 @@ ERRORS = {
     "a delivery for an agent": (AGENT + 'prompt = "a"\nprompt_delivery = "file"', 'needs harness = "command"'),
     "an unused model": (COMMAND + 'argv = ["x"]\nmodel = "m"', "is not used"),
     "outside text in a script": (COMMAND + OUTSIDE + 'argv = ["sh", "-c", "x \'{{prompt}}\'"]', "as a command"),
+    "a script past options": (COMMAND + OUTSIDE + 'argv = ["env", "sh", "-cx", "--", "{{prompt}}"]', "as a command"),
+    "outside text over ssh": (COMMAND + OUTSIDE + 'argv = ["ssh", "box", "x", "{{prompt}}"]', "as a command"),
     "outside text as a script": (COMMAND + OUTSIDE + 'argv = ["bash", "-lc", "{{prompt}}"]', "as a command"),
 }
 

@@ -52,7 +52,12 @@ BAD = {
     "number": [{"issue__number": each} for each in ("7", True, 0, 2**31, 7.0)],
     "url": [
         {"issue__html_url": each}
-        for each in ("http://forge.example/x", "https://other.example/x", "https://forge.example/$(x)")
+        for each in (
+            "http://forge.example/x",
+            "https://other.example/x",
+            "https://forge.example/../x",
+            "https://forge.example/$(x)",
+        )
     ],
     "action": [{"action": each} for each in ("Opened", "--help", ["opened"])],
     "sha": [{"after": each} for each in (SHA[1:], "z" * 40)],

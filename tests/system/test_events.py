@@ -135,6 +135,7 @@ def test_a_command_gets_its_event_as_data_in_a_folder_of_its_own_between_its_hoo
     assert (host.read(prompt), data) == ("run 1", f"{HOME}/shared/.harness-run/filed/1")
     assert f"HARNESS_PROMPT_FILE={prompt}" in host.read("shared/variables")
     host.cli("trigger", "timed", "--wait", status=124)
+    assert "timeout" in host.wait_event("timed", "failed")["MESSAGE"]
 
     host.sh("rm *-fails; : >hooks; systemctl --user start --no-block harness@slow")
     host.wait_for(lambda: host.exists("in-hook"))

@@ -87,14 +87,9 @@ class Codex(Agent):
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
         options = valued({"--sandbox": harness.auto_accept and "workspace-write", "--model": harness.model})
-        args = [
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            *options,
-            *harness.args,
-            *(["resume", session] if session else []),
-        ]
+        # The user's come first, or an option that takes many values would take `resume` too.
+        args = ["exec", *harness.args, "--json", "--skip-git-repo-check", *options]
+        args += ["resume", session] if session else []
         return with_prompt(args, "- " if prompt == "-" else prompt)  # a lone dash means standard input
 
     def with_access(self, args: list[str], invocation: Invocation) -> list[str]:

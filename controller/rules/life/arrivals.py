@@ -38,7 +38,7 @@ def catch_up(case: Case) -> Case:
     """With the unit down: the event that has waited longest, or one run for all other firings that a hold skipped."""
     while case.record.waiting and not case.record.run and case.name not in case.facts.masked:
         first, *rest = case.record.waiting
-        if (holds := firings.blocking(case, first)) and case.harness.catch_up:
+        if (holds := firings.blocking(case, first)) and firings.keeps_events(case, holds):
             return case
         case = case.change(waiting=tuple(rest))
         case = firings.close(case, first, "skipped", f"it is {reasons(holds)}") if holds else case.change(run=first)

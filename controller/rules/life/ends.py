@@ -174,8 +174,10 @@ def after_exit(case: Case, exit: Exit) -> Case:
     )
     if not case.record.enabled or case.record.failed:
         return case
-    if exit.hook_failure:
-        case, exit = case.change(problem=exit.hook_failure), exit._replace(clean=False)
+    if exit.hook_failure and exit.code == 0:  # its work is done, and a retry would buy it again
+        return restarts.fail(case.change(problem=exit.hook_failure), notify=True)
+    if exit.timed_out:
+        exit = exit._replace(clean=False)
     if failure and failure.kind == "signed-out":
         return restarts.fail(case.change(problem=failure.detail), notify=False)  # its attention is the notice
     if failure and not case.record.owes_resume:

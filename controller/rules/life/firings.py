@@ -102,7 +102,7 @@ def fire(case: Case, source: str, at: datetime | None = None, **fields: Any) -> 
     firing = replace(firing, **fields)
     holds = blocking(case, firing)
     is_in_line = record.waiting or (record.run and policy == "queue")
-    if _is_an_event(firing) and (case.harness.catch_up if holds else is_in_line):
+    if _is_an_event(firing) and (keeps_events(case, holds) if holds else is_in_line):
         return _keep_waiting(case, firing, f"it is {reasons(holds)}" if holds else "another run comes first")
     if holds:
         return close(_note_skip(case, firing), firing, "skipped", f"it is {reasons(holds)}")
@@ -147,7 +147,14 @@ def _keep_waiting(case: Case, firing: Firing, why: str) -> Case:
 
 
 def _note_skip(case: Case, firing: Firing) -> Case:
-    return case.change(owed_firing=firing.source) if case.harness.catch_up and firing.source != MANUAL else case
+    """A path's firing stands for a schedule's too, and only its run is told of the files."""
+    is_owed = case.harness.catch_up and firing.source != MANUAL
+    return case.change(owed_firing=firing.source) if is_owed and case.record.owed_firing in (None, SCHEDULE) else case
+
+
+def keeps_events(case: Case, holds: tuple[Hold, ...]) -> bool:
+    """To its senders, a rename is one more run in flight."""
+    return case.harness.catch_up or all(hold.kind is HoldKind.HANDOVER for hold in holds)
 
 
 def line_up(case: Case) -> Case:

@@ -43,7 +43,7 @@ def choose(case: Case, launching: Launching) -> Opening:
             text = resume_prompt(case, last.ending, launching.handoff)
             then_task = bool(case.record.run and not case.record.goes_on_with(case.record.run))
             return Opening(session=session, prompt=Prompt.RESUME, text=text, then_task=then_task)
-        return Opening(session=session)
+        return Opening(session=session, prompt=Prompt.OWN if harness.one_shot and not session else None)
     if harness.one_shot:
         return Opening(prompt=Prompt.OWN, why_new=why_new)
     if harness.first_prompt is None or (next_start is NextStart.REOPEN and case.record.conversation):

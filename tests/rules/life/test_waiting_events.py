@@ -1,16 +1,19 @@
 """Events from outside: each is kept, in order, until it may run."""
 
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Limits, Trigger
-from harnessgen.controller.model.facts import RunFacts
+from harnessgen.controller.model.facts import Retired, RunFacts
 from harnessgen.controller.model.readings import FIVE_HOUR, Reading, Usage
 from harnessgen.controller.model.run_events import Cause, Exit, PathChanged, PutOnHold, Received, StoodDown, Stop
 from harnessgen.controller.rules.life import arrivals, firings
+from harnessgen.controller.rules.life.opening import Prompt
 from harnessgen.controller.rules.next_change import next_change
 from harnessgen.controller.rules.step import decide
 
@@ -135,3 +138,37 @@ def test_a_run_hook_that_fails_fails_a_run_that_exited_0(fired):
     bench._end(Exit(0, True, timedelta(0), hook_failure="post_run_failed: exit status 3"), None)
     assert [(run.outcome, run.detail) for run in bench.record.history] == [("failed", "post_run_failed: exit status 3")]
     assert [each.notify for each in bench.events if each.notify] == [True] and bench.tick() == "leave"
+
+
+def test_a_post_run_that_fails_never_buys_the_work_again_and_a_timeout_is_told():
+    bench = Bench(prompt="go", restart="on-failure")
+    bench._end(Exit(0, True, timedelta(hours=1), hook_failure="post_run_failed"), None)
+    assert bench.state == "failed" and bench.tick() == "leave"
+    bench = Bench(prompt="go", restart="no")
+    bench._end(Exit(143, True, timedelta(hours=1), timed_out=True), None)
+    assert [each.reason for each in bench.events if each.notify] == ["It ran past its timeout"]
+
+
+def test_the_run_that_makes_up_for_a_path_and_a_schedule_is_the_path_s():
+    bench = Listener(hours=None, catch_up=True, schedule=parse_schedule("0 11 * * *"))
+    bench.step(PutOnHold(at("12:00")))
+    bench.step(PathChanged("in"))
+    bench.tick("11:00")
+    assert bench.work_off("12:00") == ["path.in"]
+
+
+def test_events_wait_through_a_rename():
+    bench = Listener()
+    applied = bench.facts.applied
+    bench.know(
+        applied=replace(applied, retired={"old": Retired(replace(bench.harness, name="old"), bench.now, (NAME,))})
+    )
+    assert [bench.receive("a"), bench.receive("b"), bench.tick()] == ["queued", "queued", "leave"]
+    bench.know(applied=applied)
+    assert bench.work_off() == ["a", "b"]
+
+
+def test_a_one_shot_whose_args_choose_its_conversation_is_still_given_its_prompt():
+    bench = Bench(prompt="go")
+    bench.exit(0)
+    assert bench.launch(chooses_session=True).prompt is Prompt.OWN
