@@ -20,7 +20,7 @@ from harnessgen.controller.rules.life.opening import Prompt
 
 WEEK, HOUR = timedelta(days=7), timedelta(hours=1)
 ZONE, DAY_STARTS = ZoneInfo("Europe/Berlin"), time(6)
-PER_DAY, OWN_DOLLARS, ALL_DOLLARS, RUN_DOLLARS, SLOTS = 6, 4, 18, 2, 1
+PER_DAY, OWN_DOLLARS, ALL_DOLLARS, RUN_DOLLARS, SLOTS = 6, 4, 20, 2, 1
 A_DOLLAR_AN_ANSWER = Price(input_per_mtok=10_000, output_per_mtok=0)
 LIMITS = Limits(mode="warn", weekly_pause_at_percent=60)
 JOB = {"prompt": "task", "restart": "no", "schedule": parse_schedule("0 */2 * * *"), "timeout": WEEK}
@@ -85,7 +85,7 @@ class Weeks:
         self.dollars[name, world.today()] += 1
         self.run_dollars[name] += 1
         reset = self._reset_of(account)
-        self.percent[account] += self.random.choice([0, 1, 1, 2])
+        self.percent[account] += self.random.choice([0, 1, 1, 2]) * (3 if account == "c" else 1)
         reading = Reading(window=SEVEN_DAY, percent=self.percent[account], resets_at=reset, observed_at=world.now)
         self.readings[account] = [*self.readings[account][-300:], reading]
         # The older ones are still in other conversations' files.
