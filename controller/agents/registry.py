@@ -14,6 +14,7 @@ _ROWS = {
     "claude-code": ("claude", "ClaudeCode"),
     "codex": ("codex", "Codex"),
     "crush": ("crush", "Crush"),
+    "opencode": ("opencode", "OpenCode"),
 }
 
 

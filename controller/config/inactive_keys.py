@@ -55,7 +55,7 @@ INACTIVE = (
     _refused("harness", "agent", "key of this name", "rename it to harness"),
 )
 
-UNSUPPORTED_AGENTS = ("opencode", "pi", "omp")
+UNSUPPORTED_AGENTS = ("pi", "omp")
 
 
 def inactive_names(section: str) -> list[str]:

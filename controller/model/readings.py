@@ -77,5 +77,5 @@ class Crossing:
 
 
 def is_session_id(value: str) -> bool:
-    """An id goes into globs and onto command lines, so only a UUID will do."""
-    return re.fullmatch(UUID, value) is not None
+    """An id goes into globs and onto command lines, so only a UUID will do, or a prefix with letters and digits."""
+    return re.fullmatch(rf"{UUID}|[a-z]{{3}}_[0-9A-Za-z]{{20,40}}", value) is not None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROGRAMS = Path("/var/cache/harnessgen-tests/agents/bin")  # filled by install-agents
+OPENCODE = PROGRAMS.parent / "opencode/opencode"
 TOKEN = "made-up-token"
 
 
@@ -24,7 +25,8 @@ def mock_setup(adapter: str, *, url: str, home: Path, workdirs: list[Path], conf
 
     `config` takes the place of its usual config folder, which makes it another account.
     """
-    return {"claude-code": _claude, "codex": _codex, "crush": _crush}[adapter](url, home, workdirs, config)
+    set_ups = {"claude-code": _claude, "codex": _codex, "crush": _crush, "opencode": _opencode}
+    return set_ups[adapter](url, home, workdirs, config)
 
 
 def script(*steps: dict) -> str:
@@ -38,6 +40,7 @@ def shell_step(adapter: str, command: str) -> dict:
         "claude-code": {"tool": "Bash", "input": {"command": command}},
         "codex": {"tool": "exec_command", "input": {"cmd": command, "yield_time_ms": 30000}},
         "crush": {"tool": "bash", "input": {"command": command, "description": "test"}},
+        "opencode": {"tool": "bash", "input": {"command": command}},
     }[adapter]
 
 
@@ -84,6 +87,21 @@ def _crush(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> S
     initialized = {workdir / ".crush/init": "" for workdir in workdirs}
     files = {(folder or home / ".config/crush") / "crush.json": json.dumps(config), **initialized}
     return Setup(files=files, env=_moved("CRUSH_GLOBAL_CONFIG", folder))
+
+
+def _opencode(url: str, home: Path, workdirs: list[Path], folder: Path | None) -> Setup:
+    config = {"model": "anthropic/claude-sonnet-4-5", "permission": {"bash": {"*": "allow", "touch *": "ask"}}}
+    return Setup(
+        files={(folder or home / ".config") / "opencode/opencode.json": json.dumps(config)},
+        env={
+            "ANTHROPIC_BASE_URL": f"{url}/v1",
+            "ANTHROPIC_API_KEY": TOKEN,
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_registry": url,  # it loads no plugin until it has its answer, and a 404 will do
+            **_moved("XDG_CONFIG_HOME", folder),
+            **_moved("XDG_DATA_HOME", folder),
+        },
+    )
 
 
 def _moved(variable: str, folder: Path | None) -> dict[str, str]:

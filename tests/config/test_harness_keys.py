@@ -93,7 +93,7 @@ REFUSED = {
     "a turn limit that Codex lacks": ('harness = "codex"\nprompt = "go"\nmax_turns = 3', "max_turns: Codex has no"),
     "a tool list that Crush lacks": (CRUSH + 'auto_accept = true\nallowed_tools = ["Read"]', "allowed_tools: a Crush"),
     "a template": (CLAUDE + 'prompt_template = "x"\nmodel = "m"', "prompt_template: not supported"),
-    "an agent that we do not know": ('harness = "opencode"', "harness: the agent opencode is not supported"),
+    "an agent that we do not know": ('harness = "pi"', "harness: the agent pi is not supported"),
     "an unquoted dot in the name": (CLAUDE + "[harness.a.v2]", "v2: unknown table"),
 }
 

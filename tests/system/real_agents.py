@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and Crush on a test host, each account with a model API of its own on loopback.
+"""The real agents on a test host, each account with a model API of its own on loopback.
 
     def test_it_answers(agent_host):
         claude = agent_host.account("claude-code")
@@ -17,7 +17,7 @@ import artifacts
 import pytest
 from host import HOME, Host
 from host_fixtures import free_of_tracebacks
-from mock_setup import PROGRAMS, mock_setup, script, shell_step
+from mock_setup import OPENCODE, PROGRAMS, mock_setup, script, shell_step
 from tables import table
 from user_terminal import Terminal
 
@@ -139,7 +139,7 @@ class AgentHost(Host):
     def up(self):
         super().up()
         artifacts.put_on_path(self)
-        self.root("ln", "-s", *PROGRAMS.iterdir(), "/usr/local/bin")
+        self.root("ln", "-s", *PROGRAMS.iterdir(), OPENCODE, "/usr/local/bin")
         self.root("dd", "of=/etc/systemd/system/model-api@.service", input=API_UNIT)
 
     def account(self, adapter, name=None):

@@ -1,0 +1,167 @@
+"""OpenCode: its command lines, and which of its records answer each question."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from ...base.errors import Refusal
+from ...base.files import replace_file
+from ...base.paths import Paths
+from ...model.config import Harness
+from ...model.days import Day
+from ...model.places import Place
+from ...model.readings import Report, Usage, is_session_id
+from ...model.spending import Tokens
+from ...model.turns import SessionStatus, Turn, Unattributed
+from ..interface import Agent, Invocation, Observation, Run, Totals
+from ..programs import expand
+from ..shared.arguments import keys_set, option_value, valued, with_prompt
+from ..shared.entries import Entry
+from ..shared.narration import narrate_json
+from ..shared.records import parse
+from ..shared.trails import Trail
+from . import arguments, inbox, live, locations, messages, outcomes, output, spending
+from .entries import entries_backwards
+from .locations import database_of
+
+MOST_THREADS = 16
+_TASK = "task.txt"
+_UNSUPPORTED = {
+    "system_prompt_file": "OpenCode takes its instructions from AGENTS.md",
+    "mcp_config": "OpenCode takes its MCP servers from its own opencode.json",
+    "allowed_tools": "OpenCode takes its permissions from its own opencode.json",
+}
+
+
+class OpenCode(Agent):
+    program = "opencode"
+    known_by_its_cmd = False  # released configs run it as a generic harness
+    location_variables = locations.VARIABLES
+    counts_tokens = True
+    records_cost = True
+    reports_usage = True
+    has_hooks = True
+    hook_switches = "--pure"
+
+    def unsupported(self, harness: Harness) -> dict[str, str]:
+        reasons = keys_set(harness, _UNSUPPORTED)
+        if harness.quiet:
+            reasons["quiet"] = "OpenCode's progress is always logged"
+        if harness.allow_commits:
+            reasons["allow_commits"] = "OpenCode's own permissions say whether it may run git"
+        if arguments.has(harness.args, "--pure"):
+            reasons["args"] = "--pure keeps harnessgen's plugin out, so it will not start"
+        return reasons
+
+    def default_environment(self, harness: Harness) -> dict[str, str]:
+        from . import plugin  # only the launcher needs it
+
+        # Its update dialog would cover a reopened conversation.
+        return {"OPENCODE_DISABLE_AUTOUPDATE": "1", **plugin.environment(Paths.from_environment(), harness.name)}
+
+    def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
+        if arguments.runs_elsewhere(args):
+            return list(args)
+        words, theirs = arguments.without_prompt(args)
+        prompts = filter(None, (None if session else theirs, prompt))
+        return [*valued({"--session": session, "--prompt": "\n\n".join(prompts)}), *words]
+
+    def chooses_session(self, args: Sequence[str]) -> bool:
+        return arguments.chooses_session(args)
+
+    def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
+        theirs = expand(harness, harness.args)
+        ours = {
+            "--format": not arguments.has(theirs, "--format") and "json",
+            "--model": not arguments.has(theirs, "-m", "--model") and harness.model,
+            "--session": not arguments.chooses_session(theirs) and session,
+        }
+        return with_prompt(["run", *valued(ours), *(["--auto"] if harness.auto_accept else []), *theirs], prompt)
+
+    def runs_hooks(self, invocation: Invocation) -> bool:
+        return not arguments.runs_elsewhere(invocation.place.args)
+
+    def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
+        """Also takes the prompt off the command line, wherever OpenCode would alter or drop it there."""
+        from . import plugin
+
+        folder = plugin.install(invocation, arguments.session_in(args))
+        if invocation.harness.one_shot:
+            replace_file(folder / _TASK, args[-1], durable=False)
+            return args[:-1]
+        words, prompt = arguments.without_prompt(args)
+        if prompt is None or not arguments.chooses_session(args) or not self.runs_hooks(invocation):
+            return args
+        if arguments.has(args, "--fork"):
+            raise Refusal("OpenCode drops a prompt that comes with --fork", hint="fork it once, and use --session")
+        agent, model = option_value(words, "--agent", "--agent"), option_value(words, "-m", "--model")
+        inbox.leave(folder, prompt, arguments.session_in(args), agent=agent, model=model)
+        return words
+
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        from . import plugin
+
+        if invocation.harness.one_shot:
+            with (plugin.folder_of(invocation.paths, invocation.harness.name) / _TASK).open("rb") as task:
+                os.dup2(task.fileno(), 0)
+
+    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        from . import plugin
+
+        if session is None:
+            raise Refusal("OpenCode has no session before its first prompt")
+        inbox.deliver(plugin.folder_of(invocation.paths, invocation.harness.name), text, session)
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        found = messages.written_since(database_of(place), locations.folders_of(place), since)
+        return list(filter(is_session_id, found))
+
+    def session_status(self, session: str, place: Place) -> SessionStatus:
+        """`run` never exits in a session of another folder."""
+        folder = messages.folder_of(database_of(place), session) if is_session_id(session) else None
+        return "free" if folder and os.path.realpath(folder) in locations.folders_of(place) else "missing"
+
+    def session(self, run: Run) -> str | None:
+        status = live.read(run.place)
+        session = status.session if status else None
+        return session if session and messages.folder_of(database_of(run.place), session) else None
+
+    def observe(self, run: Run) -> Observation:
+        if arguments.runs_elsewhere(run.place.args):
+            return Observation(turn=Unattributed("its arguments make it a server, or the client of one"))
+        return live.observe(run, self.session(run))
+
+    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
+        return outcomes.turn_left(place, session, since)
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        return entries_backwards(database_of(place), session)
+
+    def trail(self, run: Run) -> Trail | None:
+        status = live.read(run.place)
+        if status is None or (agent := live.agent_of(run, status)) is None:
+            return None
+        sessions = list(dict.fromkeys(filter(None, (status.session, *status.busy))))
+        return Trail(agent, [self.entries(run.place, session) for session in sessions[:MOST_THREADS]])
+
+    def turn_began(self, run: Run) -> datetime | None:
+        status = live.read(run.place)
+        return status.began if status else None
+
+    def narrate(self, line: str) -> list[str]:
+        return narrate_json(line, output.tell)
+
+    def report_in(self, line: str, now: datetime) -> Report:
+        return output.report_in(parse(line) or {})
+
+    def session_usage(self, place: Place, session: str) -> Usage:
+        return outcomes.read_outcome(place, session)
+
+    def tokens(self, place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
+        used = spending.used_on(database_of(place), session, day, cursor)
+        return (used.tokens, used.cursor) if used else None
+
+    def cost(self, place: Place, session: str, day: Day, cursor: str, told: Totals) -> tuple[float | None, str]:
+        """It records 0 where it knows no prices, as under a subscription."""
+        used = spending.used_on(database_of(place), session, day, cursor)
+        return (used.dollars or None, used.cursor) if used else (None, cursor)

@@ -1,0 +1,32 @@
+"""A prompt for a terminal OpenCode: a file that our plugin takes, as it loads or when the file appears."""
+
+import json
+import time
+from pathlib import Path
+
+from ...base.errors import Refusal
+from ...base.files import remove, replace_file
+from ...base.pace import stretched
+from ..shared import records
+
+RECEIPT_WITHIN = 20.0
+LOOK_EVERY = 0.05
+
+
+def leave(folder: Path, text: str, session: str | None, *, agent: str | None = None, model: str | None = None) -> None:
+    """With no session it goes to the newest. With no agent or model, the session keeps its own."""
+    prompt = {"text": text, "session": session, "agent": agent, "model": model}
+    replace_file(folder / "prompt.json", json.dumps(prompt), durable=False)
+
+
+def deliver(folder: Path, text: str, session: str) -> None:
+    receipt, give_up = folder / "receipt.json", time.monotonic() + stretched(RECEIPT_WITHIN)
+    remove(receipt)
+    leave(folder, text, session)
+    while (answer := records.parse(records.head(receipt))) is None:
+        if time.monotonic() > give_up:
+            remove(folder / "prompt.json")
+            raise Refusal("harnessgen's plugin gave no receipt")
+        time.sleep(LOOK_EVERY)
+    if answer.get("sent") is not True:
+        raise Refusal("OpenCode did not take the prompt")

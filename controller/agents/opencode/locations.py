@@ -1,0 +1,20 @@
+"""Where a run of OpenCode keeps its records."""
+
+import os
+from pathlib import Path
+
+from ...model.places import Place
+
+PLUGIN_FOLDER = "HARNESSGEN_OPENCODE"
+VARIABLES = ("XDG_DATA_HOME", "OPENCODE_DB", PLUGIN_FOLDER)
+
+
+def database_of(place: Place) -> Path:
+    data = place.workdir / (place.env.get("XDG_DATA_HOME") or place.home / ".local/share")
+    return data / "opencode" / (place.env.get("OPENCODE_DB") or "opencode.db")
+
+
+def folders_of(place: Place) -> set[str]:
+    """Those that it may work in: an operand or --dir can name another than the workdir."""
+    words = (word.removeprefix("--dir=") for word in place.args if "\0" not in word)
+    return {os.path.realpath(place.workdir / word) for word in ("", *words)}

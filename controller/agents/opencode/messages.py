@@ -1,0 +1,80 @@
+"""The rows of OpenCode's database. They are updated in place, so the newest are read afresh each time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..shared import databases, records
+from ..shared.entries import FURTHEST_BACK
+from ..shared.records import Record, number, text
+
+PAGE = 10
+LONGEST_ROW = 4 * 1024 * 1024
+MOST_SESSIONS = 2000
+
+# A prompt's row grows by the diffs of its turn, which say nothing here.
+_OLDER_MESSAGES = """
+SELECT id, time_created, CASE WHEN NOT json_valid(data) THEN '' WHEN json_extract(data, '$.role') = 'user'
+    THEN '{"role": "user"}' ELSE substr(data, 1, ?) END
+FROM message WHERE session_id = ? AND (time_created, id) < (?, ?) ORDER BY time_created DESC, id DESC LIMIT ?
+"""
+_PARTS = "SELECT time_created, CAST(substr(data, 1, ?) AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+_RECENT = """
+SELECT id, directory FROM (SELECT * FROM session ORDER BY rowid DESC LIMIT ?)
+WHERE parent_id IS NULL AND time_updated >= ? ORDER BY time_updated DESC
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    at: datetime
+    data: Record
+    parts: Sequence[tuple[datetime, Record]]
+
+    @property
+    def is_reply(self) -> bool:
+        return text(self.data, "role") == "assistant"
+
+    @property
+    def completed(self) -> datetime | None:
+        return from_milliseconds(number(self.data, "time", "completed"))
+
+    @property
+    def last_written(self) -> datetime:
+        return max([self.completed or self.at, *(at for at, _ in self.parts)])
+
+
+def from_milliseconds(value: object) -> datetime | None:
+    return records.from_epoch((number(value) or 0) / 1000)
+
+
+def rows(database: Path, query: str, *values: object) -> list[Any] | None:
+    """None if it cannot be read. Each has a connection of its own: a reader that stays keeps the log from shrinking."""
+    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
+        return connection.execute(query, values).fetchall()
+    return None
+
+
+def backwards(database: Path, session: str) -> Iterator[Message]:
+    before, read = (2**63 - 1, ""), 0
+    while read < FURTHEST_BACK and (page := rows(database, _OLDER_MESSAGES, LONGEST_ROW, session, *before, PAGE)):
+        for id, created, data in page:
+            before, stored = (created, id), rows(database, _PARTS, LONGEST_ROW, id) or []
+            read += len(text(data)) + sum(len(part or b"") for _, part in stored) + 1
+            if (at := from_milliseconds(created)) and (record := records.parse(text(data))):
+                parts = [(from_milliseconds(made) or at, records.parse(part or b"") or {}) for made, part in stored]
+                yield Message(at=at, data=record, parts=parts)
+
+
+def folder_of(database: Path, session: str) -> str | None:
+    return next(
+        (text(row[0]) for row in rows(database, "SELECT directory FROM session WHERE id = ?", session) or ()), None
+    )
+
+
+def written_since(database: Path, folders: set[str], since: datetime) -> list[str]:
+    found = rows(database, _RECENT, MOST_SESSIONS, int(since.timestamp() * 1000)) or ()
+    return [text(id) for id, folder in found if folder in folders]

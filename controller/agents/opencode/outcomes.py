@@ -1,0 +1,64 @@
+"""How a conversation's last turn stands."""
+
+from datetime import datetime
+from itertools import islice
+
+from ...model.places import Place
+from ...model.readings import Failure, Usage
+from ...model.turns import Turn
+from ..shared import records
+from ..shared.records import text
+from . import live, messages
+from .failures import failure_in
+from .locations import database_of
+from .messages import Message
+
+MOST_MESSAGES = 100  # in search of an answer
+
+
+def read_outcome(place: Place, session: str) -> Usage:
+    """Its newest answer, and the error that its last turn ended in."""
+    failure = _unrecorded_failure(place, session)
+    for position, message in enumerate(islice(messages.backwards(database_of(place), session), MOST_MESSAGES)):
+        if position == 0 and message.is_reply:
+            recorded = failure_in(message.data.get("error"), message.last_written)
+            failure = recorded or (failure if failure and failure.at > message.last_written else None)
+        if answer := _answered(message):
+            return Usage(last_answer=answer, failure=failure)
+    return Usage(failure=failure)
+
+
+def _unrecorded_failure(place: Place, session: str) -> Failure | None:
+    """With an unknown model or agent no reply is begun, so there is no row to hold the error."""
+    status = live.read(place)
+    if status and status.failed and status.session == session and not status.in_turn:
+        return Failure(
+            kind="rejected", detail="OpenCode could not begin its turn, as with an unknown model", at=status.failed
+        )
+    return None
+
+
+def _answered(message: Message) -> datetime | None:
+    """A reply is completed only when its tools have run, and its tokens are recorded then."""
+    if not message.is_reply or failure_in(message.data.get("error"), message.at):
+        return None
+    said = (at for at, part in message.parts if text(part, "type") in ("text", "tool"))
+    return records.latest([*said, message.completed if message.data.get("finish") else None])
+
+
+def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
+    newest = next(messages.backwards(database_of(place), session), None)
+    if newest is None:
+        return None
+    if newest.last_written < since:
+        return Turn(activity="idle")
+    # Esc and SIGTERM leave the same rows. Only after Esc has the plugin lived to say that the turn is over.
+    status = live.read(place)
+    seen_idle = status and not status.in_turn and status.changed and status.changed >= newest.at
+    return Turn(activity="idle" if seen_idle or _ends_its_turn(newest) else "working", last_event=newest.last_written)
+
+
+def _ends_its_turn(message: Message) -> bool:
+    if error := message.data.get("error"):
+        return failure_in(error, message.at) is not None
+    return text(message.data, "finish") not in ("", "tool-calls", "unknown") and not message.data.get("summary")

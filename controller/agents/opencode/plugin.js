@@ -1,0 +1,269 @@
+// Runs inside OpenCode. It says what the process is doing, takes prompts in, and asks harnessgen's hooks for decisions.
+// plugin.py writes its settings, live.py reads its status, and inbox.py leaves its prompts.
+import { spawn } from "node:child_process"
+import fs from "node:fs"
+
+const folder = process.env.HARNESSGEN_OPENCODE
+// SIGTERM aborts a turn just as Esc does, and OpenCode then exits within 5 seconds. Until then the turn is not over.
+const ABORT_SETTLES_MS = 6000
+// With --auto, OpenCode answers its own prompt at once.
+const ASKS_A_PERSON_MS = 700
+// A longer wait is for a usage limit, not a rate limit.
+const LONGEST_RETRY_MS = 120_000
+const HOOK_MS = 20_000
+
+const read = (name) => {
+  try {
+    return JSON.parse(fs.readFileSync(`${folder}/${name}`, "utf8"))
+  } catch {
+    return undefined
+  }
+}
+
+const write = (name, value) => {
+  try {
+    fs.writeFileSync(`${folder}/${name}.new`, JSON.stringify(value))
+    fs.renameSync(`${folder}/${name}.new`, `${folder}/${name}`)
+  } catch {} // a full disk must not end the turn
+}
+
+const ignore = () => {}
+
+function start(settings) {
+  const status = { pid: process.pid, session: settings.session }
+  const sessions = new Map() // by id: {parent, state, finished, settling, owed, steps, provider}
+  const waiting = new Map() // by the request's id: {session, words, cancel}
+  const calls = new Map() // the tool calls that are running, by id
+  let client, directory
+
+  const publish = () => {
+    const busy = [...sessions].filter(([, each]) => each.state)
+    write("status.json", {
+      ...status,
+      busy: busy.map(([id, { parent, state }]) => ({ id, parent, state })),
+      waiting: [...waiting.values()].filter((each) => each.words).map((each) => each.words),
+    })
+  }
+  const changed = () => {
+    status.at = Date.now()
+    publish()
+  }
+  const known = (id) => sessions.get(id) ?? sessions.set(id, { steps: 0 }).get(id)
+  const rootOf = (id) => (known(id).parent ? rootOf(known(id).parent) : id)
+  const abort = (id) => client.session.abort({ path: { id } }).catch(ignore)
+  const post = (url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } })
+
+  // A hook that fails or hangs decides nothing.
+  const hook = (event, payload, request) =>
+    new Promise((resolve) => {
+      const child = spawn("/bin/sh", ["-c", settings.hooks[event]], { stdio: ["pipe", "pipe", "ignore"], cwd: "/" })
+      const chunks = []
+      const cancel = () => {
+        child.stdout.destroy()
+        child.kill()
+        resolve({})
+      }
+      const timer = request ? undefined : setTimeout(cancel, HOOK_MS)
+      if (request) request.cancel = cancel
+      child.stdout.on("data", (chunk) => chunks.push(chunk))
+      child.stdin.on("error", ignore)
+      child.on("error", () => resolve({}))
+      child.on("close", () => {
+        clearTimeout(timer)
+        resolve(Promise.try(() => JSON.parse(Buffer.concat(chunks).toString())))
+      })
+      child.stdin.end(JSON.stringify({ cwd: directory, ...payload }))
+    }).catch(() => ({}))
+
+  async function send({ session, text, agent, model }) {
+    const id = session ?? (await client.session.list()).data?.find((each) => !each.parentID)?.id
+    const found = id ? await client.session.get({ path: { id } }) : await client.session.create({ body: {} })
+    if (!found.data) throw new Error("no such session")
+    // Unless it is named, the default agent would take over from one with fewer rights.
+    const body = { parts: [{ type: "text", text }], agent: agent ?? found.data.agent }
+    const last = found.data.model
+    if (model) body.model = { providerID: model.split("/")[0], modelID: model.split("/").slice(1).join("/") }
+    else if (last) body.model = { providerID: last.providerID, modelID: last.id }
+    if (!model && last?.variant && last.variant !== "default") body.variant = last.variant
+    if ((await client.session.promptAsync({ path: { id: found.data.id }, body })).error) throw new Error("refused")
+    await post("/tui/select-session", { sessionID: found.data.id }).catch(ignore)
+  }
+
+  async function takePrompt() {
+    try {
+      fs.renameSync(`${folder}/prompt.json`, `${folder}/taken.json`)
+    } catch {
+      return
+    }
+    const sent = await send(read("taken.json")).then(() => true, () => false)
+    write("receipt.json", { sent })
+    if (sent) return
+    status.failed = Date.now()
+    changed()
+  }
+
+  function goIdle(id) {
+    const session = known(id)
+    session.state = session.settling = undefined
+    for (const [key, request] of waiting) if (request.session === id) settled(key)
+    for (const [key, call] of calls) if (call.session === id) calls.delete(key)
+    changed()
+  }
+
+  async function onStatus(id, { type, next, action }) {
+    const session = known(id)
+    if (type === "idle") {
+      if (!session.state || session.settling) return
+      if (session.finished || session.parent) return goIdle(id)
+      session.settling = setTimeout(() => goIdle(id), ABORT_SETTLES_MS)
+      const text = session.owed
+      session.owed = undefined
+      return text && send({ session: id, text })
+    }
+    if (!session.parent && (!session.state || session.settling)) status.began = Date.now()
+    clearTimeout(session.settling)
+    session.settling = undefined
+    if (session.state !== "busy") {
+      session.state = "busy"
+      changed()
+    }
+    if (type !== "retry" || (next - Date.now() <= LONGEST_RETRY_MS && action?.reason !== "account_rate_limit")) return
+    // First, or a turn that only waits would be taken for one that is over.
+    await hook("Limit", { until: next, provider: session.provider })
+    if (settings.one_shot) {
+      console.error(`The usage limit is reached until ${new Date(next).toISOString()}.`)
+      return abort(rootOf(id))
+    }
+    if (session.state !== "busy" || session.settling || Date.now() >= next) return
+    session.state = "limited"
+    changed()
+  }
+
+  function settled(id) {
+    const request = waiting.get(id)
+    if (!request) return
+    waiting.delete(id)
+    request.cancel?.()
+    if (request.words) changed()
+  }
+
+  async function onPermission({ id, sessionID, permission, patterns, metadata, tool }) {
+    if (waiting.has(id) || settings.one_shot) return
+    const request = { session: sessionID }
+    waiting.set(id, request)
+    await new Promise((resolve) => setTimeout(resolve, ASKS_A_PERSON_MS))
+    if (!waiting.has(id)) return
+    const call = calls.get(tool?.callID)
+    const subject = metadata?.command ?? call?.input?.command ?? patterns.join(", ")
+    request.words = `${permission}: ${subject}`
+    changed()
+    const answer = await hook("PermissionRequest", { words: request.words, ...call }, request)
+    const decision = answer.hookSpecificOutput?.decision
+    if (!decision || !waiting.has(id)) return
+    const reply = decision.behavior === "allow" ? { reply: "once" } : { reply: "reject", message: decision.message }
+    // A rejection takes the session's other requests with it, and theirs ends the turn.
+    const others = [...waiting.values()].some((each) => each !== request && each.session === sessionID)
+    if (reply.message && others) known(sessionID).owed = `${reply.message} The calls made with it were not run either.`
+    await post(`/permission/${id}/reply`, reply)
+  }
+
+  async function onEvent(type, properties) {
+    const { info, part, sessionID } = properties
+    switch (type) {
+      case "session.created":
+      case "session.updated":
+        known(info.id).parent = info.parentID
+        return
+      case "session.status":
+        return onStatus(sessionID, properties.status)
+      case "session.error":
+        if (sessionID === status.session && properties.error?.name !== "MessageAbortedError") status.failed = Date.now()
+        return publish()
+      case "message.updated":
+        if (info.role !== "assistant") return
+        known(info.sessionID).provider = info.providerID
+        known(info.sessionID).finished = !info.error && !info.summary && ["stop", "length"].includes(info.finish)
+        return
+      case "message.part.updated":
+        if (part.type === "step-finish") known(part.sessionID).steps += 1
+        return
+      case "permission.asked":
+        return onPermission(properties)
+      case "question.asked":
+        waiting.set(properties.id, { session: sessionID, words: `a question: ${properties.questions?.[0]?.question}` })
+        return changed()
+      case "permission.replied":
+      case "question.replied":
+      case "question.rejected":
+        return settled(properties.requestID)
+    }
+  }
+
+  const hooks = {
+    event: async ({ event }) => void onEvent(event.type, event.properties ?? {}).catch(ignore),
+
+    config: async (config) => {
+      const theirs = config.permission?.external_directory
+      const rules = typeof theirs === "string" ? { "*": theirs } : theirs
+      config.permission = { ...config.permission, external_directory: { ...rules, [`${settings.handoff}/*`]: "allow" } }
+    },
+
+    "chat.message": async ({ sessionID }) => {
+      const session = known(sessionID)
+      session.parent ??= (await client.session.get({ path: { id: sessionID } }).catch(ignore))?.data?.parentID
+      session.finished = false
+      if (session.parent) return
+      const isNews = !status.reported || status.session !== sessionID
+      Object.assign(status, { session: sessionID, reported: true, failed: undefined })
+      publish()
+      if (isNews) await hook("SessionStart", { session: sessionID })
+    },
+
+    "chat.params": async ({ sessionID }) => {
+      if (!settings.max_turns || known(sessionID).parent || known(sessionID).steps < settings.max_turns) return
+      console.error(`It has had its ${settings.max_turns} turns (max_turns).`)
+      abort(sessionID)
+      await new Promise((resolve) => setTimeout(resolve, HOOK_MS)) // the abort ends this wait, and no request is made
+      throw new Error("max_turns")
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      const call = { session: sessionID, tool, input: args }
+      if (fs.existsSync(settings.marker)) {
+        const { refusal, ends } = await hook("PreToolUse", { ...call, subagent: Boolean(known(sessionID).parent) })
+        if (ends) await Promise.race([abort(sessionID), new Promise((resolve) => setTimeout(resolve, 1000))])
+        if (refusal) throw new Error(refusal)
+      }
+      calls.set(callID, call)
+    },
+
+    "tool.execute.after": async ({ callID }) => void calls.delete(callID),
+  }
+
+  publish()
+  if (!settings.one_shot) {
+    // The client cannot be used until every plugin has loaded.
+    setTimeout(takePrompt, 0)
+    try {
+      fs.watch(folder, takePrompt).on("error", ignore).unref()
+    } catch {} // no receipt comes then, and harnessgen restarts it with the prompt
+  }
+  return (input) => {
+    ;({ client, directory } = input)
+    return hooks
+  }
+}
+
+// An OpenCode that a tool starts inherits this plugin, and must not speak for the harness.
+function isAnothers() {
+  const owner = read("status.json")?.pid
+  return owner !== undefined && owner !== process.pid && fs.existsSync(`/proc/${owner}`)
+}
+
+export const Harnessgen = async (input) => {
+  const settings = read("settings.json")
+  if (!settings || isAnothers()) return {}
+  // OpenCode loads its plugins again when its config changes.
+  globalThis.harnessgen ??= start(settings)
+  return globalThis.harnessgen(input)
+}

@@ -1,0 +1,111 @@
+"""What a conversation and its subagents have used on one day. Each reply's row has its tokens and its dollars."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from ...model.days import Day
+from ...model.spending import Tokens
+from ..shared import cursors, records
+from ..shared.processes import kernel_now
+from ..shared.records import number, text
+from ..shared.token_count import MOST_MODELS, model_name
+from .messages import rows
+
+PAGE = 500
+WRITTEN_WITHIN = timedelta(seconds=5)  # a row is there this long after the time that it carries
+
+_FAMILY = """
+WITH RECURSIVE family(id, time_created) AS (
+    SELECT id, time_created FROM session WHERE id = ?
+    UNION SELECT session.id, session.time_created FROM session JOIN family ON parent_id = family.id
+) SELECT id, time_created FROM family
+"""
+_REPLIES = """
+SELECT time_created, id, CASE WHEN json_valid(data) THEN
+    CASE WHEN json_extract(data, '$.role') = 'assistant' THEN json_remove(data, '$.error', '$.structured') END END
+FROM message WHERE session_id = ? AND (time_created, id) > (?, ?) AND time_created < ? ORDER BY time_created, id LIMIT ?
+"""
+
+
+class _Reply(NamedTuple):
+    created: float
+    is_open: bool
+    model: str
+    tokens: Tokens
+    dollars: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Meter:
+    """The replies before `until` are final. They stay counted when /undo deletes their rows."""
+
+    subject: str
+    until: int
+    models: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    dollars: float = 0.0
+
+
+class Used(NamedTuple):
+    tokens: dict[str, Tokens]
+    dollars: float
+    cursor: str
+
+
+def used_on(database: Path, session: str, day: Day, cursor: str) -> Used | None:
+    """None if the conversation is not there, or cannot be read now."""
+    begins, ends = (int(moment.timestamp() * 1000) for moment in (day.begins, day.ends))
+    meter, subject = cursors.read(_Meter, cursor), f"{session} {begins}"
+    if meter is None or meter.subject != subject or any(len(each) != len(Tokens()) for each in meter.models.values()):
+        meter = _Meter(subject=subject, until=begins)
+    until = min(ends, int((kernel_now() - WRITTEN_WITHIN).timestamp() * 1000))
+    if not (family := rows(database, _FAMILY, session)):
+        return None
+    replies: list[_Reply] = []
+    for member, created in family:
+        # A fork begins with copies of rows that were paid for already, under their old times.
+        found = _replies(database, member, max(meter.until, int(number(created) or 0)), ends)
+        if found is None:
+            return None
+        replies += found
+        if found and found[-1].is_open:  # an earlier one that is open was killed
+            until = min(until, int(found[-1].created))
+    until = max(until, meter.until)
+    final = replace(_plus(meter, (each for each in replies if each.created < until)), until=until)
+    total = _plus(meter, replies)
+    return Used({model: Tokens(*each) for model, each in total.models.items()}, total.dollars, cursors.write(final))
+
+
+def _plus(meter: _Meter, replies: Iterable[_Reply]) -> _Meter:
+    models, dollars = dict(meter.models), meter.dollars
+    for reply in replies:
+        dollars += reply.dollars
+        if reply.tokens.total:
+            model = reply.model if reply.model in models or len(models) < MOST_MODELS else ""
+            models[model] = tuple(Tokens.added([models.get(model, Tokens()), reply.tokens]))
+    return replace(meter, models=models, dollars=round(dollars, 9))
+
+
+def _replies(database: Path, session: str, since: int, until: int) -> list[_Reply] | None:
+    replies, after = [], (since, "")
+    while page := rows(database, _REPLIES, session, *after, until, PAGE):
+        after = page[-1][:2]
+        replies += [_reply(created, record) for created, _, data in page if (record := records.parse(text(data)))]
+    return None if page is None else replies
+
+
+def _reply(created: object, record: records.Record) -> _Reply:
+    def count(*keys: str) -> int:
+        return int(number(record, "tokens", *keys) or 0)
+
+    return _Reply(
+        created=number(created) or 0,
+        is_open=number(record, "time", "completed") is None,
+        model=model_name(text(record, "modelID")),
+        tokens=Tokens(
+            count("input"), count("output") + count("reasoning"), count("cache", "write"), count("cache", "read")
+        ),
+        dollars=number(record, "cost") or 0.0,
+    )
