@@ -34,28 +34,28 @@ def subagent(*steps):
 def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_host):
     host, opencode = agent_host, agent_host.account("opencode")
     shell = opencode.shell
-    both = shell("touch ~/two made-up-token") | {"also": [{"command": "touch ~/three"}]}
-    first = "the first\ttask.\n" + script(subagent(shell("touch ~/one")), both)
+    both = shell("touch two made-up-token") | {"also": [{"command": "touch three"}]}
+    first = "the first\ttask.\n" + script(subagent(shell("touch one")), both)
     keys = {"first_prompt": first, "resume_prompt": "go on. " + script(*[{"until": "dawn", "text": "at last"}] * 3)}
     host.install(host.notifier(), opencode.harness("a", **keys))
 
     # A subagent's prompt, and then two at once. OpenCode would end the turn at the denial of one of those.
-    asked = prompt_for(host, "a", "bash: touch ~/one")
+    asked = prompt_for(host, "a", "bash: touch one")
     assert (asked["activity"], asked["attention"]["kind"]) == ("waiting", "permission")
     host.wait_told("a", "needs-input")
     host.cli("allow", "a")
-    prompt_for(host, "a", "touch ~/t")
+    prompt_for(host, "a", "touch t")
     host.cli("deny", "a", "Not that")
     opencode.wait_calls(1, "They said: Not that")
     session = host.wait_state("a", "running", activity="idle")["session"]
-    assert [file for file in ("one", "two", "three") if host.exists(file)] == ["one"]
+    assert [file for file in ("one", "two", "three") if host.exists(f"work/a/{file}")] == ["one"]
 
     host.reload(host.notifier(), opencode.harness("a", unattended={"permission_timeout": "1s"}, **keys))
     pid = host.pid("a")
-    host.cli("send", "a", "second. " + script(shell("touch ~/unasked"), {"text": "left undone"}))
+    host.cli("send", "a", "second. " + script(shell("touch unasked"), {"text": "left undone"}))
     assert "Nobody is there" in opencode.wait_calls(2, "second.")[1]["last"]
     wait_tasks(host, "a", "done")
-    assert host.pid("a") == pid and not host.exists("unasked")
+    assert host.pid("a") == pid and not host.exists("work/a/unasked")
 
     # Each of these cuts the turn, and SIGTERM leaves the same rows as Esc.
     host.cli("send", "a", "third. " + script(shell("sleep 900")))
@@ -77,8 +77,9 @@ def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_
     terminal.press("Escape")
     terminal.wait_text("again to interrupt")
     terminal.press("Escape")
-    wait_tasks(host, "a", "done done cancelled")
+    host.wait_for(lambda: host.describe("a")["activity"] == "idle")
     host.cli("restart", "a")
+    wait_tasks(host, "a", "done done cancelled")
     host.wait_state("a", "running", activity="idle", session=session)
     assert len(opencode.calls("fourth.")) == 1
     assert "made-up-token" not in json.dumps([host.told("a"), host.json("events"), conversation])
@@ -98,6 +99,7 @@ def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_wall_and_an_error(ag
 
     def config(hours):
         keys = {"args": ["--auto"], "first_prompt": first, "resume_prompt": resume, "limits": PAUSE}
+        keys["hours_shutdown_timeout"] = "50s"  # a wind-down takes at most the second half of a run
         table = opencode.harness(
             "a", operating_hours=hours_from_now(*hours), wind_down="1h", stall_timeout="3s", **keys
         )
@@ -138,21 +140,22 @@ def test_one_shots(agent_host):
     host, opencode, walled = agent_host, agent_host.account("opencode"), agent_host.account("opencode", "walled")
     shell = opencode.shell
     prompt = '-x "quoted" $HOME\n' + script(subagent(shell("true")), shell("touch made"), {"text": "all done"})
-    model = ["--model", "anthropic/claude-sonnet-4-5-20250929"]
+    model = "anthropic/claude-sonnet-4-5-20250929"
+    host.write("pure.env", "OPENCODE_PURE=1\n")
     walled.update(wall="seven_day", seven_day={"used": 100, "resets_in": 5 * 3600 + 600})
     host.install(
-        opencode.harness("whole", prompt=prompt, args=model, auto_accept=True, quiet=True),
+        opencode.harness("whole", prompt=prompt, model=model, auto_accept=True, daily_cost_usd=1),
         walled.harness("walled", prompt=script({"text": "after the wall"}), limits=PAUSE),
         opencode.harness("endless", prompt="endless " + script(*[shell("true")] * 9), max_turns=2, enabled=False),
         opencode.harness("denied", prompt=script(shell("touch made")), enabled=False),
-        opencode.harness("pure", prompt="pure", args=["--pure"], enabled=False),
+        opencode.harness("pure", prompt="pure", env_file=f"{HOME}/pure.env", enabled=False),
     )
 
-    shown = host.wait_state("whole", "stopped", last_outcome="success")
+    host.wait_state("whole", "stopped", last_outcome="success")
     first = opencode.calls("quoted")[0]
     assert (first["said"], first["model"]) == ([prompt], "claude-sonnet-4-5-20250929")
     assert host.exists("work/whole/made")
-    assert shown["cost_today_usd"] == pytest.approx(5 * AN_ANSWER, abs=AN_ANSWER / 2)
+    assert host.describe("whole")["cost_today_usd"] == pytest.approx(5 * AN_ANSWER, abs=AN_ANSWER / 2)
     assert "> bash touch made" in host.cli("logs", "whole").stdout
 
     assert "weekly usage limit of anthropic" in host.wait_state("walled", "paused")["reason"]

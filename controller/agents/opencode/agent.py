@@ -14,7 +14,6 @@ from ...model.readings import Report, Usage, is_session_id
 from ...model.spending import Tokens
 from ...model.turns import SessionStatus, Turn, Unattributed
 from ..interface import Agent, Invocation, Observation, Run, Totals
-from ..programs import expand
 from ..shared.arguments import keys_set, option_value, valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json
@@ -70,7 +69,7 @@ class OpenCode(Agent):
         return arguments.chooses_session(args)
 
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
-        theirs = expand(harness, harness.args)
+        theirs = harness.args
         ours = {
             "--format": not arguments.has(theirs, "--format") and "json",
             "--model": not arguments.has(theirs, "-m", "--model") and harness.model,

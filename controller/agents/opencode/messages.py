@@ -43,6 +43,10 @@ class Message:
         return from_milliseconds(number(self.data, "time", "completed"))
 
     @property
+    def is_open(self) -> bool:
+        return self.is_reply and self.completed is None
+
+    @property
     def last_written(self) -> datetime:
         return max([self.completed or self.at, *(at for at, _ in self.parts)])
 

@@ -61,19 +61,21 @@ function start(settings) {
       const cancel = () => {
         child.stdout.destroy()
         child.kill()
-        resolve({})
+        resolve()
       }
       const timer = request ? undefined : setTimeout(cancel, HOOK_MS)
       if (request) request.cancel = cancel
       child.stdout.on("data", (chunk) => chunks.push(chunk))
       child.stdin.on("error", ignore)
-      child.on("error", () => resolve({}))
+      child.on("error", () => resolve())
       child.on("close", () => {
         clearTimeout(timer)
-        resolve(Promise.try(() => JSON.parse(Buffer.concat(chunks).toString())))
+        resolve(Buffer.concat(chunks).toString())
       })
       child.stdin.end(JSON.stringify({ cwd: directory, ...payload }))
-    }).catch(() => ({}))
+    })
+      .then(JSON.parse)
+      .catch(() => ({}))
 
   async function send({ session, text, agent, model }) {
     const id = session ?? (await client.session.list()).data?.find((each) => !each.parentID)?.id
@@ -154,8 +156,12 @@ function start(settings) {
     await new Promise((resolve) => setTimeout(resolve, ASKS_A_PERSON_MS))
     if (!waiting.has(id)) return
     const call = calls.get(tool?.callID)
-    const subject = metadata?.command ?? call?.input?.command ?? patterns.join(", ")
-    request.words = `${permission}: ${subject}`
+    // One call can need several permissions in turn, such as external_directory and then its own.
+    const given = metadata?.command ?? call?.input?.command ?? call?.input?.filePath
+    const scope = patterns.join(", ")
+    const whole = scope === "*" && call?.input ? JSON.stringify(call.input) : scope
+    const name = call?.tool ?? permission
+    request.words = `${name}: ${given ?? whole}${name === permission ? "" : ` (${permission} ${scope})`}`
     changed()
     const answer = await hook("PermissionRequest", { words: request.words, ...call }, request)
     const decision = answer.hookSpecificOutput?.decision
@@ -163,7 +169,7 @@ function start(settings) {
     const reply = decision.behavior === "allow" ? { reply: "once" } : { reply: "reject", message: decision.message }
     // A rejection takes the session's other requests with it, and theirs ends the turn.
     const others = [...waiting.values()].some((each) => each !== request && each.session === sessionID)
-    if (reply.message && others) known(sessionID).owed = `${reply.message} The calls made with it were not run either.`
+    if (reply.message && others) known(sessionID).owed = `${reply.message}\n\nNone of those calls was run.`
     await post(`/permission/${id}/reply`, reply)
   }
 
@@ -202,6 +208,9 @@ function start(settings) {
   const hooks = {
     event: async ({ event }) => void onEvent(event.type, event.properties ?? {}).catch(ignore),
 
+    // A change of its config ends every turn, and no event may get here to say so.
+    dispose: async () => [...sessions.keys()].forEach((id) => onStatus(id, { type: "idle" }).catch(ignore)),
+
     config: async (config) => {
       const theirs = config.permission?.external_directory
       const rules = typeof theirs === "string" ? { "*": theirs } : theirs
@@ -220,6 +229,7 @@ function start(settings) {
     },
 
     "chat.params": async ({ sessionID }) => {
+      known(sessionID).owed = undefined // the turn has gone on by itself
       if (!settings.max_turns || known(sessionID).parent || known(sessionID).steps < settings.max_turns) return
       console.error(`It has had its ${settings.max_turns} turns (max_turns).`)
       abort(sessionID)
