@@ -15,7 +15,13 @@ IN_A_HARNESS_UNIT = {
     "fire": "fire",
     "errand": "errand",
 }
-SERVICES = {"awake": "awake_holder", "notify": "notifying", "report": "reporting"}
+SERVICES = {
+    "awake": "awake_holder",
+    "notify": "notifying",
+    "report": "reporting",
+    "webhooks": "webhooks.service",
+    "webhooks-mend": "webhooks.mending",
+}
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ SECTIONS = {
         "logs": "logs events",
         "hours": "hours",
         "usage": "usage",
+        "triggers": "triggers",
         "top.command": "top",
     },
     "Give work": {"sending": "send", "tasks": "tasks done"},

@@ -78,7 +78,7 @@ def render(config_file: Path | None, out: Path) -> None:
     paths = replace(Paths.from_environment(), config=loaded.sources[0])
     config, now = accept(loaded), machine.now()
     tables = timetables(Facts(applied=Applied(config=config, at=now), zone=local_zone(paths)), now)
-    units = static_units() | render_units(config.harnesses.values(), paths, executable_for_units(paths), tables)
+    units = static_units() | render_units(config.harnesses.values(), paths, executable_for_units(paths), tables, config)
     for name, text in units.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_text(text, encoding="utf-8")

@@ -17,7 +17,7 @@ trap 'rm -rf "$scratch"' EXIT
 tree=$scratch/tree
 
 # Of the dependencies in pyproject.toml, these come from the distribution, and the rest are bundled.
-FROM_DISTRIBUTION='click|dbus-next|jinja2|tzdata'
+FROM_DISTRIBUTION='click|dbus-next|h11|jinja2|tzdata'
 
 project() { /usr/bin/python3 -c "import tomllib; project = tomllib.load(open(0, 'rb'))['project']; $1" <pyproject.toml; }
 
@@ -43,7 +43,7 @@ stage_code() {
 
 # Sets VERSION and fills $tree, but for the licences and the zsh completion, whose places differ.
 stage() {
-    need_packages python3-{pip,setuptools,wheel,click,dbus-next,jinja2} "$@"
+    need_packages python3-{pip,setuptools,wheel,click,dbus-next,h11,jinja2} "$@"
     copy_checkout "$checkout" "$scratch/source"
     cd "$scratch/source" || exit
     VERSION=$(project 'print(project["version"])')

@@ -101,6 +101,11 @@ class Manager(Connection):
         (job,) = await self.call(member, "ss", unit, mode)
         return int(job.rpartition("/")[2])
 
+    async def is_active(self, unit: str) -> bool:
+        """Or about to be, as the timer is early in a boot."""
+        (rows,) = await self.call("ListUnitsByPatterns", "asas", [], [unit])
+        return any(row[8] in ("start", "restart") or (row[3] == "active" and not row[8]) for row in rows)
+
     async def unit_path(self) -> list[str]:
         properties = SYSTEMD._replace(interface="org.freedesktop.DBus.Properties")
         (variant,) = (await self._ask(properties, "Get", "ss", SYSTEMD.interface, "UnitPath")).body

@@ -16,6 +16,11 @@ def word(text: object) -> str:
     return f'"{escaped.replace("%", "%%")}"'
 
 
+def listed_path(text: str) -> str:
+    """One word of ReadWritePaths=, which knows no escape for a character that cannot be printed."""
+    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
+
+
 def script(text: str) -> str:
     """A shell script as one word of a command line that starts with `:`, line for line and less its comments."""
     lines = (line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#"))

@@ -7,6 +7,9 @@ from .units import CONTROLLER, TICK, TIMER
 AWAKE = "harnessgen-awake.service"
 NOTIFY = "harnessgen-notify.service"
 REPORT = "harnessgen-report.service"
+WEBHOOKS = "harnessgen-webhooks.service"
+WEBHOOKS_SOCKET = "harnessgen-webhooks.socket"
+WEBHOOKS_MEND = "harnessgen-webhooks-mend.service"
 BACKSTOP = "harnessgen-backstop.service"
 BACKSTOP_TIMER = "harnessgen-backstop.timer"
 BACKSTOP_PATH = "harnessgen-backstop.path"
@@ -17,10 +20,19 @@ BACKSTOP_DROP_IN = f"{TIMER}.d/backstop.conf"
 PACKAGED = Path("/usr/lib/systemd/user")
 
 # What each service passes to the executable.
-ARGUMENTS = {CONTROLLER: "controller", TICK: "tick", AWAKE: "unit awake", NOTIFY: "unit notify", REPORT: "unit report"}
+ARGUMENTS = {
+    CONTROLLER: "controller",
+    TICK: "tick",
+    AWAKE: "unit awake",
+    NOTIFY: "unit notify",
+    REPORT: "unit report",
+    WEBHOOKS: "unit webhooks",
+    WEBHOOKS_MEND: "unit webhooks-mend",
+}
 DROP_INS = {service: f"{service}.d/installation.conf" for service in ARGUMENTS}
 # Each trigger comes before the service that it would start again.
 STOP_ORDER = (
-    *(TIMER, CONTROLLER, TICK, "harnessgen-awake.path", AWAKE, REPORT, "harnessgen-notify.path", NOTIFY),
+    *(TIMER, CONTROLLER, TICK, WEBHOOKS_MEND, WEBHOOKS_SOCKET, WEBHOOKS),
+    *("harnessgen-awake.path", AWAKE, REPORT, "harnessgen-notify.path", NOTIFY),
     *(BACKSTOP_TIMER, BACKSTOP_PATH, BACKSTOP, BACKSTOP_NOTIFY),
 )

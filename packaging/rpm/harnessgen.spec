@@ -18,6 +18,7 @@ AutoReqProv:    no
 Requires:       python3 >= 3.11
 Requires:       python3dist(click) >= 8.1
 Requires:       python3dist(dbus-next) >= 0.2.3
+Requires:       python3dist(h11) >= 0.14
 Requires:       python3dist(jinja2) >= 3.1
 Requires:       python3dist(pystemd) >= 0.11
 Requires:       systemd >= 252

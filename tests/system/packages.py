@@ -53,7 +53,7 @@ def this_release(run_folder, source):
 
 
 def next_release(run_folder, source):
-    """A higher version, in which the controller and its unit differ and every other file is the same."""
+    """A higher version, in which only the controller, its unit and the answer to /healthz differ."""
 
     def build(folder):
         with tempfile.TemporaryDirectory() as scratch:
@@ -62,6 +62,8 @@ def next_release(run_folder, source):
             _edit(copy / "units/harnessgen.service", r"^Description=", r"\g<0>New ")
             mark = f"import pathlib; pathlib.Path('{NEW_CODE_MARK}').touch()\n"
             _edit(copy / "controller/loop/service.py", r"\Z", mark)
+            served = "from . import answers; answers.HEALTHY = answers.HEALTHY._replace(body=b'new')\n"
+            _edit(copy / "controller/services/webhooks/service.py", r"\Z", served)
             _build(copy, folder, DPKG_DEB_COMPRESSOR_TYPE="none")
 
     return Packages.within(once(run_folder / "next-packages", build))

@@ -7,7 +7,8 @@ import pytest
 from host import CONFIG, CONTROLLER, STATE, TIMER, Host
 from host_fixtures import free_of_tracebacks
 from packages import NEW_CODE_MARK, dependencies, next_release, this_release
-from tables import EVENING, FOREVER, OFFICE, agent, harness, table
+from tables import EVENING, FOREVER, OFFICE, agent, harness, job, table
+from webhook_senders import LISTEN, Sender, webhook
 
 APT = "DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
 COMMANDS = {
@@ -61,15 +62,19 @@ def check_that_nothing_is_enabled(host):
 
 def check_the_main_job(host):
     host.write("claude", f"#!/bin/sh\n{FOREVER}\n", executable=True)
+    sender = Sender(host)
     host.install(
         agent("office", "~/claude", operating_hours=OFFICE, hours_shutdown="immediate"),
         harness("leased", operating_hours=EVENING),
         harness("running", backend="tmux"),
         harness("stopped", enabled=False),
         table("harness.scheduled", harness="command", argv=["true"], schedule="@daily"),
+        *(LISTEN, webhook("ci"), job("hooked", triggers=["webhook.ci"])),
     )
     assert host.property(TIMER, "FragmentPath") == f"/usr/lib/systemd/user/{TIMER}"
     host.wait_up("office")
+    assert sender.post("ci")["status"] == 202
+    host.wait_starts("hooked", 1)
     host.set_clock("13:00")
     host.wait_down("office")
     host.set_clock("Tue 09:00")
@@ -87,7 +92,13 @@ def check_an_upgrade(host, upgrade):
         host.wait_state(name, "running")
     before, old_controller = essentials(), host.pid(CONTROLLER)
 
+    sender = Sender(host)
+    sender.start("stay", unit="caller")  # so that the service does not leave for being idle
+    host.wait_for(lambda: host.pid("harnessgen-webhooks.service"))
+
     upgrade()
+    host.wait_for(lambda: sender.request("GET", "/healthz")["body"] == "new", timeout=20)
+    host.systemctl("stop", "caller.service")
     host.wait_up(CONTROLLER, other_than=old_controller)
     assert host.exists(NEW_CODE_MARK)
     assert host.property(CONTROLLER, "Description").startswith("New ")
@@ -112,9 +123,12 @@ def add_other_users(host):
         host.root("systemctl", "start", f"user@{uid}.service")
     for uid, folder in {SECOND: ODD_FOLDER, BUSLESS: "/home/busless"}.items():
         as_user(host, uid, "mkdir", "-p", f"{folder}/harness")
-        as_user(host, uid, "tee", f"{folder}/harness/harness.toml", input=harness("theirs"))
+        config = harness("theirs") + table("server", webhook_listen=f"127.0.0.1:{uid + 8000}") + webhook("theirs")
+        as_user(host, uid, "tee", f"{folder}/harness/harness.toml", input=config)
+        as_user(host, uid, "tee", f"{folder}/harness/hooks.env", input="SECRET=made-up")
         as_user(host, uid, f"XDG_CONFIG_HOME={folder}", f"XDG_STATE_HOME={folder}", "harnessgen", "install")
         host.wait_for(lambda uid=uid: host.root("pgrep", "-xu", uid, "sleep", status=None).stdout)
+        as_user(host, uid, "systemctl", "--user", "is-active", "harnessgen-webhooks.socket")
     host.root("rm", f"/run/user/{BUSLESS}/bus")
     # From here on this user's controller fails at each start.
     as_user(host, BUSLESS, "systemctl", "--user", "kill", "--signal=KILL", CONTROLLER)
@@ -133,7 +147,7 @@ def check_a_removal(host, remove):
     assert host.root("find", "/usr", "/etc", "-name", "*harnessgen*").stdout == ""
     assert host.root("find", "/home/bystander", f"/run/user/{BYSTANDER}", "-name", "*harness*").stdout == ""
     assert host.read(CONFIG) == config
-    assert enabled_in(host, STATE) - {"scheduled"} == {"office", "leased", "running"}
+    assert enabled_in(host, STATE) - {"scheduled", "hooked"} == {"office", "leased", "running"}
     assert enabled_in(host, f"{ODD_FOLDER}/harnessgen/state.json") == {"theirs"}
 
     # By the time that a timer of our own has waited three seconds, one of theirs would have fired.

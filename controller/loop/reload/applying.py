@@ -103,7 +103,7 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
 
     harnesses = [*new.config.harnesses.values(), *(entry.harness for entry in retired.values())]
     tables = timetables.timetables(renames.carry_over(replace(facts, applied=new)), now)
-    units = render_units(harnesses, paths, executable_for_units(paths), tables)
+    units = render_units(harnesses, paths, executable_for_units(paths), tables, new.config)
     # A unit that is up keeps its file, or its stop would run no hook.
     await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
     if stored is None or damage or changed or replace(new, config=old.config) != old:

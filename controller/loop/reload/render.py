@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ...agents.programs import has_terminal
 from ...agents.registry import AGENTS
 from ...base.paths import Paths
-from ...model.config import Harness
+from ...model.config import Config, Harness
 from ...store import catalog
 from ...systemd import journal, quoting, services, units
 from ...systemd.datagrams import JOURNAL_SOCKET
@@ -28,8 +28,10 @@ BACKSTOP_TEMPLATES = {
 }
 
 
-def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables) -> dict[str, str]:
-    """By path within the unit folder."""
+def render_units(
+    harnesses: Iterable[Harness], paths: Paths, executable: str, timetables: Timetables, config: Config | None = None
+) -> dict[str, str]:
+    """By path within the unit folder. `config` is for the units that belong to no harness."""
     jinja = Environment(
         loader=PackageLoader("harnessgen.templates", ""),
         undefined=StrictUndefined,
@@ -38,6 +40,7 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
         auto_reload=False,
     )
     jinja.filters.update(prose=quoting.prose, word=quoting.word, script=quoting.script, normal_path=os.path.normpath)
+    jinja.filters.update(listed_path=quoting.listed_path)
     jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units, services=services)
     rendered, watchers = {}, []
     for harness in harnesses:
@@ -55,6 +58,10 @@ def render_units(harnesses: Iterable[Harness], paths: Paths, executable: str, ti
                 firings=timetables.get(name, ()),
             )
         watchers += units.watchers_of(harness)
+    if config and config.webhook_listen and config.webhooks:
+        socket = jinja.get_template("webhooks.socket.j2")
+        rendered[services.WEBHOOKS_SOCKET] = socket.render(address=config.webhook_listen)
+        watchers.append(services.WEBHOOKS_SOCKET)
     if watchers:
         rendered[units.WATCHERS_DROP_IN] = jinja.get_template("watchers.conf.j2").render(watchers=watchers)
     drop_in = jinja.get_template("installation.conf.j2")

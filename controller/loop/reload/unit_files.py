@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ...base.files import remove, replace_file
 from ...base.paths import Paths
-from ...store import catalog, documents
+from ...store import catalog, documents, webhook_troubles
 from ...systemd.bus import CallFailed, Manager
-from ...systemd.services import BACKSTOP, BACKSTOP_TIMER, DROP_INS, PACKAGED
+from ...systemd.services import BACKSTOP, BACKSTOP_TIMER, DROP_INS, PACKAGED, WEBHOOKS_SOCKET
 from ...systemd.units import FIRE_UNITS, HARNESS_UNITS, WATCHERS_DROP_IN
+from . import listening
 from .render import BACKSTOP_TEMPLATES, HEADER, static_units
 
 
@@ -20,6 +21,7 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
     surplus = [file for name, file in _ours(paths).items() if name not in wanted and name not in keep]
     # Set first, so that the next attempt still reloads systemd if we are killed half-way.
     unloaded = catalog.UNITS_CHANGED.path(paths)
+    was_cut_short = unloaded.exists()
     if outdated or surplus:
         documents.write_text(catalog.UNITS_CHANGED, paths, "")
     for name, text in outdated.items():
@@ -27,10 +29,12 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
         file.parent.mkdir(parents=True, exist_ok=True)
         # A harness's unit that a power cut loses is written again by the controller, which needs the others.
         replace_file(file, text, durable=not file.match(HARNESS_UNITS), mode=0o644)
-    await _remove(manager, surplus)
+    await _remove(paths, manager, surplus)
     if unloaded.exists():
         await manager.call("Reload")
-        remove(unloaded)
+    if WEBHOOKS_SOCKET in wanted:
+        await listening.open_socket(manager, afresh=WEBHOOKS_SOCKET in outdated or was_cut_short)
+    remove(unloaded)
     for watcher in filter(_is_watcher, outdated):
         with suppress(CallFailed):  # masked
             await manager.queue("TryRestartUnit", watcher)  # a timer that has run out would not look again
@@ -41,15 +45,18 @@ async def replace_all(paths: Paths, manager: Manager, generated: Mapping[str, st
 
 
 async def remove_all(paths: Paths, manager: Manager) -> None:
-    await _remove(manager, list(_ours(paths).values()))
+    await _remove(paths, manager, list(_ours(paths).values()))
     for drop_in in (*DROP_INS.values(), WATCHERS_DROP_IN):
         with suppress(OSError):
             (paths.units / drop_in).parent.rmdir()
     await manager.call("Reload")
 
 
-async def _remove(manager: Manager, files: list[Path]) -> None:
+async def _remove(paths: Paths, manager: Manager, files: list[Path]) -> None:
     for file in files:
+        if file.name == WEBHOOKS_SOCKET:
+            await listening.close_socket(manager)
+            webhook_troubles.forget(paths)
         if _is_watcher(file.name):
             with suppress(CallFailed):  # not loaded
                 await manager.queue("StopUnit", file.name)
@@ -62,7 +69,7 @@ def _ours(paths: Paths) -> dict[str, Path]:
     generated = [
         file.name for pattern in (HARNESS_UNITS, FIRE_UNITS) for file in paths.units.glob(pattern) if file.is_file()
     ]
-    names = [*static_units(), *DROP_INS.values(), WATCHERS_DROP_IN, *BACKSTOP_TEMPLATES, *generated]
+    names = [*static_units(), *DROP_INS.values(), WATCHERS_DROP_IN, WEBHOOKS_SOCKET, *BACKSTOP_TEMPLATES, *generated]
     return {name: paths.units / name for name in names if _text(paths.units / name).startswith(HEADER)}
 
 

@@ -4,7 +4,7 @@ from ...base.errors import NotInstalled, NoUserManager
 from ...base.paths import Paths
 from ...systemd import systemctl, units
 from ..surveying import Survey, survey
-from . import asks, files, harnesses, installation, readings, spending, ssh_agent
+from . import asks, files, harnesses, installation, readings, spending, ssh_agent, webhooks
 from .finding import Finding
 
 
@@ -17,7 +17,7 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
     findings += [*installation.brake(seen), *spending.sleep_lock(seen), *asks.waiting(paths)]
-    findings += files.damaged(paths, seen)
+    findings += [*files.damaged(paths, seen), *webhooks.receiving(paths, seen.gathered.facts.applied.config)]
     environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
     findings += ssh_agent.reach([row.decision.case.harness for row in seen.rows.values()], environment)
     masks = units.respell(units.masks(paths), seen.rows)

@@ -1,0 +1,27 @@
+"""What a webhook has let through. The service exits when idle, so its rate limit has to outlast it too."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ..base.files import remove, sync_folder
+from ..base.paths import Paths
+from . import catalog, documents
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seen:
+    last_at: datetime | None = None
+    tokens: float = 0.0  # left in the bucket then
+    ids: dict[str, datetime] = field(default_factory=dict)  # by digest, oldest first
+
+
+def read(paths: Paths, webhook: str) -> Seen:
+    return documents.read(catalog.SEEN_EVENTS, paths, Seen, webhook) or Seen()
+
+
+def write(paths: Paths, webhook: str, seen: Seen) -> None:
+    if not (folder := catalog.SEEN_EVENTS.parent(paths)).is_dir():
+        remove(folder)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(paths.state)
+    documents.write(catalog.SEEN_EVENTS, paths, seen, webhook)

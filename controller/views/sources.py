@@ -1,0 +1,87 @@
+"""Each source of events, and whether one could fire anything now."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from ..base.errors import Refusal
+from ..base.paths import Paths
+from ..config.webhook_keys import read_secret
+from ..model.config import Config
+from ..model.facts import Facts
+from ..model.webhooks import Webhook
+from ..store import seen_events, webhook_troubles
+from ..systemd import webhook_socket
+from ..systemd.services import WEBHOOKS_SOCKET
+
+State = Literal["listening", "disabled", "unbound", "no_listener", "error"]
+
+
+class Source(NamedTuple):
+    source: str
+    kind: Literal["webhook", "path"]
+    state: State
+    detail: str
+    harnesses: list[str]
+    address: str | None  # a URL, or the path that is watched
+    verify: str | None = None
+    description: str = ""
+    last_event_at: datetime | None = None
+
+
+def sources(paths: Paths, facts: Facts) -> list[Source]:
+    config = facts.applied.config
+    deaf = why_not_listening(paths, config)
+    return [*(_of_webhook(paths, config, each, deaf) for each in config.webhooks.values()), *_of_paths(facts)]
+
+
+def why_not_listening(paths: Paths, config: Config) -> str:
+    """Empty too if nothing should be."""
+    if not (config.webhook_listen and config.webhooks):
+        return ""
+    if failing := webhook_troubles.current(paths, webhook_troubles.SERVICE):
+        return failing.rstrip(".")
+    if (state := webhook_socket.look().state) == "active":
+        return ""
+    told = webhook_troubles.current(paths, webhook_troubles.ADDRESS) if state == "failed" else ""
+    return told.rstrip(".") or f"No webhook is received, as {WEBHOOKS_SOCKET} is {state}"
+
+
+def why_no_secret(webhook: Webhook) -> str:
+    try:
+        read_secret(webhook)
+    except Refusal as refusal:
+        return f"its secret cannot be read: {refusal.problem}"
+    return ""
+
+
+def _bound_to(config: Config, source: str) -> list[str]:
+    return [name for name, each in config.harnesses.items() if any(one.source == source for one in each.triggers)]
+
+
+def _of_webhook(paths: Paths, config: Config, webhook: Webhook, deaf: str) -> Source:
+    harnesses, listen = _bound_to(config, webhook.source), config.webhook_listen
+    state: State
+    if not webhook.enabled:
+        state, detail = "disabled", "enabled = false"
+    elif not harnesses:
+        state, detail = "unbound", "no harness lists it"
+    elif not listen:
+        state, detail = "no_listener", "[server] has no webhook_listen"
+    else:
+        detail = deaf or why_no_secret(webhook)
+        state = "error" if detail else "listening"
+    url, last_at = listen and f"http://{listen}/hooks/{webhook.name}", seen_events.read(paths, webhook.name).last_at
+    return Source(
+        webhook.source, "webhook", state, detail, harnesses, url, webhook.verify, webhook.description, last_at
+    )
+
+
+def _of_paths(facts: Facts) -> list[Source]:
+    config, found = facts.applied.config, []
+    for source, watch in {one.source: one.watch for each in config.harnesses.values() for one in each.watches}.items():
+        harnesses = _bound_to(config, source)
+        if facts.watched.intersection(harnesses):
+            found.append(Source(source, "path", "listening", "", harnesses, str(watch)))
+        else:
+            found.append(Source(source, "path", "no_listener", "no harness is armed", harnesses, str(watch)))
+    return found
