@@ -86,6 +86,21 @@ harness = "command"
 argv = ["true"]
 triggers = ["path.inbox"]
 
+[harness.templated]
+harness = "command"
+argv = ["true"]
+prompt_template = "{{run.date}}"
+prompt_delivery = "file"
+untrusted_inline = true
+pre_run = ["true"]
+post_run = ["true"]
+workdir = "{{run.date}}"
+workdir_retain = 2
+
+[harness.template-file]
+harness = "codex"
+prompt_template_file = "template.md"
+
 [profile.p]
 description = "all"
 harnesses = ["command"]
@@ -128,7 +143,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     hours = {"operating_hours", "hours_shutdown", "hours_shutdown_timeout"}
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
     bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
-    bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when"}
+    bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when", "post_run", "workdir_retain"}
     assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds, *CAP_KEYS}
 
 
