@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +20,7 @@ from harnessgen.controller.loop.reload.render import render_units, static_units
 from harnessgen.controller.loop.reload.timetables import timetables
 from harnessgen.controller.model.config import Config, Harness
 from harnessgen.controller.model.facts import Applied, Facts
+from harnessgen.controller.model.webhooks import Webhook
 
 GOLDEN = sorted(Path(__file__).parent.glob("golden/*/harness.toml"))
 HOME = Path("/home/dev")
@@ -60,6 +62,22 @@ def test_systemd_finds_no_fault_in_what_is_rendered(source, tmp_path):
     done = subprocess.run(verify, env=environment, capture_output=True, text=True)
     assert {unit.name for unit in units} >= {unit.name for unit in (source.parent / "units").iterdir()}
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("listen", [None, "[::1]:8787"])
+@pytest.mark.parametrize("webhooks", [{}, {"a": Webhook(name="a")}])
+def test_the_socket_needs_an_address_and_a_webhook_and_suits_any_state_folder(listen, webhooks, tmp_path):
+    paths = replace(PATHS, state=HOME / 'it\'s "50%" \\ é')
+    units = render_units([], paths, "/bin/true", {}, Config(webhooks=webhooks, webhook_listen=listen))
+    assert ("harnessgen-webhooks.socket" in units) == bool(listen and webhooks)
+    if listen and webhooks:
+        for name, text in (static_units() | units).items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text)
+        verify = ["systemd-analyze", "--user", "verify", "--man=no", tmp_path / "harnessgen-webhooks.service"]
+        environment = {"PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(tmp_path), "SYSTEMD_LOG_LEVEL": "debug"}
+        done = subprocess.run(verify, env=environment, capture_output=True, text=True, check=True)
+        assert f" -{paths.state}\n" in done.stdout
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def is_near(text, when):
 
 def unit(name):
     """The unit of a harness; a unit's own name passes through."""
-    return name if name.endswith((".service", ".timer", ".path", ".target")) else f"harness@{name}.service"
+    return name if name.endswith((".service", ".timer", ".path", ".socket", ".target")) else f"harness@{name}.service"
 
 
 def why_no_host():

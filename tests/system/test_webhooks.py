@@ -10,6 +10,7 @@ from webhook_client import MIB, SECRET
 from webhook_senders import ENV_FILE, LISTEN, Sender, webhook
 
 SOCKET, SERVICE = "harnessgen-webhooks.socket", "harnessgen-webhooks.service"
+OVERRIDE = f".config/systemd/user/{SERVICE}.d/override.conf"
 WAYS = ("bearer", "hmac-sha256", "github", "gitea", "gitlab", "standard-webhooks")
 WRONG = "whsec_" + "A" * 32
 NOTIFY = table("daemon", notify_command=["sh", "-c", "cat >>~/told"])
@@ -42,8 +43,7 @@ def status_of(host, field):
 
 
 def sees_home_read_only(host):
-    mounts = host.root("cat", f"/proc/{host.pid(SERVICE)}/mountinfo").stdout
-    return bool(re.search(r" /home ro,", mounts))
+    return "Read-only" in host.root("touch", f"/proc/{host.pid(SERVICE)}/root{ENV_FILE}", status=None).output
 
 
 @pytest.mark.both_suites
@@ -146,7 +146,7 @@ def check_a_new_address_that_is_taken(host, sender):
 def test_a_flood_delays_no_close_and_stays_within_its_memory(host):
     sender = Sender(host)
     # A host may have no memory controller. This limit the kernel always keeps.
-    host.write(f".config/systemd/user/{SERVICE}.d/cap.conf", "[Service]\nLimitDATA=100M\n")
+    host.write(OVERRIDE, "[Service]\nLimitDATA=100M\n")
     host.install(
         *(LISTEN, NOTIFY, webhook("busy", rate_limit="0"), webhook("large", "github", max_body="25MiB")),
         job("later", triggers=["webhook.busy", "webhook.large"], operating_hours=EVENING, catch_up=True),
@@ -167,7 +167,7 @@ def test_a_flood_delays_no_close_and_stays_within_its_memory(host):
     peak = int(status_of(host, "VmHWM")) // 1024
     print(f"closed {late:.2f} s late; {flood}; peak {peak} MiB")
     assert late < 2
-    assert flood["statuses"] == {"202": 750, "401": 250}
+    assert flood["statuses"] == {"202": 500, "401": 500}
     assert flood["slow"]["status"] == 408 and 9 < flood["slow"]["after"] < 13
     assert peak < 80
     assert (host.pid(SERVICE), host.pid(CONTROLLER)) == (pid, controller)
@@ -177,7 +177,7 @@ def test_a_flood_delays_no_close_and_stays_within_its_memory(host):
     assert host.property(SERVICE, "Result") == "success"
     assert sender.request("GET", "/healthz")["body"] == "ok"
 
-    host.write(f".config/systemd/user/{SERVICE}.d/cap.conf", "[Service]\nExecStart=\nExecStart=false\n")
+    host.write(OVERRIDE, "[Service]\nExecStart=\nExecStart=false\n")
     host.systemctl("daemon-reload")
     host.systemctl("stop", SERVICE)
     assert sender.request("GET", "/healthz")["status"] == "ConnectionResetError"

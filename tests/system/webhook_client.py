@@ -97,12 +97,12 @@ def drip():
 
 
 def flood(name, count):
-    """Three in four are genuine, so that they want the state's lock."""
+    """Half are genuine, so that they want the state's lock."""
 
     def one(number):
         if number == 100:
             Path("flooding").touch()
-        return post(name, id=f"flood-{number}", **({} if number % 4 else {"secret": "whsec_AAAA"}))["status"]
+        return post(name, id=f"flood-{number}", **({} if number % 2 else {"secret": "whsec_AAAA"}))["status"]
 
     with ThreadPoolExecutor(49) as pool:
         began, slow = time.monotonic(), pool.submit(drip)
