@@ -19,6 +19,7 @@ SECTIONS = {
         "screen": "capture",
         "hours": "hours",
         "usage": "usage",
+        "triggers": "triggers",
         "top.command": "top",
     },
     "Give work": {"sending": "send", "tasks": "tasks done"},
