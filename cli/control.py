@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from ..controller.base import machine
+from ..controller.base.moments import spoken
 from ..controller.base.paths import Paths
+from ..controller.config.durations import LONGEST
 from ..controller.model.config import Harness, zone_of
 from ..controller.model.facts import Facts
-from ..controller.model.run_events import PutOnHold
+from ..controller.model.run_events import PutOnHold, Start
 from ..controller.rules.life import intent
 from ..controller.systemd.health import controller_health
 from ..controller.views.rows import row_of
@@ -79,11 +81,24 @@ def report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> No
 @names_argument
 @all_option
 @click.option("--for", "length", type=Duration(), help="The length of the lease, out of hours.  [default: 1h]")
+@click.option("--until", metavar="TIME", help="The end of the lease; a time of day alone is the next one.")
 @click.option("--over-budget", is_flag=True, help="Pass the day's budgets and the pace: for as long, or for one run.")
 @json_option
-def start(names: Sequence[str], everything: bool, length: timedelta | None, over_budget: bool) -> None:
+def start(
+    names: Sequence[str], everything: bool, length: timedelta | None, until: str | None, over_budget: bool
+) -> None:
     """Enable and start; out of hours, under a lease."""
-    operate(names, everything, lambda operator, chosen: operator.start(chosen, length, over_budget=over_budget))
+    if length and until is not None:
+        raise click.UsageError("give either --for or --until")
+
+    def started(harness: Harness, facts: Facts) -> Start:
+        now, zone = machine.now(), zone_of(harness, facts.zone)
+        end = None if until is None else parse_time(until, zone, now, option="--until", lean=+1)
+        if end and not timedelta(0) < end - now <= LONGEST:
+            raise click.BadParameter(f"{spoken(end, zone)} is past, or over a year away", param_hint="--until")
+        return Start(length, not machine.inside_a_harness(), over_budget, end and end.astimezone(UTC))
+
+    operate(names, everything, lambda operator, chosen: operator.start(chosen, started))
 
 
 @click.command(epilog="Example: harnessgen stop claude-src")

@@ -13,12 +13,14 @@ import click
 from ..controller.base import machine
 from ..controller.base.moments import roughly
 from ..controller.base.paths import Paths
+from ..controller.base.text import one_line
 from ..controller.store import last_listing
 from ..controller.store.last_listing import Line
 from ..controller.systemd.health import controller_health
 from ..controller.views.attachments import attached_fields
 from .output import Coloured, cut_to, json_option, print_json, print_table, say, table_width, wants_json, width_of
 
+COLUMNS = ("NAME", "STATE", "NEXT", "RESTARTS")
 WIDEST = 80  # columns that a tool call may fill the table to
 # Being held is as it should be, so only a failure is red.
 COLOURS = {
@@ -41,7 +43,7 @@ def list_harnesses() -> None:
         lines = [row.line() for row in warned_survey().rows.values()]
     else:
         _bring_up_to_date(paths, lines)
-    print_lines(lines, f"There are no harnesses yet. Add one to {paths.config}.")
+    print_lines(lines)
 
 
 def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
@@ -61,21 +63,23 @@ def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
         running[name].update(fields)
 
 
-def print_lines(lines: Sequence[Line], if_none: str) -> None:
+def print_lines(
+    lines: Sequence[Line], if_none: str = "There are no harnesses yet. `harnessgen add NAME` adds one."
+) -> None:
     if wants_json():
         print_json([line.fields for line in lines])
     elif not lines:
         say(if_none)
     else:
-        rows: list[list[str | Coloured]] = [["NAME", "STATE", "NEXT", "RESTARTS"], *map(_cells, lines)]
+        rows: list[list[str | Coloured]] = [[*COLUMNS], *map(cells, lines)]
         room = min(WIDEST, shutil.get_terminal_size().columns) - table_width(rows) if sys.stdout.isatty() else None
         last = ["ACTIVITY", *(notes(line) if room is None else _notes_within(line, room) for line in lines)]
         print_table([[*row, cell] for row, cell in zip(rows, last, strict=True)])
 
 
-def _cells(line: Line) -> list[str | Coloured]:
+def cells(line: Line) -> list[str | Coloured]:
     fields = line.fields
-    state = Coloured(fields["state"], colour_of(line))
+    state = Coloured(one_line(fields["state"]), colour_of(line))
     return [fields["name"], state, line.upcoming, str(fields["restart_count"])]
 
 

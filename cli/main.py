@@ -8,11 +8,12 @@ import click
 
 from ..controller.base.errors import Refusal
 from .completion import with_completion
-from .output import complain, json_option
+from .output import complain, json_option, wants_json
 
 # The sections of --help, and each command's module under harnessgen.cli.
 SECTIONS = {
     "See": {
+        "status": "status",
         "listing": "list",
         "inspection": "describe why doctor profiles",
         "logs": "logs events",
@@ -31,12 +32,17 @@ SECTIONS = {
         "projects": "up down ps",
     },
     "Overnight": {"overnight": "overnight", "brake": "brake", "asks": "ask asks answer", "morning": "report"},
-    "Set up": {"setup": "install uninstall reload tick", "offline": "check render schema"},
+    "Set up": {"adding": "add", "setup": "install uninstall reload tick", "offline": "check render schema"},
 }
+_HOSTS, _WORDS = "harnessgen.hosts", "harnessgen.words"
 MODULES = {name: module for part in SECTIONS.values() for module, names in part.items() for name in names.split()}
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, ctx.meta[_WORDS], _ = self.make_parser(ctx).parse_args(list(args))  # the command, and all after it
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
 
@@ -66,6 +72,10 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            if hosts := ctx.meta.get(_HOSTS):
+                from .remote import run
+
+                return run(hosts, ["--json", *ctx.meta[_WORDS]] if wants_json() else ctx.meta[_WORDS])
             return super().invoke(ctx)
         except Refusal as refusal:
             complain(str(refusal))
@@ -82,6 +92,15 @@ class Commands(click.Group):
     epilog="Example: harnessgen start claude-src --for 2h",
 )
 @click.version_option(package_name="harnessgen")
+@click.option(
+    "--host",
+    "-H",
+    multiple=True,
+    metavar="HOST",
+    expose_value=False,
+    callback=lambda context, _, hosts: context.meta.update({_HOSTS: hosts}),
+    help="Run the command there, over ssh. Several are merged; . is this machine.",
+)
 @json_option
 def harnessgen() -> None:
     """Run coding agents as systemd user units, only inside their operating hours or under a lease."""

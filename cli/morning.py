@@ -84,7 +84,7 @@ def parse_since(text: str, zone: tzinfo, now: datetime) -> datetime:
 def print_morning(morning: Morning, zone: tzinfo, *, verbose: bool, in_full: bool) -> None:
     quiet = [] if in_full else list(filter(digest.is_quiet, morning.nights))
     busy = [night for night in morning.nights if in_full or not digest.is_quiet(night)]
-    for text in digest.needs(morning):
+    for text in digest.needs(morning.needs):
         say(text)
     say()
     say(digest.since(morning, zone) + (f"    {digest.LEGEND}" if busy else ""))
@@ -150,7 +150,7 @@ def _outcome(line: Line) -> str:
 
 def _morning_json(morning: Morning, zone: tzinfo) -> dict[str, object]:
     return {
-        "needs_you": [need._asdict() for need in morning.needs],
+        "needs_you": [need._asdict() for need in morning.needs.now],
         "since": rfc3339(morning.since, zone),
         "until": rfc3339(morning.until, zone),
         "events": [_line_json(line, zone) for line in morning.general],

@@ -1,5 +1,6 @@
 """Commands that need no systemd."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,7 +44,8 @@ def verdict(loaded: "Loaded", verb: str) -> None:
         print_json({"ok": loaded.config is not None, "harnesses": names, **problems})
         raise click.exceptions.Exit(0 if loaded.config else 1)
     count = len(accept(loaded).harnesses)
-    say(f"{loaded.sources[0]} {verb}: {count} harness{'es' if count != 1 else ''}.")
+    others = f", and {len(loaded.elsewhere)} for other hosts than {os.uname().nodename}" if loaded.elsewhere else ""
+    say(f"{loaded.sources[0]} {verb}: {count} harness{'es' if count != 1 else ''}{others}.")
 
 
 def load(config_file: Path | None) -> "Loaded":
@@ -53,13 +55,21 @@ def load(config_file: Path | None) -> "Loaded":
 
 
 @click.command(epilog="Example: harnessgen check --config draft.toml")
+@click.argument("project", required=False, type=click.Path(path_type=Path, readable=False))
 @config_option
 @json_option
-def check(config_file: Path | None) -> None:
-    """List every error in the config."""
+def check(project: Path | None, config_file: Path | None) -> None:
+    """List every error in the config, or in a project's file."""
     from ..controller.config.env_warnings import env_warnings
 
     loaded = load(config_file)
+    if config_file and not project and any(error.key == "project" for error in loaded.errors):
+        project, loaded = config_file, load(None)
+    if project:
+        from ..controller.config.project import find_project_file, load_project
+
+        file = find_project_file(project, Paths.from_environment().config) if project.is_dir() else project.absolute()
+        _, loaded = load_project(file, AGENTS, loaded.config)
     harnesses = loaded.config.harnesses.values() if loaded.config else ()
     verdict(replace(loaded, warnings=[*loaded.warnings, *loaded.advice, *env_warnings(harnesses)]), "is valid")
 

@@ -67,7 +67,8 @@ def status() -> None:
 def _show_account(account: str | None, rows: list[Row]) -> None:
     case = rows[0].decision.case
     figures = [
-        accounts.with_age(reading, case.now) + (f", resets {case.say(reading.resets_at)}" if reading.resets_at else "")
+        accounts.with_age(reading, case.now)
+        + (f", resets {case.say_here(reading.resets_at)}" if reading.resets_at else "")
         for reading in accounts.highest(pauses.account_of(case))
     ]
     say(f"{account or 'No account known'}: {'; '.join(figures) or 'no reading'}")

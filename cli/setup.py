@@ -35,7 +35,7 @@ def install() -> None:
     if loaded and accept(loaded).harnesses:
         say("Next: `harnessgen list` shows your harnesses, and `harnessgen doctor` checks them.")
     else:
-        say(f"Next: add a harness to {paths.config}, then run `harnessgen list`.")
+        say(f"Next: `harnessgen add NAME`, in a project's folder, adds an agent to {paths.config}.")
 
 
 @click.command(epilog="Example: harnessgen uninstall")

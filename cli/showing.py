@@ -1,6 +1,7 @@
 """What the commands that report share: a survey with its warnings, and a harness in one sentence."""
 
 from ..controller.base.paths import Paths
+from ..controller.store import reloads
 from ..controller.store.state_file import StateFile
 from ..controller.views.rows import Row
 from ..controller.views.status import attention_of, status_of
@@ -32,12 +33,13 @@ def warned_survey() -> Survey:
 
 
 def troubles(paths: Paths, seen: Survey) -> list[str]:
-    contents = seen.gathered.contents
+    contents, errors = seen.gathered.contents, reloads.last_attempt(paths).errors
+    refused = f"was refused ({errors[0]})" if errors else "could not be applied"
     possible = {
         "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
         "the timer is not running, so nothing restarts the controller": seen.health.ticking
         and not seen.health.timer_running,
-        "the config was refused or could not be applied, and the last good one is in force": seen.config_refused,
+        f"the config {refused}, so the last good one is in force": seen.config_refused,
         "the state file was damaged": contents.damage or StateFile(paths).damaged_copies(),
         "the state cannot be saved, so nothing starts": contents.unsaved,
     }

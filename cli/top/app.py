@@ -194,7 +194,7 @@ class Top(App[None]):
     def _draw_selected(self) -> None:
         row, text = self._selected, self._text
         text["why"].update(
-            Text(one_line(sentence(row)) if row else "There are no harnesses yet. Add one to the config.")
+            Text(one_line(sentence(row)) if row else "There are no harnesses yet. `harnessgen add NAME` adds one.")
         )
         width = self.size.width - 2
         text["week"].update(drawing.week(row, width) if row else "")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...controller.rules.asks import Ask
 from ...controller.rules.life import attention
-from ...controller.views.morning import failed_task
+from ...controller.views.needs import failed_task
 from ...controller.views.status import status_of
 from .source import Snapshot
 

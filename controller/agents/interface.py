@@ -59,6 +59,15 @@ class Invocation:
     has_dollar_budget: bool = False  # its own, or that of all harnesses
 
 
+@dataclass(frozen=True, kw_only=True)
+class Readiness:
+    """None: it cannot be known."""
+
+    is_trusted: bool | None = None  # no first-run dialog is left for its workdir
+    is_signed_in: bool | None = None
+    asks: bool = False  # a person, before it uses some tools
+
+
 class Agent(AgentTraits):
     """A folder under agents/ subclasses this in its agent.py. With `has_hooks`, its hooks.py has `answer`."""
 
@@ -67,6 +76,7 @@ class Agent(AgentTraits):
     clean_exit_codes: tuple[int, ...] = ()  # besides 0, what it exits with when told to stop
     mount_points: tuple[str, ...] = ()  # folders that its sandbox mounts over, in each folder that it may write
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
+    for_a_night: tuple[tuple[str, object, str], ...] = ()  # what `add` sets: each key, its value and a comment
 
     @abstractmethod
     def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
@@ -165,6 +175,10 @@ class Agent(AgentTraits):
     def begun_between(self, place: Place, start: datetime, end: datetime) -> list[str]:
         """The conversations begun there in that time, oldest first, for an agent whose one-shot may name none."""
         return []
+
+    def readiness(self, invocation: Invocation) -> Readiness:
+        """From its settings, and from whether a credential's file exists. It runs nothing."""
+        return Readiness()
 
     def starting_mode(self, invocation: Invocation) -> str | None:
         """The permission mode that its arguments or settings start it in, if they name one."""

@@ -21,6 +21,7 @@ from ..model.phases import Phase
 from ..model.records import Firing, Record
 from ..model.run_events import Command, Enable, Restart, Start, Stop
 from ..rules.decision import Decision
+from ..rules.life import restarts
 from ..rules.step import step
 from ..store import backstop, claims
 from ..store.announcing import announce
@@ -30,6 +31,7 @@ from ..systemd.units import require_installed, unit_of
 POLL = 0.1
 # With no harness getting anywhere: a stop's grace and its hook, and more.
 TIMEOUT = 30.0
+STARTS_WITHIN = timedelta(seconds=0.5)  # of its launch being noted
 STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
 OnWait = Callable[[Collection[str]], None]  # is given the harnesses still waited for, and at last none
@@ -53,10 +55,8 @@ class Operator:
         await catch_up(self.ticker)
         return await self._facts()
 
-    async def start(
-        self, names: Collection[str], length: timedelta | None = None, *, over_budget: bool = False
-    ) -> Outcome:
-        await self.change(names, Start(length, may_loosen=not machine.inside_a_harness(), over_budget=over_budget))
+    async def start(self, names: Collection[str], command: Callable[[Harness, Facts], Start]) -> Outcome:
+        await self.change(names, command)
         return await self._settle(names, up=True)
 
     async def restart(self, names: Collection[str], *, fresh: bool = False) -> Outcome:
@@ -209,8 +209,13 @@ class Operator:
         if record.problem and phase is not Phase.RUNNING:
             return f"{case.name} could not start: {record.problem}"
         if record.failed or record.restart_count > self._restart_counts.get(case.name, record.restart_count):
-            return f"{case.name} exited at once with status {record.last_exit_code}" if record.last_exit_code else ""
+            is_trouble = record.last_exit_code or (case.agent and not case.harness.one_shot)
+            problem = f"{case.name} exited at once with status {record.last_exit_code}; see `harnessgen logs`"
+            return problem if is_trouble else ""
         if phase is Phase.RUNNING:
+            began = record.launch.at if record.launch and case.agent else None
+            if began and abs(case.now - began) < restarts.PROVEN_AFTER + STARTS_WITHIN:
+                return None
             return "" if again else None  # a second look catches a program that cannot run at all
         if phase is Phase.DOWN and decision.action != "start":
             return ""

@@ -12,6 +12,7 @@ from ..model.config import Budget, Harness
 from .budget_keys import warn_of_unkept_caps, without_bad_caps
 from .document import Table
 from .firing_keys import Sources, check_firing, fired_by, settle_firing
+from .hosts import is_elsewhere
 from .hours_layers import Layer, settle_hours, take_layer
 from .inactive_keys import UNSUPPORTED_AGENTS
 from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
@@ -38,6 +39,7 @@ class Surroundings:
     profiles: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
     sources: Sources = field(default_factory=dict)
     in_project: bool = False
+    default_args: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by agent
     # Fields whose defaults differ from the model's.
     presets: Mapping[str, Any] = field(default_factory=dict)
 
@@ -63,6 +65,10 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
     if _has_prompt(table):
         fields.setdefault("restart", "no")
+    elif adapter in surroundings.default_args:
+        fields.setdefault("args", surroundings.default_args[adapter])
+    if table.values.get("hosts") == []:
+        table.error("hosts", "is empty", "name a machine, or leave the key out")
     fields["adapter"] = adapter or "generic"
     settle_firing(table, fields, surroundings.sources)
     own_hours = take_layer(table, fields)
@@ -79,8 +85,9 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         warn_of_unhonoured_stall_keys(table, harness, agents)
         warn_of_missing_hooks(table, harness, agents)
         warn_of_unkept_caps(table, harness, agents, surroundings.budget)
-    _warn_of_missing_files(table, harness)
-    check_templates(table, harness)
+    if not is_elsewhere(table):  # where its files may well be
+        _warn_of_missing_files(table, harness)
+        check_templates(table, harness)
     return harness
 
 

@@ -82,6 +82,7 @@ HARNESS_KEYS = _by_name(
         "Whether it should run, when first seen and whenever this is edited.",
         default_text="false; true in a project",
     ),
+    Key("hosts", kinds.TEXTS, "The machines on which it exists, by host name.", default_text="all"),
     Key(
         "restart",
         choice("no", "always", "on-failure", aliases={"unless-stopped": "always"}),
@@ -165,6 +166,11 @@ HARNESS_KEYS = _by_name(
     Key("max_tokens", count(1, 10**12), "Stop a one-shot's run once it has used this many tokens, cache reads aside."),
     Key("stall_timeout", kinds.DURATION_OR_ZERO, 'How long an agent may work with no progress. "0" is off.'),
     Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
+)
+
+DEFAULTS_KEYS = HOURS_KEYS | _by_name(
+    Key("env_file", kinds.PATHS, "Files of NAME=value lines, for each harness that names none."),
+    Key("args", kinds.STRINGS_BY_NAME, "For each agent, the arguments of a terminal agent that has none."),
 )
 
 PROFILE_KEYS = _by_name(
@@ -286,7 +292,7 @@ class Section:
 SECTIONS = (
     Section("harness", "One supervised program.", HARNESS_KEYS, Harness(name=""), named=True),
     Section("profile", "Harnesses that are enabled together.", PROFILE_KEYS | HOURS_KEYS, Profile(), named=True),
-    Section("defaults", "Hours for resident harnesses that set none.", HOURS_KEYS),
+    Section("defaults", "What harnesses have that do not set it.", DEFAULTS_KEYS),
     Section("limits", "What happens near a usage limit. A harness may have its own.", LIMITS_KEYS, Limits()),
     Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
     Section("budget", "What all harnesses may spend together, and what tokens cost.", BUDGET_KEYS, Budget()),

@@ -69,6 +69,12 @@ def _list(value: object) -> list[str]:
     return [_string(item) for item in value]
 
 
+def _lists_by_name(value: object, _folder: Path) -> dict[str, tuple[str, ...]]:
+    if not isinstance(value, dict):
+        raise wrong_type(value, "a table with a list for each agent", hint='write it like { codex = ["--search"] }')
+    return {name: tuple(_list(each)) for name, each in value.items()}
+
+
 def _boolean(value: object, _folder: Path) -> bool:
     if not isinstance(value, bool):
         raise wrong_type(value, "true or false", hint="write it without quotes")
@@ -235,6 +241,7 @@ BOOLEAN = Kind(_boolean, {"type": "boolean"})
 SWITCH = Kind(_switch, {"enum": ["off", "on", False, True]})
 STRING = Kind(lambda value, _: _string(value), {"type": "string"})
 STRINGS = Kind(lambda value, _: tuple(_list(value)), {"type": "array", "items": {"type": "string"}}, list)
+STRINGS_BY_NAME = Kind(_lists_by_name, {"type": "object", "additionalProperties": STRINGS.schema})
 TEXT = Kind(lambda value, _: _text(value), _TEXT_SCHEMA)
 TEXTS = Kind(lambda value, _: tuple(dict.fromkeys(map(_text, _list(value)))), _TEXTS_SCHEMA, list)
 COMMAND = Kind(_command, STRINGS.schema, list)

@@ -14,9 +14,10 @@ from .budget_keys import read_budget
 from .document import Document, Table
 from .firing_keys import read_sources
 from .harness_table import Surroundings, read_harness
+from .hosts import is_elsewhere, sources_only_for_elsewhere
 from .hours_layers import Layer, take_layer
 from .inactive_keys import inactive_names
-from .keys import DAEMON_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
+from .keys import DAEMON_KEYS, DEFAULTS_KEYS, HARNESS_KEYS, HOURS_KEYS, PROFILE_KEYS, SECTIONS, SERVER_KEYS
 from .notify_keys import read_notify
 from .policy_tables import policies_of, read_policies, warn_of_idle_pacing
 from .problems import Problem
@@ -39,13 +40,14 @@ class Loaded:
     # What to watch for a change: the main file, then the harness_d folder and its files.
     sources: tuple[Path, ...]
     advice: tuple[Problem, ...] = ()  # for `check` alone
+    elsewhere: tuple[str, ...] = ()  # the harnesses that are for other machines
 
 
-def load_config(path: Path, agents: KnownAgents) -> Loaded:
+def load_config(path: Path, agents: KnownAgents, *, in_place_of: Path | None = None) -> Loaded:
     main = Document(path)
     server = main.root.child("server")
     folder = server.read("server", SERVER_KEYS, tables=("webhook_listen", *TLS_KEYS)).get("harness_d")
-    files = _drop_in_files(server, folder) if folder else []
+    files = _drop_in_files(server, folder, in_place_of or path) if folder else []
     sources = (path, folder, *files) if folder else (path,)
 
     documents, tables = [main], harness_tables(main.root, _SECTIONS)
@@ -60,15 +62,22 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     all_read = (*server.path, "harness_d") not in main.errors and not any(() in each.errors for each in documents)
     profiles, profile_hours = _read_profiles(main.root, {table.path[-1] for table in tables} if all_read else None)
     defaults = main.root.child("defaults")
-    webhooks = read_webhooks(each.root for each in documents)
+    inherited = defaults.read("defaults", DEFAULTS_KEYS)
+    for adapter in inherited.get("args", {}).keys() - agents.keys():
+        defaults.child("args").error(adapter, "is no agent", f"use one of {', '.join(agents)}")
+    for_others = sources_only_for_elsewhere(tables)
+    declared = read_webhooks((each.root for each in documents), without_secret=for_others)
+    webhooks = {name: each for name, each in declared.items() if each.source not in for_others}
     listener = read_listener(server, has_webhooks=bool(webhooks))
     surroundings = Surroundings(
         agents=agents,
         policies=read_policies(main.root, policies_of(Config())),
         budget=read_budget(main.root),
-        defaults=[Layer(defaults, defaults.read("defaults", HOURS_KEYS))],
+        defaults=[take_layer(defaults, inherited)],
+        default_args=inherited.pop("args", {}),
+        presets=inherited,
         profiles=profile_hours,
-        sources={**read_sources(main.root), **{each.source: Trigger(name) for name, each in webhooks.items()}},
+        sources={**read_sources(main.root), **{each.source: Trigger(name) for name, each in declared.items()}},
         in_project="project" in main.root,
     )
     if surroundings.in_project:
@@ -77,8 +86,12 @@ def load_config(path: Path, agents: KnownAgents) -> Loaded:
     warn_of_idle_pacing(main.root, [surroundings.policies["limits"], *(each.limits for each in harnesses.values())])
     settings = main.root.child("daemon").read("daemon", DAEMON_KEYS)
     settings |= {"notify": read_notify(main.root), "webhooks": webhooks, "webhook_listen": listener}
+    profiles = {
+        name: replace(each, harnesses=tuple(filter(harnesses.__contains__, each.harnesses)))
+        for name, each in profiles.items()
+    }
     config = Config(harnesses, profiles, budget=surroundings.budget, **settings, **surroundings.policies)
-    return report(config, documents, sources)
+    return report(config, documents, sources, tables)
 
 
 def too_many(tables: list[Table], sources: tuple[Path, ...]) -> Loaded | None:
@@ -88,25 +101,26 @@ def too_many(tables: list[Table], sources: tuple[Path, ...]) -> Loaded | None:
     return Loaded(None, [problem], [], sources)
 
 
-def report(config: Config, documents: list[Document], sources: tuple[Path, ...]) -> Loaded:
+def report(config: Config, documents: list[Document], sources: tuple[Path, ...], tables: list[Table]) -> Loaded:
     errors = [error for each in documents for error in sorted(each.errors.values(), key=_line)]
     warnings = [warning for each in documents for warning in sorted(each.warnings, key=_line)]
     advice = tuple(problem for each in documents for problem in each.advice)
-    return Loaded(None if errors else config, errors, warnings, sources, advice)
+    elsewhere = tuple(table.path[-1] for table in tables if is_elsewhere(table))
+    return Loaded(None if errors else config, errors, warnings, sources, advice, elsewhere)
 
 
 def _line(found: Problem | Table) -> float:
     return found.line or math.inf
 
 
-def _drop_in_files(server: Table, folder: Path) -> list[Path]:
+def _drop_in_files(server: Table, folder: Path, main_file: Path) -> list[Path]:
     try:
         files = sorted(file for file in folder.iterdir() if file.suffix == ".toml")
     except OSError as error:
         # Not a warning: loading without the folder would remove its harnesses.
         server.error("harness_d", f"cannot list {folder}: {error.strerror}", "create the folder, or correct the path")
         return []
-    main = os.path.realpath(server.document.file)
+    main = os.path.realpath(main_file)
     # Editors keep their locks and backups under hidden names.
     return [file for file in files if not file.name.startswith(".") and os.path.realpath(file) != main]
 
@@ -159,7 +173,8 @@ def read_harnesses(tables: list[Table], surroundings: Surroundings) -> dict[str,
         first = first_with.setdefault(escape_name(unicodedata.normalize("NFC", harness.name)), table)
         if first is not table:
             table.error(None, f"the name is already taken at {first.document.file}:{first.line}", "rename one")
-        harnesses[harness.name] = harness
+        if not is_elsewhere(table):
+            harnesses[harness.name] = harness
     return harnesses
 
 

@@ -58,7 +58,7 @@ def load_project(path: Path, agents: KnownAgents, main: Config | None = None) ->
     )
     harnesses = [replace(each, name=f"{project}/{name}") for name, each in read_harnesses(tables, surroundings).items()]
     warn_of_idle_pacing(root, [surroundings.policies["limits"], *(each.limits for each in harnesses)])
-    return project, report(Config({harness.name: harness for harness in harnesses}), [document], (path,))
+    return project, report(Config({harness.name: harness for harness in harnesses}), [document], (path,), tables)
 
 
 def _read_name(table: Table, folder_name: str) -> str:

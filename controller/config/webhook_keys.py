@@ -1,7 +1,7 @@
 """Reads [webhook.NAME], and the address that the listener has."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from ipaddress import ip_address
 
 from ..base.errors import Refusal
@@ -21,7 +21,7 @@ _ONLY_FOR = {
 }
 
 
-def read_webhooks(roots: Iterable[Table]) -> dict[str, Webhook]:
+def read_webhooks(roots: Iterable[Table], *, without_secret: Collection[str]) -> dict[str, Webhook]:
     found: dict[str, Webhook] = {}
     for table in (table for root in roots for table in root.named_tables("webhook")):
         name = table.path[-1]
@@ -31,6 +31,8 @@ def read_webhooks(roots: Iterable[Table]) -> dict[str, Webhook]:
             table.error(None, "the name is already taken in another file", "rename one")
         found[name] = Webhook(name=name, **table.read("webhook", WEBHOOK_KEYS))
         _check(table, found[name])
+        if found[name].source not in without_secret:
+            _check_secret(table, found[name])
     return found
 
 
@@ -46,6 +48,9 @@ def _check(table: Table, webhook: Webhook) -> None:
             table.error(key, "is empty", "name some, or leave the key out")
     if webhook.events and webhook.verify in _OWN_HEADERS and "event_header" not in table:
         table.error("events", "needs event_header", "name the header that holds the event's name")
+
+
+def _check_secret(table: Table, webhook: Webhook) -> None:
     if webhook.env_file and webhook.secret_variable:
         with table.reporting("secret"):
             read_secret(webhook)

@@ -83,6 +83,7 @@ class Harness:
     env_file: tuple[Path, ...] = ()
     description: str = ""
     enabled: bool = False
+    hosts: tuple[str, ...] = ()  # none: every one
     restart: Literal["no", "always", "on-failure"] = "always"
     restart_delay: timedelta = timedelta(0)
     backend: Literal["native", "tmux"] = "native"

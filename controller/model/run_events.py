@@ -22,6 +22,7 @@ class Start(NamedTuple):
     length: timedelta | None = None  # of the lease
     may_loosen: bool = True
     over_budget: bool = False
+    until: datetime | None = None  # in place of a length
 
 
 class Restart(NamedTuple):

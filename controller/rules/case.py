@@ -94,6 +94,10 @@ class Case:
     def say(self, moment: datetime) -> str:
         return spoken(moment, self.zone)
 
+    def say_here(self, moment: datetime) -> str:
+        """For an account's times, which harnesses with hours in different zones share."""
+        return spoken(moment, self.facts.zone)
+
     def change(self, **changes: Any) -> Self:
         if all(getattr(self.record, name) == value for name, value in changes.items()):
             return self

@@ -94,7 +94,8 @@ def _apply(case: Case, event: RunEvent) -> Decision:
             fired = arrivals.receive(case, event)
             is_new = fired.record.firings > case.record.firings
             return Decision(fired, holds_on(fired), "leave", run_id=fired.record.firings if is_new else None)
-        case Start(length, may_loosen, over_budget):
+        case Start(length, may_loosen, over_budget, until):
+            length = until - case.now if until else length
             case = intent.start(case, length, may_loosen=may_loosen, over_budget=over_budget)
         case Restart(fresh, may_loosen):
             case = intent.restart(case, fresh=fresh, may_loosen=may_loosen)

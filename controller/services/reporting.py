@@ -31,7 +31,7 @@ def _send_if_owed(paths: Paths) -> None:
     if due is None:
         return
     morning = look_back(paths, daily_report.period_start(due, last_sent), now)
-    count = len(morning.needs)
+    count = len(morning.needs.now)
     needs = f"{digest.counted(count, 'thing')} need{'s' if count == 1 else ''} you" if count else "nothing needs you"
     event = Event("report", None, f"{digest.since(morning, facts.zone)}: {needs}.", "report_at")
     spool.add(paths, event, more=list(_lines(morning, facts.zone)))
@@ -41,7 +41,7 @@ def _send_if_owed(paths: Paths) -> None:
 
 def _lines(morning: Morning, zone: tzinfo) -> Iterator[str]:
     busy = [night for night in morning.nights if not digest.is_quiet(night)]
-    yield from digest.needs(morning) if morning.needs else ()
+    yield from digest.needs(morning.needs) if morning.needs.now else ()
     yield from digest.accounts(morning, zone)
     for night in busy:
         yield digest.headline(night, morning, digest.name_width(busy))

@@ -12,6 +12,7 @@ from .deeds import Deeds
 from .effort import Effort, Period
 from .masking import gist
 from .morning import Morning, Night
+from .needs import Needs
 
 CELLS = 24
 WORKING, SOME_WORK, IDLE, PAUSED, DOWN = "▇▃▁░·"
@@ -25,15 +26,15 @@ NOTE_LINES = 20
 ENDED = (TaskState.DONE, TaskState.FAILED, TaskState.CANCELLED)
 
 
-def needs(morning: Morning) -> Iterator[str]:
-    yield "Needs you now" if morning.needs else "Nothing needs you now."
-    for need in morning.needs[:MOST_NEEDS]:
+def needs(found: Needs) -> Iterator[str]:
+    yield "Needs you now" if found.now else "Nothing needs you now."
+    for need in found.now[:MOST_NEEDS]:
         yield f"  {need.harness or 'harnessgen'}: {need.detail}"
         yield f"    {need.hint}"
-    if len(morning.needs) > MOST_NEEDS:
-        yield f"  ({len(morning.needs) - MOST_NEEDS:,} more are in `harnessgen report --json`)"
-    if morning.advice:
-        yield f"  (`harnessgen doctor` has {counted(morning.advice, 'other warning')}.)"
+    if len(found.now) > MOST_NEEDS:
+        yield f"  ({len(found.now) - MOST_NEEDS:,} more are in `harnessgen report --json`)"
+    if found.advice:
+        yield f"  (`harnessgen doctor` has {counted(found.advice, 'other warning')}.)"
 
 
 def accounts(morning: Morning, zone: tzinfo) -> Iterator[str]:

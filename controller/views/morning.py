@@ -1,6 +1,5 @@
 """What happened while the user was away, and what waits for them."""
 
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,21 +11,16 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..config.env_file import read_env_files
-from ..model.attention import Need
 from ..model.events import Priority
-from ..model.tasks import Task, TaskState
 from ..rules.asks import Ask
 from ..rules.case import Case
-from ..rules.usage import resumes
 from ..store import asks_file
 from ..store.handoff import handoff_folder
 from ..systemd.journal import LAST_SCREEN
-from . import effort, history, timeline, usage
+from . import effort, history, needs, timeline, usage
 from .deeds import Deeds, Reader
-from .doctor.examining import examine
-from .doctor.finding import Finding
-from .masking import gist
-from .status import pause_outlook, status_of
+from .needs import Needs
+from .status import status_of
 from .surveying import Survey, survey
 from .timeline import Line, Span
 
@@ -34,12 +28,6 @@ MOST_NOTES = 10
 MAX_NOTE = 4000  # characters
 
 PAUSE_EVENTS = ("paused", "long-wait", "pause-end", "resumed", "resume-retry", "resume-failed", "resume-cancelled")
-# Besides errors, the doctor's findings at which work stands still. The rest are advice.
-_WAITING_ON_THE_USER = (
-    *("ask-open", "ask-stale", "needs-input", "brake-on", "run-failed", "unit-masked", "watcher-stopped"),
-    *("limit-pause-stale", "limit-resume-watcher-dead"),
-    *(kind.value for kind in Need),
-)
 
 
 class Note(NamedTuple):
@@ -92,8 +80,7 @@ class Night:
 class Morning:
     since: datetime
     until: datetime
-    needs: list[Finding]
-    advice: int  # the doctor's other warnings
+    needs: Needs
     nights: list[Night]
     general: list[Line]  # about no one harness
     accounts: list[usage.AccountUse]  # as they stand now
@@ -103,8 +90,6 @@ class Morning:
 def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None = None) -> Morning:
     """With `only`, it has that harness or none."""
     seen = survey(paths)
-    findings = [each for each in examine(paths, seen) if only in (None, each.harness or only)]
-    endless = [each for each in _pauses_with_no_end(seen) if only in (None, each.harness)]
     lines, gaps = _read_journal(since, seen)
     try:
         asks = asks_file.read(paths).book.asks
@@ -126,13 +111,10 @@ def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None 
         for name in names
         if only in (None, name)
     ]
-    needs = [each for each in findings if each.severity == "error" or each.id in _WAITING_ON_THE_USER]
-    failed = (task for night in nights for task in night.deeds.tasks if task.progress.state is TaskState.FAILED)
     return Morning(
         since=since,
         until=now,
-        needs=[*needs, *endless, *map(failed_task, failed)],
-        advice=sum(each.severity == "warning" and each not in needs for each in findings),
+        needs=needs.find(paths, seen, (task for night in nights for task in night.deeds.tasks), only=only),
         nights=nights,
         general=[
             line
@@ -186,23 +168,6 @@ def _night(
 def _is_trouble(line: Line) -> bool:
     levels = (f"{Priority.ERROR:d}", f"{Priority.WARNING:d}")
     return line.fields.get("PRIORITY") in levels and line.kind not in ("ask", LAST_SCREEN)
-
-
-def _pauses_with_no_end(seen: Survey) -> list[Finding]:
-    cases = (row.decision.case for row in seen.rows.values())
-    return [
-        Finding("limit-pause-active", "info", case.name, f"it is {resumes.why_paused(case)}", pause_outlook(case))
-        for case in cases
-        if case.record.enabled and case.record.is_paused and resumes.resume_due(case) is None
-    ]
-
-
-def failed_task(task: Task) -> Finding:
-    order, why = task.order, gist(task.progress.detail, 200)
-    detail = f'task {order.id} failed: "{gist(order.text, 80)}"' + (f" ({why})" if why else "")
-    return Finding(
-        "task-failed", "warning", order.harness, detail, f"see `harnessgen tasks {shlex.quote(order.harness)} --all`"
-    )
 
 
 def _notes(paths: Paths, case: Case, since: datetime | None) -> list[Note]:

@@ -55,7 +55,8 @@ def status_of(decision: Decision) -> Status:
     if holds and case.phase is Phase.DOWN:
         kind, because = holds[0].kind, _because(holds)
         if back := returns_at(case, holds):
-            return Status(kind.state, f"{because}, and returns {case.say(back)}", Next(kind.verb, back))
+            when = case.say_here(back) if record.is_paused else case.say(back)
+            return Status(kind.state, f"{because}, and returns {when}", Next(kind.verb, back))
         return Status(kind.state, f"{because}; {holds[0].way_out}")
     if case.harness.fired and case.phase is Phase.DOWN and not record.run:
         return _armed(case)
@@ -150,6 +151,7 @@ def projection(decision: Decision) -> dict[str, object]:
         ],
     }
     optional: dict[str, object] = {
+        "next": status.next and {"verb": status.next.verb, "at": time(status.next.at)},
         "description": harness.description or None,
         "workdir": str(harness.workdir) if harness.workdir else None,
         "closing_until": time(status.next.at) if status.state == "closing" and status.next else None,

@@ -14,7 +14,7 @@ from ...model.places import Place
 from ...model.readings import Report, Usage
 from ...model.spending import Tokens
 from ...model.turns import SessionStatus, Turn
-from ..interface import Agent, Invocation, Observation, Run, Totals
+from ..interface import Agent, Invocation, Observation, Readiness, Run, Totals
 from ..shared.arguments import valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
@@ -39,6 +39,7 @@ class ClaudeCode(Agent):
     hooks_handle_asks = True
     hook_switches = "disableAllHooks or --bare"
     autonomous_modes = AUTONOMOUS_MODES
+    for_a_night = (("args", ["--permission-mode", "auto"], "It uses tools without asking, and refuses risky ones."),)
     dialogs = (
         ("Trust this folder?", "No, exit"),
         ("Bypass Permissions mode", "No, exit"),
@@ -147,6 +148,11 @@ class ClaudeCode(Agent):
     def starting_mode(self, invocation: Invocation) -> str | None:
         # With no hooks, no change of mode would be reported.
         return permission_modes.starting_mode(invocation.place) if self.runs_hooks(invocation) else None
+
+    def readiness(self, invocation: Invocation) -> Readiness:
+        from . import readiness
+
+        return readiness.of(invocation)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

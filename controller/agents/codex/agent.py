@@ -14,7 +14,7 @@ from ...model.readings import Report, Usage
 from ...model.spending import Tokens
 from ...model.turns import SessionStatus, Turn, Unattributed
 from ...model.work import Offer
-from ..interface import Agent, Invocation, Observation, Run
+from ..interface import Agent, Invocation, Observation, Readiness, Run
 from ..shared.arguments import keys_set, options_of, valued, with_prompt
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
@@ -45,6 +45,14 @@ class Codex(Agent):
     hook_switches = "`hooks = false`, `--disable hooks` or `allow_managed_hooks_only`"
     # If they are missing it makes them for each command, and another Codex that sees them come or go refuses its turn.
     mount_points = (".agents", ".aws", ".codex", ".git")
+    for_a_night = (
+        (
+            "args",
+            ["--sandbox", "workspace-write", "--ask-for-approval", "never"],
+            "It writes only here, and never asks.",
+        ),
+        ("allow_commits", True, "Its sandbox lets it commit."),
+    )
     dialogs = (
         ("Welcome to Codex", "Sign in with ChatGPT"),
         ("Trust this folder?", "Trust and continue"),
@@ -165,6 +173,11 @@ class Codex(Agent):
 
     def turn_began(self, run: Run) -> datetime | None:
         return sessions.turn_began(run)
+
+    def readiness(self, invocation: Invocation) -> Readiness:
+        from . import readiness
+
+        return readiness.of(invocation)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

@@ -10,7 +10,7 @@ from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import Usage, is_session_id
 from ...model.turns import SessionStatus, Unattributed
-from ..interface import Agent, Observation, Run, Totals
+from ..interface import Agent, Invocation, Observation, Readiness, Run, Totals
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued, with_prompt
@@ -39,6 +39,7 @@ class Crush(Agent):
     terminal_takes_prompt = False
     counts_tokens = False  # its database keeps only the last request's figures
     records_cost = True
+    for_a_night = (("args", ["--yolo"], "It uses every tool without asking."),)
     dialogs = (
         ("To start, let's choose a provider and model", "enter confirm"),
         ("Would you like to initialize this project?", "Yep!"),
@@ -147,6 +148,9 @@ class Crush(Agent):
         main = live_process(run.pid)
         held = main and _held_database(_agent(main))
         return calls.turn_began(held) if held else None
+
+    def readiness(self, invocation: Invocation) -> Readiness:
+        return Readiness(asks=not {"-y", "--yolo"} & set(invocation.place.args))
 
     def narrate(self, line: str) -> list[str]:
         return [line]

@@ -25,7 +25,7 @@ COMMAND_LIMITS = (
 # fmt: off
 _REPORTS = {
     "list", "describe", "why", "logs", "events", "hours", "doctor", "runs", "report", "asks", "ps", "profiles", "check",
-    "ask", "usage",
+    "ask", "usage", "status",
 }
 # fmt: on
 

@@ -43,7 +43,13 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     _refuse_if_masked(case)
     if length is not None and case.in_hours and not over_budget:
         why = "is inside its operating hours" if case.harness.operating_hours else "has no operating hours"
-        raise Refusal(f"no lease applies: {case.name} {why}", hint="start it without --for")
+        closes, name = case.hours_next, shlex.quote(case.name)
+        hint = f"`harnessgen start {name}` runs it until " + (
+            case.say(closes)
+            if closes
+            else f"`harnessgen stop {name}`; with operating_hours, a lease would end by itself"
+        )
+        raise Refusal(f"no lease applies: {case.name} {why}", hint=hint)
     if (holds or not case.in_hours) and not may_loosen:
         raise Refusal(
             f"a harness may not grant a lease or end a hold, as starting {case.name} would", hint="ask the operator"

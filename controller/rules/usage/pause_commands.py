@@ -63,7 +63,7 @@ def end_waiver(case: Case) -> Case:
 def describe_waivers(case: Case) -> str:
     """Empty if its account has none."""
     waived = " and ".join(
-        f"the {WINDOW_NAMES.get(each.window, each.window)} threshold is waived until {case.say(each.until)}"
+        f"the {WINDOW_NAMES.get(each.window, each.window)} threshold is waived until {case.say_here(each.until)}"
         for each in accounts.waivers(account_of(case))
     )
     undo = f"`harnessgen overnight cancel --waiver {shlex.quote(case.name)}`"

@@ -90,9 +90,11 @@ def reason(pause: Pause) -> str:
 
 def outlook(case: Case, pause: Pause) -> str:
     if due := resume_at(case, pause):
-        return f"It resumes {case.say(case.first_allowed(due) or due)}."
+        return f"It resumes {case.say_here(case.first_allowed(due) or due)}."
     reset = pause.reading.resets_at
-    return (f"The window resets {case.say(reset)}. " if reset else "") + f"It stays paused until {resume_hint(case)}."
+    return (
+        f"The window resets {case.say_here(reset)}. " if reset else ""
+    ) + f"It stays paused until {resume_hint(case)}."
 
 
 def is_paused_at_the_wall(case: Case) -> bool:
@@ -132,7 +134,7 @@ def review(case: Case) -> Case:
     if crossing and (pause is None or is_over(case, pause) or _outranks(crossing, pause.reading)):
         case = _begin(case, crossing)
     elif pause and is_over(case, pause) and not _must_go_down_first(case):
-        return _end(case, "the operator ended it" if pause.due else "its wait is over")
+        return _end(case, "the operator ended it" if pause.due else _why_over(case, pause))
     elif pause and crossing and _is_rejection_of(crossing, pause.reading):
         case = case.change(pause=replace(pause, reading=crossing))
     if case.record.pause and run_facts and case.record.launch and not case.record.stopping:
@@ -142,6 +144,13 @@ def review(case: Case) -> Case:
         if case.phase is Phase.RUNNING and (turns.is_answered(case) or not case.record.launch.resumes):
             return turns.drop_resume(case)
     return case
+
+
+def _why_over(case: Case, pause: Pause) -> str:
+    if case.now >= accounts.ends_at(pause.reading, case.harness.limits):
+        return "the usage limit has been reset" if pause.reading.resets_at else "it has waited wait_max_hours"
+    raised = pause.reading.percent < accounts.threshold(case.harness.limits, pause.reading.window)
+    return "its threshold was raised" if raised else "its account has room again"
 
 
 def _outranks(crossing: Reading, current: Reading) -> bool:

@@ -64,13 +64,13 @@ def _review_retry(case: Case) -> Case:
         return turns.drop_resume(case).change(retry=None, resume=replace(record.resume, prompted_at=case.now))
     if retry.cancelled or case.now < retry.due or pauses.is_going_down(case):
         return case
-    return case.change(retry=None).tell("pause-end", "The pause is over: its wait is over.", reason="its wait is over")
+    return case.change(retry=None).tell("pause-end", "It is time to try its resume again.", reason="a retry is due")
 
 
 def outlook(case: Case, retry: Retry) -> str:
     due = retry_at(retry)
     return (
-        f"It resumes {case.say(case.first_allowed(due) or due)}."
+        f"It resumes {case.say_here(case.first_allowed(due) or due)}."
         if due
         else f"It stays paused until {pauses.resume_hint(case)}."
     )

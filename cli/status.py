@@ -1,0 +1,49 @@
+"""`harnessgen status`: what needs you, then every harness, then usage."""
+
+from datetime import timedelta
+
+import click
+
+from ..controller.base import machine
+from ..controller.base.paths import Paths
+from ..controller.views import digest, needs, usage
+from ..controller.views.deeds import masked_task, tasks_since
+from ..controller.views.masking import mask_for
+from ..controller.views.surveying import survey
+from .listing import print_lines
+from .output import json_option, print_json, say, wants_json
+
+FAILED_WITHIN = timedelta(hours=24)
+
+
+@click.command(epilog="Example: harnessgen status")
+@json_option
+def status() -> None:
+    """Show what needs you, every harness, and usage."""
+    paths, now = Paths.from_environment(), machine.now()
+    seen = survey(paths)
+    cases, zone = [row.decision.case for row in seen.rows.values()], seen.gathered.facts.zone
+    tasks = (
+        masked_task(task, mask_for(case.harness))
+        for case in cases
+        if case.agent
+        for task in tasks_since(paths, case, now - FAILED_WITHIN)
+        if task.progress.ended_at
+    )
+    found, accounts = needs.find(paths, seen, tasks), usage.of_accounts(cases)
+    if wants_json():
+        print_json(
+            {
+                "needs_you": [need._asdict() for need in found.now],
+                "harnesses": [row.as_json() for row in seen.rows.values()],
+                "accounts": [usage.account_json(use, now, zone) for use in accounts],
+            }
+        )
+        return
+    for text in (*digest.needs(found), ""):
+        say(text)
+    print_lines([row.line() for row in seen.rows.values()])
+    spent = [f"{case.name} today: {words}." for case in cases if (words := usage.today_words(case))]
+    if lines := [*(usage.account_line(use, now, zone) for use in accounts), *spent]:
+        for text in ("", *lines):
+            say(text)

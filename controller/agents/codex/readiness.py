@@ -1,0 +1,31 @@
+"""Whether Codex would get to work with nobody there. No credential is opened."""
+
+from ..interface import Invocation, Readiness
+from ..shared import records
+from . import settings
+from .approvals import asks_a_person
+
+
+def of(invocation: Invocation) -> Readiness:
+    place = invocation.place
+    try:
+        files = settings.read_files(place.args, place)
+    except settings.UNREADABLE:
+        return Readiness()
+
+    def setting(*keys: str) -> str:
+        return next(filter(None, (records.text(layer, *keys) for layer in files.in_force())), "")
+
+    provider = str(settings.overridden(place.args, "model_provider") or setting("model_provider"))
+    is_signed_in: bool | None = None  # a provider that needs no key, or a login in a keyring
+    if variable := setting("model_providers", provider, "env_key"):
+        is_signed_in = bool(invocation.environment.get(variable))
+    elif records.modified(settings.config_folder(place) / "auth.json") or invocation.environment.get("CODEX_API_KEY"):
+        is_signed_in = True
+    elif (
+        provider in ("", "openai")
+        and setting("cli_auth_credentials_store") in ("", "file")
+        and "--oss" not in place.args
+    ):
+        is_signed_in = False
+    return Readiness(is_trusted=files.trusted, is_signed_in=is_signed_in, asks=asks_a_person(place.args, place))

@@ -1,0 +1,119 @@
+"""`harnessgen add`: a harness's table, with settings that suit a night, at the end of the config."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ..agents import programs
+from ..agents.registry import AGENTS
+from ..base.errors import Refusal
+from ..base.files import locked
+from ..base.names import check_name
+from ..base.paths import Paths
+from ..config.hours_grammar import parse_hours
+from ..config.load import load_config
+from ..model.config import Harness
+from ..store import catalog
+
+LOCK_TIMEOUT = 30.0
+
+
+class Choice(NamedTuple):
+    key: str
+    value: object
+    why: str = ""
+
+
+def installed_agents(paths: Paths) -> list[str]:
+    def is_installed(adapter: str) -> bool:
+        try:
+            return bool(programs.locate(paths, Harness(name="", adapter=adapter), {}, os.environ.get("PATH", "")))
+        except Refusal:
+            return False
+
+    return list(filter(is_installed, AGENTS))
+
+
+def add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path) -> tuple[str, Harness]:
+    """Returns the text that it added. If it raises Refusal, nothing has changed."""
+    check_name(name)
+    if hours is not None:
+        parse_hours(hours)
+    if not workdir.is_dir():
+        raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or give another with --workdir")
+    with locked(catalog.RELOAD_LOCK.path(paths), LOCK_TIMEOUT):
+        loaded = load_config(paths.config, AGENTS)
+        if loaded.config is None:
+            raise Refusal(f"the config has an error: {loaded.errors[0]}", hint="`harnessgen check` lists them all")
+        if name in (*loaded.config.harnesses, *loaded.elsewhere):
+            raise Refusal(
+                f"there is a harness named {name} already", hint=f"choose another name, or edit {paths.config}"
+            )
+        before = paths.config.read_bytes()
+        basics = [Choice("harness", adapter), Choice("workdir", _from_home(workdir)), Choice("enabled", True)]
+        basics += [] if hours is None else [Choice("operating_hours", hours)]
+        # What it inherits is the user's choice already.
+        plain = _try(paths, before, _table(name, basics), name)
+        table = _table(name, [*basics, *_for_a_night(plain)])
+        harness = _try(paths, before, table, name)
+        # Appended in place, which keeps a link, the file's mode and everything that is in it.
+        with paths.config.open("ab") as file:
+            file.write(_addition(before, table))
+            file.flush()
+            os.fsync(file.fileno())
+    return table, harness
+
+
+def _for_a_night(plain: Harness) -> list[Choice]:
+    agent = AGENTS[plain.adapter]
+    choices = [Choice(*each) for each in agent.for_a_night if not getattr(plain, each[0])]
+    if agent.has_hooks:
+        choices.append(Choice("wind_down", "5m", "It is told to save its work before a close would cut it."))
+    if agent.reports_usage and plain.limits.mode == "off":
+        why = "It pauses before the usage limit, and goes on after the reset."
+        choices.append(Choice("limits", {"mode": "pause", "keep_awake": True}, why))
+    if not plain.unattended.mode:
+        waits = {"permission_timeout": "10m"} if agent.has_hooks and not plain.unattended.permission_timeout else {}
+        choices.append(Choice("unattended", {"mode": "on", **waits}, "No question waits all night for you."))
+    return choices
+
+
+def _table(name: str, choices: list[Choice]) -> str:
+    header = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+    lines = [f"[harness.{header}]"]
+    for key, value, why in choices:
+        lines += [*([f"# {why}"] if why else []), f"{key} = {_toml(value)}"]
+    return "\n".join([*lines, ""])
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{key} = {_toml(each)}' for key, each in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _from_home(folder: Path) -> str:
+    return str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder)
+
+
+def _addition(before: bytes, table: str) -> bytes:
+    gap = "" if not before.strip() else "\n" if before.endswith(b"\n") else "\n\n"
+    try:
+        return (gap + table).replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
+    except UnicodeEncodeError:
+        raise Refusal("the name or the workdir is not UTF-8", hint="rename it") from None
+
+
+def _try(paths: Paths, before: bytes, table: str, name: str) -> Harness:
+    """Beside the config, so that its relative paths lead to the same files."""
+    with tempfile.NamedTemporaryFile(dir=paths.config.parent, prefix=".add-") as draft:
+        draft.write(before + _addition(before, table))
+        draft.flush()
+        loaded = load_config(Path(draft.name), AGENTS, in_place_of=paths.config)
+    if loaded.config is None:
+        raise Refusal(f"the config would have an error: {loaded.errors[0].problem}", hint=loaded.errors[0].hint)
+    return loaded.config.harnesses[name]

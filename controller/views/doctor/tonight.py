@@ -1,0 +1,168 @@
+"""`doctor --tonight`: what would keep each agent from working while its owner sleeps. Nothing is run or paid for."""
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from ...agents import programs
+from ...agents.interface import Invocation
+from ...agents.registry import AGENTS
+from ...base.errors import Refusal
+from ...base.paths import Paths
+from ...config.env_file import read_env_files
+from ...model.config import Config, Harness
+from ...model.places import Place
+from ...rules.case import Case
+from ...rules.holding.holds import all_holds, reasons, returns_at
+from ...rules.life import firings
+from ...rules.work import idling, queue
+from ...systemd import systemctl
+from .. import commits
+from ..rows import Row
+from ..surveying import Survey
+from . import sleep
+from .finding import Finding, Severity
+
+TONIGHT = timedelta(hours=24)
+# Warnings of the usual checks that mean no work at night.
+_ALSO_STOP_IT = ("lingering-off", "brake-on", "unit-masked", "watcher-stopped", "needs-input")
+
+
+class Outlook(NamedTuple):
+    harness: str
+    ready: bool
+    starts_at: datetime | None
+
+
+def invocation_of(paths: Paths, harness: Harness) -> Invocation:
+    """As its unit would have it, but for the session's own variables. Raises Refusal."""
+    of_manager = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+    values = read_env_files(harness.env_file).values
+    program, path = programs.locate(
+        paths, harness, values, f"{of_manager.get('PATH', '')}:{os.environ.get('PATH', '')}"
+    )
+    environment, workdir = {**of_manager, **values, "PATH": path}, programs.workdir_of(harness)
+    locations = {name: environment[name] for name in AGENTS[harness.adapter].location_variables if name in environment}
+    place = Place(workdir=workdir, home=Path.home(), env=locations, args=tuple(programs.expand(harness, harness.args)))
+    return Invocation(paths=paths, harness=harness, place=place, program=program, environment=environment)
+
+
+def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
+    rows = [row for row in seen.rows.values() if row.decision.case.agent and row.decision.case.record.enabled]
+    if not rows:
+        hint = "`harnessgen add NAME` adds one, and `harnessgen start NAME` enables one"
+        yield Finding("nothing-tonight", "error", None, "no agent is enabled", hint)
+        return
+    for row in rows:
+        case = row.decision.case
+        yield from (*_work(row), *_start(case), *_company(case, rows))
+        with suppress(Refusal):  # the usual checks tell of a program or an env file that is missing
+            harness = (
+                case.harness if programs.workdir_of(case.harness).is_dir() else replace(case.harness, worktree=False)
+            )
+            invocation = invocation_of(paths, harness)
+            yield from (*_dialogs(invocation), *_git_identity(invocation))
+    yield from (*sleep.threats(), *_notifications(seen.gathered.facts.applied.config))
+
+
+def outlooks(seen: Survey, findings: list[Finding]) -> list[Outlook]:
+    # What is wrong with an edit that was refused does not stop what is in force.
+    stoppers = [each for each in findings if each.severity == "error" or each.id in _ALSO_STOP_IT]
+    stopped = {each.harness for each in stoppers if each.id != "config-refused"}
+    cases = (row.decision.case for row in seen.rows.values() if row.decision.case.agent)
+    return [
+        Outlook(case.name, case.record.enabled and stopped.isdisjoint({None, case.name}), _starts_at(case))
+        for case in cases
+    ]
+
+
+def in_words(outlook: Outlook, case: Case) -> str:
+    if not case.record.enabled:
+        return f"{case.name} is stopped, and stays so."
+    if not outlook.ready or outlook.starts_at is None:
+        return f"{case.name} will not work as things stand."
+    when = case.say(outlook.starts_at) if outlook.starts_at > case.now else "now"
+    return f"{case.name} will work{' when it is fired' if case.harness.triggers else ''}, from {when}."
+
+
+def _starts_at(case: Case) -> datetime | None:
+    if not case.record.enabled:
+        return None
+    holds = all_holds(case)
+    return firings.next_run(case) or (returns_at(case, holds) if holds else case.now)
+
+
+def _start(case: Case) -> Iterator[Finding]:
+    starts, holds = _starts_at(case), all_holds(case)
+    if starts is None or starts > case.now + TONIGHT:
+        when = f"its next start is {case.say(starts)}" if starts else f"it is {reasons(holds)}"
+        hint = holds[0].way_out if holds else f"`harnessgen trigger {shlex.quote(case.name)}` runs it now"
+        yield Finding("not-tonight", "error" if holds else "info", case.name, when, hint)
+
+
+def _work(row: Row) -> Iterator[Finding]:
+    case = row.decision.case
+    harness, record = case.harness, case.record
+    begins_anew = harness.first_prompt and not (harness.resume and record.conversation)
+    in_hand = queue.has_work(case) or record.owes_resume or row.activity == "working"
+    if not (harness.one_shot or begins_anew or in_hand or idling.is_wanted(case)):
+        hint = f"`harnessgen send {shlex.quote(case.name)} TASK` gives it a task"
+        yield Finding("nothing-to-do", "error", case.name, "it has no task, so it will sit idle", hint)
+
+
+def _company(case: Case, rows: list[Row]) -> Iterator[Finding]:
+    own = os.path.realpath(programs.workdir_of(case.harness))
+    others = (row.decision.case for row in rows if row.decision.case.name != case.name)
+    if sharers := [each.name for each in others if os.path.realpath(programs.workdir_of(each.harness)) == own]:
+        detail = f"{', '.join(sharers)} may work in {own} too, and they could undo each other's changes"
+        yield Finding("workdir-shared", "warning", case.name, detail, "set worktree = true on it")
+
+
+def _dialogs(invocation: Invocation) -> Iterator[Finding]:
+    harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
+    found, name = agent.readiness(invocation), harness.name
+    by_hand = f"run `cd {shlex.quote(str(invocation.place.workdir))} && {shlex.join([agent.program, *invocation.place.args])}`"
+    if found.is_trusted is False and not harness.one_shot:
+        yield Finding("not-trusted", "error", name, "it will wait at a first-run dialog", f"{by_hand}, and answer it")
+    if found.is_signed_in is False:
+        hint = f"{by_hand} and sign in, or put a key in its env_file"
+        yield Finding("not-signed-in", "error", name, "there is no sign of a login or a key", hint)
+    if found.is_signed_in is None:
+        yield Finding("sign-in-unknown", "info", name, "its login cannot be checked from here", f"{by_hand} to see")
+    if found.asks and not harness.one_shot:
+        denied = harness.unattended.permission_timeout
+        detail = "it asks before it uses some tools, " + (
+            "and is then denied" if denied else "and would wait all night"
+        )
+        args = next((value for key, value, _ in agent.for_a_night if key == "args"), None)
+        severity: Severity = "warning" if denied else "error"
+        yield Finding("asks-permission", severity, name, detail, f"set args = {json.dumps(args)}")
+
+
+def _git_identity(invocation: Invocation) -> Iterator[Finding]:
+    workdir = invocation.place.workdir
+    if commits.git(workdir, "rev-parse", "--git-dir") is None:
+        return
+    with suppress(OSError, subprocess.TimeoutExpired):
+        asked = ["git", "var", "GIT_COMMITTER_IDENT"]
+        done = subprocess.run(
+            asked, cwd=workdir, env=invocation.environment, capture_output=True, timeout=commits.TIMEOUT
+        )
+        if done.returncode:
+            hint = "set user.name and user.email with `git config --global`"
+            yield Finding(
+                "git-identity-missing", "warning", invocation.harness.name, "git will refuse its commits", hint
+            )
+
+
+def _notifications(config: Config) -> Iterator[Finding]:
+    if not (config.notify_command or config.notify.command):
+        detail = "notifications reach only this machine's desktop, if it has one"
+        yield Finding("notifications-unsent", "warning", None, detail, "set notify_command under [daemon]")

@@ -1,0 +1,54 @@
+"""What waits for the user now."""
+
+import shlex
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..base.paths import Paths
+from ..model.attention import Need
+from ..model.tasks import Task, TaskState
+from ..rules.usage import resumes
+from .doctor.examining import examine
+from .doctor.finding import Finding
+from .masking import gist
+from .status import pause_outlook
+from .surveying import Survey
+
+# Besides errors, the doctor's findings at which work stands still. The rest are advice.
+_WAITING_ON_THE_USER = (
+    *("ask-open", "ask-stale", "needs-input", "brake-on", "run-failed", "unit-masked", "watcher-stopped"),
+    *("limit-pause-stale", "limit-resume-watcher-dead"),
+    *(kind.value for kind in Need),
+)
+
+
+class Needs(NamedTuple):
+    now: list[Finding]
+    advice: int  # the doctor's other warnings
+
+
+def find(paths: Paths, seen: Survey, tasks: Iterable[Task], *, only: str | None = None) -> Needs:
+    """`tasks` are masked, and those of them that failed count."""
+    findings = [each for each in examine(paths, seen) if only in (None, each.harness or only)]
+    urgent = [each for each in findings if each.severity == "error" or each.id in _WAITING_ON_THE_USER]
+    endless = [each for each in _pauses_with_no_end(seen) if only in (None, each.harness)]
+    failed = (failed_task(task) for task in tasks if task.progress.state is TaskState.FAILED)
+    advice = sum(each.severity == "warning" and each not in urgent for each in findings)
+    return Needs([*urgent, *endless, *failed], advice)
+
+
+def _pauses_with_no_end(seen: Survey) -> list[Finding]:
+    cases = (row.decision.case for row in seen.rows.values())
+    return [
+        Finding("limit-pause-active", "info", case.name, f"it is {resumes.why_paused(case)}", pause_outlook(case))
+        for case in cases
+        if case.record.enabled and case.record.is_paused and resumes.resume_due(case) is None
+    ]
+
+
+def failed_task(task: Task) -> Finding:
+    order, why = task.order, gist(task.progress.detail, 200)
+    detail = f'task {order.id} failed: "{gist(order.text, 80)}"' + (f" ({why})" if why else "")
+    return Finding(
+        "task-failed", "warning", order.harness, detail, f"see `harnessgen tasks {shlex.quote(order.harness)} --all`"
+    )
