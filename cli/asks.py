@@ -58,7 +58,7 @@ def terms(ask: Ask) -> list[str]:
 @click.option("--harness", "name", metavar="NAME", help="Who asks, outside a harness.")
 @json_option
 def ask(question: str, recommend: str, default: str, blocking: bool, wait: bool, name: str | None) -> None:
-    """Put an agent's question; print the answer if there is one."""
+    """For an agent: ask the user, and print the answer if there is one."""
     paths = Paths.from_environment()
     harness = speaker(paths, name, "ask")
     draft = Ask(

@@ -111,7 +111,7 @@ def _print_states(night: Night, morning: Morning, zone: tzinfo) -> None:
     click.echo(f"  {one_line(night.name)} is {paint(night.state, COLOURS.get(night.state))}{_summary(night)}")
     rows = _rows(night)
     if len(rows) > MOST_ROWS:
-        say(f"    ({len(rows) - MOST_ROWS:,} earlier lines are in `harnessgen report --json`)")
+        say(f"    ({digest.counted(len(rows) - MOST_ROWS, 'earlier line')}: `harnessgen report --json`)")
     for time, state, text in rows[-MOST_ROWS:]:
         clock = digest.clock(time, morning, zone)
         click.echo(f"    {clock}  {paint(f'{state:11}', COLOURS.get(state))} {one_line(text)}")

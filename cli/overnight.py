@@ -84,7 +84,7 @@ def _show_account(account: str | None, rows: list[Row]) -> None:
 @click.option("--waiver", is_flag=True, help="End a waiver instead, so that the thresholds count again.")
 @json_option
 def cancel(names: Sequence[str], clear: bool, waiver: bool) -> None:
-    """Stop the scheduled resume, of every account or of those of these harnesses."""
+    """Stop the scheduled resume, on every account or on these harnesses' accounts."""
     if clear and waiver:
         raise click.UsageError("--clear makes a waiver, and --waiver ends one; give one of the two")
     if clear:

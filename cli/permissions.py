@@ -48,7 +48,7 @@ def settle(paths: Paths, name: str, verdict: Verdict, id: str | None = None) -> 
     rows = survey(paths).rows
     prompt = permissions.to_settle(rows[known(name, rows)].decision.case, allow=verdict.behavior == "allow", id=id)
     if not prompts.settle(prompt, verdict):
-        hint = f"it may just have been answered; `harnessgen why {shlex.quote(name)}` says"
+        hint = f"it may just have been answered; `harnessgen why {shlex.quote(name)}` says what it is doing"
         raise Refusal(f"{name} did not take the answer", hint=hint)
     return prompt
 

@@ -52,7 +52,7 @@ def send(
         if not wants_json():
             say(_promise(orders, decision))
         if not controller_health().ticking:
-            warn("the controller is not ticking, so tasks do not follow one another; run `harnessgen doctor`")
+            warn("the controller is not working, so tasks do not follow one another; run `harnessgen doctor`")
         found: list[Task] = []
         for order in orders:
             if wait:

@@ -70,7 +70,7 @@ def reload() -> None:
 @click.command(epilog="Example: harnessgen tick")
 @json_option
 def tick() -> None:
-    """Run one tick now, as the controller does at each change."""
+    """Check every harness now, as the controller does at each change."""
 
     async def once(operator: "Operator") -> None:
         await operator.facts()

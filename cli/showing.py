@@ -36,7 +36,7 @@ def troubles(paths: Paths, seen: Survey) -> list[str]:
     contents, errors = seen.gathered.contents, reloads.last_attempt(paths).errors
     refused = f"was refused ({errors[0]})" if errors else "could not be applied"
     possible = {
-        "the controller is not ticking, so hours and leases are not being kept": not seen.health.ticking,
+        "the controller is not working, so hours and leases are not being kept": not seen.health.ticking,
         "the timer is not running, so nothing restarts the controller": seen.health.ticking
         and not seen.health.timer_running,
         f"the config {refused}, so the last good one is in force": seen.config_refused,

@@ -28,7 +28,7 @@ async def send(operator: Operator, facts: Facts, name: str, drafts: Sequence[Ord
     try:
         await operator.change([name], Send())
     except Refusal as refusal:
-        operator.problems[name] = f"the task is saved, but nothing begins until this is mended: {refusal}"
+        operator.problems[name] = f"the task is saved, but nothing begins until this is fixed: {refusal}"
     return orders, await ticker.tick()
 
 

@@ -200,7 +200,7 @@ LIMITS_KEYS = _by_name(
         "Hold it for the day once the account's weekly figure has risen by this much.",
         default_text="off",
     ),
-    Key("pace", choice("off", "even"), "even holds it while the weekly figure is ahead of the week."),
+    Key("pace", choice("off", "even"), 'With "even", hold it while weekly usage runs ahead of the week.'),
 )
 
 BUDGET_KEYS = _by_name(
@@ -255,7 +255,7 @@ NOTIFY_KEYS = _by_name(
     Key("command", kinds.COMMAND, "A program and its arguments, told of events as the Harness project's hook is."),
     Key("events", kinds.some_of(*NOTIFY_EVENTS), "The events to tell it of.", default_text="all but run_failed"),
     Key("timeout", kinds.DURATION, "The longest that it may take."),
-    Key("cooldown", kinds.DURATION_OR_ZERO, "How long one harness's event is not told again."),
+    Key("cooldown", kinds.DURATION_OR_ZERO, "The least time between two like events from one harness."),
 )
 
 PATH_KEYS = _by_name(
@@ -292,7 +292,7 @@ class Section:
 SECTIONS = (
     Section("harness", "One supervised program.", HARNESS_KEYS, Harness(name=""), named=True),
     Section("profile", "Harnesses that are enabled together.", PROFILE_KEYS | HOURS_KEYS, Profile(), named=True),
-    Section("defaults", "What harnesses have that do not set it.", DEFAULTS_KEYS),
+    Section("defaults", "Settings for each harness that does not set its own.", DEFAULTS_KEYS),
     Section("limits", "What happens near a usage limit. A harness may have its own.", LIMITS_KEYS, Limits()),
     Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
     Section("budget", "What all harnesses may spend together, and what tokens cost.", BUDGET_KEYS, Budget()),

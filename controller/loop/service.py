@@ -25,7 +25,7 @@ def main(paths: Paths, kind: str | None = None) -> int:
         asyncio.run(_reload(paths, kind) if kind else _serve(paths))
     except Refusal as refusal:
         if not kind:  # a reload has logged its own
-            report_trouble(paths, "controller-failed", f"The controller cannot tick: {refusal}.")
+            report_trouble(paths, "controller-failed", f"The controller cannot work: {refusal}.")
         return 1
     return 0
 

@@ -44,4 +44,4 @@ class Sweeper:
             with suppress(OSError):
                 documents.write_text(catalog.ASKS_BUSY, self._paths, "")
         except Refusal as refusal:
-            report_trouble(self._paths, TROUBLE, f"Asks are not being ruled: {refusal}.")
+            report_trouble(self._paths, TROUBLE, f"Asks are not being settled: {refusal}.")

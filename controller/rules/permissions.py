@@ -27,7 +27,7 @@ def bar_to_allowing(case: Case, prompt: Prompt) -> Refusal | None:
         if hold.kind is HoldKind.BRAKE or (not prompt.saves_work and (winds_down or hold.kind is HoldKind.USAGE)):
             return Refusal(f"{case.name} is {hold.reason}, so this cannot be allowed now", hint=hold.way_out)
     if winds_down and not prompt.saves_work:
-        hint = f"`harnessgen deny {shlex.quote(case.name)}` lets it go on to that"
+        hint = f"`harnessgen deny {shlex.quote(case.name)}` lets it get on with that"
         return Refusal(f"{case.name} is winding down, and may only save its work", hint=hint)
     return None
 
@@ -41,7 +41,9 @@ def to_settle(case: Case, *, allow: bool, id: str | None = None) -> Prompt:
         if case.phase is Phase.RUNNING and attention and attention.kind in (Need.DIALOG, Need.PERMISSION):
             problem = f"what {case.name} waits for can be answered only in its terminal ({attention.detail})"
             raise Refusal(problem, hint=f"run `harnessgen attach {name}`")
-        raise Refusal(f"{case.name} is not at a permission prompt", hint=f"`harnessgen why {name}` says what it does")
+        raise Refusal(
+            f"{case.name} is not at a permission prompt", hint=f"`harnessgen why {name}` says what it is doing"
+        )
     if id is not None and id != prompt.id:
         raise Refusal(f"that prompt is over, and {case.name} is at another: {prompt.detail}", hint="nothing was done")
     if allow and (bar := bar_to_allowing(case, prompt)):

@@ -32,7 +32,7 @@ def needs(found: Needs) -> Iterator[str]:
         yield f"  {need.harness or 'harnessgen'}: {need.detail}"
         yield f"    {need.hint}"
     if len(found.now) > MOST_NEEDS:
-        yield f"  ({len(found.now) - MOST_NEEDS:,} more are in `harnessgen report --json`)"
+        yield f"  ({len(found.now) - MOST_NEEDS:,} more: `harnessgen report --json`)"
     if found.advice:
         yield f"  (`harnessgen doctor` has {counted(found.advice, 'other warning')}.)"
 

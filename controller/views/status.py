@@ -41,7 +41,7 @@ def status_of(decision: Decision) -> Status:
         cause = record.problem or f"it exited with status {record.last_exit_code}"
         return Status("failed", f"{cause}; {start} tries again")
     if case.name in case.facts.masked and case.phase is Phase.DOWN:
-        return Status("stopped", "its unit is masked; `systemctl --user unmask` undoes that")
+        return Status("stopped", "its unit is masked; `harnessgen doctor` prints the command to unmask it")
     if case.harness.fired and record.run and not record.goes_on_with(record.run) and case.phase is not Phase.RUNNING:
         return _on_its_way_up(case)
     if not record.enabled and case.phase is Phase.DOWN:
@@ -56,7 +56,9 @@ def status_of(decision: Decision) -> Status:
         kind, because = holds[0].kind, _because(holds)
         if back := returns_at(case, holds):
             when = case.say_here(back) if record.is_paused else case.say(back)
-            return Status(kind.state, f"{because}, and returns {when}", Next(kind.verb, back))
+            return Status(
+                kind.state, f"{because}, and {'it ' if holds[0].cause else ''}returns {when}", Next(kind.verb, back)
+            )
         return Status(kind.state, f"{because}; {holds[0].way_out}")
     if case.harness.fired and case.phase is Phase.DOWN and not record.run:
         return _armed(case)
@@ -76,7 +78,10 @@ def pause_outlook(case: Case) -> str:
 
 
 def _because(holds: tuple[Hold, ...]) -> str:
-    return " and ".join([holds[0].cause or f"it is {holds[0].reason}", *(hold.reason for hold in holds[1:])])
+    cause, others = holds[0].cause, holds[1:]
+    if not cause:
+        return f"it is {reasons(holds)}"
+    return f"{cause} and it is {reasons(others)}" if others else cause
 
 
 def _armed(case: Case) -> Status:

@@ -86,7 +86,7 @@ def _refuse_if_masked(case: Case) -> None:
 def restart(case: Case, *, fresh: bool, may_loosen: bool) -> Case:
     """systemd stops and starts a unit that is up, and its hooks report that. One that is down is started."""
     if fresh and (case.agent is None or case.harness.one_shot or case.harness.fired):
-        raise Refusal(f"{case.name} is no terminal agent, so it keeps no conversation", hint="leave out --fresh")
+        raise Refusal(f"{case.name} is not a terminal agent, so it keeps no conversation", hint="leave out --fresh")
     up = case.phase in (Phase.LAUNCHING, Phase.RUNNING)
     case = task_commands.restarted(_allow_restart(case)) if up else start(case, may_loosen=may_loosen)
     return turns.start_afresh(case).change(resume=None) if fresh else case

@@ -77,7 +77,7 @@ def _tell_forecast(case: Case) -> Case:
     hint = "" if limits.paces else " `weekly_percent_per_day` or `pace` under [limits] would make it last."
     return case.change(forecast_told=found.resets_at).tell(
         "week-short",
-        f"The weekly limit is {found.percent:.0f}% used. {week.in_words(found, case.zone)}{hint}",
+        f"The weekly limit is {found.percent:.0f}% used. {week.in_words(found, case.facts.zone)}{hint}",
         reason="the week runs out early",
         next=found.runs_out,
         priority=Priority.WARNING,

@@ -1,5 +1,6 @@
 """Whether a resume worked. Only a real answer in the transcript says so; an exit code says nothing."""
 
+import shlex
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -106,12 +107,12 @@ def _resumed(case: Case, how: str) -> Case:
 def _try_again(case: Case, resume: Resume) -> Case:
     case, tries = turns.owe_resume(case, Ending.PAUSE), resume.tries
     if tries >= len(RETRY_AFTER):
-        problem = f"the resume got no answer from the model in {tries + 1} tries"
-        message = f"Resume failed: {problem}. It stays down until `harnessgen start`."
+        problem = f"the model gave no answer in {tries + 1} tries to resume"
+        message = f"Failed: {problem}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = case.change(resume=None, failed=True, problem=problem)
         return case.tell("resume-failed", message, reason=problem, priority=Priority.ERROR, notify=True)
     due = case.now + RETRY_AFTER[tries]
-    message = f"The resume got no answer from the model. It is tried again {case.say(due)}."
+    message = f"The resume got no answer from the model. It is tried again {case.say_here(due)}."
     case = case.change(
         retry=Retry(since=case.now, due=due), resume=Resume(tries=tries + 1, answer_before=resume.answer_before)
     )

@@ -38,7 +38,7 @@ def look_again(
 
 def _suspend(name: str, until: datetime | None, at: datetime, announced: bool, zone: tzinfo) -> Event:
     what = "was suspended" if announced else "was suspended, or its clock was set forward,"
-    during = f"waited until {spoken(until, zone)}" if until else "was at its resumed work"
+    during = f"was paused until {spoken(until, zone)}" if until else "was working after a pause"
     message = f"The machine {what} at {spoken(at, zone)}, while {name} {during}."
     reason = "logind" if announced else "clock-jump"
     return Event("suspend", name, message, reason, until, Priority.WARNING, {"HARNESS_ASLEEP_SINCE": rfc3339(at)})
@@ -47,6 +47,6 @@ def _suspend(name: str, until: datetime | None, at: datetime, announced: bool, z
 def _wake(name: str, until: datetime | None, since: datetime, now: datetime, reason: str, zone: tzinfo) -> Event:
     message = f"The machine woke at {spoken(now, zone)}, asleep since {spoken(since, zone)}."
     if until and until <= now:
-        message += f" The wait of {name} was to end at {spoken(until, zone)}."
+        message += f" The pause of {name} was to end at {spoken(until, zone)}."
     ahead = until if until and until > now else None
     return Event("wake", name, message, reason, ahead, fields={"HARNESS_ASLEEP_SINCE": rfc3339(since)})

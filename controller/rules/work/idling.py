@@ -87,7 +87,7 @@ def after_survey(case: Case, report: ErrandReport) -> Case:
             return case
         return case.tell("done", "Its work is done: done_when exits 0.", reason="done_when", notify=True)
     if report.status in (CANNOT_RUN, errands.KILLED):
-        what = "done_when" if case.harness.done_when else "the look at its workdir"
+        what = "done_when" if case.harness.done_when else "the check for changes in its workdir"
         return stall(case, f"{what} could not be run to its end, so it gets no idle prompt")
     unchanged = idling.unchanged + 1 if report.output == idling.workdir else 0 if idling.workdir else idling.unchanged
     case = _change(case, unchanged=unchanged, workdir="", done_when_at=None)

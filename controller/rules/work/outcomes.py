@@ -46,7 +46,7 @@ def after_check(case: Case, report: ErrandReport) -> Case:
     task = replace(task, failed_checks=task.failed_checks + 1)
     case = queue.change(case, task=task)
     if task.failed_checks > MOST_RETRIES:
-        detail = f"its check failed {task.failed_checks} times, at last with status {report.status}"
+        detail = f"its check failed {task.failed_checks} times, the last time with status {report.status}"
         return end_running(case, TaskState.FAILED, detail)
     return queue.change(case, message=messages.failed_check(case, report.status, report.output)).tell(
         "task-check",

@@ -33,7 +33,7 @@ def damaged(paths: Paths, seen: Survey) -> Iterator[Finding]:
         detail = f"{catalog.LAST_GOOD.path(paths)} was damaged, and has been written again"
         yield Finding("config-damaged", "warning", None, detail, f"check `harnessgen ps`, then delete {copy}")
     if is_machine_zone_damaged():
-        detail = f"{LOCALTIME} is no time zone, so hours that name none are read in UTC"
+        detail = f"{LOCALTIME} is not a time zone, so hours that name none are read in UTC"
         yield Finding("zone-unreadable", "error", None, detail, "run `sudo timedatectl set-timezone ZONE`")
     for fault in {*faults.read_all(paths), *seen.gathered.faults}:
         yield Finding("fault", "error", fault.harness, fault.message, "`harnessgen events` has the details")

@@ -40,7 +40,7 @@ def controller(seen: Survey) -> Iterator[Finding]:
         detail = f"{units.TIMER} is not running, so nothing brings the controller back"
         yield Finding("timer-not-running", "error", None, detail, "run `harnessgen install`")
     if not seen.health.ticking:
-        detail = "the controller is not ticking, so hours and leases are not being kept"
+        detail = "the controller is not working, so hours and leases are not being kept"
         yield Finding("tick-stale", "error", None, detail, f"see `journalctl --user -u {units.CONTROLLER}`")
 
 

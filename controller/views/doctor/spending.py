@@ -36,18 +36,19 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
         yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
     due, waiting = resumes.resume_due(saved), saved.record.pause
     if due and not seen.health.ticking:
-        detail = f"its resume is due {case.say(due)}, but the controller is not ticking"
+        detail = f"its resume is due {case.say_here(due)}, but the controller is not working"
         yield Finding("limit-resume-watcher-dead", "warning", name, detail, f"see `journalctl --user -u {CONTROLLER}`")
     over = due or (waiting and (waiting.due or accounts.ends_at(waiting.reading, case.harness.limits)))
     if over and case.now > over + OVERDUE:
-        detail = f"it is still paused, although its wait was over {case.say(over)}"
+        detail = f"it is still paused, although the pause should have ended {case.say_here(over)}"
         yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.resume_hint(case)}")
 
 
 def waivers(row: Row) -> Iterator[Finding]:
     case = row.decision.case
     if case.harness.limits.mode == "pause" and (waived := accounts.waivers(pauses.account_of(case))):
-        detail = f"a threshold of its account is waived until {case.say(waived[-1].until)}, so only the wall pauses it"
+        until = case.say_here(waived[-1].until)
+        detail = f"a threshold of its account is waived until {until}, so it pauses only at the usage limit itself"
         hint = f"`harnessgen overnight cancel --waiver {shlex.quote(case.name)}` ends that"
         yield Finding("limit-waived", "info", case.name, detail, hint)
 

@@ -33,7 +33,7 @@ def reach(harnesses: Sequence[Harness], of_manager: Mapping[str, str]) -> Iterat
             socket = of_manager.get(VARIABLE)
             hint = f"run `{IMPORT}`, then {restart}; to outlast a reboot, set it in env_file"
         if socket is None:
-            detail = f"this shell has {VARIABLE} and its unit has not, so ssh and git cannot use your SSH agent"
+            detail = f"this shell has {VARIABLE} but its unit does not, so ssh and git cannot use your SSH agent"
         elif socket != ours and _is_gone(socket):
             detail = f"its {VARIABLE} names a socket that is not there, so ssh and git cannot use your SSH agent"
         else:
