@@ -1,7 +1,7 @@
 """Commands that change what runs."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
@@ -12,7 +12,7 @@ from ..controller.base.paths import Paths
 from ..controller.config.durations import LONGEST
 from ..controller.model.config import Harness, zone_of
 from ..controller.model.facts import Facts
-from ..controller.model.run_events import PutOnHold, Start
+from ..controller.model.run_events import PutOnHold
 from ..controller.rules.life import intent
 from ..controller.systemd.health import controller_health
 from ..controller.views.rows import row_of
@@ -70,7 +70,7 @@ def report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> No
             if row.decision.case.name not in operator.problems:
                 say(sentence(row))
     if any(row.pid for row in rows) and not controller_health().ticking:
-        warn("the controller is not ticking, so nothing will stop it on time; run `harnessgen doctor`")
+        warn("the controller is not working, so nothing will stop it on time; run `harnessgen doctor`")
     for problem in operator.problems.values():
         complain(problem)
     if operator.problems:
@@ -82,7 +82,7 @@ def report(operator: "Operator", names: Sequence[str], outcome: "Outcome") -> No
 @all_option
 @click.option("--for", "length", type=Duration(), help="The length of the lease, out of hours.  [default: 1h]")
 @click.option("--until", metavar="TIME", help="The end of the lease; a time of day alone is the next one.")
-@click.option("--over-budget", is_flag=True, help="Pass the day's budgets and the pace: for as long, or for one run.")
+@click.option("--over-budget", is_flag=True, help="Ignore the budgets and the pace, for this lease or run.")
 @json_option
 def start(
     names: Sequence[str], everything: bool, length: timedelta | None, until: str | None, over_budget: bool
@@ -91,14 +91,16 @@ def start(
     if length and until is not None:
         raise click.UsageError("give either --for or --until")
 
-    def started(harness: Harness, facts: Facts) -> Start:
+    def ends(harness: Harness, facts: Facts) -> datetime | None:
         now, zone = machine.now(), zone_of(harness, facts.zone)
         end = None if until is None else parse_time(until, zone, now, option="--until", lean=+1)
         if end and not timedelta(0) < end - now <= LONGEST:
             raise click.BadParameter(f"{spoken(end, zone)} is past, or over a year away", param_hint="--until")
-        return Start(length, not machine.inside_a_harness(), over_budget, end and end.astimezone(UTC))
+        return end and end.astimezone(UTC)
 
-    operate(names, everything, lambda operator, chosen: operator.start(chosen, started))
+    operate(
+        names, everything, lambda operator, chosen: operator.start(chosen, length, until=ends, over_budget=over_budget)
+    )
 
 
 @click.command(epilog="Example: harnessgen stop claude-src")

@@ -44,7 +44,7 @@ def verdict(loaded: "Loaded", verb: str) -> None:
         print_json({"ok": loaded.config is not None, "harnesses": names, **problems})
         raise click.exceptions.Exit(0 if loaded.config else 1)
     count = len(accept(loaded).harnesses)
-    others = f", and {len(loaded.elsewhere)} for other hosts than {os.uname().nodename}" if loaded.elsewhere else ""
+    others = f", and {len(loaded.elsewhere)} for hosts other than {os.uname().nodename}" if loaded.elsewhere else ""
     say(f"{loaded.sources[0]} {verb}: {count} harness{'es' if count != 1 else ''}{others}.")
 
 

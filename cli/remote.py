@@ -44,7 +44,7 @@ def run(hosts: Sequence[str], words: Sequence[str]) -> None:
     machine.require_operator("act on another machine")  # which would take it for the operator
     hosts = list(dict.fromkeys(hosts))
     if bad := [host for host in hosts if not re.fullmatch(r"[^\s-]\S*", host)]:
-        raise click.BadParameter(f"{bad[0][:100]!r} is no host", param_hint="-H")
+        raise click.BadParameter(f"{bad[0][:100]!r} is not a host", param_hint="-H")
     if set(hosts) != {HERE} and shutil.which("ssh") is None:
         raise Refusal("ssh is not installed", hint="install openssh-client")
     if len(hosts) == 1:

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
 
@@ -55,8 +55,16 @@ class Operator:
         await catch_up(self.ticker)
         return await self._facts()
 
-    async def start(self, names: Collection[str], command: Callable[[Harness, Facts], Start]) -> Outcome:
-        await self.change(names, command)
+    async def start(
+        self,
+        names: Collection[str],
+        length: timedelta | None = None,
+        *,
+        until: Callable[[Harness, Facts], datetime | None] = lambda *_: None,
+        over_budget: bool = False,
+    ) -> Outcome:
+        may_loosen = not machine.inside_a_harness()
+        await self.change(names, lambda harness, facts: Start(length, may_loosen, over_budget, until(harness, facts)))
         return await self._settle(names, up=True)
 
     async def restart(self, names: Collection[str], *, fresh: bool = False) -> Outcome:

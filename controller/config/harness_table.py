@@ -65,7 +65,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)
     if _has_prompt(table):
         fields.setdefault("restart", "no")
-    elif adapter in surroundings.default_args:
+    elif adapter and adapter in surroundings.default_args:
         fields.setdefault("args", surroundings.default_args[adapter])
     if table.values.get("hosts") == []:
         table.error("hosts", "is empty", "name a machine, or leave the key out")

@@ -64,7 +64,7 @@ def load_config(path: Path, agents: KnownAgents, *, in_place_of: Path | None = N
     defaults = main.root.child("defaults")
     inherited = defaults.read("defaults", DEFAULTS_KEYS)
     for adapter in inherited.get("args", {}).keys() - agents.keys():
-        defaults.child("args").error(adapter, "is no agent", f"use one of {', '.join(agents)}")
+        defaults.child("args").error(adapter, "is not an agent", f"use one of {', '.join(agents)}")
     for_others = sources_only_for_elsewhere(tables)
     declared = read_webhooks((each.root for each in documents), without_secret=for_others)
     webhooks = {name: each for name, each in declared.items() if each.source not in for_others}
@@ -194,7 +194,7 @@ def _read_profiles(root: Table, known: Collection[str] | None) -> tuple[dict[str
         if known is not None and (unknown := [member for member in profile.harnesses if member not in known]):
             hint = table.guess(unknown[0], known) or "define it, or take it off the list"
             names = " or ".join(map(quoted, unknown[:_MOST_NAMES_QUOTED]))
-            more = f", and {rest} more are unknown" if (rest := len(unknown[_MOST_NAMES_QUOTED:])) else ""
+            more = f", nor {rest} more of them" if (rest := len(unknown[_MOST_NAMES_QUOTED:])) else ""
             table.error("harnesses", f"no harness is named {names}{more}", hint)
     return profiles, hours
 

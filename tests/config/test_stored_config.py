@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from dataclasses import fields, replace
@@ -31,6 +32,7 @@ workdir = "src"
 env_file = ["a.env", "~/b.env"]
 description = "caf\u00e9"
 enabled = true
+hosts = ["HERE"]
 restart = "on-failure"
 restart_delay = 90000
 backend = "tmux"
@@ -105,7 +107,7 @@ prompt_template_file = "template.md"
 description = "all"
 harnesses = ["command"]
 autostart = true
-"""
+""".replace("HERE", os.uname().nodename)
 
 
 def test_every_key_survives_a_round_trip(load):
@@ -144,7 +146,17 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     firing = {"schedule", "triggers", "timeout", "on_overlap", "catch_up", "keep_runs"}
     bounds = {"daily_tokens", "max_runs_per_day", "stall_timeout", "stall_action", "limits", "unattended"}
     bounds |= {"wind_down", "idle_prompt", "max_idle_prompts", "done_when", "post_run", "workdir_retain"}
-    assert unnoticed == {"description", "enabled", "restart", "restart_delay", *hours, *firing, *bounds, *CAP_KEYS}
+    assert unnoticed == {
+        "description",
+        "enabled",
+        "hosts",
+        "restart",
+        "restart_delay",
+        *hours,
+        *firing,
+        *bounds,
+        *CAP_KEYS,
+    }
 
 
 def test_what_unit_hooks_import_stays_light():

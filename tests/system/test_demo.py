@@ -3,10 +3,12 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import artifacts
 import pytest
 from host import TESTHOST
+from mock_setup import PROGRAMS
 
 
 def hosts():
@@ -14,12 +16,28 @@ def hosts():
 
 
 @pytest.fixture
-def demo(source, tmp_path):
+def has_npm():
+    return False
+
+
+@pytest.fixture
+def path(has_npm, agent_programs, tmp_path_factory):
+    """This machine's programs, with npm or without."""
+    folder = tmp_path_factory.mktemp("path")
+    for programs in os.get_exec_path():
+        for program in Path(programs).glob("*"):
+            if program.name not in ("npm", "node") and not (folder / program.name).is_symlink():
+                (folder / program.name).symlink_to(program)
+    return f"{folder}:{PROGRAMS.parent}/conda/bin" if has_npm else str(folder)
+
+
+@pytest.fixture
+def demo(source, tmp_path, path):
     """The install script, running here, where it can find no manager even if this machine has one."""
     hidden = ("DBUS_SESSION_BUS_ADDRESS", "SUDO_USER")
     environment = {key: value for key, value in os.environ.items() if key not in hidden}
     environment |= artifacts.OFFLINE | {"PIP_FIND_LINKS": str(artifacts.wheelhouse())}
-    environment |= {"XDG_RUNTIME_DIR": str(tmp_path), "TMPDIR": str(tmp_path)}
+    environment |= {"XDG_RUNTIME_DIR": str(tmp_path), "TMPDIR": str(tmp_path), "PATH": path}
     # A test run in the background inherits an ignored SIGINT.
     command = ["env", "--default-signal=INT", source / "packaging/install"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -30,15 +48,14 @@ def demo(source, tmp_path):
             process.communicate()
 
 
-def test_the_demo_runs_a_lease_to_its_end(demo, tmp_path):
-    output, _ = demo.communicate(timeout=600)
+@pytest.mark.parametrize("has_npm", [True, False])
+def test_the_demo_has_work_done_and_reports_it(demo, tmp_path, has_npm):
+    output, _ = demo.communicate(timeout=900)
     assert demo.returncode == 0, output
     assert "no systemd user manager" in output
-    during, _, afterwards = output.partition("Waiting for the lease to end")
-    assert "Active: active (running)" in during
-    assert "Active: inactive (dead)" in afterwards
-    journal = afterwards.partition("$ journalctl")[2].partition("\n$ ")[0]
-    assert "working" in journal and "lease" in journal.lower()
+    report = output.partition("$ harnessgen report")[2]
+    assert "Nothing needs you" in report and "Changelog" in report, output
+    assert ("TODO.md is done" in report) == has_npm
     assert f"demo-{demo.pid}" not in hosts()
     assert list(tmp_path.iterdir()) == []
 

@@ -128,7 +128,8 @@ def _company(case: Case, rows: list[Row]) -> Iterator[Finding]:
 def _dialogs(invocation: Invocation) -> Iterator[Finding]:
     harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
     found, name = agent.readiness(invocation), harness.name
-    by_hand = f"run `cd {shlex.quote(str(invocation.place.workdir))} && {shlex.join([agent.program, *invocation.place.args])}`"
+    command = shlex.join([agent.program, *invocation.place.args])
+    by_hand = f"run `cd {shlex.quote(str(invocation.place.workdir))} && {command}`"
     if found.is_trusted is False and not harness.one_shot:
         yield Finding("not-trusted", "error", name, "it will wait at a first-run dialog", f"{by_hand}, and answer it")
     if found.is_signed_in is False:

@@ -1,0 +1,129 @@
+"""The README's first screen, on a host that has only an agent, and what `doctor --tonight` sees coming."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+import artifacts
+import pytest
+from host import CONFIG, HOME
+from host_fixtures import free_of_tracebacks
+from mock_setup import TOKEN
+from real_agents import AgentHost, hours_from_now
+from tables import table
+from user_terminal import Terminal
+
+APP = f"{HOME}/src/app"
+
+
+@pytest.fixture
+def new_machine(source, agent_programs):
+    binds = [f"{source}:/mnt/source", f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}"]
+    with free_of_tracebacks(AgentHost("bookworm", resident=True, binds=binds)) as host:
+        host.program = f"{HOME}/.local/bin/harnessgen"
+        yield host
+
+
+def tonight(host, *, status=None):
+    answer = host.json("doctor", "--tonight", status=status)
+    found = {(each["id"], each["harness"]) for each in answer["findings"]}
+    return found, {each["harness"]: each["ready"] for each in answer["tonight"]}
+
+
+def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
+    host = new_machine
+    claude = host.account("claude-code")
+    host.sh(f"git init -q {APP}")
+    signed_in = {
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{claude.port}",
+        "CLAUDE_CODE_OAUTH_TOKEN": TOKEN,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    host.systemctl("set-environment", *(f"{key}={value}" for key, value in signed_in.items()))
+    install, add, send = re.search(r"```sh\n(.*?)```", (artifacts.ROOT / "README.md").read_text(), re.S)[1].splitlines()
+    add = re.sub("--hours '.*?'", f"--hours '{hours_from_now(2, 6)}'", add)
+
+    host.sh(f"cd /mnt/source && {install}", env=artifacts.OFFLINE)
+    terminal = Terminal(host, f"PATH=~/.local/bin:$PATH; {add.partition('#')[0]}", columns=150, rows=60)
+    terminal.wait_text("Choose the text style")
+    terminal.press("Enter")
+    terminal.wait_match("Press Enter to continue|No, exit")
+    if "No, exit" not in terminal.screen():
+        terminal.press("Enter")
+    terminal.wait_text("No, exit")
+    host.wait_for(lambda: terminal.press("Down") or re.search(r"❯ .*Yes", terminal.screen()), "the answer Yes")  # noqa: RUF001
+    terminal.press("Enter")
+    terminal.wait_text("auto mode on")
+    terminal.press("-l", "/exit")
+    terminal.wait_text("/exit")
+    terminal.press("Enter")
+    terminal.wait_text("[exit 0]")
+    assert claude.calls() == []
+    assert ("nothing-to-do", "app") in tonight(host, status=1)[0]
+
+    host.sh(f"PATH=~/.local/bin:$PATH; {send}")
+    found, ready = tonight(host, status=0)
+    assert ready == {"app": True}
+    assert found == {("git-identity-missing", "app"), ("notifications-unsent", None)}
+    assert claude.calls() == []
+
+    claude.update(queue=[{"tool": "Write", "input": {"file_path": f"{APP}/made", "content": "x"}}, {"text": "Done."}])
+    end = (datetime.now(UTC) + timedelta(hours=1)).replace(second=0, microsecond=0)
+    host.cli("start", "app", "--until", f"{end:%H:%M}")
+    assert datetime.fromisoformat(host.describe("app")["lease_until"]) == end
+    host.wait_for(lambda: host.json("tasks", "app", "--all")[0]["state"] == "done", "the task to be done")
+    assert host.exists(f"{APP}/made")
+    assert "Work through TODO.md" in host.cli("report").stdout
+    status = host.json("status")
+    assert (status["needs_you"], [row["state"] for row in status["harnesses"]]) == ([], ["running"])
+
+
+def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(agent_host):
+    host, later = agent_host, {"operating_hours": hours_from_now(2, 6)}
+    claude, codex = host.account("claude-code", "own"), host.account("codex")
+    auto = {"args": ["--permission-mode", "auto"], "first_prompt": "go", **later}
+    host.sh("mkdir new out")
+    host.write("dies", "#!/bin/sh\nsleep 1\nexit 3\n", executable=True)
+    host.write("out.env", f"CLAUDE_CONFIG_DIR={HOME}/out\n")
+    host.install(
+        host.notifier(),
+        claude.harness("good", **auto),
+        claude.harness("untrusted", workdir=f"{HOME}/new", trusted=False, **auto),
+        claude.harness("signed-out", **auto, env_file=f"{HOME}/out.env"),
+        claude.harness("asking", first_prompt="go", args=["--permission-mode", "manual"], **later),
+        claude.harness("gone", cmd="/nowhere/claude", **auto),
+        claude.harness("dying", cmd=f"{HOME}/dies", enabled=False, **auto),
+        codex.harness("codex-new", workdir=f"{HOME}/new", trusted=False, first_prompt="go", **later),
+        table("harness.no-hours", harness="generic", args=["-c", "sleep inf"]),
+    )
+    found, ready = tonight(host, status=1)
+    assert [name for name in ready if ready[name]] == ["good"]
+    assert not [id for id, name in found if name == "good"]
+    assert found >= {
+        *(("not-trusted", name) for name in ("untrusted", "codex-new")),
+        *(("workdir-shared", name) for name in ("untrusted", "codex-new")),
+        ("not-signed-in", "signed-out"),
+        ("asks-permission", "asking"),
+    }
+    assert "good will work, from" in host.cli("doctor", "--tonight", status=1).stdout
+    assert claude.requests() == codex.requests() == []
+
+    died = host.cli("start", "dying", status=1).output
+    assert "status 3" in died and "is running" not in died
+    host.cli("stop", "dying")
+    for option in (["--for", "1h"], ["--until", "23:59"]):
+        assert "harnessgen start no-hours" in host.cli("start", "no-hours", *option, status=1).stderr
+    assert "is past" in host.cli("start", "good", "--until", "2020-01-01T00:00Z", status=2).stderr
+
+    before = host.read(CONFIG)
+    assert "already" in host.cli("add", "good", status=1).stderr
+    assert host.read(CONFIG) == before
+    for agent in ("codex", "crush", "opencode"):
+        assert "Before tonight" in host.cli("add", agent, "--agent", agent, "--hours", later["operating_hours"]).stdout
+        assert host.describe(agent)["enabled"]
+    assert json.loads(host.cli("check", "--json").stdout)
+
+    host.write(CONFIG, before + "\n[harness.typo]\nharness = 'codex'\nenabled = 'maybe'\n")
+    host.cli("reload", status=1)
+    assert "enabled" in host.cli("list").stderr
+    assert "enabled" in host.cli("status").stdout.partition("NAME")[0]
