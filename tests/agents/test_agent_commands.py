@@ -89,7 +89,8 @@ def test_codex_is_not_sent_to_standard_input():
 def test_only_keys_that_are_set_are_unsupported():
     claude_only = {"max_turns", "system_prompt_file", "mcp_config", "allowed_tools"}
     found = {name: set(agent.unsupported(EVERYTHING)) for name, agent in AGENTS.items()}
-    assert found == {"claude-code": set(), "codex": claude_only, "crush": claude_only, "opencode": claude_only}
+    assert found.pop("opencode") == claude_only - {"max_turns"}
+    assert found == {"claude-code": set(), "codex": claude_only, "crush": claude_only}
     assert not any(agent.unsupported(PLAIN) for agent in AGENTS.values())
     assert set(AGENTS["crush"].unsupported(Harness(name="a", first_prompt="x"))) == {"first_prompt"}
 

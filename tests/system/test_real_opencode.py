@@ -146,6 +146,7 @@ def test_one_shots(agent_host):
     host.install(
         opencode.harness("whole", prompt=prompt, model=model, auto_accept=True, daily_cost_usd=1),
         walled.harness("walled", prompt=script({"text": "after the wall"}), limits=PAUSE),
+        walled.harness("unpaused", prompt="hello"),
         opencode.harness("endless", prompt="endless " + script(*[shell("true")] * 9), max_turns=2, enabled=False),
         opencode.harness("denied", prompt=script(shell("touch made")), enabled=False),
         opencode.harness("pure", prompt="pure", env_file=f"{HOME}/pure.env", enabled=False),
@@ -158,15 +159,18 @@ def test_one_shots(agent_host):
     assert host.describe("whole")["cost_today_usd"] == pytest.approx(5 * AN_ANSWER, abs=AN_ANSWER / 2)
     assert "> bash touch made" in host.cli("logs", "whole").stdout
 
-    assert "weekly usage limit of anthropic" in host.wait_state("walled", "paused")["reason"]
+    assert "weekly usage limit of anthropic" in host.wait_event("walled", "long-wait")["MESSAGE"]
+    host.wait_state("walled", "paused")
+    host.wait_state("unpaused", "failed", last_outcome="failed")
     walled.update(wall=None)
     host.cli("overnight", "resume", "walled")
     host.cli("start", "endless")
     host.wait_state("walled", "stopped", last_outcome="success")
-    assert len(walled.calls()[-1]["said"]) == 2  # in the same conversation
+    assert "carry on" in walled.calls("after the wall")[-1]["last"]
 
     host.cli("start", "denied")
-    host.wait_for(lambda: "max_turns" in host.cli("logs", "endless").stdout and host.is_down("endless"))
+    host.wait_state("endless", "failed", last_outcome="failed")
+    assert "max_turns" in host.cli("logs", "endless").stdout
     assert len(opencode.calls("endless")) == 2
     assert "1 tool call denied" in host.wait_event("denied", "tools-denied")["MESSAGE"]
     assert not host.exists("work/denied/made")

@@ -51,6 +51,12 @@ function start(settings) {
   const known = (id) => sessions.get(id) ?? sessions.set(id, { steps: 0 }).get(id)
   const rootOf = (id) => (known(id).parent ? rootOf(known(id).parent) : id)
   const abort = (id) => client.session.abort({ path: { id } }).catch(ignore)
+  // Of a one-shot, which does not take every abort for an error.
+  const fail = (id, why) => {
+    console.error(why)
+    process.exitCode = 1
+    return abort(rootOf(id))
+  }
   const post = (url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } })
 
   // A hook that fails or hangs decides nothing.
@@ -132,10 +138,7 @@ function start(settings) {
     if (type !== "retry" || (next - Date.now() <= LONGEST_RETRY_MS && action?.reason !== "account_rate_limit")) return
     // First, or a turn that only waits would be taken for one that is over.
     await hook("Limit", { until: next, provider: session.provider })
-    if (settings.one_shot) {
-      console.error(`The usage limit is reached until ${new Date(next).toISOString()}.`)
-      return abort(rootOf(id))
-    }
+    if (settings.one_shot) return fail(id, `The usage limit is reached until ${new Date(next).toISOString()}.`)
     if (session.state !== "busy" || session.settling || Date.now() >= next) return
     session.state = "limited"
     changed()
@@ -231,8 +234,7 @@ function start(settings) {
     "chat.params": async ({ sessionID }) => {
       known(sessionID).owed = undefined // the turn has gone on by itself
       if (!settings.max_turns || known(sessionID).parent || known(sessionID).steps < settings.max_turns) return
-      console.error(`It has had its ${settings.max_turns} turns (max_turns).`)
-      abort(sessionID)
+      fail(sessionID, `It has had its ${settings.max_turns} turns (max_turns).`)
       await new Promise((resolve) => setTimeout(resolve, HOOK_MS)) // the abort ends this wait, and no request is made
       throw new Error("max_turns")
     },
