@@ -23,6 +23,8 @@ GRACE = 5.0  # well within the unit's TimeoutStopSec=
 
 
 def main(paths: Paths) -> int:
+    if os.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid()) and "LISTEN_FDS" not in os.environ:
+        return 0  # restarted along with a socket that then failed, which is told
     if (os.environ.get("LISTEN_PID"), os.environ.get("LISTEN_FDS")) != (str(os.getpid()), "1"):
         print(f"harnessgen: this needs the one socket that {WEBHOOKS_SOCKET} passes", file=sys.stderr)
         return 1

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack, suppress
 
@@ -178,3 +180,10 @@ def test_a_replaced_secret_stops_working_at_once(port, tmp_path):
     assert decision(port, "b") == 401
     (tmp_path / "hooks.env").write_text("SECRET=\n")
     assert post("a", secret="", port=port)["status"] == 503
+
+
+def test_nothing_else_pays_for_importing_the_http_library():
+    modules = ["cli.listing", "cli.triggers", "controller.views.doctor.examining", "controller.agents.hook_calls"]
+    modules += ["controller.loop.service", "controller.loop.reload.applying", "controller.unit.launcher"]
+    script = f"import sys, {', '.join(f'harnessgen.{each}' for each in modules)}; print('h11' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
