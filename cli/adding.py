@@ -1,7 +1,6 @@
 """`harnessgen add`."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from ..controller.commands import adding
 from ..controller.model.config import Harness
 from ..controller.model.phases import Phase
 from ..controller.systemd.units import require_installed
-from ..controller.views.doctor.tonight import invocation_of
+from ..controller.views.doctor.tonight import invocation_of, way_to_work
 from .control import report, run_as_operator
 from .output import say, warn
 
@@ -57,7 +56,7 @@ def add(name: str, adapter: str | None, hours: str | None, workdir: Path) -> Non
             report(operator, [name], await operator.come_to_rest([name]))
 
     run_as_operator(command)
-    say(f"Next: `harnessgen send {shlex.quote(name)} TASK` gives it work, and `harnessgen doctor --tonight` checks it.")
+    say(f"Next: {way_to_work(harness)}. `harnessgen doctor --tonight` checks it.")
 
 
 def _open_for_its_dialogs(invocation: Invocation) -> bool:
@@ -78,4 +77,6 @@ def _open_for_its_dialogs(invocation: Invocation) -> bool:
     before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is one way to quit it
     subprocess.run([invocation.program, *args], cwd=invocation.place.workdir, env=environment, check=False)
     signal.signal(signal.SIGINT, before)
+    if False in ((after := agent.readiness(invocation)).is_trusted, after.is_signed_in):
+        warn(f"a dialog is still unanswered, so it cannot work yet; run `{agent.program}` in that folder again")
     return True

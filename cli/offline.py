@@ -59,9 +59,14 @@ def load(config_file: Path | None) -> "Loaded":
 @config_option
 @json_option
 def check(project: Path | None, config_file: Path | None) -> None:
-    """List every error in the config, or in a project's file."""
+    """List every error in the config, or in a project's file.
+
+    A draft of the main config goes after --config.
+    """
     from ..controller.config.env_warnings import env_warnings
 
+    if project and os.path.realpath(project) == os.path.realpath(Paths.from_environment().config):
+        project = None
     loaded = load(config_file)
     if config_file and not project and any(error.key == "project" for error in loaded.errors):
         project, loaded = config_file, load(None)

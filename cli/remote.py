@@ -53,10 +53,12 @@ def run(hosts: Sequence[str], words: Sequence[str]) -> None:
     verb = next((word for word in words if not word.startswith("-")), "")
     if verb not in MERGED:
         raise click.UsageError(f"with several -H, the command is one of {', '.join(MERGED)}")
-    as_json = "--json" in words
     with ThreadPoolExecutor(len(hosts)) as pool:
         answers = list(pool.map(lambda host: _ask(host, ["--json", *words] if verb == "list" else words), hosts))
-    answers = _print_json(answers) if as_json else _print_list(answers) if verb == "list" else _print_lines(answers)
+    if "--json" in words:
+        answers = _print_json(answers, is_array=verb == "list")
+    else:
+        answers = _print_list(answers) if verb == "list" else _print_lines(answers)
     for answer in answers:
         for text in [answer.problem] if answer.problem else answer.warnings:
             complain(f"{answer.host}: {text}")
@@ -95,24 +97,26 @@ def _garbled(answer: Answer) -> Answer:
     return answer._replace(problem=answer.problem or "its answer is not harnessgen's")
 
 
-def _print_json(answers: list[Answer]) -> list[Answer]:
-    """An array's items, and those of each array in an object, gain `host`."""
-    items, arrays, judged = [], dict[str, list[object]](), []
-    is_array = False
+def _print_json(answers: list[Answer], *, is_array: bool) -> list[Answer]:
+    """An array's items, and those of each array in an object, gain `host`. Other values are the first host's."""
+    items: list[object] = []
+    merged: dict[str, Any] = {}
+    judged = []
     for answer in answers:
         try:
-            found = _parsed(answer)
-            is_array, host = is_array or isinstance(found, list), {"host": answer.host}
-            if isinstance(found, list):
+            found, host = _parsed(answer), {"host": answer.host}
+            if is_array:
                 items += [host | each for each in found]
-            for key, value in found.items() if isinstance(found, dict) else ():
+            for key, value in () if is_array else found.items():
                 if isinstance(value, list):
-                    arrays.setdefault(key, []).extend(host | each for each in value)
+                    merged.setdefault(key, []).extend(host | each for each in value)
+                else:
+                    merged.setdefault(key, value)
         except _NOT_OURS:
             answer = _garbled(answer)
         judged.append(answer)
     silent = [{"host": each.host, "problem": each.problem} for each in judged if each.problem]
-    print_json(items if is_array else arrays | {"unanswered": silent})
+    print_json(items if is_array else merged | {"unanswered": silent})
     return judged
 
 

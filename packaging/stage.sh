@@ -58,7 +58,7 @@ stage() {
     put packaging/completions/fish usr/share/fish/vendor_completions.d/harnessgen.fish
     put README.md usr/share/doc/harnessgen/README.md
     cp -r docs "$tree/usr/share/doc/harnessgen"
-    rm "$tree/usr/share/doc/harnessgen/docs/make-screenshot"
+    rm "$tree/usr/share/doc/harnessgen/docs/"make-*
 
     local staged=(env "PYTHONPATH=$tree/usr/share/harnessgen" /usr/bin/python3 -s)
     "${staged[@]}" -c 'from harnessgen.cli.entry import main; main()' schema >"$tree/usr/share/harnessgen/harness.schema.json"

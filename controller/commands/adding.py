@@ -56,6 +56,8 @@ def add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path)
         before = paths.config.read_bytes()
         basics = [Choice("harness", adapter), Choice("workdir", _from_home(workdir)), Choice("enabled", True)]
         basics += [] if hours is None else [Choice("operating_hours", hours)]
+        if loaded.elsewhere or any(each.hosts for each in loaded.config.harnesses.values()):
+            basics.append(Choice("hosts", [os.uname().nodename], "Other machines read this config too."))
         # What it inherits is the user's choice already.
         plain = _try(paths, before, _table(name, basics), name)
         table = _table(name, [*basics, *_for_a_night(plain)])

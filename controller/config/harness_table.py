@@ -105,7 +105,8 @@ def _adapter(table: Table, written: str | None, cmd: str | None, agents: KnownAg
         )
         table.error("harness", f"unknown kind {quoted(written)}", hint)
     elif "harness" not in table and cmd is not None:
-        return by_program.get(PurePath(cmd).name, "generic")
+        named = by_program.get(PurePath(cmd).name)
+        return named if named and agents[named].known_by_its_cmd else "generic"
     elif not any(key in table for key in ("cmd", *_FOREIGN_KIND_KEYS)):
         hint = 'add harness = "command"' if "argv" in table else f"set it to {choices}, or set cmd"
         table.error("harness", "is required", hint)

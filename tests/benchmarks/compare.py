@@ -57,7 +57,7 @@ def idle(wheel):
 
 def gate(wheel):
     seen = measure(wheel, "gate")
-    show("gate hook, no pause", seen["gate"], "ms", 0.25, beside=("python3 -c pass", seen["python"]))
+    show("wind-down hook, no pause", seen["gate"], "ms", 0.25, beside=("python3 -c pass", seen["python"]))
 
 
 def boundary(wheel):

@@ -35,6 +35,7 @@ def test_a_garbled_answer_costs_only_its_own_rows(run):
     assert (done.exit_code, json.loads(done.stdout)) == (0, [ROW | {"host": "chatty"}])
     assert [line.split(": ")[1] for line in done.stderr.splitlines()] == ["odd", "mute"]
     assert run("-H", "odd", "-H", "mute", "list").exit_code == 1
+    assert json.loads(run("-H", "odd", "-H", "mute", "list", "--json").stdout) == []
 
 
 def test_a_host_cannot_be_an_option_of_ssh(run):

@@ -1,5 +1,6 @@
 """`add` leaves the config as it was, with one more table, or else changes nothing."""
 
+import os
 import tomllib
 
 import pytest
@@ -65,3 +66,8 @@ def test_a_refusal_changes_nothing(paths, tmp_path, before, name, hours, folder,
         add(paths, name, "codex", hours, tmp_path / folder)
     assert paths.config.read_text() == before
     assert not list(tmp_path.glob(".add-*"))
+
+
+def test_in_a_config_that_machines_share_it_is_for_this_one(paths, tmp_path):
+    paths.config.write_text(OLD + '\nhosts = ["another"]')
+    assert add(paths, "app", "codex", None, tmp_path)[1].hosts == (os.uname().nodename,)

@@ -20,7 +20,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("example", EXAMPLES.values(), ids=list(EXAMPLES))
 def test_an_example_loads_cleanly(load, tmp_path, example):
     (tmp_path / "hooks.env").touch(mode=0o600)
-    (tmp_path / "hooks.env").write_text("HOOK_SECRET=made-up\n")
+    (tmp_path / "hooks.env").write_text("HOOK_SECRET=made-up\nGITHUB_SECRET=made-up\n")
     loaded = load(example)
     if example.startswith("# project file\n"):
         _, loaded = load_project(tmp_path / "harness.toml", AGENTS)

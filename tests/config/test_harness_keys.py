@@ -173,3 +173,7 @@ def test_a_misplaced_secret_is_not_printed(load):
     loaded = load(f'[harness.a]\n{CLAUDE}env = {{ KEY = "SECRET" }}\nenv_file = {{ KEY = "SECRET" }}')
     assert len(loaded.errors) == 2
     assert "SECRET" not in repr(loaded)
+
+
+def test_a_cmd_of_opencode_alone_stays_generic_as_it_was_released(load):
+    assert load('[harness.a]\ncmd = "opencode"').config.harnesses["a"].adapter == "generic"

@@ -34,6 +34,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host = new_machine
     claude = host.account("claude-code")
     host.sh(f"git init -q {APP}")
+    host.write(".claude.json", '{"hasCompletedOnboarding": true}')  # its very first start needs the internet
     signed_in = {
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{claude.port}",
         "CLAUDE_CODE_OAUTH_TOKEN": TOKEN,
@@ -45,11 +46,6 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
 
     host.sh(f"cd /mnt/source && {install}", env=artifacts.OFFLINE)
     terminal = Terminal(host, f"PATH=~/.local/bin:$PATH; {add.partition('#')[0]}", columns=150, rows=60)
-    terminal.wait_text("Choose the text style")
-    terminal.press("Enter")
-    terminal.wait_match("Press Enter to continue|No, exit")
-    if "No, exit" not in terminal.screen():
-        terminal.press("Enter")
     terminal.wait_text("No, exit")
     host.wait_for(lambda: terminal.press("Down") or re.search(r"❯ .*Yes", terminal.screen()), "the answer Yes")  # noqa: RUF001
     terminal.press("Enter")
@@ -58,7 +54,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     terminal.wait_text("/exit")
     terminal.press("Enter")
     terminal.wait_text("[exit 0]")
-    assert claude.calls() == []
+    assert claude.calls() == [] and "unanswered" not in terminal.screen()
     assert ("nothing-to-do", "app") in tonight(host, status=1)[0]
 
     host.sh(f"PATH=~/.local/bin:$PATH; {send}")
@@ -76,6 +72,11 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     assert "Work through TODO.md" in host.cli("report").stdout
     status = host.json("status")
     assert (status["needs_you"], [row["state"] for row in status["harnesses"]]) == ([], ["running"])
+
+    declined = Terminal(host, f"mkdir other && cd other && {host.program} add other --hours 03:00-03:01", rows=60)
+    declined.wait_text("No, exit")
+    host.wait_for(lambda: declined.press("Escape") or "still unanswered" in declined.screen(), "it to be declined")
+    declined.wait_text("[exit 0]")
 
 
 def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(agent_host):

@@ -45,7 +45,9 @@ def test_one_config_two_machines_and_one_that_is_asleep(host):
     assert list(host.listing()) == ["near"]
     assert host.is_down("elsewhere") and host.starts("elsewhere") == 0
 
-    config = table("harness.far", harness="generic", args=["-c", "echo far away; sleep inf"], enabled=True)
+    config = table(
+        "harness.far", harness="generic", args=["-c", "echo far away; sleep inf"], enabled=True, backend="tmux"
+    )
     config += table("harness.agent", harness="claude-code", cmd="/bin/true")
     host.run("ssh", "server", "mkdir -p .config/harness && cat >.config/harness/harness.toml", input=config)
     host.cli("-H", "server", "install")

@@ -16,7 +16,7 @@ _SIGN_IN_VARIABLES = (
 def of(invocation: Invocation) -> Readiness:
     place, folder = invocation.place, config_folder(invocation.place)
     own = (folder if place.env.get("CLAUDE_CONFIG_DIR") else place.home) / ".claude.json"
-    saved, workdir = records.parse(records.head(own, MOST_CACHE_BYTES)), place.workdir.resolve()
+    saved, workdir = records.parse(records.head(own, MOST_CACHE_BYTES).lstrip()), place.workdir.resolve()
 
     def setting(*keys: str) -> object:
         return settings.in_force(place, place.args, *keys)

@@ -113,8 +113,14 @@ def _work(row: Row) -> Iterator[Finding]:
     begins_anew = harness.first_prompt and not (harness.resume and record.conversation)
     in_hand = queue.has_work(case) or record.owes_resume or row.activity == "working"
     if not (harness.one_shot or begins_anew or in_hand or idling.is_wanted(case)):
-        hint = f"`harnessgen send {shlex.quote(case.name)} TASK` gives it a task"
-        yield Finding("nothing-to-do", "error", case.name, "it has no task, so it will sit idle", hint)
+        yield Finding("nothing-to-do", "error", case.name, "it has no task, so it will sit idle", way_to_work(harness))
+
+
+def way_to_work(harness: Harness) -> str:
+    name = shlex.quote(harness.name)
+    if AGENTS[harness.adapter].terminal_takes_prompt:
+        return f"`harnessgen send {name} TASK` gives it work"
+    return f"type its work after `harnessgen attach {name}`, or give it a prompt and a schedule"
 
 
 def _company(case: Case, rows: list[Row]) -> Iterator[Finding]:
