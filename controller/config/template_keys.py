@@ -82,8 +82,9 @@ def _varies_at_its_end(harness: Harness) -> bool:
 def _runs_what_follows(words: tuple[str, ...]) -> bool:
     """ssh gives all of its arguments to a shell, and an interpreter runs its first."""
     names = [PurePath(word).name for word in words if not word.startswith("-")]
-    is_script = re.fullmatch(r"-[a-z]?[ce]|--(command|eval)", words[-1]) or _INTERPRETERS.fullmatch("".join(names[-1:]))
-    return bool(is_script) or "ssh" in names
+    is_only_a_name = words[-3:-2] == ("-c",)  # as in `sh -c SCRIPT sh`
+    is_interpreter = _INTERPRETERS.fullmatch("".join(names[-1:])) and not is_only_a_name
+    return bool(is_interpreter or re.fullmatch(r"-[a-z]?[ce]|--(command|eval)", words[-1])) or "ssh" in names
 
 
 def _check_delivery(table: Table, harness: Harness, used: set[str]) -> None:

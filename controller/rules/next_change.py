@@ -16,6 +16,8 @@ from .work import handing_over
 
 def next_change(plan: Plan, now: datetime) -> datetime | None:
     """The first instant at which the same facts could be decided or shown otherwise; None if they never will."""
+    if plan.events:  # what one rule did may be news to a rule that came before it
+        return now
     if plan.watchers_to("start") or plan.watchers_to("stop") or any(map(_is_in_motion, plan.decisions.values())):
         return now
     changes = (moment for decision in plan.decisions.values() for moment in _changes(decision))

@@ -31,7 +31,7 @@ Provides:       group(harnessgen)
 
 %description
 harnessgen turns a TOML file into systemd user units for coding agents such
-as Claude Code, Codex and Crush. It keeps each one running only while it
+as Claude Code, Codex, Crush and OpenCode. It runs each one only while it
 should: inside its hours or under a lease, and below the usage limit.
 
 Nothing is enabled for a user until they run "harnessgen install".

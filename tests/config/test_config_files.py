@@ -87,7 +87,7 @@ REFUSED = {
     "a pasted code fence": (f"```toml\n{A}```", ":1: not valid TOML at column 1: Invalid statement; each line is"),
     "too many lines": ("\n" * 100_001, "over 100000 lines"),
     "too many values": (f"a = [{'1,' * 100_000}]", "over 100000 keys and list items"),
-    "a great many unknown members": (f"[profile.p]\nharnesses = {list(map(str, range(99)))}", '"9", and 89 more are'),
+    "a great many unknown members": (f"[profile.p]\nharnesses = {list(map(str, range(99)))}", '"9", nor 89 more of'),
     "a missing harness_d": (WITH_FOLDER, ":2: server.harness_d: cannot list"),
 }
 

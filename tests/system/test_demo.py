@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import artifacts
 import pytest
@@ -22,13 +21,11 @@ def has_npm():
 
 @pytest.fixture
 def path(has_npm, agent_programs, tmp_path_factory):
-    """This machine's programs, with npm or without."""
-    folder = tmp_path_factory.mktemp("path")
-    for programs in os.get_exec_path():
-        for program in Path(programs).glob("*"):
-            if program.name not in ("npm", "node") and not (folder / program.name).is_symlink():
-                (folder / program.name).symlink_to(program)
-    return f"{folder}:{PROGRAMS.parent}/conda/bin" if has_npm else str(folder)
+    """With an npm that works, or one that fetches nothing."""
+    if has_npm:
+        return f"{os.environ['PATH']}:{PROGRAMS.parent}/conda/bin"
+    (folder := tmp_path_factory.mktemp("path")).joinpath("npm").symlink_to("/bin/false")
+    return f"{folder}:{os.environ['PATH']}"
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     assert datetime.fromisoformat(host.describe("app")["lease_until"]) == end
     host.wait_for(lambda: host.json("tasks", "app", "--all")[0]["state"] == "done", "the task to be done")
     assert host.exists(f"{APP}/made")
-    assert "Work through TODO.md" in host.cli("report").stdout
+    assert "1 task done" in host.cli("report").stdout
     status = host.json("status")
     assert (status["needs_you"], [row["state"] for row in status["harnesses"]]) == ([], ["running"])
 

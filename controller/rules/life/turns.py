@@ -16,6 +16,7 @@ from ...model.run_events import Launching
 from ...model.turns import Ending, LastTurn, Launch, NextStart, Turn, Unattributed
 from ...model.work import Work
 from ..case import Case
+from ..usage.accounts import came_after
 
 MOST_UNANSWERED = 3
 USUAL, REOPEN, RESUME, FRESH = NextStart
@@ -97,7 +98,9 @@ def rejections(case: Case) -> list[Reading]:
     return [
         reading
         for reading in (*run_facts.session.readings, *run_facts.report.readings)
-        if reading.rejected and reading.observed_at not in old and (reading.observed_at or LONG_AGO) >= answered
+        if reading.rejected
+        and reading.observed_at not in old
+        and not came_after(answered, reading.observed_at or LONG_AGO, case.now)
     ]
 
 

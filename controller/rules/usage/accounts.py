@@ -45,7 +45,7 @@ def _merged(account: Account, news: list[Usage], now: datetime) -> Account:
 
     answer = max((usage.last_answer for usage in news if usage.last_answer), default=LONG_AGO)
     for rejection in readings:
-        if rejection.rejected and rejection.observed_at and rejection.observed_at < answer:
+        if rejection.rejected and rejection.observed_at and came_after(answer, rejection.observed_at, now):
             # The allowance was topped up. What came with the answer itself still counts.
             through = max(rejection.observed_at, answer - timedelta(seconds=1))
             dismissals.append(Dismissal(window=rejection.window, through=through, until=_void_at(rejection)))
@@ -56,6 +56,11 @@ def _merged(account: Account, news: list[Usage], now: datetime) -> Account:
         if not _is_dismissed(reading, dismissals) and (key not in best or _rank(reading) > _rank(best[key])):
             best[key] = reading
     return Account(readings=tuple(best.values()), dismissals=tuple(dict.fromkeys(dismissals)))
+
+
+def came_after(answer: datetime, rejection: datetime, now: datetime) -> bool:
+    """An answer that is dated ahead, by a clock that has since been put right, is older than what is dated rightly."""
+    return rejection < answer and not rejection <= now + timedelta(minutes=1) < answer
 
 
 def _rank(reading: Reading) -> tuple[float, bool, datetime]:

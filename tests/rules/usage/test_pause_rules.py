@@ -137,6 +137,13 @@ def test_an_old_rejection_before_an_answer_pauses_nothing():
     assert bench.tick() == "leave" and bench.told("paused") == []
 
 
+def test_an_answer_that_a_fast_clock_dated_ahead_cancels_no_rejection():
+    bench = night()
+    hear(bench, wall(seen="09:00"), answered="23:00")
+    bench.tick()
+    assert len(bench.told("paused")) == 1
+
+
 @pytest.mark.parametrize(("reading", "then"), [(wall("16:00", "11:11"), "start"), (figure(98, "16:00"), "leave")])
 def test_a_later_answer_on_the_account_ends_a_rejection_but_not_a_threshold_pause(reading, then):
     bench = night()
