@@ -41,6 +41,7 @@ class Year:
         self.config = {name: self._harness(name, owed.enabled) for name, owed in self.owed.items()}
         self.world = World(folder, dict(self.config), self)
         self.walls = {}  # by account: the reset
+        self._furthest = START
 
     def _week(self):
         opens, closes = self.random.sample(range(0, 24 * 60, 30), 2)
@@ -153,9 +154,10 @@ class Year:
         self.world.now = max(self.world.now, self._on_course) + self._length(timedelta(hours=1))
 
     def clock_steps_back(self, _):
-        self._set_clock(
-            -timedelta(seconds=6) - self._length(self.random.choice([timedelta(minutes=2), timedelta(hours=30)]))
-        )
+        step = -timedelta(seconds=6) - self._length(self.random.choice([timedelta(minutes=2), timedelta(hours=30)]))
+        self._furthest = max(self._furthest, self.world.now)
+        if self._furthest - (self.world.now + step) < timedelta(days=2):  # past that, a hold goes by its length
+            self._set_clock(step)
 
     def clock_is_years_wrong(self, _):
         """For a moment, with the brake on: what starts by a wrong clock is no matter here, only what is left after."""

@@ -189,6 +189,7 @@ def test_a_turn_that_meets_the_limit_with_limits_off_is_told_until_it_goes_on():
     bench.tick()
     assert notified(bench) == ["turn-cut"] and "usage limit" in bench.shown["attention"]["detail"]
     bench.know(runs={NAME: RunFacts(session=Usage(readings=(WALL,), last_answer=at("12:01")))})
+    bench.tick("12:01")
     assert "attention" not in bench.shown
 
 
