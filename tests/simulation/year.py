@@ -207,7 +207,9 @@ class Year:
             world.reject(
                 name, Reading(window=FIVE_HOUR, percent=100, resets_at=reset, observed_at=world.now, rejected=True)
             )
-            self.owed[name].turn = "cut"
+            # See "Limits" in the manual.
+            is_out_of_order = (world.units[name].transcript.last_answer or START) > world.now
+            self.owed[name].turn = "either" if is_out_of_order else "cut"
 
     def edit_hours(self, name):
         owed = self.owed[name]
