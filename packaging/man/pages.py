@@ -67,6 +67,8 @@ def values(schema: Mapping[str, Any]) -> str:
         return " | ".join(map(json.dumps, schema.get("enum") or [schema["const"]]))
     if schema["type"] == "array":
         return f"[{values(schema['items'])}, ...]"
+    if schema["type"] == "object":
+        return f"{{ NAME = {values(schema['additionalProperties'])}, ... }}"
     bounds = f" from {schema['minimum']} to {schema['maximum']}" if "minimum" in schema else ""
     return TYPES[schema["type"]] + bounds
 
