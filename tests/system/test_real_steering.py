@@ -1,6 +1,7 @@
 """The operator's handles on a pause, and a resume that gets no answer. Mostly one-shots, which stop without a wait."""
 
 import json
+import re
 from datetime import datetime
 
 import pytest
@@ -38,7 +39,7 @@ def test_status_cancel_clear_and_resume_act_on_one_account_each(agent_host):
         (True, False),
     ]
     text = host.cli("overnight", "status").stdout
-    assert f"{weekly.folder}: weekly 100%, resets " in text
+    assert re.search(rf"{weekly.folder}: weekly 100%( \(.* old\))?, resets ", text)
     assert host.wait_told("weekly", "long-wait") == ["long-wait"]
     assert {("limit-pause-active", name) for name in accounts} <= host.findings().keys()
     assert "overnight resume" in host.cli("start", "resumed", status=1).output
