@@ -208,7 +208,8 @@ class Year:
                 name, Reading(window=FIVE_HOUR, percent=100, resets_at=reset, observed_at=world.now, rejected=True)
             )
             # See "Limits" in the manual.
-            is_out_of_order = (world.units[name].transcript.last_answer or START) > world.now
+            answers = (unit.transcript.last_answer for each, unit in world.units.items() if each[-1] == name[-1])
+            is_out_of_order = max(filter(None, answers), default=START) > world.now
             self.owed[name].turn = "either" if is_out_of_order else "cut"
 
     def edit_hours(self, name):
