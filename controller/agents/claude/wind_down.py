@@ -4,14 +4,12 @@ from pathlib import PurePath
 
 from ...model.readings import Crossing
 from ..shared.wind_down import (
-    COMMAND_LIMITS,
     GIT_ADVICE,
-    MOST_REFUSALS,
     NOTE,
     Scope,
     command_passes,
     is_note,
-    situation,
+    refusal,
 )
 
 # fmt: off
@@ -40,12 +38,9 @@ def passes(tool: str, arguments: object, scope: Scope) -> bool:
 
 
 def checklist(crossing: Crossing, handoff: PurePath, *, subagent: bool = False) -> str:
-    if subagent:
-        return f"{situation(crossing)} Call no more tools. Reply now with what you finished and what is left."
-    return f"""\
-{situation(crossing)} Save your work and stop:
+    steps = f"""\
 1. With the Write tool, note what is done and what comes next in {handoff / NOTE}
 2. {GIT_ADVICE}
 3. Stop any background tasks, and end your turn with a short summary.
-Until the pause is over you can only read files, write in that folder, {COMMAND_LIMITS} \
-Do not look for a way round: refusal number {MOST_REFUSALS} ends your turn, saved or not."""
+Until the pause is over you can only read files, write in that folder,"""
+    return refusal(crossing, steps, subagent=subagent)

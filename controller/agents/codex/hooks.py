@@ -2,14 +2,12 @@
 
 import os
 import signal
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...base import machine
 from ...base.paths import Paths
-from ...model.readings import Crossing, Report
+from ...model.readings import Report
 from ...store import crossings, reports, runs
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
@@ -28,16 +26,10 @@ def _start(call: Call) -> None:
 
 
 def _saves_work(call: Call) -> bool:
-    from ..shared.wind_down import Scope
+    from ..shared.wind_down import scope_of
     from . import wind_down
 
-    cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
-    scope = Scope(
-        handoff=handoff.resolve(),
-        executable=sys.argv[0],
-        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
-    )
-    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope)
+    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope_of(call))
 
 
 def _permission(call: Call) -> Record | None:
@@ -58,17 +50,15 @@ def _model_request(call: Call) -> None:
 
 
 def _wind_down(call: Call) -> Record | None:
-    from ..shared.wind_down import MOST_REFUSALS
+    from ..shared.wind_down import MOST_REFUSALS, binding_crossing
     from . import wind_down
 
-    if _saves_work(call) or (crossing := _binding_crossing(call)) is None:
+    if _saves_work(call) or (crossing := binding_crossing(call)) is None:
         return None
     handoff = handoff_folder(call.paths, call.name)
     subagent = bool(text(call.payload, "agent_id"))
-    if (
-        reports.count_refusal(call.paths, call.name, crossing.until, subagent=subagent) >= MOST_REFUSALS
-        and not subagent
-    ):
+    count = reports.count_refusal(call.paths, call.name, crossing.until, subagent=subagent)
+    if count >= MOST_REFUSALS and not subagent:
         _end_agent(call)
     reason = wind_down.checklist(crossing, handoff, subagent=subagent)
     # Nothing may be added: Codex takes an answer with `continue` or `stopReason` for a fault, and runs the command.
@@ -78,23 +68,14 @@ def _wind_down(call: Call) -> Record | None:
 
 def _turn_end(call: Call) -> None:
     """An active goal would start the next turn at once, so the agent would never be seen idle."""
+    from ..shared.wind_down import binding_crossing
     from .goals import read_goal
 
     note = runs.read(call.paths, call.name)
     has_goal = note and read_goal(note.place(), text(call.payload, "session_id")).status == "active"
-    if has_goal and not call.one_shot and (crossing := _binding_crossing(call)):
+    if has_goal and not call.one_shot and (crossing := binding_crossing(call)):
         reports.count_refusal(call.paths, call.name, crossing.until, subagent=False)
         _end_agent(call)
-
-
-def _binding_crossing(call: Call) -> Crossing | None:
-    """No usage threshold binds while someone is attached: the work is then theirs to stop."""
-    from ...systemd.terminal import Terminal
-
-    crossing = crossings.read(call.paths, call.name)
-    if crossing is None or machine.now() >= crossing.until:
-        return None
-    return crossing if call.one_shot or crossing.cause or not Terminal(call.paths, call.name).has_client() else None
 
 
 def _end_agent(call: Call) -> None:

@@ -7,14 +7,12 @@ from pathlib import PurePath
 from ...model.readings import Crossing
 from ..shared.shell_words import literal_commands
 from ..shared.wind_down import (
-    COMMAND_LIMITS,
     GIT_ADVICE,
-    MOST_REFUSALS,
     NOTE,
     Scope,
     command_passes,
-    is_note,
-    situation,
+    patches_only_notes,
+    refusal,
 )
 
 # A hook is given a tool's name with its namespace in front, and nothing between the two.
@@ -26,7 +24,6 @@ _HARMLESS_TOOLS = (
 )
 # Codex has no tool that reads a file. No option of these writes or starts anything.
 _READING_PROGRAMS = ("cat", "head", "ls", "grep", "wc", "pwd")
-_PATCHED_FILE = r"\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)"
 
 
 def passes(tool: str, arguments: object, scope: Scope) -> bool:
@@ -39,22 +36,19 @@ def passes(tool: str, arguments: object, scope: Scope) -> bool:
     if not isinstance(command, str):
         return True
     if tool == "apply_patch":
-        return all(is_note(path.strip(), scope) for path in re.findall(_PATCHED_FILE, command))
+        return patches_only_notes(command, scope)
     chain = literal_commands(command)
     return chain is not None and all(_words_pass(words, scope) for words in chain)
 
 
 def checklist(crossing: Crossing, handoff: PurePath, *, subagent: bool = False) -> str:
-    if subagent:
-        return f"{situation(crossing)} Call no more tools. Reply now with what you finished and what is left."
-    return f"""\
-{situation(crossing)} Save your work and stop:
+    steps = f"""\
 1. With apply_patch, note what is done and what comes next in {handoff / NOTE}
 2. {GIT_ADVICE}
 3. End your turn with a short summary. Leave any goal as it is: it goes on after the pause.
 Skip a step that the sandbox does not allow, since nobody is there to approve it. \
-Until the pause is over you can only read with {", ".join(_READING_PROGRAMS)}, patch files in that folder, \
-{COMMAND_LIMITS} Do not look for a way round: refusal number {MOST_REFUSALS} ends your turn, saved or not."""
+Until the pause is over you can only read with {", ".join(_READING_PROGRAMS)}, patch files in that folder,"""
+    return refusal(crossing, steps, subagent=subagent)
 
 
 def _words_pass(words: list[str], scope: Scope) -> bool:

@@ -1,15 +1,12 @@
 """What we answer when our plugin asks. Each hook imports only what it needs."""
 
-import os
 import re
-import sys
 from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 
 from ...base import machine
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report
-from ...store import crossings, reports
+from ...store import reports
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
 from ..shared.records import Record, from_epoch, number, text
@@ -35,16 +32,10 @@ def _limit(call: Call) -> None:
 
 
 def _saves_work(call: Call) -> bool:
-    from ..shared.wind_down import Scope
+    from ..shared.wind_down import scope_of
     from . import wind_down
 
-    cwd = Path(text(call.payload, "cwd"))
-    scope = Scope(
-        handoff=handoff_folder(call.paths, call.name).resolve(),
-        executable=sys.argv[0],
-        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
-    )
-    return wind_down.passes(text(call.payload, "tool"), call.payload.get("input"), scope)
+    return wind_down.passes(text(call.payload, "tool"), call.payload.get("input"), scope_of(call))
 
 
 def _permission(call: Call) -> Record | None:
@@ -54,15 +45,11 @@ def _permission(call: Call) -> Record | None:
 
 
 def _wind_down(call: Call) -> Record | None:
-    from ...systemd.terminal import Terminal
-    from ..shared.wind_down import MOST_REFUSALS
+    from ..shared.wind_down import MOST_REFUSALS, binding_crossing
     from . import wind_down
 
-    crossing = crossings.read(call.paths, call.name)
-    if crossing is None or machine.now() >= crossing.until or _saves_work(call):
+    if _saves_work(call) or (crossing := binding_crossing(call)) is None:
         return None
-    if not (call.one_shot or crossing.cause) and Terminal(call.paths, call.name).has_client():
-        return None  # no usage limit binds while someone is attached
     subagent = call.payload.get("subagent") is True
     count = reports.count_refusal(call.paths, call.name, crossing.until, subagent=subagent)
     refusal = wind_down.checklist(crossing, handoff_folder(call.paths, call.name), subagent=subagent)

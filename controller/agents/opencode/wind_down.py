@@ -1,25 +1,22 @@
 """Which of OpenCode's tools pass during a wind-down, and what it is told when it tries another."""
 
-import re
 from dataclasses import replace
 from pathlib import PurePath
 
 from ...model.readings import Crossing
 from ..shared.records import text
 from ..shared.wind_down import (
-    COMMAND_LIMITS,
     GIT_ADVICE,
-    MOST_REFUSALS,
     NOTE,
     Scope,
     command_passes,
     is_note,
-    situation,
+    patches_only_notes,
+    refusal,
 )
 
 # "invalid" stands in for a call that OpenCode could not make out.
 _HARMLESS_TOOLS = ("read", "glob", "grep", "list", "todoread", "todowrite", "question", "invalid")
-_PATCHED_FILE = r"\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)"
 
 
 def passes(tool: str, arguments: object, scope: Scope) -> bool:
@@ -27,7 +24,7 @@ def passes(tool: str, arguments: object, scope: Scope) -> bool:
         case "write" | "edit":
             return is_note(text(arguments, "filePath"), scope)
         case "apply_patch":
-            return all(is_note(path.strip(), scope) for path in re.findall(_PATCHED_FILE, text(arguments, "patchText")))
+            return patches_only_notes(text(arguments, "patchText"), scope)
         case "bash":
             folder = PurePath(text(arguments, "workdir"))
             there = replace(scope, resolve=lambda path: scope.resolve(str(folder / path)))
@@ -36,12 +33,9 @@ def passes(tool: str, arguments: object, scope: Scope) -> bool:
 
 
 def checklist(crossing: Crossing, handoff: PurePath, *, subagent: bool = False) -> str:
-    if subagent:
-        return f"{situation(crossing)} Call no more tools. Reply now with what you finished and what is left."
-    return f"""\
-{situation(crossing)} Save your work and stop:
+    steps = f"""\
 1. With your tool for writing files, note what is done and what comes next in {handoff / NOTE}
 2. {GIT_ADVICE}
 3. End your turn with a short summary.
-Until the pause is over you can only read files, write in that folder, {COMMAND_LIMITS} \
-Do not look for a way round: refusal number {MOST_REFUSALS} ends your turn, saved or not."""
+Until the pause is over you can only read files, write in that folder,"""
+    return refusal(crossing, steps, subagent=subagent)

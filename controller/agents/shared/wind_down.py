@@ -1,11 +1,18 @@
 """What any agent may still run and write during a wind-down, and the words in which it is told."""
 
+import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
+from ...base import machine
 from ...model.readings import WINDOW_NAMES, Crossing
+from ...store import crossings
+from ...store.handoff import handoff_folder
+from ..hook_calls import Call
+from .records import text
 from .shell_words import literal_commands
 
 # Each refusal costs a model call, but several calls made at once are all refused before the agent reads why.
@@ -17,10 +24,12 @@ If you changed files in a git repository, commit those files and no others, sinc
    git status --short
    git add -- FILE1 FILE2 && git commit -m 'Save work before a pause' -- FILE1 FILE2
    Use git -C FOLDER for another folder. If git refuses a file or the commit, leave it and say so in the note."""
-COMMAND_LIMITS = (
+_COMMAND_LIMITS = (
     "run git status, add, commit, diff and log, and run harnessgen's reporting commands without --follow or --wait. "
     "A command with cd, a pipe, a redirection, a wildcard or $ is refused, as are git's --force and --no-verify."
 )
+
+_PATCHED_FILE = r"\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)"
 
 # fmt: off
 _REPORTS = {
@@ -60,17 +69,50 @@ class Scope:
     resolve: Callable[[str], PurePath]  # where a path leads, from the agent's folder and through any symlinks
 
 
+def scope_of(call: Call) -> Scope:
+    cwd = Path(text(call.payload, "cwd"))
+    return Scope(
+        handoff=handoff_folder(call.paths, call.name).resolve(),
+        executable=sys.argv[0],
+        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
+    )
+
+
+def binding_crossing(call: Call) -> Crossing | None:
+    """For an agent that reports no permission mode. No usage threshold binds while someone is attached."""
+    crossing = crossings.read(call.paths, call.name)
+    if crossing is None or machine.now() >= crossing.until:
+        return None
+    from ...systemd.terminal import Terminal
+
+    return crossing if call.one_shot or crossing.cause or not Terminal(call.paths, call.name).has_client() else None
+
+
 def command_passes(command: str, scope: Scope) -> bool:
     """A chain passes if each command in it does."""
     chain = literal_commands(command)
     return chain is not None and all(_words_pass(words, scope) for words in chain)
 
 
+def patches_only_notes(patch: str, scope: Scope) -> bool:
+    return all(is_note(path.strip(), scope) for path in re.findall(_PATCHED_FILE, patch))
+
+
+def refusal(crossing: Crossing, steps: str, *, subagent: bool) -> str:
+    """`steps` say how to save the work, and end in what else the agent may still do."""
+    if subagent:
+        return f"{_situation(crossing)} Call no more tools. Reply now with what you finished and what is left."
+    return (
+        f"{_situation(crossing)} Save your work and stop:\n{steps} {_COMMAND_LIMITS} "
+        f"Do not look for a way round: refusal number {MOST_REFUSALS} ends your turn, saved or not."
+    )
+
+
 def last_word(crossing: Crossing) -> str:
-    return f"{situation(crossing)} The turn was ended after {MOST_REFUSALS} refused tool calls."
+    return f"{_situation(crossing)} The turn was ended after {MOST_REFUSALS} refused tool calls."
 
 
-def situation(crossing: Crossing) -> str:
+def _situation(crossing: Crossing) -> str:
     if crossing.cause:
         return f"harnessgen is pausing this session: {crossing.cause}. {crossing.outlook}"
     window = WINDOW_NAMES.get(crossing.window, crossing.window)
