@@ -7,7 +7,7 @@ from pathlib import Path
 from ..shared import records
 from ..shared.entries import FURTHEST_BACK, Entry
 from ..shared.narration import telling_input, whole_input
-from ..shared.records import Record, field, items, text
+from ..shared.records import Record, field, items, text, words_in
 from .transcript import INTERRUPTED, is_answer, is_prompt
 
 
@@ -18,7 +18,7 @@ def entries_backwards(transcript: Path) -> Iterator[Entry]:
 
 
 def _entries(record: Record, at: datetime) -> Iterator[Entry]:
-    kind, words = text(record, "type"), _words(field(record, "message"))
+    kind, words = text(record, "type"), words_in(field(record, "message", "content"))
     if kind == "user" and words.startswith(INTERRUPTED):
         yield Entry(at, "interruption")
     elif is_prompt(record) and not field(record, "isMeta"):
@@ -33,10 +33,4 @@ def _entries(record: Record, at: datetime) -> Iterator[Entry]:
             yield Entry(at, "call", telling_input(given), tool, text(block, "id"), given=whole_input(given))
         elif text(block, "type") == "tool_result":
             failed = bool(field(block, "is_error"))
-            yield Entry(at, "result", _words(block), call=text(block, "tool_use_id"), failed=failed)
-
-
-def _words(message: object) -> str:
-    return text(message, "content") or "\n".join(
-        filter(None, (text(each, "text") for each in items(message, "content")))
-    )
+            yield Entry(at, "result", words_in(field(block, "content")), call=text(block, "tool_use_id"), failed=failed)

@@ -69,9 +69,9 @@ def deliver(paths: Paths, name: str, text: str) -> None:
         raise Refusal("Claude Code has not loaded harnessgen's plugin")
     remove(receipt)
     replace_file(folder / "prompt", text, durable=False)
-    if not bells.ring(bell) or not _wait_for(lambda: records.parse(records.head(receipt)) is not None, RECEIPT_WITHIN):
+    if not bells.ring(bell) or not _wait_for(lambda: records.load(receipt) is not None, RECEIPT_WITHIN):
         raise Refusal("harnessgen's plugin gave no receipt")
-    if why := records.text(records.parse(records.head(receipt)), "drop"):
+    if why := records.text(records.load(receipt), "drop"):
         raise Refusal(f"Claude Code dropped it ({why})")
 
 

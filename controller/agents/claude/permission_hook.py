@@ -11,7 +11,7 @@ from ...store import runs
 from ..hook_calls import Call
 from ..interface import Run
 from ..shared import permission_prompts, records
-from ..shared.narration import telling_input
+from ..shared.narration import named_call, telling_input
 from ..shared.processes import kernel_now
 from ..shared.records import Record, field, items, text
 from . import sessions
@@ -24,7 +24,7 @@ def answer(call: Call, *, saves_work: bool) -> Record | None:
     note = runs.read(call.paths, call.name)
     entry = sessions.entry_file(Run(pid=note.pid, started_at=note.started_at, place=note.place())) if note else None
     # A Claude Code that a tool has started could have been given our settings too.
-    if entry is None or text(records.parse(records.head(entry)), "sessionId") != text(call.payload, "session_id"):
+    if entry is None or text(records.load(entry), "sessionId") != text(call.payload, "session_id"):
         return None
     tool, given = text(call.payload, "tool_name"), call.payload.get("tool_input")
     dialog = Dialog(entry, Path(text(call.payload, "transcript_path")), tool, telling_input(given))
@@ -32,7 +32,7 @@ def answer(call: Call, *, saves_work: bool) -> Record | None:
     hides_dialog = bool(text(call.payload, "agent_id"))
     if not hides_dialog and not dialog.comes_up():
         return None
-    words = ": ".join(filter(None, (tool, telling_input(given) or _whole(given))))
+    words = named_call(tool, telling_input(given) or _whole(given))
     return permission_prompts.wait(
         call, words, hides_dialog=hides_dialog, saves_work=saves_work, is_over=dialog.is_over
     )
@@ -70,7 +70,7 @@ class Dialog:
 
     def _status(self) -> object:
         """When it began to wait; None if it is not waiting."""
-        entry = records.parse(records.head(self._entry))
+        entry = records.load(self._entry)
         return field(entry, "statusUpdatedAt") or 0 if text(entry, "status") == "waiting" else None
 
     def _results(self, transcript: Path) -> list[datetime | None]:

@@ -12,6 +12,6 @@ def starting_mode(place: Place) -> str | None:
 
     if "--dangerously-skip-permissions" in options_of(place.args):
         return "bypassPermissions"
-    mode = option_value(place.args, "--permission-mode", "--permission-mode")
+    mode = option_value(place.args, "--permission-mode")
     mode = mode or str(settings.in_force(place, place.args, "permissions", "defaultMode"))
     return {"manual": "default"}.get(mode, mode if mode in PERMISSION_MODES else None)

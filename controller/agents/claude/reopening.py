@@ -20,7 +20,7 @@ def chooses_session(args: Sequence[str]) -> bool:
 
 def without_repeats(args: list[str], place: Place) -> list[str]:
     """`args` is the whole command line, and `place.args` the user's part of it."""
-    named = option_value(args, "--session-id", "--session-id")
+    named = option_value(args, "--session-id")
     if named and transcript_of(named, place):  # a second time, Claude Code would exit with "already in use"
         args = without(without(args, "-c", "--continue"), "--session-id", "-r", "--resume", values=1)
         args = ["--resume", named, *_without_copies(args)]

@@ -63,7 +63,7 @@ def observe(run: Run) -> Observation:
     guess = _by_folder(run, agent.started_at)
     last_event = guess.turn.last_event if isinstance(guess.turn, Turn) else None
     path = _entry_path(agent, run.place)
-    if (written := records.modified(path)) and not _start_ticks(_load(path)):
+    if (written := records.modified(path)) and not _start_ticks(records.load(path)):
         return unfamiliar("Claude Code's session entry cannot be read", latest([written, last_event])).observation()
     # A version that keeps entries writes none until its dialogs are answered.
     expected_entry = records.modified(path.parent) is not None or last_event is None
@@ -83,18 +83,14 @@ def trail(run: Run) -> Trail | None:
 
 def status_changed(run: Run) -> datetime | None:
     agent = _agent(run)
-    return _status_changed(_entry(agent, run.place)) if agent else None
-
-
-def _status_changed(entry: Record | None) -> datetime | None:
-    return records.from_epoch((number(entry, "statusUpdatedAt") or 0) / 1000)
+    return records.from_milliseconds(_entry(agent, run.place), "statusUpdatedAt") if agent else None
 
 
 def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
     transcript = transcript_of(text(entry, "sessionId"), place)
     seen = read_session(transcript, agent.started_at) if transcript else SessionActivity()
     status = text(entry, "status")
-    changed = _status_changed(entry)
+    changed = records.from_milliseconds(entry, "statusUpdatedAt")
     if status in _STATUSES:
         # Reaching the prompt after a start is a change of status, but no activity.
         untouched = status == "idle" and seen.last_event is None and not field(entry, "promptedAt")
@@ -135,16 +131,12 @@ def _agent(run: Run) -> Process | None:
 
 def _entry(process: Process, place: Place) -> Record | None:
     """An entry outlives a SIGKILL, so the start time has to match as well as the pid."""
-    entry = _load(_entry_path(process, place))
+    entry = records.load(_entry_path(process, place))
     return entry if _start_ticks(entry) == str(process.start_ticks) else None
 
 
 def _entry_path(process: Process, place: Place) -> Path:
     return config_folder(place) / f"sessions/{process.own_pid()}.json"
-
-
-def _load(path: Path) -> Record | None:
-    return records.parse(records.head(path))
 
 
 def _start_ticks(entry: Record | None) -> str | None:

@@ -20,7 +20,7 @@ _PATH_RULE = re.compile(r"(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(
 
 def from_flag(place: Place, args: Sequence[str]) -> Record | None:
     """What `--settings` gives, in a form that means the same in another folder. None if it cannot be read."""
-    value = option_value(args, "--settings", "--settings")
+    value = option_value(args, "--settings")
     if value is None:
         return {}
     if value.strip().startswith("{"):
@@ -53,7 +53,7 @@ def is_managed(key: str) -> bool:
 def _levels(place: Place, args: Sequence[str]) -> Iterator[Record | None]:
     yield from _managed()
     yield from_flag(place, args)
-    chosen = option_value(args, "--setting-sources", "--setting-sources")
+    chosen = option_value(args, "--setting-sources")
     sources = ["local", "project", "user"] if chosen is None else [source.strip() for source in chosen.split(",")]
     workdir = place.workdir.resolve()
     repository = next((folder for folder in (workdir, *workdir.parents) if records.modified(folder / ".git")), workdir)

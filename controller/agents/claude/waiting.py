@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ..shared import records
-from ..shared.narration import telling_input, whole_words
+from ..shared.narration import named_call, telling_input, whole_words
 from ..shared.records import field, items, text
 from .transcript import is_prompt, with_subagents
 
@@ -36,5 +36,5 @@ def _open_call(transcript: Path, since: datetime) -> tuple[datetime, str] | None
             break
         for block in reversed(blocks):
             if text(block, "type") == "tool_use" and text(block, "id") not in answered:
-                found = moment, ": ".join(filter(None, (text(block, "name"), telling_input(field(block, "input")))))
+                found = moment, named_call(text(block, "name"), telling_input(field(block, "input")))
     return found

@@ -1,16 +1,16 @@
-"""Requests to a short-lived `codex app-server`. It opens no thread, so no turn starts in it."""
+"""Codex's own databases: read directly, and changed through a short-lived `codex app-server`."""
 
 import json
 import os
 import signal
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from typing import Any
 
 from ...base.pace import stretched
 from ...model.places import Place
 from ..interface import Invocation
-from ..shared import records
+from ..shared import databases, records
 from ..shared.records import Record
 from .settings import config_folder
 
@@ -18,13 +18,15 @@ TIMEOUT = 15.0
 LOOK_EVERY = 0.05
 
 
-def databases_of(place: Place, kind: str) -> list[Path]:
-    """The one in use, if any."""
+def rows(place: Place, kind: str, query: str, *values: object) -> list[Any]:
+    """From the database of this kind that is in use. Empty if there is none, or it cannot be read."""
     folder = place.workdir / (place.env.get("CODEX_SQLITE_HOME") or config_folder(place))
-    return records.search(folder, f"{kind}_*.sqlite")[:1]
+    newest = records.search(folder, f"{kind}_*.sqlite")[:1]
+    return [row for database in newest for row in databases.rows(database, query, *values) or ()]
 
 
 def ask(invocation: Invocation, calls: Iterable[tuple[str, Record]], *, until: Callable[[], bool]) -> None:
+    """The server opens no thread, so no turn starts in it."""
     import subprocess
 
     hello = {"clientInfo": {"name": "harnessgen", "version": "1"}, "capabilities": {"experimentalApi": True}}

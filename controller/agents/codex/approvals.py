@@ -7,7 +7,7 @@ from pathlib import Path
 from ...model.places import Place
 from ..shared import records
 from ..shared.arguments import option_value, options_of
-from ..shared.narration import telling_input
+from ..shared.narration import named_call, telling_input
 from ..shared.records import Record, field, text
 from . import settings
 
@@ -42,7 +42,7 @@ def described(tool: str, given: object) -> str:
     if tool == "apply_patch":
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*)", text(given, "command"))
         return f"{tool}: {' '.join(files)}"
-    return ": ".join(filter(None, ("exec_command" if tool == "Bash" else tool, telling_input(given))))
+    return named_call("exec_command" if tool == "Bash" else tool, telling_input(given))
 
 
 def _is_a_person(reviewer: object) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..shared import records
 from ..shared.entries import FURTHEST_BACK, Entry
-from ..shared.records import Record, field, items, number, text
+from ..shared.records import Record, field, number, text, words_in
 from . import scripts
 from .rollout import CALLS, OUTPUTS, detail_of, kind_of
 
@@ -56,24 +56,20 @@ def _entry(record: Record, at: datetime) -> Entry | None:
     kind, payload = kind_of(record), field(record, "payload")
     # Not a "user message": those also carry AGENTS.md and the environment.
     if kind == "item_completed" and text(payload, "item", "type") == "UserMessage":
-        return Entry(at, "prompt", _words(field(payload, "item", "content")))
+        return Entry(at, "prompt", words_in(field(payload, "item", "content")))
     if kind == "user_message":
         return Entry(at, "prompt", text(payload, "message"))
     if kind == "assistant message":
-        return Entry(at, "words", _words(field(payload, "content")))
+        return Entry(at, "words", words_in(field(payload, "content")))
     if kind in CALLS:
         tool, given = text(payload, "name"), text(payload, "input") or text(payload, "arguments")
         detail = scripts.gist_of(given) if tool == "exec" else detail_of(record)
         return Entry(at, "call", detail, tool, text(payload, "call_id"), given=given)
     if kind in OUTPUTS:
-        output = _words(field(payload, "output"))
+        output = words_in(field(payload, "output"))
         header = output.partition("\nOutput:")[0]
         failed, unfinished = bool(_FAILED.search(header) or _NEVER_RAN.match(header)), bool(_GOES_ON.search(header))
         return Entry(at, "result", output, call=text(payload, "call_id"), failed=failed, unfinished=unfinished)
     if kind == "task_complete" and field(payload, "error"):
         return Entry(at, "error", text(payload, "error", "message"))
     return Entry(at, "interruption") if kind == "turn_aborted" else None
-
-
-def _words(content: object) -> str:
-    return text(content) or "\n".join(filter(None, (text(each, "text") for each in items(content))))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ...model.places import Place
 from ..interface import Invocation
-from ..shared import databases, records
+from ..shared import records
 from ..shared.activity import CLOCK_SLACK
 from . import app_server, rollout_files
 from .failures import last_failure
@@ -19,11 +19,9 @@ class Goal:
 
 
 def read_goal(place: Place, thread: str) -> Goal:
-    for database in app_server.databases_of(place, "goals"):
-        with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-            query = "SELECT status, updated_at_ms / 1000.0 FROM thread_goals WHERE thread_id = ?"
-            for status, updated in connection.execute(query, [thread]):
-                return Goal(records.text(status), records.from_epoch(records.number(updated)))
+    query = "SELECT status, updated_at_ms FROM thread_goals WHERE thread_id = ?"
+    for status, updated in app_server.rows(place, "goals", query, thread):
+        return Goal(records.text(status), records.from_milliseconds(updated))
     return Goal()
 
 

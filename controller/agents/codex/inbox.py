@@ -1,14 +1,12 @@
 """A prompt for a running Codex, through `codex queue`. That queue outlives the process, and runs at the next resume."""
 
 import subprocess
-from contextlib import suppress
 
 from ...base.errors import Refusal
 from ...base.pace import stretched
 from ...model.places import Place
 from ...model.work import Offer
 from ..interface import Invocation
-from ..shared import databases
 from ..shared.records import items, parse, text
 from . import app_server
 
@@ -41,11 +39,9 @@ def take_back(offer: Offer, invocation: Invocation) -> None:
 
 
 def _queued(place: Place, offer: Offer) -> list[str]:
-    for database in app_server.databases_of(place, "queue"):
-        with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-            rows = connection.execute("SELECT id, payload_json FROM queued_items WHERE thread_id = ?", [offer.session])
-            return [text(id) for id, payload in rows if offer.mark in _words(text(payload))]
-    return []
+    query = "SELECT id, payload_json FROM queued_items WHERE thread_id = ?"
+    found = app_server.rows(place, "queue", query, offer.session)
+    return [text(id) for id, payload in found if offer.mark in _words(text(payload))]
 
 
 def _words(payload: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..shared import records
 from ..shared.activity import SessionActivity, unfamiliar
 from ..shared.entries import FURTHEST_BACK
-from ..shared.narration import short
+from ..shared.narration import named_call, short
 from ..shared.records import Record, field, items, text
 from . import scripts
 
@@ -109,7 +109,7 @@ def _mid_turn(work: list[Record], last_event: datetime) -> SessionActivity:
 
 
 def _described(call: Record) -> str:
-    return short(": ".join(filter(None, (text(call, "payload", "name"), detail_of(call)))))
+    return short(named_call(text(call, "payload", "name"), detail_of(call)))
 
 
 def detail_of(call: Record) -> str:

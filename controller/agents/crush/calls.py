@@ -38,10 +38,8 @@ def threads(database: Path) -> list[Iterator[Entry]]:
 
 
 def turn_began(database: Path) -> datetime | None:
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        for (created,) in connection.execute(_NEWEST_PROMPT):
-            return records.from_epoch(records.number(created))
-    return None
+    found = databases.rows(database, _NEWEST_PROMPT)
+    return records.from_epoch(records.number(found[0][0])) if found else None
 
 
 def _entries(connection: sqlite3.Connection, row: int, role: object, at: datetime) -> Iterator[Entry]:

@@ -1,6 +1,5 @@
 """What a conversation has cost. Crush keeps one total for it, subagents included, and 0 if it knows no prices."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -20,14 +19,13 @@ class _Meter:
 
 def cost_on(database: Path, session: str, day: Day, cursor: str) -> tuple[float | None, str]:
     """A conversation that began on an earlier day counts from the last total that was seen, or else from this one."""
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        for row in connection.execute(_TOTAL, [session]):
-            total, created, updated = (records.number(each) or 0 for each in row)
-            if updated >= day.ends.timestamp():
-                break  # it cannot be told apart from a later day's, which gets it all
-            before = cursors.read(_Meter, cursor)
-            is_new = created >= int(day.begins.timestamp())
-            start = (before.start if before.since == day.begins else before.total) if before else 0 if is_new else total
-            dollars = round(max(0, total - start), 9) if total and (before or is_new) else None
-            return dollars, cursors.write(_Meter(since=day.begins, start=start, total=total))
-    return None, cursor
+    found = databases.rows(database, _TOTAL, session)
+    if not found:
+        return None, cursor
+    total, created, updated = (records.number(each) or 0 for each in found[0])
+    if updated >= day.ends.timestamp():
+        return None, cursor  # it cannot be told apart from a later day's, which gets it all
+    before, is_new = cursors.read(_Meter, cursor), created >= int(day.begins.timestamp())
+    start = (before.start if before.since == day.begins else before.total) if before else 0 if is_new else total
+    dollars = round(max(0, total - start), 9) if total and (before or is_new) else None
+    return dollars, cursors.write(_Meter(since=day.begins, start=start, total=total))

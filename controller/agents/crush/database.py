@@ -10,7 +10,7 @@ from pathlib import Path
 from ...model.readings import Usage, is_session_id
 from ..shared import databases, records
 from ..shared.activity import SessionActivity, unfamiliar
-from ..shared.narration import short
+from ..shared.narration import named_call, short
 from ..shared.records import field, text
 from .failures import failure_in
 
@@ -61,16 +61,12 @@ def newest_conversation(database: Path, since: datetime) -> str | None:
 
 
 def conversations_begun(database: Path, start: datetime, end: datetime) -> list[str]:
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        rows = connection.execute(_BEGUN_BETWEEN, [int(start.timestamp()), int(end.timestamp())])
-        return [session for (session,) in rows if is_session_id(text(session))]
-    return []
+    found = databases.rows(database, _BEGUN_BETWEEN, int(start.timestamp()), int(end.timestamp())) or ()
+    return [session for (session,) in found if is_session_id(text(session))]
 
 
 def has_conversation(database: Path, session: str) -> bool:
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        return connection.execute("SELECT 1 FROM sessions WHERE id = ?", [session]).fetchone() is not None
-    return False
+    return bool(databases.rows(database, "SELECT 1 FROM sessions WHERE id = ?", session))
 
 
 def read_outcome(database: Path, session: str) -> Usage:
@@ -138,7 +134,7 @@ def _read_session(connection: sqlite3.Connection, messages: list[_Message], last
 def _described(call: object) -> str:
     given = records.parse(text(call, "input"))
     detail = text(given, "command") or text(given, "file_path") or text(given, "path")
-    return short(f"{text(call, 'name')}: {detail}" if detail else text(call, "name"))
+    return short(named_call(text(call, "name"), detail))
 
 
 def parts_of(connection: sqlite3.Connection, row: int) -> list[object] | None:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from ..shared import databases, records
+from ..shared import records
+from ..shared.databases import rows
 from ..shared.entries import FURTHEST_BACK, Entry
 from ..shared.narration import telling_input
 from ..shared.records import field, items, text
@@ -24,19 +25,12 @@ WHERE session_id = ? AND rowid < ? AND NOT is_summary_message ORDER BY rowid DES
 
 def entries_backwards(database: Path, session: str) -> Iterator[Entry]:
     before, read = 2**63 - 1, 0
-    while read < FURTHEST_BACK and (rows := _page(database, session, before)):
-        for before, role, created, finished, stored in rows:  # noqa: B007 (the next page goes on from it)
+    while read < FURTHEST_BACK and (page := rows(database, _OLDER_MESSAGES, LONGEST_PARTS, session, before, PAGE)):
+        for before, role, created, finished, stored in page:  # noqa: B007 (the next page goes on from it)
             read += len(stored or b"")
             if began := records.from_epoch(records.number(created)):
                 ended = records.from_epoch(records.number(finished))
                 yield from reversed(list(_entries(role, _parts(stored), began, ended)))
-
-
-def _page(database: Path, session: str, before: int) -> list[tuple[int, object, object, object, bytes | None]]:
-    """Each on a connection of its own: a reader that stays keeps Crush from shrinking its log."""
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        return connection.execute(_OLDER_MESSAGES, [LONGEST_PARTS, session, before, PAGE]).fetchall()
-    return []
 
 
 def _parts(stored: bytes | None) -> list[object]:

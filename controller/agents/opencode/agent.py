@@ -93,7 +93,7 @@ class OpenCode(Agent):
             return args
         if arguments.has(args, "--fork"):
             raise Refusal("OpenCode drops a prompt that comes with --fork", hint="fork it once, and use --session")
-        agent, model = option_value(words, "--agent", "--agent"), option_value(words, "-m", "--model")
+        agent, model = option_value(words, "--agent"), option_value(words, "-m", "--model")
         inbox.leave(folder, prompt, arguments.session_in(args), agent=agent, model=model)
         return words
 

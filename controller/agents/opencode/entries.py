@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..shared.entries import Entry
 from ..shared.narration import telling_input, whole_input
-from ..shared.records import Record, field, number, text
+from ..shared.records import Record, field, from_milliseconds, text
 from . import messages
 from .failures import ABORTED, failure_in
-from .messages import Message, from_milliseconds
+from .messages import Message
 
 # A person's no, with no word on what to do instead, ends the turn.
 REJECTED = "The user rejected permission to use this specific tool call."
@@ -34,7 +34,7 @@ def _of_prompt(message: Message) -> Iterator[Entry]:
 
 def _of_reply(message: Message) -> Iterator[Entry]:
     for at, part in () if message.data.get("summary") else message.parts:
-        ended = from_milliseconds(number(part, "time", "end")) or message.completed
+        ended = from_milliseconds(part, "time", "end") or message.completed
         if text(part, "type") == "tool":
             yield from _of_tool(part, at)
         elif text(part, "type") == "text" and text(part, "text").strip() and ended:
@@ -60,5 +60,5 @@ def _of_tool(part: Record, at: datetime) -> Iterator[Entry]:
     yield Entry(at, "call", telling(given), text(part, "tool"), call, given=whole_input(given))
     if status in ("completed", "error"):
         failed = status == "error" or bool(field(state, "metadata", "exit"))  # to OpenCode, that is no error
-        ended = from_milliseconds(number(state, "time", "end")) or at
+        ended = from_milliseconds(state, "time", "end") or at
         yield Entry(ended, "result", text(state, "output") or text(state, "error"), call=call, failed=failed)

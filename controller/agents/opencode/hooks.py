@@ -9,7 +9,7 @@ from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report
 from ...store import reports
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
-from ..shared.records import Record, from_epoch, number, text
+from ..shared.records import Record, from_milliseconds, text
 
 
 def _start(call: Call) -> None:
@@ -18,7 +18,7 @@ def _start(call: Call) -> None:
 
 def _limit(call: Call) -> None:
     """It is one provider's, and OpenCode has many, so it pauses only this harness. Only its end is known."""
-    now, until = machine.now(), from_epoch((number(call.payload, "until") or 0) / 1000)
+    now, until = machine.now(), from_milliseconds(call.payload, "until")
     provider, ahead = text(call.payload, "provider"), until - now if until else timedelta(0)
     reading = Reading(
         window=SEVEN_DAY if ahead > timedelta(hours=5) else FIVE_HOUR,

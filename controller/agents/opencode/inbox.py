@@ -23,7 +23,7 @@ def deliver(folder: Path, text: str, session: str) -> None:
     receipt, give_up = folder / "receipt.json", time.monotonic() + stretched(RECEIPT_WITHIN)
     remove(receipt)
     leave(folder, text, session)
-    while (answer := records.parse(records.head(receipt))) is None:
+    while (answer := records.load(receipt)) is None:
         if time.monotonic() > give_up:
             remove(folder / "prompt.json")
             raise Refusal("harnessgen's plugin gave no receipt")

@@ -12,9 +12,8 @@ from ..shared import records
 from ..shared.activity import GONE
 from ..shared.narration import whole_words
 from ..shared.processes import Process, kernel_now, live_process
-from ..shared.records import items, number, text
+from ..shared.records import from_milliseconds, items, number, text
 from .locations import PLUGIN_FOLDER
-from .messages import from_milliseconds
 
 LOADS_WITHIN = timedelta(minutes=2)  # it first asks the npm registry for a package, and is patient with that
 NOT_LOADED = "OpenCode has not loaded harnessgen's plugin"
@@ -35,7 +34,7 @@ class Status:
 
 def read(place: Place) -> Status | None:
     folder = place.env.get(PLUGIN_FOLDER)
-    record = records.parse(records.head(Path(folder, "status.json"), records.MOST_BYTES)) if folder else None
+    record = records.load(Path(folder, "status.json"), records.MOST_BYTES) if folder else None
     if not (pid := number(record, "pid")):
         return None
     busy, waiting, session = items(record, "busy"), items(record, "waiting"), text(record, "session")
@@ -49,9 +48,9 @@ def read(place: Place) -> Status | None:
         in_turn=bool(busy),
         waiting_for=whole_words(text(waiting[0])) if waiting else "",
         busy=tuple(filter(is_session_id, (text(each, "id") for each in busy))),
-        changed=from_milliseconds(number(record, "at")),
-        began=from_milliseconds(number(record, "began")),
-        failed=from_milliseconds(number(record, "failed")),
+        changed=from_milliseconds(record, "at"),
+        began=from_milliseconds(record, "began"),
+        failed=from_milliseconds(record, "failed"),
     )
 
 

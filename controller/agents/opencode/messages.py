@@ -1,15 +1,14 @@
 """The rows of OpenCode's database. They are updated in place, so the newest are read afresh each time."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from ..shared import databases, records
+from ..shared import records
+from ..shared.databases import rows
 from ..shared.entries import FURTHEST_BACK
-from ..shared.records import Record, number, text
+from ..shared.records import Record, from_milliseconds, text
 
 PAGE = 10
 LONGEST_ROW = 4 * 1024 * 1024
@@ -40,7 +39,7 @@ class Message:
 
     @property
     def completed(self) -> datetime | None:
-        return from_milliseconds(number(self.data, "time", "completed"))
+        return from_milliseconds(self.data, "time", "completed")
 
     @property
     def is_open(self) -> bool:
@@ -49,17 +48,6 @@ class Message:
     @property
     def last_written(self) -> datetime:
         return max([self.completed or self.at, *(at for at, _ in self.parts)])
-
-
-def from_milliseconds(value: object) -> datetime | None:
-    return records.from_epoch((number(value) or 0) / 1000)
-
-
-def rows(database: Path, query: str, *values: object) -> list[Any] | None:
-    """None if it cannot be read. Each has a connection of its own: a reader that stays keeps the log from shrinking."""
-    with suppress(*databases.UNREADABLE), databases.reading(database) as connection:
-        return connection.execute(query, values).fetchall()
-    return None
 
 
 def backwards(database: Path, session: str) -> Iterator[Message]:
@@ -74,9 +62,8 @@ def backwards(database: Path, session: str) -> Iterator[Message]:
 
 
 def folder_of(database: Path, session: str) -> str | None:
-    return next(
-        (text(row[0]) for row in rows(database, "SELECT directory FROM session WHERE id = ?", session) or ()), None
-    )
+    found = rows(database, "SELECT directory FROM session WHERE id = ?", session)
+    return text(found[0][0]) if found else None
 
 
 def written_since(database: Path, folders: set[str], since: datetime) -> list[str]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ...model.days import Day
 from ...model.spending import Tokens
 from ..shared import cursors, records
+from ..shared.databases import rows
 from ..shared.processes import kernel_now
 from ..shared.records import number, text
 from ..shared.token_count import MOST_MODELS, model_name
-from .messages import rows
 
 PAGE = 500
 WRITTEN_WITHIN = timedelta(seconds=5)  # a row is there this long after the time that it carries

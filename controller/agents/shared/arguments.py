@@ -9,17 +9,17 @@ def options_of(args: Sequence[str]) -> Sequence[str]:
     return args[: args.index("--")] if "--" in args else args
 
 
-def option_value(args: Sequence[str], short: str, long: str) -> str | None:
-    """The last value given to an option, in any of its four spellings."""
+def option_value(args: Sequence[str], *names: str) -> str | None:
+    """The last value given to an option: after it, after a `=`, or joined to its short name."""
     value = None
     words = iter(options_of(args))
     for word in words:
-        if word in (short, long):
+        if word in names:
             value = next(words, None)
-        elif word.startswith(f"{long}="):
+        elif word.partition("=")[0] in names:
             value = word.partition("=")[2]
-        elif word.startswith(short):
-            value = word.removeprefix(short).removeprefix("=")
+        elif word[:2] in names:
+            value = word[2:]
     return value
 
 

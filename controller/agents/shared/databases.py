@@ -1,8 +1,9 @@
 """Bounded reads of the SQLite databases that agents write."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 MOST_STEPS = 100_000  # of SQLite's machine: far more than a few hundred rows need
 LOCK_WAIT_SECONDS = 0.05
@@ -19,3 +20,10 @@ def reading(database: Path) -> closing[sqlite3.Connection]:
     connection = sqlite3.connect(f"{database.as_uri()}?{mode}", uri=True, timeout=LOCK_WAIT_SECONDS)
     connection.set_progress_handler(lambda: 1, MOST_STEPS)
     return closing(connection)
+
+
+def rows(database: Path, query: str, *values: object) -> list[Any] | None:
+    """None if it cannot be read. Each has a connection of its own: a reader that stays keeps the log from shrinking."""
+    with suppress(*UNREADABLE), reading(database) as connection:
+        return connection.execute(query, values).fetchall()
+    return None

@@ -32,6 +32,11 @@ def tool_call(name: str, arguments: object) -> str:
     return short(f"> {name} {telling_input(arguments)}")
 
 
+def named_call(tool: str, detail: str) -> str:
+    """As in `Bash: npm test`, for a call that waits for a person."""
+    return ": ".join(filter(None, (tool, detail)))
+
+
 def telling_input(arguments: object) -> str:
     """The one of a tool's arguments that says most about the call."""
     return next(filter(None, (text(arguments, key) for key in _TELLING_INPUTS)), "")

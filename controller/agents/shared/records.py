@@ -43,6 +43,11 @@ def head(path: Path, length: int = BLOCK) -> bytes:
     return b""
 
 
+def load(path: Path, length: int = BLOCK) -> Record | None:
+    """A file that holds one record."""
+    return parse(head(path, length))
+
+
 def outgrows_tail(path: Path) -> bool:
     """Whether `records_backwards` leaves some of the file unread."""
     try:
@@ -93,6 +98,11 @@ def items(value: object, *keys: str) -> list[object]:
     return found if isinstance(found, list) else []
 
 
+def words_in(content: object) -> str:
+    """A message's content is a string, or a list of blocks of which some have text."""
+    return text(content) or "\n".join(filter(None, (text(each, "text") for each in items(content))))
+
+
 def number(value: object, *keys: str) -> float | None:
     found = field(value, *keys)
     return found if isinstance(found, int | float) and not isinstance(found, bool) and 0 <= found < 1e18 else None
@@ -111,6 +121,10 @@ def from_epoch(seconds: float | None) -> datetime | None:
         return _sane(datetime.fromtimestamp(seconds, UTC)) if seconds else None
     except (OSError, ValueError, OverflowError):
         return None
+
+
+def from_milliseconds(value: object, *keys: str) -> datetime | None:
+    return from_epoch((number(value, *keys) or 0) / 1000)
 
 
 def _sane(moment: datetime) -> datetime | None:
