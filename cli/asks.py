@@ -1,52 +1,25 @@
 """Commands for an agent's questions."""
 
 from contextlib import suppress
-from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 import click
 
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
-from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.moments import spoken
 from ..controller.base.paths import Paths
 from ..controller.rules import asks as rules
 from ..controller.rules.asks import Ask
 from ..controller.store import asking, asks_file
 from ..controller.store.zone import local_zone
+from ..controller.views.asks import as_json, terms
 from .arguments import speaker
 from .output import complain, json_option, print_json, say, wants_json, warn
 from .progress import Progress
 
 if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
-
-
-def as_json(ask: Ask, zone: tzinfo) -> dict[str, object]:
-    ruling = ask.ruling
-    return {
-        "id": ask.id,
-        "harness": ask.harness,
-        "question": ask.question,
-        "status": "answered" if ruling else "open",
-        "answer": ruling and ruling.text,
-        "actor": ruling and ruling.actor,
-        "answer_mode": ruling and ruling.mode,
-        "recommendation": ask.recommendation or None,
-        "default": ask.default or None,
-        "options": list(ask.options),
-        "blocking": ask.blocking,
-        "dialog": ask.dialog,
-        "asked_at": rfc3339(ask.asked_at, zone),
-        "answered_at": ruling and rfc3339(ruling.at, zone),
-        "delivered": ask.delivered,
-    }
-
-
-def terms(ask: Ask) -> list[str]:
-    """What the agent offered, a line each."""
-    offered = {"options": " | ".join(ask.options), "recommends": ask.recommendation, "default": ask.default}
-    return [f"{label}: {text}" for label, text in offered.items() if text]
 
 
 @click.command(epilog="Example: harnessgen ask 'Which database?' --recommend SQLite --default 'leave it out'")

@@ -20,7 +20,7 @@ from ..controller.store.state_file import StateFile
 from ..controller.store.zone import local_zone
 from ..controller.views.status import hours_with_closure
 from .arguments import known, parse_time
-from .offline import accept, config_option, load
+from .configs import accept, config_option, load
 from .output import json_option, print_json, say, wants_json
 
 MINUTES_PER_CELL = 30

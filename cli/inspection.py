@@ -91,15 +91,15 @@ def doctor(notify_test: bool, tonight: bool) -> None:
     """Look for trouble, and say how to fix it."""
     from ..controller.views.doctor import tonight as night
     from ..controller.views.doctor.examining import examine
+    from ..controller.views.doctor.finding import worst_first
     from ..controller.views.surveying import survey
 
     paths = Paths.from_environment()
     seen = survey(paths) if tonight else None
-    findings = [*examine(paths, seen), *(night.examine(paths, seen) if seen else ())]
-    findings.sort(key=lambda finding: ("error", "warning", "info").index(finding.severity))
+    findings = worst_first([*examine(paths, seen), *(night.examine(paths, seen) if seen else ())])
     outlooks = night.outlooks(seen, findings) if seen else []
     if notify_test:
-        from ..controller.commands.notify_test import send
+        from ..controller.commands.notify_trial import send
 
         findings += send(paths)
     if wants_json():

@@ -16,6 +16,7 @@ from ..controller.store.zone import local_zone
 from ..controller.systemd import journal
 from ..controller.systemd.journalctl import Entry, entries, harness_entries
 from ..controller.systemd.units import require_installed
+from ..controller.views import history
 from .arguments import known
 from .output import json_option, print_json, wants_json
 
@@ -62,7 +63,7 @@ def logs(name: str, lines: int, follow: bool, conversation: bool) -> None:
 def events(lines: int, follow: bool) -> None:
     """Show what harnessgen did to every harness, and why."""
     require_installed(Paths.from_environment())
-    found = entries(f"SYSLOG_IDENTIFIER={journal.IDENTIFIER}", "_TRANSPORT=journal", lines=lines, follow=follow)
+    found = entries(*history.OURS, lines=lines, follow=follow)
     ours = (entry for entry in found if entry.fields.get("HARNESS_EVENT") not in (None, journal.LAST_SCREEN))
     _print(((entry.time, entry.fields["MESSAGE"], _event(entry)) for entry in ours), follow=follow, named=True)
 

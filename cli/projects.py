@@ -12,9 +12,9 @@ from ..controller.config.project import find_project_file, load_project
 from ..controller.model.facts import Applied
 from ..controller.rules import projects
 from .arguments import known
+from .configs import accept
 from .control import report, run_as_operator
 from .listing import print_lines
-from .offline import accept
 from .output import json_option, say, wants_json
 from .showing import warned_survey
 

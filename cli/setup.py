@@ -9,8 +9,8 @@ from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
 from ..controller.systemd.health import controller_health
 from ..controller.systemd.units import CONTROLLER, TIMER
+from .configs import accept, verdict
 from .control import run_as_operator
-from .offline import accept, verdict
 from .output import json_option, print_json, say, wants_json, warn
 
 if TYPE_CHECKING:

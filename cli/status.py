@@ -1,19 +1,15 @@
 """`harnessgen status`: what needs you, then every harness, then usage."""
 
-from datetime import timedelta
-
 import click
 
 from ..controller.base import machine
 from ..controller.base.paths import Paths
 from ..controller.views import digest, needs, usage
-from ..controller.views.deeds import masked_task, tasks_since
 from ..controller.views.masking import mask_for
 from ..controller.views.surveying import survey
+from ..controller.views.tasks import masked_task, tasks_since
 from .listing import print_lines
 from .output import json_option, print_json, say, wants_json
-
-FAILED_WITHIN = timedelta(hours=24)
 
 
 @click.command(epilog="Example: harnessgen status")
@@ -27,7 +23,7 @@ def status() -> None:
         masked_task(task, mask_for(case.harness))
         for case in cases
         if case.agent
-        for task in tasks_since(paths, case, now - FAILED_WITHIN)
+        for task in tasks_since(paths, case, now - needs.FAILED_WITHIN)
         if task.progress.ended_at
     )
     found, accounts = needs.find(paths, seen, tasks), usage.of_accounts(cases)

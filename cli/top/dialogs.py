@@ -13,7 +13,7 @@ from textual.widgets import Input, Static, TextArea
 
 from ...controller.base.text import one_line, plain
 from ...controller.rules.asks import Ask
-from ..asks import terms
+from ...controller.views.asks import terms
 from .source import Result
 
 Words = tuple[str, ...]

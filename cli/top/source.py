@@ -2,7 +2,7 @@
 
 import subprocess
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,17 +17,17 @@ from ...controller.store import asks_file, catalog, task_files
 from ...controller.store.installation import own_executable
 from ...controller.systemd.journal import LAST_SCREEN
 from ...controller.views import history, tasks
-from ...controller.views.deeds import masked_task
 from ...controller.views.masking import mask_for
+from ...controller.views.needs import FAILED_WITHIN
 from ...controller.views.rows import Row
 from ...controller.views.surveying import survey
+from ...controller.views.tasks import masked_task
 from ...controller.views.timeline import Line
 from ..showing import troubles
 
 JOURNAL_LINES = 60
 SCREEN_LINES = 100
 MOST_TASKS = 50  # of one harness
-FAILED_WITHIN = timedelta(hours=24)
 
 
 @dataclass(frozen=True, kw_only=True)

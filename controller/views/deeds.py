@@ -21,12 +21,13 @@ from ..rules.spending import tallies
 from ..rules.usage import accounts, pauses
 from ..store import figures
 from ..store.figures import Figure
-from . import commits, effort, tasks, timeline
+from . import commits, effort, timeline
 from .commits import Commit, Lines
 from .conversation import place_of
 from .effort import Beat, Effort, Period
 from .masking import Mask, mask_for
 from .rows import Row
+from .tasks import masked_task, tasks_since
 from .timeline import Line, Span
 
 LONGEST_WORDS = 4000
@@ -151,20 +152,6 @@ class Reader:
             lines=commits.lines_in(folder, own),
             uncommitted=uncommitted,
         )
-
-
-def tasks_since(paths: Paths, case: Case, since: datetime) -> list[Task]:
-    ended = tasks.ended_tasks(paths, case.name, case.record.work)
-    lately = (task for task in ended if task.progress.ended_at and task.progress.ended_at >= since)
-    return sorted([*lately, *tasks.open_tasks(paths, case.name, case.record.work)], key=lambda task: task.order.id)
-
-
-def masked_task(task: Task, mask: Mask) -> Task:
-    order, progress = task.order, task.progress
-    return Task(
-        order=replace(order, text=mask(order.text), check=mask(order.check)),
-        progress=replace(progress, summary=mask(progress.summary), detail=mask(progress.detail)),
-    )
 
 
 def rises(seen: Iterable[Figure], since: datetime) -> list[Rise]:

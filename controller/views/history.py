@@ -13,7 +13,7 @@ from .timeline import BOOT_ENDED, Line
 MOST_LINES = 50_000
 LOOK_BACK = 2000  # lines before the period, for the state that each harness began it in
 
-_OURS = (f"SYSLOG_IDENTIFIER={journal.IDENTIFIER}", "_TRANSPORT=journal")
+OURS = (f"SYSLOG_IDENTIFIER={journal.IDENTIFIER}", "_TRANSPORT=journal")
 
 
 class History(NamedTuple):
@@ -44,7 +44,7 @@ def since(start: datetime, names: Collection[str]) -> History:
 
 
 def _newest_first(count: int) -> Generator[Entry, None, None]:
-    for entry in entries("--reverse", *_OURS, lines=count, follow=False):
+    for entry in entries("--reverse", *OURS, lines=count, follow=False):
         if "HARNESS_EVENT" in entry.fields:
             yield entry
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from ..base.paths import Paths
@@ -13,6 +14,8 @@ from .doctor.finding import Finding
 from .masking import gist
 from .status import pause_outlook
 from .surveying import Survey
+
+FAILED_WITHIN = timedelta(hours=24)  # for how long `status` and `top` show a task that failed
 
 # Besides errors, the doctor's findings at which work stands still. The rest are advice.
 _WAITING_ON_THE_USER = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import cache
 
 from ..base.moments import rfc3339
@@ -11,8 +11,10 @@ from ..facts.screens import fit_to_tell
 from ..model.facts import Facts
 from ..model.tasks import Progress, Task
 from ..model.work import Work
+from ..rules.case import Case
 from ..store import catalog, task_files
 from . import commits
+from .masking import Mask
 
 
 def open_tasks(paths: Paths, name: str, work: Work) -> Iterator[Task]:
@@ -32,6 +34,20 @@ def ended_tasks(paths: Paths, name: str, work: Work) -> Iterator[Task]:
         task = task_files.read_ended(paths, owner, id) or (order and Task(order=order, progress=unfiled[id]))
         if task:
             yield replace(task, order=replace(task.order, harness=name))
+
+
+def tasks_since(paths: Paths, case: Case, since: datetime) -> list[Task]:
+    ended = ended_tasks(paths, case.name, case.record.work)
+    lately = (task for task in ended if task.progress.ended_at and task.progress.ended_at >= since)
+    return sorted([*lately, *open_tasks(paths, case.name, case.record.work)], key=lambda task: task.order.id)
+
+
+def masked_task(task: Task, mask: Mask) -> Task:
+    order, progress = task.order, task.progress
+    return Task(
+        order=replace(order, text=mask(order.text), check=mask(order.check)),
+        progress=replace(progress, summary=mask(progress.summary), detail=mask(progress.detail)),
+    )
 
 
 def find(paths: Paths, name: str, work: Work, id: int) -> Task | None:

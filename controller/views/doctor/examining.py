@@ -2,10 +2,10 @@
 
 from ...base.errors import NotInstalled, NoUserManager
 from ...base.paths import Paths
-from ...systemd import systemctl, units
+from ...systemd import units
 from ..surveying import Survey, survey
-from . import asks, files, harnesses, installation, readings, spending, ssh_agent, webhooks
-from .finding import Finding
+from . import asks, files, harnesses, installation, limits, spending, ssh_agent, webhooks
+from .finding import Finding, worst_first
 
 
 def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
@@ -16,15 +16,15 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         id = "not-installed" if isinstance(refusal, NotInstalled) else "no-user-manager"
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
-    findings += [*installation.brake(seen), *spending.sleep_lock(seen), *asks.waiting(paths)]
+    findings += [*installation.brake(seen), *limits.sleep_lock(seen), *asks.waiting(paths)]
     findings += [*files.damaged(paths, seen), *webhooks.receiving(paths, seen.gathered.facts.applied.config)]
-    environment = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+    environment = installation.manager_environment()
     findings += ssh_agent.reach([row.decision.case.harness for row in seen.rows.values()], environment)
     masks = units.respell(units.masks(paths), seen.rows)
     for name, row in seen.rows.items():
         findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
         findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
-        findings += [*spending.pause(row, seen), *spending.waivers(row)]
-        findings += [*spending.telemetry(row), *spending.hooks(row), *spending.budget(row)]
-        findings += readings.blocked(row)
-    return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
+        findings += [*limits.pause(row, seen), *limits.waivers(row)]
+        findings += [*limits.telemetry(row), *limits.hooks(row), *spending.budget(row)]
+        findings += limits.blocked_readings(row)
+    return worst_first(findings)

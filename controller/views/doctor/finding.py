@@ -1,6 +1,7 @@
 """One thing that the doctor has to say."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "info"]
 
@@ -11,3 +12,7 @@ class Finding(NamedTuple):
     harness: str | None
     detail: str
     hint: str
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -10,9 +10,13 @@ from ...base.paths import Paths
 from ...config.load import load_config
 from ...store import reloads
 from ...store.state_file import StateFile
-from ...systemd import units
+from ...systemd import systemctl, units
 from ..surveying import Survey
 from .finding import Finding
+
+
+def manager_environment() -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
 
 
 def lingering() -> Iterator[Finding]:

@@ -1,93 +1,12 @@
-"""Findings about usage limits, keep-awake and budgets."""
+"""Findings about budgets that cannot be kept."""
 
 import json
-import shlex
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import timedelta
 
-from ...agents.registry import AGENTS
-from ...model.records import Record
 from ...rules.case import Case
 from ...rules.spending import budgets, tallies
-from ...rules.usage import accounts, keep_awake, pauses, resumes
-from ...systemd.sleep_locks import FIX, lock_status
-from ...systemd.units import CONTROLLER
 from ..rows import Row
-from ..status import pause_outlook
-from ..surveying import Survey
 from .finding import Finding
-
-OVERDUE = timedelta(minutes=1)
-
-
-def pause(row: Row, seen: Survey) -> Iterator[Finding]:
-    case = row.decision.case
-    name = case.name
-    # The row shows what a tick would make of it; only the saved record shows that no tick has.
-    saved = replace(case, record=seen.gathered.facts.state.harnesses.get(name, Record()))
-    if not case.record.enabled:
-        return
-    if case.record.is_paused:
-        detail = f"it is {resumes.why_paused(case)}. {pause_outlook(case)}"
-        yield Finding("limit-pause-active", "info", name, detail, f"wait, or run {pauses.resume_hint(case)}")
-    elif reading := pauses.crossed_reading(case):
-        detail = pauses.why_not_paused(case, reading)
-        yield Finding("limit-near", "warning", name, detail, "finish up before the limit cuts a turn")
-    due, waiting = resumes.resume_due(saved), saved.record.pause
-    if due and not seen.health.ticking:
-        detail = f"its resume is due {case.say_here(due)}, but the controller is not working"
-        yield Finding("limit-resume-watcher-dead", "warning", name, detail, f"see `journalctl --user -u {CONTROLLER}`")
-    over = due or (waiting and (waiting.due or accounts.ends_at(waiting.reading, case.harness.limits)))
-    if over and case.now > over + OVERDUE:
-        detail = f"it is still paused, although the pause should have ended {case.say_here(over)}"
-        yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.resume_hint(case)}")
-
-
-def waivers(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
-    if case.harness.limits.mode == "pause" and (waived := accounts.waivers(pauses.account_of(case))):
-        until = case.say_here(waived[-1].until)
-        detail = f"a threshold of its account is waived until {until}, so it pauses only at the usage limit itself"
-        hint = f"`harnessgen overnight cancel --waiver {shlex.quote(case.name)}` ends that"
-        yield Finding("limit-waived", "info", case.name, detail, hint)
-
-
-def telemetry(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
-    name, agent = case.name, AGENTS.get(case.harness.adapter)
-    if case.harness.limits.mode == "off":
-        return
-    if agent is None or not agent.reports_usage:
-        detail, hint = "its program reports no usage, so it is never paused", 'set its limits to mode = "off"'
-        yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
-    elif case.record.account and not pauses.account_of(case).readings and not case.record.pause:
-        detail = "there is no usage reading for its account, so nothing can pause it before the limit"
-        hint = "readings come with its answers; if it has had one, check that it is signed in to a subscription"
-        yield Finding("limit-telemetry-missing", "warning", name, detail, hint)
-    if case.harness.limits.mode == "pause" and case.record.permission_mode and pauses.is_supervised(case):
-        detail = f"its permission mode is {case.record.permission_mode}, so it counts as supervised and is not paused"
-        yield Finding("limit-supervised", "info", name, detail, "for a night alone, set --permission-mode in args")
-
-
-def hooks(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
-    harness, run_facts, agent = case.harness, case.run_facts, case.agent
-    if run_facts is None or agent is None or not agent.has_hooks:
-        return
-    on_a_terminal = budgets.dollar_budgets(case) or harness.unattended.permission_timeout
-    timed = harness.wind_down or (on_a_terminal and not harness.one_shot)
-    if harness.limits.mode == "off" and not timed and not (harness.unattended.mode and agent.hooks_handle_asks):
-        return
-    loss = "so it gets no wind-down"
-    if agent.hooks_handle_asks:
-        loss += ", its questions go unanswered, and on a terminal it counts as supervised"
-    if run_facts.report.hooks_disabled:
-        hint = f"remove {agent.hook_switches} from its settings, and restart it"
-        yield Finding("hooks-disabled", "warning", case.name, f"its own settings turn hooks off, {loss}", hint)
-    elif run_facts.conversation and not run_facts.report.hooks_fired:
-        hint = f"run `harnessgen restart {shlex.quote(case.name)}`; a wrapper in `cmd` must pass its arguments on"
-        yield Finding("hooks-not-firing", "warning", case.name, f"none of harnessgen's hooks has fired, {loss}", hint)
 
 
 def budget(row: Row) -> Iterator[Finding]:
@@ -121,16 +40,3 @@ def _unknown_cost(case: Case) -> Iterator[Finding]:
     else:
         return
     yield Finding("cost-unknown", "warning", case.name, detail, hint)
-
-
-def sleep_lock(seen: Survey) -> Iterator[Finding]:
-    if not any(each.inhibit for each in keep_awake.awake_reasons(seen.plan)):
-        return
-    lock = lock_status()
-    others = f"; sleep is also blocked by {', '.join(each.who for each in lock.others)}" if lock.others else ""
-    if lock.blocks_sleep:
-        detail = f"the machine is kept awake ({lock.why}){others}"
-        yield Finding("keep-awake-held", "info", None, detail, "`harnessgen overnight cancel` lets it sleep")
-    else:
-        detail = f"the lock on sleep is not held, so a suspend may delay the resume{others}"
-        yield Finding("keep-awake-refused", "warning", None, detail, lock.problem or FIX)

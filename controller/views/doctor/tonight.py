@@ -23,12 +23,12 @@ from ...rules.case import Case
 from ...rules.holding.holds import all_holds, reasons, returns_at
 from ...rules.life import firings
 from ...rules.work import idling, queue
-from ...systemd import systemctl
 from .. import commits
 from ..rows import Row
 from ..surveying import Survey
 from . import sleep
 from .finding import Finding, Severity
+from .installation import manager_environment
 
 TONIGHT = timedelta(hours=24)
 # Warnings of the usual checks that mean no work at night.
@@ -43,8 +43,7 @@ class Outlook(NamedTuple):
 
 def invocation_of(paths: Paths, harness: Harness) -> Invocation:
     """As its unit would have it, but for the session's own variables. Raises Refusal."""
-    of_manager = dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
-    values = read_env_files(harness.env_file).values
+    of_manager, values = manager_environment(), read_env_files(harness.env_file).values
     program, path = programs.locate(
         paths, harness, values, f"{of_manager.get('PATH', '')}:{os.environ.get('PATH', '')}"
     )
