@@ -25,8 +25,8 @@ def attach(name: str, read_only: bool) -> None:
     rows = survey(paths).rows
     row, terminal = rows[known(name, rows)], Terminal(paths, name)
     if not terminal.is_open():
-        if has_terminal(row.decision.case.harness) and not row.pid:
-            holds = row.decision.holds if row.decision.case.record.enabled else ()
+        if has_terminal(row.case.harness) and not row.pid:
+            holds = row.decision.holds if row.case.record.enabled else ()
             raise Refusal(clause(row), hint=holds[0].way_out if holds else "")
         hint = f'follow it with `harnessgen logs {shlex.quote(name)} -f`, or set backend = "tmux" and restart it'
         raise Refusal(f"{name} has no terminal", hint=hint)

@@ -52,8 +52,7 @@ def _known(context: click.Context) -> "Applied | None":
             return applied
         from ..controller.config.load import load_config
 
-        if config := load_config(
-            (context.params.get("config_file") or paths.config).expanduser().absolute(), AGENTS
-        ).config:
+        file = context.params.get("config_file") or paths.config
+        if config := load_config(file.expanduser().absolute(), AGENTS).config:
             return Applied(config=config)
     return None

@@ -26,7 +26,7 @@ def describe(name: str) -> None:
     if wants_json():
         print_json(row.as_json())
         return
-    case = row.decision.case
+    case = row.case
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
         "activity": listing.activity(row.as_json()),
@@ -64,7 +64,7 @@ def why(name: str) -> None:
 @json_option
 def profiles() -> None:
     """List the profiles; * marks the one last used."""
-    facts = warned_survey().gathered.facts
+    facts = warned_survey().facts
     found, active = facts.applied.config.profiles.values(), facts.state.profile
     if wants_json():
         print_json([vars(profile) | {"active": profile.name == active} for profile in found])
@@ -114,7 +114,7 @@ def doctor(notify_test: bool, tonight: bool) -> None:
             say(f"  fix: {hint}")
     if seen and not wants_json():
         for each in outlooks:
-            say(night.in_words(each, seen.rows[each.harness].decision.case))
+            say(night.in_words(each, seen.rows[each.harness].case))
     if any(finding.severity == "error" for finding in findings) or any(
         not each.ready and each.starts_at for each in outlooks
     ):

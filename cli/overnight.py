@@ -35,8 +35,8 @@ def overnight() -> None:
 def status() -> None:
     """Show each account's usage, every pause, and the keep-awake lock."""
     seen, lock = warned_survey(), lock_status()
-    rows = [row for row in seen.rows.values() if row.decision.case.harness.limits.mode != "off"]
-    braked, wanted = seen.gathered.facts.braked, any(each.inhibit for each in keep_awake.awake_reasons(seen.plan))
+    rows = [row for row in seen.rows.values() if row.case.harness.limits.mode != "off"]
+    braked, wanted = seen.facts.braked, any(each.inhibit for each in keep_awake.awake_reasons(seen.plan))
     if wants_json():
         locks = {
             "wanted": wanted,
@@ -45,7 +45,7 @@ def status() -> None:
             "why": lock.why,
             "others": [{"who": each.who, "why": each.why} for each in lock.others],
         }
-        paused = any(row.decision.case.record.is_paused and row.decision.case.record.enabled for row in rows)
+        paused = any(row.case.record.is_paused and row.case.record.enabled for row in rows)
         harnesses = [row.as_json() for row in rows]
         print_json({"brake": braked, "paused": paused, "harnesses": harnesses, "keep_awake": locks})
         return
@@ -53,8 +53,8 @@ def status() -> None:
         say("The brake is on.")
     if not rows:
         say('Limits are off for every harness; set mode = "pause" under [limits].')
-    for account in dict.fromkeys(row.decision.case.record.account for row in rows):
-        _show_account(account, [row for row in rows if row.decision.case.record.account == account])
+    for account in dict.fromkeys(row.case.record.account for row in rows):
+        _show_account(account, [row for row in rows if row.case.record.account == account])
     if lock.blocks_sleep:
         say(f"Keep-awake is held: {lock.why}.")
     else:
@@ -65,7 +65,7 @@ def status() -> None:
 
 
 def _show_account(account: str | None, rows: list[Row]) -> None:
-    case = rows[0].decision.case
+    case = rows[0].case
     figures = [
         accounts.with_age(reading, case.now)
         + (f", resets {case.say_here(reading.resets_at)}" if reading.resets_at else "")

@@ -46,7 +46,7 @@ def settle(paths: Paths, name: str, verdict: Verdict, id: str | None = None) -> 
     if len(verdict.reason) > MOST_REASON:
         raise Refusal(f"the reason is over {MOST_REASON:,} characters", hint="shorten it")
     rows = survey(paths).rows
-    prompt = permissions.to_settle(rows[known(name, rows)].decision.case, allow=verdict.behavior == "allow", id=id)
+    prompt = permissions.to_settle(rows[known(name, rows)].case, allow=verdict.behavior == "allow", id=id)
     if not prompts.settle(prompt, verdict):
         hint = f"it may just have been answered; `harnessgen why {shlex.quote(name)}` says what it is doing"
         raise Refusal(f"{name} did not take the answer", hint=hint)

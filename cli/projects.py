@@ -91,7 +91,7 @@ def down(project: str | None) -> None:
 def ps(project: str | None) -> None:
     """List this project's harnesses; outside any, every project's."""
     seen = warned_survey()
-    applied = seen.gathered.facts.applied
+    applied = seen.facts.applied
     wanted = known(project, applied.projects, "project") if project else _project_here(applied)
     rows = [row for name, row in seen.rows.items() if (owner := projects.project_of(name)) and wanted in (None, owner)]
     print_lines([row.line() for row in rows], "No project is up. `harnessgen up` runs the nearest harness.toml.")

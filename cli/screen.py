@@ -32,4 +32,7 @@ def capture(name: str, lines: int | None) -> None:
     if not text:
         hint = f"`harnessgen logs {shlex.quote(name)}` has its output and its last screen"
         raise Refusal(f"{name} has no terminal that shows anything", hint=hint)
-    print_json({"harness": name, "text": text}) if wants_json() else click.echo(text)
+    if wants_json():
+        print_json({"harness": name, "text": text})
+    else:
+        click.echo(text)

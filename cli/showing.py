@@ -12,14 +12,14 @@ from .output import warn
 
 
 def sentence(row: Row) -> str:
-    needs = attention_of(row.decision.case)
+    needs = attention_of(row.case)
     return f"{clause(row)}." + (f" It needs you: {needs}." if needs else "")
 
 
 def clause(row: Row) -> str:
     status, doing = status_of(row.decision), listing.activity(row.as_json())
     doing = {"": "", "unknown": " (activity unknown)"}.get(doing, f" ({doing})")
-    return f"{row.decision.case.name} is {status.state}{doing}: {status.why}"
+    return f"{row.case.name} is {status.state}{doing}: {status.why}"
 
 
 def warned_survey() -> Survey:

@@ -18,7 +18,7 @@ def status() -> None:
     """Show what needs you, every harness, and usage."""
     paths, now = Paths.from_environment(), machine.now()
     seen = survey(paths)
-    cases, zone = [row.decision.case for row in seen.rows.values()], seen.gathered.facts.zone
+    cases, zone = seen.cases, seen.facts.zone
     tasks = (
         masked_task(task, mask_for(case.harness))
         for case in cases

@@ -40,12 +40,12 @@ def tasks(names: Sequence[str], everything: bool, cancel: bool) -> None:
     decisions = [seen.plan.decisions[known(name, seen.rows)] for name in dict.fromkeys(names or seen.rows)]
     for decision in decisions:
         # As saved: a task that a tick would take now has not been taken yet.
-        saved = seen.gathered.facts.state.harnesses.get(decision.case.name, decision.case.record).work
+        saved = seen.facts.state.harnesses.get(decision.case.name, decision.case.record).work
         found += view.open_tasks(paths, decision.case.name, saved)
         found += view.ended_tasks(paths, decision.case.name, saved) if everything else ()
     found = sorted({task.order.id: task for task in found}.values(), key=lambda task: task.order.id)
     if wants_json():
-        print_json(view.all_as_json(found, seen.gathered.facts))
+        print_json(view.all_as_json(found, seen.facts))
         return
     if not found:
         say("No task has been sent." if everything else "No task waits or runs.")

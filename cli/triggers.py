@@ -15,7 +15,7 @@ COLOURS = {"listening": "green", "error": "red"}
 @json_option
 def triggers() -> None:
     """List webhooks and watched paths, and whether each is listening."""
-    facts = warned_survey().gathered.facts
+    facts = warned_survey().facts
     found = sources(Paths.from_environment(), facts)
     if wants_json():
         times = [each.last_event_at and rfc3339(each.last_event_at, facts.zone) for each in found]

@@ -16,7 +16,7 @@ from ..controller.rules.case import Case
 from ..controller.rules.spending import budgets, week
 from ..controller.rules.usage import accounts
 from ..controller.store.past_days import MOST_DAYS, DayTotal
-from ..controller.views import usage as figures
+from ..controller.views import usage as view
 from ..controller.views.usage import AccountUse
 from .arguments import known
 from .output import cut_to, json_option, paint, print_json, print_table, say, wants_json
@@ -36,10 +36,10 @@ LEVELS, NOTHING, PACE_MARK = "▁▂▃▄▅▆▇█", "·", "│"
 def usage(name: str | None, count: int) -> None:
     """Show what was spent, and whether the week will last."""
     paths, rows = Paths.from_environment(), warned_survey().rows
-    everyone = [row.decision.case for row in rows.values()]
-    chosen = [case for case in everyone if case.agent] if name is None else [rows[known(name, rows)].decision.case]
-    used = [use for use in figures.of_accounts(everyone) if name is None or name in use.harnesses]
-    days = figures.last_days(chosen[0], count) if chosen else []
+    everyone = [row.case for row in rows.values()]
+    chosen = [case for case in everyone if case.agent] if name is None else [rows[known(name, rows)].case]
+    used = [use for use in view.of_accounts(everyone) if name is None or name in use.harnesses]
+    days = view.last_days(chosen[0], count) if chosen else []
     if wants_json():
         print_json(
             {
@@ -53,7 +53,10 @@ def usage(name: str | None, count: int) -> None:
         for use in used:
             _print_account(paths, use, chosen[0], days)
             say()
-        _print_harnesses(paths, chosen, days) if name is None else _print_days(paths, chosen[0], days)
+        if name is None:
+            _print_harnesses(paths, chosen, days)
+        else:
+            _print_days(paths, chosen[0], days)
         _print_footnotes(paths, chosen, days, is_subscription=any(use.readings for use in used))
 
 
@@ -63,8 +66,8 @@ def _print_account(paths: Paths, use: AccountUse, case: Case, days: list[Day]) -
         say("  No reading yet. One comes with each answer under a subscription.")
     for reading in use.readings:
         click.echo(f"  {_window(reading, use, case)}")
-    if words := "; ".join(figures.pace_words(use)):
-        _say_wrapped(f"by day  {chart(list(figures.rises(paths, use, days).values()))}  {words}", "  ")
+    if words := "; ".join(view.pace_words(use)):
+        _say_wrapped(f"by day  {chart(list(view.rises(paths, use, days).values()))}  {words}", "  ")
     if use.forecast:
         _say_wrapped(week.in_words(use.forecast, case.facts.zone), "  ")
 
@@ -90,41 +93,41 @@ def chart(values: Sequence[float | None]) -> str:
 def _print_harnesses(paths: Paths, cases: list[Case], days: list[Day]) -> None:
     rows = [["HARNESS", "", f"SINCE {date.fromisoformat(days[0].name):%b %-d}".upper(), "TOTAL", "TODAY"]]
     for case in cases:
-        by_day, harness = list(figures.totals(paths, case, days).values()), case.harness
+        by_day, harness = list(view.totals(paths, case, days).values()), case.harness
         whole, today = _sum(by_day), by_day[-1]
         name = cut_to(one_line(case.name), NAME_WIDTH)
         if case.agent and case.agent.counts_tokens:
-            most = f" of {figures.short_count(harness.daily_tokens)}" if harness.daily_tokens else ""
-            counts = figures.short_count(whole.tokens), figures.short_count(today.tokens) + most
+            most = f" of {view.short_count(harness.daily_tokens)}" if harness.daily_tokens else ""
+            counts = view.short_count(whole.tokens), view.short_count(today.tokens) + most
             rows.append([name, "tokens", chart([day.tokens for day in by_day]), *counts])
             name = ""
         most = f" of ${harness.daily_cost_usd:,.12g}" if harness.daily_cost_usd else ""
-        amounts = figures.dollars(whole), figures.dollars(today) + most
+        amounts = view.dollars(whole), view.dollars(today) + most
         rows.append([name, "dollars", chart([day.dollars for day in by_day]), *amounts])
     print_table(rows)
 
 
 def _print_days(paths: Paths, case: Case, days: list[Day]) -> None:
-    by_day = figures.totals(paths, case, days)
+    by_day = view.totals(paths, case, days)
     whole = _sum(by_day.values())
     sizes = {name: day.dollars if whole.dollars else day.tokens for name, day in by_day.items()}
     rows = [["DAY", "TOKENS", "DOLLARS", "BY DOLLARS" if whole.dollars else "BY TOKENS"]]
     for name, day in by_day.items():
         bar = "█" * math.ceil(BAR * sizes[name] / max(sizes.values())) if sizes[name] else NOTHING
-        rows.append([f"{date.fromisoformat(name):%a} {name}", f"{day.tokens:,}", figures.dollars(day), bar])
-    print_table([*rows, ["in all", f"{whole.tokens:,}", figures.dollars(whole), ""]])
-    if today := figures.today_words(case):
+        rows.append([f"{date.fromisoformat(name):%a} {name}", f"{day.tokens:,}", view.dollars(day), bar])
+    print_table([*rows, ["in all", f"{whole.tokens:,}", view.dollars(whole), ""]])
+    if today := view.today_words(case):
         say(f"Today: {today}.")
 
 
 def _print_footnotes(paths: Paths, cases: list[Case], days: list[Day], *, is_subscription: bool) -> None:
-    whole = _sum(day for case in cases for day in figures.totals(paths, case, days).values())
-    if shared := figures.shared_words(cases[0]):
+    whole = _sum(day for case in cases for day in view.totals(paths, case, days).values())
+    if shared := view.shared_words(cases[0]):
         say(f"All harnesses today: {shared}.")
     if whole.is_cost_unknown:
         say('$? and ≥ mark tokens with no known cost; see [budget.prices."MODEL"].')
     if is_subscription and whole.dollars:
-        say(figures.NOTIONAL)
+        say(view.NOTIONAL)
 
 
 def _say_wrapped(text: str, indent: str = "") -> None:
@@ -142,8 +145,8 @@ def _sum(totals: Iterable[DayTotal]) -> DayTotal:
 
 
 def _account_json(paths: Paths, use: AccountUse, case: Case, days: list[Day]) -> dict[str, object]:
-    by_day = [{"day": day, "rise": rise} for day, rise in figures.rises(paths, use, days).items()]
-    return figures.account_json(use, case.now, case.facts.zone) | {"days": by_day}
+    by_day = [{"day": day, "rise": rise} for day, rise in view.rises(paths, use, days).items()]
+    return view.account_json(use, case.now, case.facts.zone) | {"days": by_day}
 
 
 def _harness_json(paths: Paths, case: Case, days: list[Day]) -> dict[str, object]:
@@ -159,5 +162,5 @@ def _harness_json(paths: Paths, case: Case, days: list[Day]) -> dict[str, object
         "dollar_budgets": [
             {"key": key, "usd": most, "spent_usd": round(spent, 6)} for key, most, spent in budgets.dollar_budgets(case)
         ],
-        "days": [of(*each) for each in figures.totals(paths, case, days).items()],
+        "days": [of(*each) for each in view.totals(paths, case, days).items()],
     }

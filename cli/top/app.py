@@ -231,7 +231,7 @@ class Top(App[None]):
     @property
     def _shown_view(self) -> str:
         inside, row = self._selected_inside, self._selected
-        live = inside.screen and row and row.decision.case.name in row.decision.case.facts.running
+        live = inside.screen and row and row.case.name in row.case.facts.running
         return self._view or ("screen" if live else "queue" if inside.queue else "journal")
 
     @property
@@ -248,7 +248,7 @@ class Top(App[None]):
 
     def _with_selected(self, act: Callable[[str], object]) -> None:
         if self._selected:
-            act(self._selected.decision.case.name)
+            act(self._selected.case.name)
 
     def action_start(self) -> None:
         self._with_selected(lambda name: self._run(("start", "--", name)))
@@ -326,7 +326,7 @@ class Top(App[None]):
         self.push_screen(dialog, self._run)
 
     def action_resume(self) -> None:
-        name, case = self._selected_name, self._selected and self._selected.decision.case
+        name, case = self._selected_name, self._selected and self._selected.case
         words: dialogs.Words = ("brake", "off", "--resume")
         if self._snapshot.braked:
             question = "Release the brake, and resume every turn that it cut?"
@@ -380,5 +380,5 @@ class Top(App[None]):
 
 def _prompt_of(snapshot: Snapshot, name: str) -> Attention | None:
     row = snapshot.rows.get(name)
-    attention = row.decision.case.record.attention if row else None
+    attention = row.case.record.attention if row else None
     return attention if attention and attention.kind is NeedKind.PERMISSION else None

@@ -14,7 +14,7 @@ from ...controller.model.config import zone_of
 from ...controller.model.events import Priority
 from ...controller.model.readings import SEVEN_DAY, WINDOW_NAMES, Reading
 from ...controller.model.tasks import TaskState
-from ...controller.views import usage as figures
+from ...controller.views import usage as view
 from ...controller.views.masking import gist
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
@@ -59,7 +59,7 @@ def heading(snapshot: Snapshot) -> Text:
 
 
 def cells(row: Row, *, narrow: bool) -> tuple[Text, ...]:
-    case, status = row.decision.case, status_of(row.decision)
+    case, status = row.case, status_of(row.decision)
     line = row.line()
     upcoming = line.upcoming
     if narrow and status.next and status.next.at - case.now < WITHOUT_DATE_WITHIN:
@@ -82,7 +82,7 @@ def fit_activity(rows: Sequence[tuple[Text, ...]], width: int) -> None:
 
 def week(row: Row, width: int) -> Text:
     """On one line, in as many cells a day as there is room for."""
-    case = row.decision.case
+    case = row.case
     now = case.now.astimezone(zone_of(case.harness, case.facts.zone))
     cells = next((count for count in (24, 16, 12, 8) if 7 * (count + len(" Mo")) - 1 <= width), 6)
     each, days = DAY_CELLS // cells, []
@@ -103,21 +103,21 @@ def _coarse(marks: str) -> str:
 
 
 def week_title(row: Row) -> Text:
-    case = row.decision.case
+    case = row.case
     week, zone = case.harness.operating_hours, zone_of(case.harness, case.facts.zone)
     return line_of(f"{week.expression if week else 'Any hour'}  {NOW_MARK} now {case.now.astimezone(zone):%H:%M %Z}")
 
 
 def usage(snapshot: Snapshot, selected: Row | None, width: int, most: int) -> tuple[Text, Text]:
     """A title, the first `most` accounts, and the outlook of the selected harness, whose account comes first."""
-    case = selected.decision.case if selected else None
-    found = figures.of_accounts(row.decision.case for row in snapshot.rows.values())
+    case = selected.case if selected else None
+    found = view.of_accounts(row.case for row in snapshot.rows.values())
     own = next((use for use in found if case and case.name in use.harnesses), None)
     shown, more = sorted(found, key=lambda use: use is not own)[:most], len(found) - most
     name_width = min(max((cell_len(use.label) for use in shown), default=0), max(9, width // 6))
     lines = [_account(use, name_width, snapshot, width) for use in shown]
     if outlook := ", ".join(
-        filter(None, [*(_outlook(own, snapshot.zone) if own else ()), figures.today_words(case) if case else ""])
+        filter(None, [*(_outlook(own, snapshot.zone) if own else ()), view.today_words(case) if case else ""])
     ):
         lines.insert(1 if own else 0, line_of(f"{'' if own else 'Today: '}{outlook}", "dim"))
     title = "Usage" + (f" (and {more} more account{'s' if more > 1 else ''})" if more > 0 else "")
@@ -127,7 +127,7 @@ def usage(snapshot: Snapshot, selected: Row | None, width: int, most: int) -> tu
 def _outlook(use: AccountUse, zone: tzinfo) -> Iterator[str]:
     if (found := use.forecast) and found.percent < 100:
         yield f"Runs out {_clock(found.runs_out, zone)}" if found.runs_out else f"Ends at {found.at_reset:.0f}%"
-    yield from figures.pace_words(use)
+    yield from view.pace_words(use)
 
 
 def _account(use: AccountUse, name_width: int, snapshot: Snapshot, width: int) -> Text:

@@ -21,7 +21,7 @@ def needs_of(snapshot: Snapshot) -> list[Need]:
     """Those at which work stands still come first."""
     found = []
     for name, row in snapshot.rows.items():
-        case, status = row.decision.case, status_of(row.decision)
+        case, status = row.case, status_of(row.decision)
         if case.record.attention:
             found.append(Need(name, "", attention.describe(case, case.record.attention)))
         elif status.state == "failed":

@@ -42,7 +42,7 @@ class Snapshot:
 
     @property
     def braked(self) -> bool:
-        return any(row.decision.case.facts.braked for row in self.rows.values())
+        return any(row.case.facts.braked for row in self.rows.values())
 
 
 class Inside(NamedTuple):
@@ -79,7 +79,7 @@ class Source:
             lines = [line for line in history.latest(JOURNAL_LINES) if line.kind != LAST_SCREEN]
         except Refusal as refusal:
             found.append(refusal.problem)
-        now, zone = machine.now(), seen.gathered.facts.zone
+        now, zone = machine.now(), seen.facts.zone
         failed = [
             each for each in self._failed_tasks(seen.rows) if now - (each.progress.ended_at or now) < FAILED_WITHIN
         ]
@@ -89,7 +89,7 @@ class Source:
         """Read again only when a task has ended."""
         if (version := stamp(catalog.ENDED_TASK.parent(self._paths))) != self._failed[0]:
             owners, found = task_files.ids_by_owner(catalog.ENDED_TASK, self._paths), []
-            for case in (row.decision.case for name, row in rows.items() if task_files.owner_key(name) in owners):
+            for case in (row.case for name, row in rows.items() if task_files.owner_key(name) in owners):
                 newest = islice(tasks.ended_tasks(self._paths, case.name, case.record.work), MOST_TASKS)
                 mask = mask_for(case.harness)
                 found += [masked_task(task, mask) for task in newest if task.progress.state is TaskState.FAILED]
@@ -97,7 +97,7 @@ class Source:
         return self._failed[1]
 
     def look_inside(self, row: Row) -> Inside:
-        case = row.decision.case
+        case = row.case
         queue = list(islice(tasks.open_tasks(self._paths, case.name, case.record.work), MOST_TASKS + 1))
         mask = mask_for(case.harness)
         masked = tuple(masked_task(task, mask) for task in queue[:MOST_TASKS])

@@ -37,19 +37,18 @@ def find(operator: Operator, facts: Facts, name: str, id: int) -> Task | None:
 
 
 async def wait(operator: Operator, name: str, id: int, on_wait: Callable[[], None]) -> Task:
-    for look in count():
+    looks = count()
+    while True:
         # The controller does the work; these ticks only stand in for it, should it be down.
         ticker = operator.ticker
-        facts = (await ticker.tick()).facts if look % TICK_EVERY == 0 else ticker.gatherer.read_files().facts
+        facts = (await ticker.tick()).facts if next(looks) % TICK_EVERY == 0 else ticker.gatherer.read_files().facts
         task = find(operator, facts, name, id)
         if task and task.progress.ended_at:
-            break
+            return task
         if task is None or facts.applied.find(name) is None:
             raise Refusal(f"task {id} of {name} is gone before its end", hint="`harnessgen tasks --all` lists the rest")
         on_wait()
         await asyncio.sleep(LOOK_EVERY)
-    assert task
-    return task
 
 
 async def cancel(operator: Operator, facts: Facts, typed_ids: Collection[str]) -> list[Task]:

@@ -1,1 +1,1 @@
-"""harnessgen's side units: keep-awake and the notifier."""
+"""harnessgen's side units: keep-awake, the notifier, the daily report and webhooks."""

@@ -46,10 +46,8 @@ def calls_for(paths: Paths, notify: Notify, notification: Notification, records:
 
 
 def _off_cooldown(paths: Paths, notify: Notify, event: str, names: tuple[str, ...]) -> tuple[str, ...]:
-    now, known = (
-        time.clock_gettime(time.CLOCK_BOOTTIME),
-        documents.read(catalog.NOTIFY_TIMES, paths, _Times) or _Times(),
-    )
+    now = time.clock_gettime(time.CLOCK_BOOTTIME)
+    known = documents.read(catalog.NOTIFY_TIMES, paths, _Times) or _Times()
     cleared = {f"failed {name}" for name in names if event == "recovered"}
     told = {
         key: at

@@ -17,7 +17,6 @@ from ..model.config import Config, Harness
 from ..model.envelopes import Envelope
 from ..model.phases import Phase
 from ..model.run_events import Fire, Received
-from ..model.webhooks import Webhook
 from ..rules.decision import Decision
 from ..rules.life import arrivals
 from ..rules.step import step
@@ -37,20 +36,17 @@ def listeners(config: Config, source: str) -> list[Harness]:
     return [each for each in config.harnesses.values() if any(one.source == source for one in each.triggers)]
 
 
-def webhook_of(config: Config, envelope: Envelope) -> Webhook | None:
-    return next((each for each in config.webhooks.values() if each.source == envelope["source"]), None)
-
-
 def deliver(paths: Paths, config: Config, envelope: Envelope) -> list[Delivery]:
     """It holds the state's lock meanwhile. Raises Refusal if the event is not saved, and then no harness has it."""
-    source, webhook = envelope["source"], webhook_of(config, envelope)
+    source = envelope["source"]
+    webhook = next((each for each in config.webhooks.values() if each.source == source), None)
     typed = envelopes.checked_values(envelope, webhook)
     known = {"file", "source", *typed, *envelopes.untrusted_values(envelope, webhook)}
 
     def received(harness: Harness) -> Received:
         return Received(source, str(envelope["event_id"]), _unresolved(harness, known))
 
-    found = hand_over(paths, listeners(config, source), envelope | {"typed": typed}, received)
+    found = _save(paths, listeners(config, source), envelope | {"typed": typed}, received)
     return [Delivery(each.case.name, arrivals.standing(each.case, each.run_id), each.run_id or 0) for each in found]
 
 
@@ -61,7 +57,7 @@ def replay(paths: Paths, config: Config, harness: Harness, file: Path, fire: Fir
         raise Refusal(f"{file} is from a source that {harness.name} does not list", hint=f"its triggers are {sources}")
     envelope |= {"replayed_at": rfc3339(machine.now())}
     event_id = envelopes.checked_values(envelope, None).get("id", "replayed")
-    return hand_over(paths, [harness], envelope, lambda _: fire._replace(event_id=event_id))
+    return _save(paths, [harness], envelope, lambda _: fire._replace(event_id=event_id))
 
 
 def _unresolved(harness: Harness, known: set[str]) -> str:
@@ -72,7 +68,7 @@ def _unresolved(harness: Harness, known: set[str]) -> str:
     return next((path for path in needed if path.startswith("event.") and path.removeprefix("event.") not in known), "")
 
 
-def hand_over(
+def _save(
     paths: Paths, harnesses: Sequence[Harness], envelope: Envelope, event: Callable[[Harness], Received | Fire]
 ) -> list[Decision]:
     gatherer, events = Gatherer(paths), {harness.name: event(harness) for harness in harnesses}

@@ -72,7 +72,7 @@ class Reader:
         self._workdirs: dict[Path, Workdir] = {}
 
     def deeds(self, row: Row, spans: Sequence[Span], lines: Sequence[Line]) -> Deeds:
-        case, since = row.decision.case, self._whole.start
+        case, since = row.case, self._whole.start
         mask, found = mask_for(case.harness), tasks_since(self._paths, case, since)
         if case.harness.adapter in AGENTS:
             sessions = _sessions(case, timeline.sessions(lines, since), found)
@@ -84,7 +84,7 @@ class Reader:
     def _of_an_agent(
         self, row: Row, spans: Sequence[Span], lines: Sequence[Line], sessions: Iterable[str], mask: Mask
     ) -> Deeds:
-        case, since = row.decision.case, self._whole.start
+        case, since = row.case, self._whole.start
         agent, place = AGENTS[case.harness.adapter], place_of(case.harness, case.record)
         talks, words, tokens, costs = [], [], [], []
         runs = effort.of_a_program(spans, one_shot=True).up if case.harness.one_shot else []

@@ -123,11 +123,7 @@ def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None 
             and line.time >= since
             and (_is_trouble(line) or line.kind in (timeline.BOOT_ENDED, "brake-off"))
         ],
-        accounts=[
-            use
-            for use in usage.of_accounts(row.decision.case for row in seen.rows.values())
-            if only in (None, *use.harnesses)
-        ],
+        accounts=[use for use in usage.of_accounts(seen.cases) if only in (None, *use.harnesses)],
         gaps=gaps,
     )
 
@@ -151,7 +147,7 @@ def _night(
     now: datetime,
 ) -> Night:
     row = seen.rows.get(name)
-    case, state = (row.decision.case, status_of(row.decision).state) if row else (None, "removed")
+    case, state = (row.case, status_of(row.decision).state) if row else (None, "removed")
     spans = timeline.spans(lines, since, now, fired=bool(case and case.harness.fired))
     was_paused = state == "paused" or any(span.state == "paused" for span in spans)
     return Night(

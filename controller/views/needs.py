@@ -41,10 +41,9 @@ def find(paths: Paths, seen: Survey, tasks: Iterable[Task], *, only: str | None 
 
 
 def _pauses_with_no_end(seen: Survey) -> list[Finding]:
-    cases = (row.decision.case for row in seen.rows.values())
     return [
         Finding("limit-pause-active", "info", case.name, f"it is {resumes.why_paused(case)}", pause_outlook(case))
-        for case in cases
+        for case in seen.cases
         if case.record.enabled and case.record.is_paused and resumes.resume_due(case) is None
     ]
 

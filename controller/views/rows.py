@@ -28,8 +28,8 @@ class Row:
     worktree: worktrees.Worktree | None = None
 
     @property
-    def at_dialog(self) -> bool:
-        return self.observation is not None and self.observation.at_dialog
+    def case(self) -> Case:
+        return self.decision.case
 
     @property
     def activity(self) -> str | None:
@@ -42,7 +42,7 @@ class Row:
         return {**projection(self.decision), **(tree or {}), **run, **activity, **self.attached}
 
     def line(self) -> Line:
-        case, next = self.decision.case, status_of(self.decision).next
+        case, next = self.case, status_of(self.decision).next
         pause, near = case.record.pause, pauses.crossed_reading(case)
         reading = pause.reading if pause else near
         return Line(

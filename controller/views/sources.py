@@ -80,8 +80,6 @@ def _of_paths(facts: Facts) -> list[Source]:
     config, found = facts.applied.config, []
     for source, watch in {one.source: one.watch for each in config.harnesses.values() for one in each.watches}.items():
         harnesses = _bound_to(config, source)
-        if facts.watched.intersection(harnesses):
-            found.append(Source(source, "path", "listening", "", harnesses, str(watch)))
-        else:
-            found.append(Source(source, "path", "no_listener", "no harness is armed", harnesses, str(watch)))
+        detail = "" if facts.watched.intersection(harnesses) else "no harness is armed"
+        found.append(Source(source, "path", "no_listener" if detail else "listening", detail, harnesses, str(watch)))
     return found

@@ -38,8 +38,7 @@ def status_of(decision: Decision) -> Status:
     if case.phase in (Phase.STOPPING, Phase.CLEANING_UP) or decision.action == "stop":
         return Status("stopping", f"it is {reasons(holds)}" if holds and record.enabled else "it is on its way down")
     if record.failed and case.phase is not Phase.RUNNING:
-        cause = record.problem or f"it exited with status {record.last_exit_code}"
-        return Status("failed", f"{cause}; {start} tries again")
+        return Status("failed", f"{_why_it_ended(case)}; {start} tries again")
     if case.name in case.facts.masked and case.phase is Phase.DOWN:
         return Status("stopped", "its unit is masked; `harnessgen doctor` prints the command to unmask it")
     if case.harness.fired and record.run and not record.goes_on_with(record.run) and case.phase is not Phase.RUNNING:
@@ -75,6 +74,10 @@ def pause_outlook(case: Case) -> str:
     """When a paused harness resumes; empty for any other."""
     pause, retry = case.record.pause, case.record.retry
     return pauses.outlook(case, pause) if pause else resumes.outlook(case, retry) if retry else ""
+
+
+def _why_it_ended(case: Case) -> str:
+    return case.record.problem or f"it exited with status {case.record.last_exit_code}"
 
 
 def _because(holds: tuple[Hold, ...]) -> str:
@@ -122,9 +125,8 @@ def _on_its_way_up(case: Case) -> Status:
     due = restarts.retry_at(case)
     if due is None or case.now > due + restarts.FLAP_WINDOW:
         return Status("starting", "it is enabled, and its unit is not up yet")
-    cause = case.record.problem or f"it exited with status {case.record.last_exit_code}"
     state = "degraded" if restarts.is_flapping(case) else "restarting"
-    return Status(state, f"{cause}; it starts again {case.say(due)}", Next("restarts", due))
+    return Status(state, f"{_why_it_ended(case)}; it starts again {case.say(due)}", Next("restarts", due))
 
 
 def hours_with_closure(case: Case) -> tuple[bool, datetime | None]:
@@ -186,22 +188,16 @@ def projection(decision: Decision) -> dict[str, object]:
             "limit_near": pauses.crossed_reading(case) is not None,
             "usage": [reading_json(reading, case.zone) for reading in accounts.highest(pauses.account_of(case))],
         }
-    if pause := record.pause:
-        optional |= {
-            "paused_until": time(pauses.resume_at(case, pause)),
-            "pause": reading_json(pause.reading, case.zone)
-            | {
-                "since": time(pause.since),
-                "resume_at": time(pauses.resume_at(case, pause)),
-                "long_wait": pauses.is_long(case, pause),
-                "cancelled": pause.cancelled,
-                "retry": False,
-            },
+    if wait := record.pause or record.retry:
+        pause, due = record.pause, time(resumes.resume_due(case))
+        optional["paused_until"] = due
+        optional["pause"] = (reading_json(pause.reading, case.zone) if pause else {}) | {
+            "since": time(wait.since),
+            "resume_at": due,
+            "long_wait": pause is not None and pauses.is_long(case, pause),
+            "cancelled": wait.cancelled,
+            "retry": pause is None,
         }
-    if retry := record.retry:
-        due = time(resumes.retry_at(retry))
-        waits = {"since": time(retry.since), "resume_at": due, "long_wait": False, "cancelled": retry.cancelled}
-        optional |= {"paused_until": due, "pause": waits | {"retry": True}}
     if needs := record.attention:
         retry_at = {"retry_at": time(needs.retry_at)} if needs.retry_at else {}
         optional["attention"] = {"kind": needs.kind, "detail": needs.detail, "since": time(needs.since), **retry_at}

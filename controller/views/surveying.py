@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from ..base import machine
 from ..base.paths import Paths
 from ..facts.gathering import Gathered, Gatherer
+from ..model.facts import Facts
+from ..rules.case import Case
 from ..rules.decision import Plan
 from ..rules.step import decide
 from ..store import reloads
@@ -22,6 +24,15 @@ class Survey:
     gathered: Gathered
     health: Health
     config_refused: bool
+
+    @property
+    def facts(self) -> Facts:
+        """As they are saved. A row's own have been through the rules."""
+        return self.gathered.facts
+
+    @property
+    def cases(self) -> list[Case]:
+        return [row.case for row in self.rows.values()]
 
 
 def survey(paths: Paths) -> Survey:

@@ -17,14 +17,15 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
     findings += [*installation.brake(seen), *limits.sleep_lock(seen), *asks.waiting(paths)]
-    findings += [*files.damaged(paths, seen), *webhooks.receiving(paths, seen.gathered.facts.applied.config)]
+    findings += [*files.damaged(paths, seen), *webhooks.receiving(paths, seen.facts.applied.config)]
     environment = installation.manager_environment()
-    findings += ssh_agent.reach([row.decision.case.harness for row in seen.rows.values()], environment)
+    findings += ssh_agent.reach([case.harness for case in seen.cases], environment)
     masks = units.respell(units.masks(paths), seen.rows)
     for name, row in seen.rows.items():
-        findings += harnesses.launch(paths, row.decision.case.harness, environment.get("PATH", ""))
-        findings += [*harnesses.hours(row), *harnesses.run(row, masks.get(name)), *harnesses.firings(row)]
-        findings += [*limits.pause(row, seen), *limits.waivers(row)]
-        findings += [*limits.telemetry(row), *limits.hooks(row), *spending.budget(row)]
-        findings += limits.blocked_readings(row)
+        case = row.case
+        findings += harnesses.launch(paths, case.harness, environment.get("PATH", ""))
+        findings += [*harnesses.hours(case), *harnesses.run(row, masks.get(name)), *harnesses.firings(case)]
+        findings += [*limits.pause(case, seen), *limits.waivers(case)]
+        findings += [*limits.telemetry(case), *limits.hooks(case), *spending.budget(row)]
+        findings += limits.blocked_readings(case)
     return worst_first(findings)

@@ -14,6 +14,7 @@ from ...config.env_file import read_env_files
 from ...model import templates
 from ...model.attention import Need
 from ...model.config import Harness
+from ...rules.case import Case
 from ...rules.life import attention, opening
 from ...rules.life.firings import BAD_OUTCOMES
 from ...store import worktrees
@@ -61,8 +62,7 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
             yield Finding("tmux-missing", "error", name, refusal.problem, refusal.hint)
 
 
-def hours(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def hours(case: Case) -> Iterator[Finding]:
     harness, name = case.harness, case.name
     if harness.operating_hours is None:
         return
@@ -86,7 +86,7 @@ def hours(row: Row) -> Iterator[Finding]:
 
 
 def run(row: Row, mask: Path | None) -> Iterator[Finding]:
-    case = row.decision.case
+    case = row.case
     name, quoted = case.name, shlex.quote(case.name)
     if mask:
         scope = "--global" if mask.is_relative_to("/etc") or mask.is_relative_to("/run/systemd") else "--user"
@@ -110,8 +110,7 @@ def run(row: Row, mask: Path | None) -> Iterator[Finding]:
         yield Finding("agent-format-unknown", "warning", name, detail, "upgrade harnessgen, or pin the agent's version")
 
 
-def firings(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def firings(case: Case) -> Iterator[Finding]:
     name, record, quoted = case.name, case.record, shlex.quote(case.name)
     if not case.harness.fired:
         return

@@ -66,5 +66,5 @@ def state(paths: Paths, seen: Survey) -> Iterator[Finding]:
 
 
 def brake(seen: Survey) -> Iterator[Finding]:
-    if seen.gathered.facts.braked:
+    if seen.facts.braked:
         yield Finding("brake-on", "warning", None, "the brake is on, so nothing runs", "run `harnessgen brake off`")

@@ -7,11 +7,11 @@ from datetime import timedelta
 
 from ...agents.registry import AGENTS
 from ...model.records import Record
+from ...rules.case import Case
 from ...rules.spending import budgets
 from ...rules.usage import accounts, keep_awake, pauses, resumes
 from ...systemd.sleep_locks import FIX, lock_status
 from ...systemd.units import CONTROLLER
-from ..rows import Row
 from ..status import pause_outlook
 from ..surveying import Survey
 from .finding import Finding
@@ -19,11 +19,10 @@ from .finding import Finding
 OVERDUE = timedelta(minutes=1)
 
 
-def pause(row: Row, seen: Survey) -> Iterator[Finding]:
-    case = row.decision.case
+def pause(case: Case, seen: Survey) -> Iterator[Finding]:
     name = case.name
     # The row shows what a tick would make of it; only the saved record shows that no tick has.
-    saved = replace(case, record=seen.gathered.facts.state.harnesses.get(name, Record()))
+    saved = replace(case, record=seen.facts.state.harnesses.get(name, Record()))
     if not case.record.enabled:
         return
     if case.record.is_paused:
@@ -42,8 +41,7 @@ def pause(row: Row, seen: Survey) -> Iterator[Finding]:
         yield Finding("limit-pause-stale", "warning", name, detail, f"run {pauses.resume_hint(case)}")
 
 
-def waivers(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def waivers(case: Case) -> Iterator[Finding]:
     if case.harness.limits.mode == "pause" and (waived := accounts.waivers(pauses.account_of(case))):
         until = case.say_here(waived[-1].until)
         detail = f"a threshold of its account is waived until {until}, so it pauses only at the usage limit itself"
@@ -51,8 +49,7 @@ def waivers(row: Row) -> Iterator[Finding]:
         yield Finding("limit-waived", "info", case.name, detail, hint)
 
 
-def telemetry(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def telemetry(case: Case) -> Iterator[Finding]:
     name, agent = case.name, AGENTS.get(case.harness.adapter)
     if case.harness.limits.mode == "off":
         return
@@ -68,8 +65,7 @@ def telemetry(row: Row) -> Iterator[Finding]:
         yield Finding("limit-supervised", "info", name, detail, "for a night alone, set --permission-mode in args")
 
 
-def blocked_readings(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def blocked_readings(case: Case) -> Iterator[Finding]:
     run_facts = case.facts.runs.get(case.name)
     if run_facts is None or case.harness.limits.mode == "off":
         return
@@ -79,8 +75,7 @@ def blocked_readings(row: Row) -> Iterator[Finding]:
         yield Finding("limit-readings-blocked", "warning", case.name, detail, hint)
 
 
-def hooks(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+def hooks(case: Case) -> Iterator[Finding]:
     harness, run_facts, agent = case.harness, case.run_facts, case.agent
     if run_facts is None or agent is None or not agent.has_hooks:
         return

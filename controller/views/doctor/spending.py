@@ -10,7 +10,7 @@ from .finding import Finding
 
 
 def budget(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+    case = row.case
     harness, agent = case.harness, case.agent
     in_tokens = [key for key in ("daily_tokens", "max_tokens") if getattr(harness, key)]
     if in_tokens and (agent is None or not agent.counts_tokens):

@@ -44,9 +44,8 @@ class Outlook(NamedTuple):
 def invocation_of(paths: Paths, harness: Harness) -> Invocation:
     """As its unit would have it, but for the session's own variables. Raises Refusal."""
     of_manager, values = manager_environment(), read_env_files(harness.env_file).values
-    program, path = programs.locate(
-        paths, harness, values, f"{of_manager.get('PATH', '')}:{os.environ.get('PATH', '')}"
-    )
+    unit_path = f"{of_manager.get('PATH', '')}:{os.environ.get('PATH', '')}"
+    program, path = programs.locate(paths, harness, values, unit_path)
     environment, workdir = {**of_manager, **values, "PATH": path}, programs.workdir_of(harness)
     locations = {name: environment[name] for name in AGENTS[harness.adapter].location_variables if name in environment}
     place = Place(workdir=workdir, home=Path.home(), env=locations, args=tuple(programs.expand(harness, harness.args)))
@@ -54,31 +53,29 @@ def invocation_of(paths: Paths, harness: Harness) -> Invocation:
 
 
 def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
-    rows = [row for row in seen.rows.values() if row.decision.case.agent and row.decision.case.record.enabled]
+    rows = [row for row in seen.rows.values() if row.case.agent and row.case.record.enabled]
     if not rows:
         hint = "`harnessgen add NAME` adds one, and `harnessgen start NAME` enables one"
         yield Finding("nothing-tonight", "error", None, "no agent is enabled", hint)
         return
     for row in rows:
-        case = row.decision.case
+        case = row.case
         yield from (*_work(row), *_start(case), *_company(case, rows))
         with suppress(Refusal):  # the usual checks tell of a program or an env file that is missing
-            harness = (
-                case.harness if programs.workdir_of(case.harness).is_dir() else replace(case.harness, worktree=False)
-            )
-            invocation = invocation_of(paths, harness)
+            is_there = programs.workdir_of(case.harness).is_dir()  # a worktree is made only at its first launch
+            invocation = invocation_of(paths, case.harness if is_there else replace(case.harness, worktree=False))
             yield from (*_dialogs(invocation), *_git_identity(invocation))
-    yield from (*sleep.threats(), *_notifications(seen.gathered.facts.applied.config))
+    yield from (*sleep.threats(), *_notifications(seen.facts.applied.config))
 
 
 def outlooks(seen: Survey, findings: list[Finding]) -> list[Outlook]:
     # What is wrong with an edit that was refused does not stop what is in force.
     stoppers = [each for each in findings if each.severity == "error" or each.id in _ALSO_STOP_IT]
     stopped = {each.harness for each in stoppers if each.id != "config-refused"}
-    cases = (row.decision.case for row in seen.rows.values() if row.decision.case.agent)
     return [
         Outlook(case.name, case.record.enabled and stopped.isdisjoint({None, case.name}), _starts_at(case))
-        for case in cases
+        for case in seen.cases
+        if case.agent
     ]
 
 
@@ -107,7 +104,7 @@ def _start(case: Case) -> Iterator[Finding]:
 
 
 def _work(row: Row) -> Iterator[Finding]:
-    case = row.decision.case
+    case = row.case
     harness, record = case.harness, case.record
     begins_anew = harness.first_prompt and not (harness.resume and record.conversation)
     in_hand = queue.has_work(case) or record.owes_resume or row.activity == "working"
@@ -124,7 +121,7 @@ def way_to_work(harness: Harness) -> str:
 
 def _company(case: Case, rows: list[Row]) -> Iterator[Finding]:
     own = os.path.realpath(programs.workdir_of(case.harness))
-    others = (row.decision.case for row in rows if row.decision.case.name != case.name)
+    others = (row.case for row in rows if row.case.name != case.name)
     if sharers := [each.name for each in others if os.path.realpath(programs.workdir_of(each.harness)) == own]:
         detail = f"{', '.join(sharers)} may work in {own} too, and they could undo each other's changes"
         yield Finding("workdir-shared", "warning", case.name, detail, "set worktree = true on it")
