@@ -9,16 +9,10 @@ from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from ..model.spending import Price
 from .document import Table
-from .keys import BUDGET_KEYS, HARNESS_KEYS, PRICE_KEYS
+from .keys import BUDGET_KEYS, PRICE_KEYS, UNENFORCED
 
 RUN_CAPS = ("max_cost_usd", "max_tokens")
-CAP_KEYS = ("daily_cost_usd", *RUN_CAPS)
-UNENFORCED = "so it is not enforced"
 MOST_PRICES = 1000
-
-
-def without_bad_caps(table: Table) -> Table:
-    return table.without_bad_values({key: HARNESS_KEYS[key] for key in CAP_KEYS}, UNENFORCED)
 
 
 def read_budget(root: Table) -> Budget:
@@ -43,7 +37,7 @@ def _read_price(prices: Table, model: str) -> Price | None:
 
 def warn_of_unkept_caps(table: Table, harness: Harness, agents: KnownAgents, budget: Budget) -> None:
     agent, adapter = agents.get(harness.adapter), harness.adapter
-    for key in filter(table.__contains__, ("daily_tokens", *CAP_KEYS)):
+    for key in filter(table.__contains__, ("daily_tokens", "daily_cost_usd", *RUN_CAPS)):
         in_tokens = key.endswith("tokens")
         if agent is None or (in_tokens and not agent.counts_tokens):
             problem = f"is not enforced, as a {adapter} harness records no {'tokens' if in_tokens else 'cost'}"

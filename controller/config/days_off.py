@@ -1,4 +1,4 @@
-"""Reads and writes closed_on, and joins it to the hours."""
+"""Reads closed_on, and joins it to the hours."""
 
 import re
 from collections.abc import Iterable

@@ -193,14 +193,14 @@ class Table:
                     fields[keys[name].field] = keys[name].kind.parse(value, self.document.file.absolute().parent)
         return fields
 
-    def without_bad_values(self, keys: Mapping[str, Key], outcome: str) -> "Table":
-        """For keys that an earlier release ignored. A config that loaded then must still load, so these only warn."""
+    def without_bad_values(self, keys: Mapping[str, Key], outcome: str = "") -> "Table":
+        """Of the keys that have `if_bad`, or with an `outcome` of all. A config that once loaded must still load."""
         values = dict(self.values)
-        for name in filter(self.__contains__, keys):
+        for name in (name for name in self.values if name in keys and (outcome or keys[name].if_bad)):
             try:
                 keys[name].kind.parse(values[name], Path())
             except Refusal as refusal:
-                self.warn(name, f"{refusal.problem}, {outcome}", refusal.hint)
+                self.warn(name, f"{refusal.problem}, {outcome or keys[name].if_bad}", refusal.hint)
                 del values[name]
         return replace(self, values=values)
 

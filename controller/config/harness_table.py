@@ -9,7 +9,7 @@ from typing import Any
 from ..base.names import check_name
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
-from .budget_keys import warn_of_unkept_caps, without_bad_caps
+from .budget_keys import warn_of_unkept_caps
 from .document import Table
 from .firing_keys import Sources, check_firing, fired_by, settle_firing
 from .hosts import is_elsewhere
@@ -18,7 +18,7 @@ from .inactive_keys import UNSUPPORTED_AGENTS
 from .keys import HARNESS_KEYS, HOURS_KEYS, POLICY_TABLES, Applies, written_keys
 from .policy_tables import read_policies, warn_of_idle_pacing, warn_of_missing_hooks, warn_of_unreadable_usage
 from .quoting import quoted
-from .stall_keys import warn_of_unhonoured_stall_keys, without_bad_stall_keys
+from .stall_keys import warn_of_unhonoured_stall_keys
 from .template_keys import check_templates
 
 _PROMPT_KEYS = ("prompt", "prompt_file", "prompt_template", "prompt_template_file")
@@ -58,8 +58,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
         check_name(name)
     if surroundings.in_project:
         table = _without_main_only_keys(table)
-    table = without_bad_caps(without_bad_stall_keys(table))
-    table = table.without_bad_values({"workdir_retain": HARNESS_KEYS["workdir_retain"]}, "so nothing is deleted")
+    table = table.without_bad_values(HARNESS_KEYS)
     fields = {**surroundings.presets, **table.read("harness", HARNESS_KEYS, tables=POLICY_TABLES)}
     fields |= read_policies(table, surroundings.policies)
     adapter = _adapter(table, fields.get("adapter"), fields.get("cmd"), agents)

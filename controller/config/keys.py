@@ -36,6 +36,8 @@ class Key:
     stored_in: str = ""
     # The default in words, where it depends on other keys and the model's value would mislead.
     default_text: str = ""
+    # An earlier release ignored it, so a bad value only warns, and the warning ends in these words.
+    if_bad: str = ""
 
     @property
     def field(self) -> str:
@@ -45,6 +47,9 @@ class Key:
 def _by_name(*keys: Key) -> dict[str, Key]:
     return {key.name: key for key in keys}
 
+
+UNENFORCED = "so it is not enforced"
+_DEFAULTED = "so the default applies"
 
 # A harness may have these from a profile or from [defaults].
 HOURS_KEYS = _by_name(
@@ -113,7 +118,13 @@ HARNESS_KEYS = _by_name(
     ),
     Key("pre_run", kinds.COMMAND, "A program and its arguments, run before each run.", launch=True),
     Key("post_run", kinds.COMMAND, "A program and its arguments, run after each run."),
-    Key("workdir_retain", count(1), "How many of the folders that were made for its runs to keep.", default_text="all"),
+    Key(
+        "workdir_retain",
+        count(1),
+        "How many of the folders that were made for its runs to keep.",
+        default_text="all",
+        if_bad="so nothing is deleted",
+    ),
     Key("model", kinds.TEXT, "The model to ask for.", Applies.ONE_SHOT, launch=True),
     Key("auto_accept", kinds.BOOLEAN, "Use tools without asking.", Applies.ONE_SHOT, launch=True),
     Key(
@@ -161,11 +172,21 @@ HARNESS_KEYS = _by_name(
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
     Key("daily_tokens", count(1, 10**12), "Hold it for the day once it has used this many tokens."),
     Key("max_runs_per_day", count(1), "Hold it for the day once it has run this many times."),
-    Key("daily_cost_usd", kinds.DOLLARS, "Hold it for the day once it has spent this many dollars."),
-    Key("max_cost_usd", kinds.DOLLARS, "Stop a one-shot's run once it has spent this many dollars."),
-    Key("max_tokens", count(1, 10**12), "Stop a one-shot's run once it has used this many tokens, cache reads aside."),
-    Key("stall_timeout", kinds.DURATION_OR_ZERO, 'How long an agent may work with no progress. "0" is off.'),
-    Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
+    Key("daily_cost_usd", kinds.DOLLARS, "Hold it for the day once it has spent this many dollars.", if_bad=UNENFORCED),
+    Key("max_cost_usd", kinds.DOLLARS, "Stop a one-shot's run once it has spent this many dollars.", if_bad=UNENFORCED),
+    Key(
+        "max_tokens",
+        count(1, 10**12),
+        "Stop a one-shot's run once it has used this many tokens, cache reads aside.",
+        if_bad=UNENFORCED,
+    ),
+    Key(
+        "stall_timeout",
+        kinds.DURATION_OR_ZERO,
+        'How long an agent may work with no progress. "0" is off.',
+        if_bad=_DEFAULTED,
+    ),
+    Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop.", if_bad=_DEFAULTED),
 )
 
 DEFAULTS_KEYS = HOURS_KEYS | _by_name(

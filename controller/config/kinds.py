@@ -141,15 +141,12 @@ def _days_off(value: object, _folder: Path) -> DaysOff:
     return days_off.parse_days_off(map(str, value))
 
 
-def _timeout(value: object, _folder: Path) -> timedelta:
-    """Zero is the Harness project's way to say that there is no limit."""
-    text = _string(value, "45m")
-    return LONGEST if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
+def _duration_or(zero: timedelta, example: str) -> Kind:
+    def parse(value: object, _folder: Path) -> timedelta:
+        text = _string(value, example)
+        return zero if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
 
-
-def _duration_or_zero(value: object, _folder: Path) -> timedelta:
-    text = _string(value, "30m")
-    return timedelta(0) if re.fullmatch(r"0[smh]?", text.strip()) else parse_duration(text)
+    return Kind(parse, _TEXT_SCHEMA, format_duration)
 
 
 def _time_of_day(value: object, _folder: Path) -> time:
@@ -249,9 +246,9 @@ PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])
 DURATION = Kind(lambda value, _: parse_duration(_string(value, "15m")), _TEXT_SCHEMA, format_duration)
-DURATION_OR_ZERO = Kind(_duration_or_zero, _TEXT_SCHEMA, format_duration)
+DURATION_OR_ZERO = _duration_or(timedelta(0), "30m")
 DURATION_OR_OFF = or_off(DURATION)
-TIMEOUT = Kind(_timeout, _TEXT_SCHEMA, format_duration)
+TIMEOUT = _duration_or(LONGEST, "45m")  # zero is the Harness project's way to say that there is no limit
 TIME_OF_DAY = Kind(_time_of_day, {"type": "string", "pattern": _TIME_PATTERN}, lambda at: f"{at:%H:%M}")
 DAY_START = Kind(_day_start, _TEXT_SCHEMA, lambda start: f"{f'TZ={start.zone} ' if start.zone else ''}{start.at:%H:%M}")
 DOLLARS = positive(10**9)

@@ -24,8 +24,6 @@ from .problems import Problem
 from .quoting import quoted
 from .webhook_keys import TLS_KEYS, read_listener, read_webhooks
 
-__all__ = ["Loaded", "Problem", "harness_tables", "load_config", "read_harnesses", "report", "too_many"]
-
 MOST_HARNESSES = 2000
 _MOST_NAMES_QUOTED = 10
 

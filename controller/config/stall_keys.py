@@ -3,13 +3,8 @@
 from ..model.agent_traits import KnownAgents
 from ..model.config import Harness
 from .document import Table
-from .keys import HARNESS_KEYS
 
 STALL_KEYS = ("stall_timeout", "stall_action")
-
-
-def without_bad_stall_keys(table: Table) -> Table:
-    return table.without_bad_values({key: HARNESS_KEYS[key] for key in STALL_KEYS}, "so the default applies")
 
 
 def warn_of_unhonoured_stall_keys(table: Table, harness: Harness, agents: KnownAgents) -> None:

@@ -7,7 +7,6 @@ from dataclasses import fields, replace
 import pytest
 
 from harnessgen.controller.base.errors import Refusal
-from harnessgen.controller.config.budget_keys import CAP_KEYS
 from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES
 from harnessgen.controller.config.stored import config_from_json, harness_to_json, launch_fingerprint, to_json
 from harnessgen.controller.model.config import Harness
@@ -155,7 +154,7 @@ def test_the_fingerprint_follows_only_what_is_run(load):
         *hours,
         *firing,
         *bounds,
-        *CAP_KEYS,
+        *("daily_cost_usd", "max_cost_usd", "max_tokens"),
     }
 
 
