@@ -213,7 +213,7 @@ def _warn_of_denied_tools(table: Table, harness: Harness, agents: KnownAgents) -
     if agent and agent.denies_by_default and harness.one_shot and not granted and "auto_accept" not in table:
         problem = "runs with nobody to approve a tool, so it can only read, unless the agent's own settings allow more"
         hint = "set allowed_tools or auto_accept = true; auto_accept = false says that this is meant"
-        table.advise("prompt" if "prompt" in table else "prompt_file", problem, hint)
+        table.advise(next(filter(table.__contains__, _PROMPT_KEYS)), problem, hint)
 
 
 def _warn_of_missing_files(table: Table, harness: Harness) -> None:

@@ -145,3 +145,9 @@ RUNS_THERE = {
 def test_it_loads_cleanly(load, text):
     loaded = load(text)
     assert loaded.errors + loaded.warnings == []
+
+
+@pytest.mark.parametrize("key", ["prompt", "prompt_file", "prompt_template", "prompt_template_file"])
+def test_advice_on_denied_tools_points_at_the_prompt_that_is_written(load, key):
+    (advice,) = load(f'[a]\nharness = "claude-code"\n{key} = "template.md"').advice
+    assert (advice.key, advice.line) == (key, 3)
