@@ -20,7 +20,8 @@ NAMED_ARGUMENTS = ("name", "names", "name_or_expression", "profile", "project")
 def with_completion(command: click.Command) -> click.Command:
     """Make the arguments of this command, and of any under it, complete the names that they take."""
     for parameter in command.params:
-        if isinstance(parameter, click.Argument) and parameter.name in NAMED_ARGUMENTS:
+        is_named = isinstance(parameter, click.Argument) and parameter.name in NAMED_ARGUMENTS
+        if is_named and not isinstance(parameter.type, click.Path):
             # What click's own `shell_complete=` keyword sets.
             parameter._custom_shell_complete = _complete
     for child in getattr(command, "commands", {}).values():

@@ -72,6 +72,12 @@ def test_names_come_from_the_config_in_force_but_for_commands_that_read_the_file
     assert offered("hours --config ~no-such-user/draft.toml c") == []
 
 
+def test_the_project_of_check_is_left_to_the_shell_as_a_path(paths):
+    apply(paths)
+    items = ShellComplete(harnessgen, {}, "harnessgen", "").get_completions(["check"], "sr")
+    assert [item.type for item in items] == ["file"]
+
+
 def test_profiles_and_projects_have_names_of_their_own(paths):
     apply(paths)
     assert offered("use-profile ") == ["work"]
