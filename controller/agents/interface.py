@@ -78,13 +78,30 @@ class Agent(AgentTraits):
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
     for_a_night: tuple[tuple[str, object, str], ...] = ()  # what `add` sets: each key, its value and a comment
 
-    @abstractmethod
-    def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
-        """Everything after the program, for a terminal agent that opens `session` and is sent `prompt`."""
+    # Its launch, and the end of its run.
+
+    def default_environment(self, harness: Harness) -> dict[str, str]:
+        """Variables that it is started with, unless the user has set them."""
+        return {}
+
+    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
+        """What the installed version can do, where versions differ. The run's `Place.env` keeps the answer."""
+        return {}
 
     @abstractmethod
     def chooses_session(self, args: Sequence[str]) -> bool:
         """Whether the user's own args say which conversation to open."""
+
+    def starting_mode(self, invocation: Invocation) -> str | None:
+        """The permission mode that its arguments or settings start it in, if they name one."""
+        return None
+
+    def take_back(self, offer: Offer, invocation: Invocation) -> None:
+        """Before a launch: removes a prompt that it would otherwise run by itself. Raises Refusal if that stays."""
+
+    @abstractmethod
+    def terminal_args(self, args: Sequence[str], *, session: str | None, prompt: str | None) -> list[str]:
+        """Everything after the program, for a terminal agent that opens `session` and is sent `prompt`."""
 
     @abstractmethod
     def one_shot_args(self, harness: Harness, prompt: str, *, session: str | None = None) -> list[str]:
@@ -98,20 +115,13 @@ class Agent(AgentTraits):
         """Its whole command line, less the user's options that would create again what its conversation has."""
         return args
 
-    def default_environment(self, harness: Harness) -> dict[str, str]:
-        """Variables that it is started with, unless the user has set them."""
-        return {}
-
-    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
-        """What the installed version can do, where versions differ. The run's `Place.env` keeps the answer."""
-        return {}
-
     def with_access(self, args: list[str], invocation: Invocation) -> list[str]:
         """Its whole command line, with what the harness's keys grant beyond the user's own settings."""
         return args
 
-    def before_launch(self, args: list[str], invocation: Invocation) -> None:
-        """Does whatever this command line needs and cannot say."""
+    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
+        """Its whole command line, changed so that its commands may write in `folder` if they run in a sandbox."""
+        return args
 
     def runs_hooks(self, invocation: Invocation) -> bool:
         """Whether our hooks will fire in this run. The user's own settings may turn them off."""
@@ -121,32 +131,14 @@ class Agent(AgentTraits):
         """Its whole command line, with our hooks on it. Any files go in its folder of `catalog.AGENT_FILES`."""
         return args
 
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        """Does whatever this command line needs and cannot say."""
+
     def clean_up(self, paths: Paths, name: str) -> None:
         """Removes what `with_hooks` wrote, which may hold a copy of the user's secrets."""
         shutil.rmtree(catalog.AGENT_FILES.path(paths, name), ignore_errors=True)
 
-    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
-        """Gives a prompt to a terminal agent that is up and idle, from inside its unit. Raises Refusal if it cannot."""
-        raise Refusal(f"{self.program} takes a prompt only as it starts")
-
-    def take_back(self, offer: Offer, invocation: Invocation) -> None:
-        """Before a launch: removes a prompt that it would otherwise run by itself. Raises Refusal if that stays."""
-
-    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
-        """The conversations of its workdir that have been written to since then, newest first."""
-        return []
-
-    def with_writable(self, args: list[str], folder: Path, place: Place) -> list[str]:
-        """Its whole command line, changed so that its commands may write in `folder` if they run in a sandbox."""
-        return args
-
-    @abstractmethod
-    def session_status(self, session: str, place: Place) -> SessionStatus:
-        """Whether a saved conversation can be reopened now."""
-
-    def conversation_of(self, session: str, place: Place) -> str:
-        """The conversation that a session belongs to, for an agent whose hooks also name what is opened beside one."""
-        return session
+    # A run that is up.
 
     @abstractmethod
     def session(self, run: Run) -> str | None:
@@ -156,14 +148,6 @@ class Agent(AgentTraits):
     def observe(self, run: Run) -> Observation:
         """What the run is doing. Never raises or blocks, and reads a bounded amount."""
 
-    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
-        """Where a conversation's records end, for a run that began at `since` and is over. None if they cannot say."""
-        return None
-
-    def entries(self, place: Place, session: str) -> Iterator[Entry]:
-        """What was said and run in a conversation, newest first and without its subagents. It reads as it goes."""
-        return iter(())
-
     def trail(self, run: Run) -> Trail | None:
         """Its own process, and the newest entries of what it has open, subagents included. None if it cannot say."""
         return None
@@ -172,22 +156,14 @@ class Agent(AgentTraits):
         """Of a terminal agent that is working."""
         return None
 
-    def begun_between(self, place: Place, start: datetime, end: datetime) -> list[str]:
-        """The conversations begun there in that time, oldest first, for an agent whose one-shot may name none."""
-        return []
-
-    def readiness(self, invocation: Invocation) -> Readiness:
-        """From its settings, and from whether a credential's file exists. It runs nothing."""
-        return Readiness()
-
-    def starting_mode(self, invocation: Invocation) -> str | None:
-        """The permission mode that its arguments or settings start it in, if they name one."""
-        return None
-
     def dialog_on(self, screen_text: str) -> str:
         """The first phrase of the first-run dialog that a captured screen shows, if any."""
         unwrapped = " ".join(screen_text.split())
         return next((dialog[0] for dialog in self.dialogs if all(phrase in unwrapped for phrase in dialog)), "")
+
+    def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        """Gives a prompt to a terminal agent that is up and idle, from inside its unit. Raises Refusal if it cannot."""
+        raise Refusal(f"{self.program} takes a prompt only as it starts")
 
     @abstractmethod
     def narrate(self, line: str) -> list[str]:
@@ -196,6 +172,38 @@ class Agent(AgentTraits):
     def report_in(self, line: str, now: datetime) -> Report:
         """The session id or the usage readings in one line of a one-shot's output."""
         return Report()
+
+    # Its conversations, running or not.
+
+    @abstractmethod
+    def session_status(self, session: str, place: Place) -> SessionStatus:
+        """Whether a saved conversation can be reopened now."""
+
+    def conversation_of(self, session: str, place: Place) -> str:
+        """The conversation that a session belongs to, for an agent whose hooks also name what is opened beside one."""
+        return session
+
+    def recent_sessions(self, place: Place, since: datetime) -> list[str]:
+        """The conversations of its workdir that have been written to since then, newest first."""
+        return []
+
+    def begun_between(self, place: Place, start: datetime, end: datetime) -> list[str]:
+        """The conversations begun there in that time, oldest first, for an agent whose one-shot may name none."""
+        return []
+
+    def entries(self, place: Place, session: str) -> Iterator[Entry]:
+        """What was said and run in a conversation, newest first and without its subagents. It reads as it goes."""
+        return iter(())
+
+    def turn_left(self, place: Place, session: str, since: datetime) -> Turn | None:
+        """Where a conversation's records end, for a run that began at `since` and is over. None if they cannot say."""
+        return None
+
+    # Its account, and what it spends.
+
+    def readiness(self, invocation: Invocation) -> Readiness:
+        """From its settings, and from whether a credential's file exists. It runs nothing."""
+        return Readiness()
 
     def account(self, place: Place) -> Path | None:
         """The resolved config folder, which stands for the subscription. None if the agent reports no limits."""
