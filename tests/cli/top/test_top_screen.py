@@ -271,7 +271,7 @@ def test_a_longer_cell_is_shown_whole_however_soon_the_screen_is_painted(at_firs
 
     def draw_and_paint(app):
         draw(app)
-        app.query_one("#harnesses").render_lines(app.size.region)
+        app._table.render_lines(app.size.region)  # not a query: a last look may draw while the app shuts down
 
     async def steps(pilot):
         monkeypatch.setattr(top.Top, "_draw", draw_and_paint)
