@@ -1,7 +1,7 @@
 """All that the screen reads from the machine, and does to it."""
 
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from ...controller.base import machine
 from ...controller.base.errors import Refusal
 from ...controller.base.files import Stamp, stamp
 from ...controller.base.paths import Paths
+from ...controller.base.values import frozen
 from ...controller.facts import screens
 from ...controller.model.tasks import Task, TaskState
 from ...controller.rules.asks import Ask
@@ -30,7 +31,7 @@ SCREEN_LINES = 100
 MOST_TASKS = 50  # of one harness
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Snapshot:
     now: datetime
     zone: tzinfo

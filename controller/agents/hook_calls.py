@@ -7,9 +7,9 @@ import json
 import os
 import shlex
 import sys
-from dataclasses import dataclass
 
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.config import Harness
 from ..store import faults
 from . import registry
@@ -21,7 +21,7 @@ HOOK_SECONDS = 20
 WAITING_HOOK_SECONDS = 7 * 24 * 3600
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Call:
     paths: Paths
     name: str

@@ -3,12 +3,13 @@
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness
 from ..model.days import Day
@@ -24,7 +25,7 @@ from .shared.trails import Trail
 Totals = Iterable[tuple[datetime, float]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Run:
     """One start of a harness."""
 
@@ -35,7 +36,7 @@ class Run:
     one_shot: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Observation:
     turn: Turn | Unattributed
     session: str | None = None  # set only once the conversation is on disk
@@ -47,7 +48,7 @@ class Observation:
     tool: str = ""  # the call that it is working in, masked
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Invocation:
     """How an agent is about to be run."""
 
@@ -59,7 +60,7 @@ class Invocation:
     has_dollar_budget: bool = False  # its own, or that of all harnesses
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Readiness:
     """None: it cannot be known."""
 

@@ -2,17 +2,17 @@
 
 import os
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from .names import escape_name
+from .values import frozen
 
 # Short enough for a socket's path, which holds 107 bytes.
 MAX_KEY = 40
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Paths:
     config: Path
     state: Path

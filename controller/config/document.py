@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, takewhile
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import tomli
 
 from ..base.errors import Refusal
+from ..base.values import frozen
 from .inactive_keys import find_inactive, inactive_names
 from .key_lines import KeyPath, key_lines
 from .keys import Key
@@ -110,7 +111,7 @@ def _syntax_hint(error: tomli.TOMLDecodeError) -> str:
     return next((hint for start, hint in _SYNTAX_HINTS.items() if error.msg.startswith(start)), "")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Table:
     document: Document
     path: KeyPath

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from ..base.errors import Refusal
+from ..base.values import frozen
 from .env_quotes import QUOTES, read_quoted
 from .quoting import printable
 from .text_file import Missing, Unreadable, read_text
@@ -24,7 +25,7 @@ class UnusableEnvFile(Refusal):
         self.cause = cause
 
 
-@dataclass(frozen=True)
+@frozen()
 class Suspect:
     """A line that is skipped, or that probably does not mean what its author thinks."""
 
@@ -38,7 +39,7 @@ class Suspect:
         return printable(f"{self.file}:{self.line}: {name}{self.problem}")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Environment:
     values: dict[str, str] = field(default_factory=dict, repr=False)
     missing: list[Path] = field(default_factory=list)

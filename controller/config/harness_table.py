@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import PurePath
 from typing import Any
 
 from ..base.names import check_name
+from ..base.values import frozen
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from .budget_keys import warn_of_unkept_caps
@@ -27,7 +28,7 @@ _FOREIGN_PROMPT_KEYS = ("source",)
 _FOREIGN_KIND_KEYS = ("agent", "source")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Surroundings:
     """What the rest of the config says that bears on a harness."""
 

@@ -1,10 +1,10 @@
 """Every key that the config acts on. To add one, add a row here and a field, with its default, to the model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import get_args
 
+from ..base.values import frozen
 from ..model.config import NOTIFY_EVENTS, Budget, Config, Harness, Limits, Notify, Profile, Unattended
 from ..model.webhooks import Verify, Webhook
 from . import kinds, webhook_kinds
@@ -22,7 +22,7 @@ class Applies(Enum):
     FIRED = auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Key:
     name: str
     kind: Kind
@@ -288,7 +288,7 @@ PROJECT_KEYS = _by_name(
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Section:
     """A kind of table, as the schema and the manual describe it."""
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any, cast
 
 from ..base.errors import Refusal
+from ..base.values import frozen
 from ..model.config import Trigger
 from ..model.days import DayStart
 from ..model.hours import DaysOff, Hours, spell_days_off
@@ -19,7 +19,7 @@ from .quoting import quoted
 from .schedule_grammar import parse_schedule
 
 
-@dataclass(frozen=True)
+@frozen()
 class Kind:
     # Takes the value as written and the folder at which relative paths start. Raises Refusal.
     parse: Callable[[object, Path], object]

@@ -4,10 +4,11 @@ import math
 import os
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..base.names import check_typable, escape_name
+from ..base.values import frozen
 from ..model.agent_traits import KnownAgents
 from ..model.config import Config, Harness, Profile, Trigger
 from .budget_keys import read_budget
@@ -30,7 +31,7 @@ _MOST_NAMES_QUOTED = 10
 _SECTIONS = [section.name for section in SECTIONS]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Loaded:
     config: Config | None
     errors: list[Problem]

@@ -1,12 +1,12 @@
 """What is wrong with a config, and where."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..base.values import frozen
 from .quoting import printable, shortened
 
 
-@dataclass(frozen=True)
+@frozen()
 class Problem:
     file: Path
     line: int | None

@@ -1,13 +1,14 @@
 """The facts that come from agents' files and processes. Each harness and each account is read apart from the others."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from ..agents.interface import Observation
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.attention import Need
 from ..model.facts import Facts
 from ..model.records import Record
@@ -22,7 +23,7 @@ DIALOGS_COME_WITHIN = timedelta(minutes=1)
 SUBJECT = "files of "  # how the subjects of these faults begin
 
 
-@dataclass(frozen=True)
+@frozen()
 class AgentFacts:
     facts: Facts
     agents: observing.Agents = field(default_factory=dict)  # those that are running

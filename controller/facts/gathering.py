@@ -1,13 +1,14 @@
 """Collect the facts for a decision. Ticks, commands, reports and a unit's hooks all get theirs here."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING
 
 from ..agents.registry import AGENTS
 from ..base import machine
 from ..base.files import Stamp, stamp
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.facts import Applied, Facts
 from ..model.turns import Unattributed
 from ..store import backstop, brake, catalog, last_good
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Gathered:
     facts: Facts
     contents: Contents

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 
 from ..agents.interface import Observation
 from ..base import machine
@@ -13,6 +12,7 @@ from ..base.errors import Refusal
 from ..base.files import Busy
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..facts import observing
 from ..facts.agent_facts import SUBJECT
 from ..facts.gathering import Gathered, Gatherer
@@ -43,7 +43,7 @@ MAX_JOBS = 16
 START_AGAIN_AFTER = 10.0
 
 
-@dataclass(frozen=True)
+@frozen()
 class Outcome:
     facts: Facts
     plan: Plan

@@ -1,8 +1,9 @@
 """Why a harness needs its owner."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from ..base.values import frozen
 
 
 class Need(StrEnum):
@@ -17,7 +18,7 @@ class Need(StrEnum):
     STALLED = "stalled"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Attention:
     kind: Need
     detail: str

@@ -1,10 +1,11 @@
 """Stretches of time that a suspend would spoil."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
+from ..base.values import frozen
 
-@dataclass(frozen=True)
+
+@frozen()
 class AwakeReason:
     """A wait for a usage reset, or the work that was resumed after one."""
 

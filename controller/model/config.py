@@ -1,10 +1,11 @@
 """A validated config."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import time, timedelta, tzinfo
 from pathlib import Path
 from typing import Literal
 
+from ..base.values import frozen
 from .days import DayStart
 from .hours import DaysOff, Hours
 from .schedule import Schedule
@@ -19,7 +20,7 @@ NOTIFY_EVENTS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Limits:
     mode: Literal["off", "warn", "pause"] = "off"
     pause_at_percent: float = 97.0
@@ -36,7 +37,7 @@ class Limits:
         return self.mode != "off" and (self.weekly_percent_per_day is not None or self.pace != "off")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Budget:
     """For all harnesses together."""
 
@@ -46,14 +47,14 @@ class Budget:
     prices: dict[str, Price] = field(default_factory=dict)  # by model
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Unattended:
     mode: bool = False
     answer: Literal["recommendation", "default"] = "recommendation"
     permission_timeout: timedelta | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Trigger:
     name: str  # of its [path.NAME] or [webhook.NAME]
     watch: Path | None = None  # None: a webhook
@@ -63,7 +64,7 @@ class Trigger:
         return f"{'path' if self.watch else 'webhook'}.{self.name}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Notify:
     command: tuple[str, ...] = ()
     events: tuple[str, ...] = NOTIFY_EVENTS[:-1]
@@ -71,7 +72,7 @@ class Notify:
     cooldown: timedelta = timedelta(minutes=15)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Harness:
     name: str
     adapter: str = "generic"
@@ -161,7 +162,7 @@ class Harness:
         return any(key is not None for key in (self.daily_tokens, self.max_runs_per_day, self.daily_cost_usd))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Profile:
     name: str = ""
     description: str = ""
@@ -169,7 +170,7 @@ class Profile:
     autostart: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Config:
     harnesses: dict[str, Harness] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=dict)

@@ -1,9 +1,11 @@
 """The days that budgets are counted in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
+
+from ..base.values import frozen
 
 ONE_DAY = timedelta(days=1)
 
@@ -19,7 +21,7 @@ class Day(NamedTuple):
     ends: datetime
 
 
-@dataclass(frozen=True)
+@frozen()
 class Calendar:
     start: DayStart
     local: tzinfo

@@ -1,9 +1,11 @@
 """A line for the journal, as a value."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import IntEnum
+
+from ..base.values import frozen
 
 HOURS_CHANGED = "harness_hours_changed"
 
@@ -16,7 +18,7 @@ class Priority(IntEnum):
     NOTICE = 5
 
 
-@dataclass(frozen=True)
+@frozen()
 class Event:
     kind: str
     harness: str | None  # None: about harnessgen itself

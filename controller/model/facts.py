@@ -1,10 +1,11 @@
 """What a decision may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
+from ..base.values import frozen
 from .agent_traits import KnownAgents
 from .config import Config, Harness
 from .days import Calendar
@@ -28,7 +29,7 @@ class Retired(NamedTuple):
     successors: tuple[str, ...] = ()  # added since, in the same workdir: each may be this one under a new name
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Applied:
     """The last good config."""
 
@@ -44,7 +45,7 @@ class Applied:
         return retired.harness if retired else self.config.harnesses.get(name)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RunFacts:
     """What an agent's run, up or just over, has reported or recorded."""
 
@@ -57,7 +58,7 @@ class RunFacts:
     talk: Talk = Talk()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Facts:
     applied: Applied = field(default_factory=Applied)
     state: State = field(default_factory=State)

@@ -1,9 +1,10 @@
 """The kinds of hold, with all that differs between them."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 from typing import NamedTuple
+
+from ..base.values import frozen
 
 
 class _Row(NamedTuple):
@@ -39,7 +40,7 @@ class HoldKind(_Row, Enum):
         return self.label == "budget"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Hold:
     kind: HoldKind
     reason: str  # completes "it is "

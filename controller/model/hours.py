@@ -6,10 +6,12 @@ edge of a span or day off, or it jumps because the zone's offset changes. The se
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from operator import itemgetter
 from typing import NamedTuple, Self
+
+from ..base.values import frozen
 
 MINUTES_A_DAY = 24 * 60
 MINUTES_A_WEEK = 7 * MINUTES_A_DAY
@@ -34,7 +36,7 @@ def spell_days_off(closed_on: DaysOff) -> list[str]:
     return [str(first) if first == last else f"{first}..{last}" for first, last in closed_on]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Hours:
     expression: str
     zone: tzinfo | None

@@ -1,11 +1,12 @@
 """A permission prompt that can be settled from outside the agent's terminal."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from ..base.values import frozen
 
-@dataclass(frozen=True, kw_only=True)
+
+@frozen(kw_only=True)
 class Prompt:
     """One that a hook of ours is waiting at. Its words have no env_file value in them."""
 
@@ -19,7 +20,7 @@ class Prompt:
     saves_work: bool = False  # a wind-down lets such a call through
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Verdict:
     behavior: Literal["allow", "deny"]
     reason: str = ""  # the operator's, for the agent

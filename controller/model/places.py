@@ -1,11 +1,13 @@
 """Where an agent runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from ..base.values import frozen
 
-@dataclass(frozen=True, kw_only=True)
+
+@frozen(kw_only=True)
 class Place:
     """What decides where an agent keeps its records."""
 

@@ -1,10 +1,10 @@
 """What is known of an account's usage, and of a run's dealings with it."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from ..base.values import frozen
 from .permissions import Prompt
 from .work import ErrandReport
 
@@ -15,7 +15,7 @@ SEVEN_DAY = "seven_day"
 WINDOW_NAMES = {FIVE_HOUR: "5-hour", SEVEN_DAY: "weekly"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reading:
     window: str
     percent: float  # past 100 on paid extra usage
@@ -26,7 +26,7 @@ class Reading:
     model: str = ""  # set for one model's own allowance, which pauses only the harness that met it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Failure:
     """A turn that ended in an error from the API, other than a usage limit.
 
@@ -39,7 +39,7 @@ class Failure:
     at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Usage:
     """What an account's files, or one conversation's, say."""
 
@@ -48,7 +48,7 @@ class Usage:
     failure: Failure | None = None  # of one conversation: how its newest turn ended, if no other has begun since
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Report:
     """What a run has told us itself, through its hooks, its status line or its output."""
 
@@ -65,7 +65,7 @@ class Report:
     prompts: tuple[Prompt, ...] = ()  # for a permission; a hook that was killed leaves its own behind
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Crossing:
     """A threshold that is passed, or a stop that is near: all that the wind-down needs to know."""
 

@@ -1,9 +1,10 @@
 """What is remembered between ticks, and across reboots."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from functools import cached_property
 
+from ..base.values import frozen
 from .attention import Attention
 from .readings import Reading
 from .spending import Mark, Overdraft, Paced, RunSpending, Spending
@@ -12,7 +13,7 @@ from .turns import Ending, LastTurn, Launch, NextStart
 from .work import Work
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Conversation:
     """An agent's session, and where it makes sense to reopen it."""
 
@@ -21,7 +22,7 @@ class Conversation:
     workdir: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Pause:
     reading: Reading  # what past_threshold it
     since: datetime
@@ -31,7 +32,7 @@ class Pause:
     quiet: bool = False  # it was not the first
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Retry:
     """The wait before an agent is sent its resume prompt again. Only a new process can be given one."""
 
@@ -40,7 +41,7 @@ class Retry:
     cancelled: bool = False  # it waits for the operator
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Resume:
     """From the end of a pause until the agent has shown that it is back."""
 
@@ -50,7 +51,7 @@ class Resume:
     answered: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Closure:
     since: datetime
     until: datetime
@@ -66,7 +67,7 @@ class Closure:
         return self.begins + (self.until - self.since)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LeaseClock:
     """What a lease's end was worked out from."""
 
@@ -75,7 +76,7 @@ class LeaseClock:
     booted_at: datetime | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Firing:
     """One firing of a scheduled or triggered harness: waiting, in flight, or over."""
 
@@ -104,7 +105,7 @@ class Firing:
         return self.first or self.id
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Record:
     """One harness. It outlives the harness's entry in the config."""
 
@@ -195,7 +196,7 @@ class Record:
         return run.resumes is not None or (run.retrying_since is not None and self.owes_resume)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Dismissal:
     """Readings of one window that no longer count, until it resets."""
 
@@ -205,14 +206,14 @@ class Dismissal:
     waived: bool = False  # by the operator: no threshold counts either, only a new rejection
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Account:
     readings: tuple[Reading, ...] = ()
     dismissals: tuple[Dismissal, ...] = ()
     week: tuple[Mark, ...] = ()  # how the weekly figure rose, over the last eight days
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class State:
     harnesses: dict[str, Record] = field(default_factory=dict)
     accounts: dict[str, Account] = field(default_factory=dict)  # by config folder

@@ -6,10 +6,11 @@ and each fires once: just after a gap, or on the first pass through a repeat.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from heapq import merge
 from itertools import count, takewhile
+
+from ..base.values import frozen
 
 _SECOND = timedelta(seconds=1)
 _MINUTE = timedelta(minutes=1)
@@ -18,7 +19,7 @@ _DAY = timedelta(days=1)
 _YEARS_SEARCHED = 100
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Schedule:
     expression: str
     zone: tzinfo | None

@@ -1,9 +1,11 @@
 """Tokens and dollars, and how much of its week an account has used."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import NamedTuple, Self
+
+from ..base.values import frozen
 
 
 class Tokens(NamedTuple):
@@ -21,7 +23,7 @@ class Tokens(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Price:
     """Dollars for a million tokens."""
 
@@ -35,7 +37,7 @@ class Price:
         return sum(count * rate for count, rate in zip(tokens, rates, strict=True)) / 1e6
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Count:
     """What an agent's records say of one conversation on one day."""
 
@@ -48,7 +50,7 @@ class Count:
     records_as_it_goes: bool = False  # else those come only at its exit, if ever
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Tally:
     """One conversation's tokens and dollars on one day."""
 
@@ -73,7 +75,7 @@ class Tally:
         return bool(self.unpriced) and self.recorded is None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Spending:
     """One harness's day."""
 
@@ -96,7 +98,7 @@ class Spending:
         return any(tally.is_cost_unknown for tally in self.tallies.values())
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RunSpending:
     """A one-shot's run, with the resumes and retries that belong to it."""
 
@@ -106,7 +108,7 @@ class RunSpending:
     task: int | None = None  # all runs for one task are one
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Overdraft:
     """`--over-budget`: the operator's leave to run past the day's budgets and the pace."""
 
@@ -114,7 +116,7 @@ class Overdraft:
     until: datetime | None = None  # None: for one run
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Paced:
     """A pacing key has held a harness, and goes on doing so until there is room for real work."""
 
@@ -124,7 +126,7 @@ class Paced:
     latest: datetime  # the end of that day or week
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Mark:
     """A reading of the weekly window."""
 

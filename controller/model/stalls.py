@@ -1,10 +1,12 @@
 """What is known of whether a working agent gets anywhere."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
+from ..base.values import frozen
 
-@dataclass(frozen=True, kw_only=True)
+
+@frozen(kw_only=True)
 class Effort:
     """What a process and all its descendants have done so far."""
 
@@ -12,7 +14,7 @@ class Effort:
     written: int = 0  # bytes, to any file, pipe or terminal
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Sample:
     """One look at an agent in a turn. The last is kept, to compare the next with."""
 
@@ -23,7 +25,7 @@ class Sample:
     quiet: float = 0.0  # seconds of this turn since it last made progress
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Signs:
     """What a run shows now. Its texts are masked."""
 
@@ -35,7 +37,7 @@ class Signs:
     sample: Sample | None = None  # for the tick to keep
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Stall:
     """An episode: from when a stall is seen until the run makes progress, or ends."""
 
@@ -44,7 +46,7 @@ class Stall:
     looping: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Stalls:
     """Only rules/life/stalls.py writes this."""
 

@@ -1,9 +1,11 @@
 """A task, from `send` to its outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
+
+from ..base.values import frozen
 
 
 class TaskState(StrEnum):
@@ -17,7 +19,7 @@ class TaskState(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Order:
     """What `send` saved. It never changes."""
 
@@ -29,13 +31,13 @@ class Order:
     check: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Span:
     since: datetime
     until: datetime | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Progress:
     """What has become of an order."""
 
@@ -56,13 +58,13 @@ class Progress:
         return self.spans[0].since if self.spans else None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Task:
     order: Order
     progress: Progress
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Queue:
     """What a decision knows of one harness's orders."""
 

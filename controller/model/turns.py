@@ -1,17 +1,17 @@
 """What is known of the turn that an agent is in."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from ..base.values import frozen
 from .permissions import Prompt
 from .readings import Failure
 
 Activity = Literal["working", "idle", "waiting", "unknown"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Turn:
     """The state of a session that belongs to this run.
 
@@ -24,7 +24,7 @@ class Turn:
     background_shell: bool = False  # its end starts another turn, so an idle agent may not be done
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unattributed:
     """No session can be tied to this run."""
 
@@ -75,7 +75,7 @@ class NextStart(StrEnum):
     FRESH = "fresh"  # a new conversation, whatever `resume` says
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LastTurn:
     """How the last turn ended, for as long as that bears on a start."""
 
@@ -88,7 +88,7 @@ class LastTurn:
     due: datetime | None = None  # of the resume, if it has to wait
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Launch:
     """A run, from its launch until its end has been judged. Saved, since a power cut reports nothing."""
 

@@ -2,9 +2,10 @@
 
 import re
 from base64 import b64decode
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from ..base.values import frozen
 
 Verify = Literal["bearer", "hmac-sha256", "github", "gitea", "gitlab", "standard-webhooks"]
 FORGES = ("github", "gitea", "gitlab")
@@ -15,7 +16,7 @@ class Rate(NamedTuple):
     seconds: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Webhook:
     name: str = ""
     verify: Verify | None = None

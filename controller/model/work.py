@@ -1,11 +1,12 @@
 """What a harness has been given to do, and how far it has got."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from ..base.values import frozen
 from .tasks import Progress
 
 MAX_PROMPT_BYTES = 120_000  # Linux takes at most 128 KiB in one argument
@@ -24,7 +25,7 @@ class Topic(StrEnum):
     IDLE = "idle"  # idle_prompt
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Message:
     """A prompt for the agent. It is saved before it is handed over, and only the transcript says that it arrived."""
 
@@ -41,7 +42,7 @@ class Message:
     cut: bool = False  # its turn was cut, and has yet to go on
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Errand:
     """Something to do inside the harness's unit. It belongs to one run, and is done once."""
 
@@ -50,14 +51,14 @@ class Errand:
     asked_at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ErrandReport:
     number: int = 0
     status: int | None = None  # None: it has been taken on, and is not over
     output: str = ""  # the end of a check's, why a delivery failed, or a survey's checksum of the workdir
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Offer:
     """A message that may lie in the agent's own queue, which outlives its process."""
 
@@ -65,7 +66,7 @@ class Offer:
     mark: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Idling:
     day: str = ""
     sent: int = 0  # idle prompts, on that day
@@ -78,7 +79,7 @@ class Idling:
     done_when_at: datetime | None = None  # when done_when last exited 0, if it has done nothing else since
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Work:
     """Only rules/work/ writes this."""
 
@@ -100,7 +101,7 @@ class Work:
         return (*([self.task] if self.task else ()), *self.blocked, *self.ended)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Talk:
     """What a conversation's transcript ends in."""
 
@@ -111,7 +112,7 @@ class Talk:
     last_words: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Done:
     """`harnessgen done`."""
 
@@ -119,7 +120,7 @@ class Done:
     summary: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Question:
     """An ask that is open, that a task is blocked on, or whose answer the agent has yet to hear."""
 
@@ -127,7 +128,7 @@ class Question:
     delivered: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FromAgent:
     """What a harness's agent has told us through our commands."""
 

@@ -3,11 +3,12 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ..base.errors import Refusal
+from ..base.values import frozen
 from ..model.config import Unattended
 from ..model.events import Event, Priority
 from ..model.facts import Facts
@@ -25,7 +26,7 @@ OPENED, ANSWERED = "ask", "ask-answered"  # the events
 
 
 # These three classes are the format of asks.json: a change to their fields needs a new version of it.
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ruling:
     text: str
     actor: str
@@ -41,7 +42,7 @@ class Ruling:
         return "unattended" if self.automatic else "attended"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ask:
     id: str = ""
     harness: str
@@ -66,7 +67,7 @@ class Ask:
         return self.blocking or self.dialog
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Book:
     last_id: int
     asks: tuple[Ask, ...]  # oldest first

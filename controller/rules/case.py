@@ -1,11 +1,12 @@
 """One harness at one instant: what every rule starts from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from ..base.moments import spoken
+from ..base.values import frozen
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness, zone_of
 from ..model.days import Day
@@ -15,7 +16,7 @@ from ..model.phases import Phase
 from ..model.records import Record, State
 
 
-@dataclass(frozen=True)
+@frozen()
 class Case:
     """Rules take a case and return it with a changed record, and with the events that say why."""
 

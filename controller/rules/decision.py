@@ -1,8 +1,8 @@
 """What the rules make of an event."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from ..base.values import frozen
 from ..model.events import Event
 from ..model.holds import Hold
 from ..model.records import State
@@ -12,7 +12,7 @@ from .life.opening import Opening
 Action = Literal["start", "stop", "leave"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Decision:
     case: Case
     holds: tuple[Hold, ...]
@@ -21,7 +21,7 @@ class Decision:
     run_id: int | None = None  # of the run that a trigger makes
 
 
-@dataclass(frozen=True)
+@frozen()
 class Plan:
     state: State
     decisions: dict[str, Decision]

@@ -4,10 +4,11 @@ import json
 import shlex
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.config import Notify
 from ..model.records import Record
 from ..store import catalog, documents
@@ -30,7 +31,7 @@ class Call(NamedTuple):
     variables: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Times:
     told: dict[str, float] = field(default_factory=dict)  # by event and harness, on the clock that counts a suspend
 

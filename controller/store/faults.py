@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import PurePath
 
 from ..base.files import remove
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.events import Event, Priority
 from . import catalog, documents
 from .announcing import announce
@@ -14,7 +14,7 @@ from .announcing import announce
 FRAMES = 8
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Fault:
     subject: str  # what failed: there is one fault for each
     harness: str | None

@@ -7,13 +7,13 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..base import codec, machine
 from ..base.files import replace_file
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.records import Account, State
 from . import catalog, documents
 
@@ -23,7 +23,7 @@ MOST_BYTES = 2 * 1024 * 1024  # of one file
 LONGEST_LINE = 512
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Figure:
     at: datetime
     of: str  # a window, or a session

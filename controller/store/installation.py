@@ -2,13 +2,13 @@
 
 import os
 import sys
-from dataclasses import dataclass
 
 from ..base.paths import Paths
+from ..base.values import frozen
 from . import catalog, documents
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Installation:
     """What `harnessgen install` took from the shell: where we are, and PATH. No other variable is kept."""
 

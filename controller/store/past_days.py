@@ -1,9 +1,10 @@
 """What each harness spent on its last 90 days. The state has only a few of them, which keeps a tick quick."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.records import Record, State
 from ..model.spending import Spending
 from . import catalog, documents
@@ -11,14 +12,14 @@ from . import catalog, documents
 MOST_DAYS = 90
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class DayTotal:
     tokens: int = 0
     dollars: float = 0.0
     is_cost_unknown: bool = False  # of some of it
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Saved:
     days: dict[str, DayTotal] = field(default_factory=dict)
 

@@ -1,18 +1,19 @@
 """Whether the config files have changed since they were last read, and whether their writer is done."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.files import stamp
 from ..base.paths import Paths
+from ..base.values import frozen
 from . import catalog, documents
 
 CODE = Path(__file__)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Attempt:
     """The last time that the units were brought up to date. A reboot forgets it."""
 

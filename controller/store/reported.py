@@ -2,16 +2,16 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 
 from ..base.paths import Paths
+from ..base.values import frozen
 from . import catalog, documents
 
 TRY_AGAIN_AFTER = 600.0  # seconds
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reported:
     at: datetime
 

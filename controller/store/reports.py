@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..base.files import locked, restamp
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.permissions import Prompt
 from ..model.readings import WINDOW_NAMES, Reading, Report, is_session_id
 from . import catalog, documents
@@ -19,7 +20,7 @@ MOST_DENIALS = 1000
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Saved:
     report: Report = Report()
     subagent_refusals: int = 0

@@ -4,20 +4,21 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from ..base import codec
 from ..base.errors import Refusal
 from ..base.files import remove, replace_file, sync_folder
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.envelopes import Envelope
 from . import catalog, documents
 
 MOST_EVENT_BYTES = 160 * 1024 * 1024  # the largest body, with every character escaped
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Setup:
     """One run's, kept so that a resume finds the same folder, and post_run the same values."""
 
@@ -29,7 +30,7 @@ class Setup:
     has_run: bool = False  # its program has been reached
 
 
-@dataclass(frozen=True)
+@frozen()
 class Listing:
     """What a watched path held when a run was last told."""
 

@@ -1,17 +1,18 @@
 """What the launcher notes about the run that it starts."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.files import remove
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.places import Place
 from . import catalog, documents
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RunNote:
     invocation: str
     pid: int

@@ -1,14 +1,15 @@
 """What a webhook has let through. The service exits when idle, so its rate limit has to outlast it too."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
 from ..base.files import remove, sync_folder
 from ..base.paths import Paths
+from ..base.values import frozen
 from . import catalog, documents
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Seen:
     last_at: datetime | None = None
     tokens: float = 0.0  # left in the bucket then

@@ -5,13 +5,14 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from ..base import machine
 from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..base.text import one_line
+from ..base.values import frozen
 from ..model.events import Event
 from . import catalog, documents
 
@@ -21,7 +22,7 @@ MAX_TEXT = 2000
 MAX_MORE = 6000
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Notification:
     """Its JSON is what notify_command reads."""
 

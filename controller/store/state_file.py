@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..base import codec
 from ..base.errors import Refusal
 from ..base.files import locked, remove
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.events import Event, Priority
 from ..model.records import State
 from ..model.spending import Spending
@@ -23,7 +24,7 @@ from .migrations import migrate_state
 TIMEOUT = 8.0
 
 
-@dataclass(frozen=True)
+@frozen()
 class Contents:
     state: State
     damage: str = ""

@@ -3,8 +3,8 @@
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
+from ..base.values import frozen
 from . import logind
 from .bus import CallFailed
 
@@ -17,7 +17,7 @@ FIX = (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class LockStatus:
     held: tuple[str, ...] = ()  # those of LOCKS that logind lists as this user's harnessgen's
     why: str = ""  # what they say

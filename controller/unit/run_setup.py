@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from ..agents import programs
 from ..base.errors import Unresolved
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..config.template_keys import check_template, read_template
 from ..model import envelopes, templates
 from ..model.config import Harness
@@ -30,7 +31,7 @@ _GIVEN_LATER = (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Job:
     setup: Setup
     template: str  # of its prompt

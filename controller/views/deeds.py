@@ -1,7 +1,7 @@
 """What one harness got done in a period: its time, tasks, commits, last words and what it used."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from ..agents import programs
 from ..agents.registry import AGENTS
 from ..agents.shared.entries import Entry
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..facts import metering
 from ..model import tasks as task_model
 from ..model.days import Day
@@ -41,7 +42,7 @@ class Rise(NamedTuple):
     end: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Deeds:
     """Every text in it is masked."""
 

@@ -1,7 +1,6 @@
 """What happened while the user was away, and what waits for them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from ..agents.shared import records
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.text import masked, plain
+from ..base.values import frozen
 from ..config.env_file import read_env_files
 from ..model.events import Priority
 from ..rules.asks import Ask
@@ -37,7 +37,7 @@ class Note(NamedTuple):
     cut: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Night:
     """One harness's."""
 
@@ -76,7 +76,7 @@ class Night:
         ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Morning:
     since: datetime
     until: datetime

@@ -1,11 +1,12 @@
 """A decision, with what is known of the run that is up: what every report shows of one harness."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..agents.interface import Observation
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..config.stored import command_fingerprint, launch_fingerprint
 from ..facts import observing
 from ..model.phases import Phase
@@ -18,7 +19,7 @@ from ..store.last_listing import Line
 from .status import projection, status_of
 
 
-@dataclass(frozen=True)
+@frozen()
 class Row:
     decision: Decision
     pid: int | None = None

@@ -1,11 +1,11 @@
 """A decision as people and programs see it. Every listing shows this, and works nothing out again."""
 
 import shlex
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from ..base.moments import rfc3339
+from ..base.values import frozen
 from ..model.holds import Hold
 from ..model.phases import Phase
 from ..rules import permissions
@@ -25,7 +25,7 @@ class Next(NamedTuple):
     at: datetime
 
 
-@dataclass(frozen=True)
+@frozen()
 class Status:
     state: str
     why: str  # completes "NAME is STATE: "

@@ -1,9 +1,10 @@
 """What a tick would decide now, for the commands that only report. Nothing is saved, started or stopped."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..base import machine
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..facts.gathering import Gathered, Gatherer
 from ..model.facts import Facts
 from ..rules.case import Case
@@ -17,7 +18,7 @@ from .attachments import attached_fields
 from .rows import Row, row_of
 
 
-@dataclass(frozen=True)
+@frozen()
 class Survey:
     rows: dict[str, Row]
     plan: Plan

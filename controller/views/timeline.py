@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime, timedelta
 
+from ..base.values import frozen
 from ..model.holds import HoldKind
 
 # Not a line that we write: the journal's reader puts it between two boots.
@@ -23,7 +24,7 @@ _STATE_AFTER = {
 _UP = ("running", "closing", "restarting")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Line:
     time: datetime
     kind: str
@@ -43,7 +44,7 @@ class Line:
         return self.kind in _STATE_AFTER or self.kind in ("hold", "exit")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Span:
     state: str
     start: datetime

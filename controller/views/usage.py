@@ -1,12 +1,12 @@
 """Where an account's week and each harness's dollars have gone. `usage`, `top` and the report all show these."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import frozen
 from ..model.days import Day
 from ..model.readings import Reading
 from ..model.spending import Mark
@@ -20,7 +20,7 @@ from ..store.past_days import DayTotal
 NOTIONAL = "Under a subscription, dollars are list prices, and not what you pay."
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AccountUse:
     folder: str
     harnesses: list[str]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ...base.paths import Paths
+from ...base.values import frozen
 from ...model.days import Day
 from ...model.places import Place
 from ...store import figures
@@ -21,7 +22,7 @@ STATUS_LINE_LAGS = timedelta(seconds=3)
 OVERLAP = 256 * 1024  # read again, for the record that gives a saved total its time
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Meter:
     since: datetime
     size: int = 0  # of the transcript

@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...base import machine
 from ...base.paths import Paths
+from ...base.values import frozen
 from ...model.readings import Report, is_session_id
 from ...store import crossings, reports
 from ...store.handoff import handoff_folder
@@ -23,7 +23,7 @@ QUESTION_TOOL = "AskUserQuestion"
 _NO_PERMISSIONS = (QUESTION_TOOL, "ExitPlanMode")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Hook:
     event: str | None  # Claude Code's name for it
     answer: Callable[[Call], Record | None]

@@ -1,9 +1,9 @@
 """A thread's /goal. Codex starts turn after turn while one is active, and suspends it at a limit or an error."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 
+from ...base.values import frozen
 from ...model.places import Place
 from ..interface import Invocation
 from ..shared import records
@@ -12,7 +12,7 @@ from . import app_server, rollout_files
 from .failures import last_failure
 
 
-@dataclass(frozen=True)
+@frozen()
 class Goal:
     status: str = ""  # empty if there is none
     updated: datetime | None = None

@@ -3,10 +3,10 @@
 import os
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.paths import Paths
+from ...base.values import frozen
 from ...model.readings import Report
 from ...store import crossings, reports, runs
 from ...store.handoff import handoff_folder
@@ -14,7 +14,7 @@ from ..hook_calls import Call
 from ..shared.records import Record, text
 
 
-@dataclass(frozen=True)
+@frozen()
 class Hook:
     answer: Callable[[Call], Record | None]
     only_if: Callable[[Paths, str], str] | None = None  # gives a shell test, without which no Python starts

@@ -1,10 +1,10 @@
 """Turn state from a Codex rollout, the record of one thread."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import frozen
 from ..shared import records
 from ..shared.activity import SessionActivity, unfamiliar
 from ..shared.entries import FURTHEST_BACK
@@ -37,7 +37,7 @@ _APPROVABLE = ("exec", "exec_command", "shell", "shell_command", "apply_patch")
 _QUESTIONS = ("request_user_input", "request_permissions")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Header:
     cwd: str
     subagent: bool  # or a side chat

@@ -1,10 +1,11 @@
 """What Codex's rollouts say of an account's usage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 
+from ...base.values import frozen
 from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
@@ -26,7 +27,7 @@ _COUNTERS = ("input_tokens", "output_tokens", "cache_write_input_tokens", "cache
 _ACCOUNT_LIMITS = ("", "codex", "premium")  # any other id is the allowance of a single model
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Origin:
     root: str = ""  # the conversation that a subagent or a side chat belongs to
     first_own: float = 0  # a subagent's rollout starts with a copy of its parent's, under new timestamps

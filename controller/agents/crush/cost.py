@@ -1,16 +1,16 @@
 """What a conversation has cost. Crush keeps one total for it, subagents included, and 0 if it knows no prices."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import frozen
 from ...model.days import Day
 from ..shared import cursors, databases, records
 
 _TOTAL = "SELECT cost, created_at, updated_at FROM sessions WHERE id = ?"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Meter:
     since: datetime
     start: float

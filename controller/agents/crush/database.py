@@ -3,10 +3,10 @@
 import json
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import frozen
 from ...model.readings import Usage, is_session_id
 from ..shared import databases, records
 from ..shared.activity import SessionActivity, unfamiliar
@@ -31,7 +31,7 @@ _ANSWERED = ("end_turn", "tool_use", "max_tokens", "permission_denied")
 _APPROVABLE = ("bash", "edit", "multiedit", "write", "view", "ls")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Message:
     row: int
     role: object

@@ -1,9 +1,9 @@
 """What a running OpenCode is doing, as our plugin says. Its database shows no process, prompt or usage limit."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from ...base.values import frozen
 from ...model.places import Place
 from ...model.readings import is_session_id
 from ...model.turns import Activity, Turn
@@ -19,7 +19,7 @@ LOADS_WITHIN = timedelta(minutes=2)  # it first asks the npm registry for a pack
 NOT_LOADED = "OpenCode has not loaded harnessgen's plugin"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Status:
     pid: int
     session: str | None

@@ -1,10 +1,10 @@
 """The rows of OpenCode's database. They are updated in place, so the newest are read afresh each time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import frozen
 from ..shared import records
 from ..shared.databases import rows
 from ..shared.entries import FURTHEST_BACK
@@ -27,7 +27,7 @@ WHERE parent_id IS NULL AND time_updated >= ? ORDER BY time_updated DESC
 """
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Message:
     at: datetime
     data: Record

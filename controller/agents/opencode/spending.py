@@ -1,11 +1,12 @@
 """What a conversation and its subagents have used on one day. Each reply's row has its tokens and its dollars."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from ...base.values import frozen
 from ...model.days import Day
 from ...model.spending import Tokens
 from ..shared import cursors, records
@@ -38,7 +39,7 @@ class _Reply(NamedTuple):
     dollars: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Meter:
     """The replies before `until` are final. They stay counted when /undo deletes their rows."""
 

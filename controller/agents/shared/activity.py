@@ -1,9 +1,10 @@
 """From what each session's records say to one observation of a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import frozen
 from ...model.turns import PROCESS_GONE, Activity, Turn, Unattributed
 from ..interface import Observation, Run
 from .processes import Process, kernel_now
@@ -17,7 +18,7 @@ GONE = Observation(turn=PROCESS_GONE)
 _BUSIEST_FIRST: tuple[Activity, ...] = ("working", "unknown", "waiting", "idle")
 
 
-@dataclass(frozen=True)
+@frozen()
 class SessionActivity:
     """What one session's records say about this run."""
 

@@ -6,22 +6,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
+
+from ...base.values import frozen
 
 PROC = Path("/proc")
 MOST_PROCESSES = 512  # a tool may fork without end
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class OpenFile:
     path: Path  # the name that the process opened
     handle: Path  # reaches the same file even after a deletion, or in another mount namespace
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Process:
     pid: int
     start_ticks: int  # with the pid, this identifies a process: pids are reused

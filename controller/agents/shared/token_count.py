@@ -5,11 +5,12 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from ...base.values import frozen
 from ...model.days import Day
 from ...model.spending import Tokens
 from . import cursors, records
@@ -32,7 +33,7 @@ class Spent(NamedTuple):
 Reader = Callable[[Record], Spent | None]
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Position:
     offset: int = 0
     model: str = ""
@@ -40,7 +41,7 @@ class _Position:
     messages: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Cursor:
     subject: str
     files: dict[str, _Position]

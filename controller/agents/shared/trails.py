@@ -1,10 +1,10 @@
 """The newest tool calls of a run, read only as far back as it takes to say how it is getting on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ...base.values import frozen
 from .entries import Entry
 from .processes import Process
 
@@ -19,7 +19,7 @@ class Trail(NamedTuple):
     helpers: tuple[str, ...] = ()  # how the names begin of the programs that it runs for itself, and not as tools
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Tail:
     """How one thread's last turn ends. Its calls are newest first."""
 

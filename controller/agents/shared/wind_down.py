@@ -4,10 +4,10 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from ...base import machine
+from ...base.values import frozen
 from ...model.readings import WINDOW_NAMES, Crossing
 from ...store import crossings
 from ...store.handoff import handoff_folder
@@ -62,7 +62,7 @@ _GIT_OPTIONS = {
 _COMMIT_OPTIONS_WITH_VALUE = r"-[aqsv]*[mF]|--(message|file|author|trailer)"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Scope:
     handoff: PurePath  # resolved
     executable: str  # harnessgen's own

@@ -1,9 +1,9 @@
 """Which conversation an agent opens, and what it is told on the way in."""
 
 import zlib
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from ...base.values import frozen
 from ...model.run_events import Launching
 from ...model.turns import Ending, NextStart
 from ..case import Case
@@ -17,7 +17,7 @@ class Prompt(Enum):
     RESUME = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Opening:
     session: str | None = None  # None: a new conversation, or the one that the user's own args choose
     prompt: Prompt | None = None

@@ -1,10 +1,10 @@
 """Notice that the machine slept: from logind's signal, or from the wall clock outrunning monotonic time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
 from ...base.moments import rfc3339, spoken
+from ...base.values import frozen
 from ...model.awake_reasons import AwakeReason
 from ...model.events import Event, Priority
 
@@ -12,7 +12,7 @@ from ...model.events import Event, Priority
 SMALLEST_JUMP = timedelta(seconds=10)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Look:
     wall: datetime
     monotonic: float
