@@ -1,39 +1,42 @@
-"""Find a harness's program and make its environment. The user manager's PATH knows no version manager."""
+"""What a harness runs, and where."""
 
-import os
-import re
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..config.stored import command_fingerprint, launch_fingerprint
 from ..model import templates
 from ..model.config import Harness
+from ..model.recipes import Recipe
 from ..store import run_files, worktrees
-from ..store.installation import read_installation
+from .finding import find
 from .registry import AGENTS
-
-# Under the home folder; of several versions the newest comes first.
-USUAL_PLACES = (
-    ".local/bin",
-    ".claude/local",
-    ".npm-global/bin",
-    ".nvm/versions/node/*/bin",
-    ".config/nvm/versions/node/*/bin",
-    ".local/share/mise/shims",
-    ".local/share/mise/installs/*/*/bin",
-    ".local/share/fnm/node-versions/*/installation/bin",
-    ".asdf/shims",
-    ".volta/bin",
-    ".bun/bin",
-    "go/bin",
-    "bin",
-)
 
 
 def has_terminal(harness: Harness) -> bool:
     return harness.backend == "tmux" or (harness.adapter in AGENTS and not harness.one_shot)
+
+
+def needs_run_setup(harness: Harness) -> bool:
+    return harness.is_job or any("{{" in word for word in harness.argv)
+
+
+def is_plain(harness: Harness) -> bool:
+    """Whether its recipe is all that a launch takes."""
+    return not (harness.adapter in AGENTS or harness.worktree or has_terminal(harness) or needs_run_setup(harness))
+
+
+def recipe_of(harness: Harness) -> Recipe:
+    return Recipe(
+        program=program_name(harness),
+        args=tuple(expand(harness, harness.argv[1:] if harness.argv else harness.args)),
+        workdir=str(workdir_of(harness)),
+        env_files=tuple(map(str, harness.env_file)),
+        has_terminal=has_terminal(harness),
+        adapter=harness.adapter,
+        fingerprint=launch_fingerprint(harness),
+        command_fingerprint=command_fingerprint(harness),
+    )
 
 
 def workdir_of(harness: Harness) -> Path:
@@ -43,12 +46,6 @@ def workdir_of(harness: Harness) -> Path:
         return Path(last.workdir) if last else harness.workdir
     tree = worktrees.of(Paths.from_environment(), harness) if harness.worktree else None
     return tree.workdir if tree else harness.workdir or Path.home()
-
-
-def existing_workdir(harness: Harness) -> Path:
-    if not (workdir := workdir_of(harness)).is_dir():
-        raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or correct `workdir` in the config")
-    return workdir
 
 
 def expand(harness: Harness, words: Iterable[str]) -> list[str]:
@@ -63,35 +60,4 @@ def program_name(harness: Harness) -> str:
 
 def locate(paths: Paths, harness: Harness, env_file: Mapping[str, str], unit_path: str) -> tuple[str, str]:
     """The program's file, and the PATH to run it with."""
-    name = program_name(harness)
-    path = search_path(paths, env_file, unit_path)
-    file = str(workdir_of(harness) / os.path.expanduser(name)) if "/" in name else name  # noqa: PTH111
-    found = shutil.which(file, path=path)
-    if found is None and "/" in name:
-        raise Refusal(f"the program {file} is missing or not executable", hint="correct `cmd` or `argv` in the config")
-    if found is None and "PATH" in env_file:
-        raise Refusal(f"the program {name} is not on the PATH that env_file sets", hint="add its folder to that PATH")
-    if found is None:
-        hint = "install it, set `cmd` to its full path, or run `harnessgen install` in a shell that finds it"
-        raise Refusal(f"the program {name} was not found", hint=hint)
-    folder = Path(found).parent
-    if "PATH" not in env_file and folder.is_relative_to(Path.home()) and (folder / "node").exists():
-        # An npm package needs the Node that it was installed with.
-        path = os.pathsep.join(dict.fromkeys([str(folder), *path.split(os.pathsep)]))
-    return found, path
-
-
-def search_path(paths: Paths, env_file: Mapping[str, str], unit_path: str) -> str:
-    installation = read_installation(paths)
-    return env_file.get("PATH") or _search_path(installation.path if installation else "", unit_path)
-
-
-def _search_path(*known: str) -> str:
-    folders = [folder for path in known for folder in path.split(os.pathsep) if folder.startswith("/")]
-    for pattern in USUAL_PLACES:
-        folders += sorted(map(str, Path.home().glob(pattern)), key=_version, reverse=True)
-    return os.pathsep.join(dict.fromkeys(folders))
-
-
-def _version(folder: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]+", folder)]
+    return find(paths, program_name(harness), workdir_of(harness), env_file, unit_path)

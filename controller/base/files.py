@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,6 +68,15 @@ def stamp(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def stamps_of(files: Iterable[Path]) -> dict[str, str]:
+    """In a form that can be saved."""
+    return {str(file): str(stamp(file)) for file in files}
+
+
+def are_unchanged(stamps: Mapping[str, str]) -> bool:
+    return stamps_of(map(Path, stamps)) == stamps
 
 
 def restamp(folder: Path) -> None:

@@ -114,19 +114,14 @@ class Operator:
                     continue
                 facts = replace(facts, state=decision.case.state)
                 if isinstance(event, Start | Restart) and decision.case.phase is Phase.DOWN:
-                    self._forget_last_try(harness.name)
+                    # An operator need not wait for the next try at a start that was skipped.
+                    claims.drop_if_queued(self._paths, "start", harness.name)
             if decisions or changes:
                 file.commit(replace(contents, unsaved=True), replace(facts.state, **changes), decisions, or_keep=False)
         backstop.publish(self._paths, decisions.values())
         announce(self._paths, *(event for each in decisions.values() for event in each.case.events))
         self._restart_counts = {name: each.case.record.restart_count for name, each in decisions.items()}
         return list(decisions.values())
-
-    def _forget_last_try(self, name: str) -> None:
-        """An operator need not wait for the next try at a start that was skipped."""
-        claim = claims.read(self._paths, "start", name)
-        if claim and claim.job is not None:
-            claims.drop(self._paths, "start", name)
 
     async def come_to_rest(self, names: Collection[str]) -> Outcome:
         """Tick until none of them is on its way up or down. One that is closing may go on."""

@@ -5,11 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from ..agents.interface import Observation
 from ..base import machine
 from ..base.errors import Refusal
-from ..base.files import Busy
+from ..base.files import Busy, stamps_of
 from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..base.values import frozen
@@ -26,13 +27,13 @@ from ..rules.holding import wind_down
 from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, backstop, claims, crossings, faults, reported, samples
+from ..store import awake_file, backstop, claims, crossings, faults, last_good, passes, reported, samples
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
 from ..systemd.services import AWAKE, REPORT
 from ..systemd.units import unit_of, watchers_of
-from . import work_effects
+from . import passing, work_effects
 from .sweeping import Sweeper
 
 LOCK_TIMEOUT = 1.0
@@ -67,10 +68,12 @@ class Ticker:
         return self.gatherer.read_files(await self.manager.listing())
 
     async def tick(self) -> Outcome:
+        file = self.gatherer.state_file
+        stamps = stamps_of((*file.sources, last_good.path_of(self.paths)))
         gathered = await self.gather()
         facts, plan = gathered.facts, decide(gathered.facts, machine.now())
         events, blocked = plan.events, ""
-        contents, file = gathered.contents, self.gatherer.state_file
+        contents = gathered.contents
         try:
             if gathered.unreadable:
                 raise gathered.unreadable
@@ -87,6 +90,7 @@ class Ticker:
                     events = plan.events
                     if not file.commit(contents, plan.state, contents.stops, or_keep=True):
                         blocked = f"{file.path} cannot be saved"
+                    stamps |= stamps_of([file.path])
             self._report_blocked(None)
         except Refusal as error:
             blocked = str(error)
@@ -102,7 +106,7 @@ class Ticker:
         samples.publish(self.paths, facts)
         backstop.publish(self.paths, plan.decisions.values())
         backstop.publish_notifier(self.paths, facts.applied.config.notify_command)
-        await self._act(plan, may_start=not blocked)
+        await self._act(plan, replace(facts, state=plan.state), stamps, may_start=not blocked)
         await self._turn_watchers(plan)
         await self.keep_awake(awake_reasons(plan))
         for event in events:
@@ -131,13 +135,21 @@ class Ticker:
             if fault.subject.startswith(SUBJECT) and fault not in gathered.faults:
                 faults.clear(self.paths, fault.subject)
 
-    async def _act(self, plan: Plan, *, may_start: bool) -> None:
-        cases = [decision.case for decision in plan.decisions.values()]
-        busy = Counter(case.phase for case in cases if not restarts.retry_at(case) or case.phase is not Phase.LAUNCHING)
-        stops = plan.to("stop")[: max(1, MAX_JOBS - busy[Phase.CLEANING_UP])]
+    async def _act(self, plan: Plan, saved: Facts, stamps: dict[str, str], *, may_start: bool) -> None:
+        cases = {name: decision.case for name, decision in plan.decisions.items()}
+        busy = Counter(
+            case.phase for case in cases.values() if not restarts.retry_at(case) or case.phase is not Phase.LAUNCHING
+        )
+        passed = [name for name in plan.to("stop") if passing.may_pass_stop(self.paths, cases[name])]
+        stops = [name for name in plan.to("stop") if name not in passed][: max(1, MAX_JOBS - busy[Phase.CLEANING_UP])]
         starts = [name for name in plan.to("start") if may_start and not self._just_tried(name)]
         starts = starts[: max(1, MAX_JOBS - busy[Phase.QUEUED] - busy[Phase.LAUNCHING] - len(stops))]
-        await asyncio.gather(*map(self.stop, stops), *map(self._start, starts))
+        passes.withdraw_stops(self.paths, [name for name, case in cases.items() if case.phase is Phase.RUNNING])
+        for name in passed:
+            passing.pass_stop(self.paths, name)
+        for name in starts:
+            passing.pass_start(self.paths, cases[name], saved, stamps)
+        await asyncio.gather(*map(self.stop, stops + passed), *map(self._start, starts))
 
     def _publish_crossings(self, plan: Plan) -> None:
         found = {name: crossing for name, each in plan.decisions.items() if (crossing := wind_down.marker(each.case))}

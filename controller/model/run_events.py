@@ -133,9 +133,6 @@ class Stopped(NamedTuple):
     cause: Cause
 
 
-EXIT_NOT_STARTED = 127  # the launcher's, when it cannot reach the program
-
-
 class Exit(NamedTuple):
     """A process that ended without being asked to."""
 

@@ -1,6 +1,6 @@
 """When a plan next changes, so that an idle controller need not make it again each second."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from ..model.days import Calendar, DayStart
@@ -20,7 +20,11 @@ def next_change(plan: Plan, now: datetime) -> datetime | None:
         return now
     if plan.watchers_to("start") or plan.watchers_to("stop") or any(map(_is_in_motion, plan.decisions.values())):
         return now
-    changes = (moment for decision in plan.decisions.values() for moment in _changes(decision))
+    return next_boundary(plan.decisions.values(), now)
+
+
+def next_boundary(decisions: Iterable[Decision], now: datetime) -> datetime | None:
+    changes = (moment for decision in decisions for moment in _changes(decision))
     return min((moment for moment in changes if moment and moment > now), default=None)
 
 

@@ -28,7 +28,10 @@ class File(NamedTuple):
     copy: "File | None" = None  # in the runtime folder, for when this one is damaged, deleted or put back from a backup
 
     def path(self, paths: Paths, key: str = "") -> Path:
-        return self._root(paths) / (self.pattern.replace("*", short_key(key)) if key else self.pattern)
+        return self._root(paths) / self.name_for(key)
+
+    def name_for(self, key: str) -> str:
+        return self.pattern.replace("*", short_key(key)) if key else self.pattern
 
     def parent(self, paths: Paths) -> Path:
         return self.path(paths).parent
@@ -78,6 +81,10 @@ ZONE = File("runtime", "zone", Form.TEXT)
 START_CLAIM = File("runtime", "claim-start-*", Form.TEXT)
 STOP_CLAIM = File("runtime", "claim-stop-*", Form.TEXT)
 RESTART_CLAIM = File("runtime", "claim-restart-*", Form.TEXT)
+# In a folder of their own, so that they bring on no tick.
+START_PASS = File("runtime", "passes/start-*")
+TAKEN_PASS = File("runtime", "passes/taken-*")
+STOP_PASS = File("runtime", "passes/stop-*", Form.MARKER)
 RUN_NOTE = File("runtime", "run-*")
 REPORT = File("runtime", "reports/*.json")
 REPORT_LOCK = File("runtime", "reporting-*", Form.LOCK)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ..base.files import remove
 from ..base.pace import stretched
@@ -63,3 +63,15 @@ def covers(paths: Paths, kind: Kind, name: str, job: int | None) -> bool:
 def drop(paths: Paths, kind: Kind, name: str) -> None:
     with suppress(OSError):
         remove(_path(paths, kind, name))
+
+
+def drop_if_queued(paths: Paths, kind: Kind, name: str) -> None:
+    """One without its job's id may be of a call that is under way."""
+    claim = read(paths, kind, name)
+    if claim and claim.job is not None:
+        drop(paths, kind, name)
+
+
+def drop_all(paths: Paths, name: str) -> None:
+    for kind in get_args(Kind):
+        drop(paths, kind, name)

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base.files import Stamp, remove, stamp
+from ..base.files import Stamp, are_unchanged, remove
 from ..base.paths import Paths
 from . import catalog, documents
 
@@ -38,7 +38,7 @@ def _read(paths: Paths) -> list[Line] | None:
     saved = _load(paths)
     if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
         return None
-    unchanged = all(str(stamp(Path(file))) == then for file, then in saved["stamps"].items())
+    unchanged = are_unchanged(saved["stamps"])
     lines = [Line(*line) for line in saved["lines"]]
     # Nothing announces the end of a process whose unit is masked, and so has no hooks.
     alive = all(Path(f"/proc/{line.fields['pid']}").exists() for line in lines if "pid" in line.fields)

@@ -31,7 +31,7 @@ from ..store.state_file import StateFile
 from . import workdir_checksum
 from .context import Context
 from .errand_runners import SHELL
-from .preparing import environment_of
+from .program import environment_of
 
 CHECK_SECONDS = 3600
 DONE_WHEN_SECONDS = 600
@@ -66,7 +66,7 @@ def _do(paths: Paths, case: Case, errand: Errand) -> tuple[int, str]:
     try:
         secrets = read_env_files(harness.env_file).values
         program, search_path = programs.locate(paths, harness, secrets, os.environ.get("PATH", ""))
-        environment = environment_of(harness, secrets, search_path)
+        environment = environment_of(harness.name, programs.recipe_of(harness), secrets, search_path)
         note = observing.note_of(paths, case.name, case.facts)
         if note is None:
             raise Refusal("its run cannot be found")

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from dataclasses import replace
 from typing import NoReturn
 
@@ -11,31 +10,37 @@ from ..base.errors import HookFailed, Refusal, Unresolved
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
-from ..model.run_events import EXIT_NOT_STARTED, LaunchCheck
-from ..rules.decision import Decision
-from ..rules.life import restarts
-from ..store import faults, runs
+from ..model.recipes import EXIT_NOT_STARTED
+from ..store import claims, faults, passes, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..systemd.datagrams import to_manager
+from ..systemd.slow_start import importing
 from ..systemd.units import EXIT_FAILED, EXIT_HELD
-from .context import Context
-from .preparing import Program, prepare
-
-LOOK_EVERY = 0.25
+from .program import Program, follow
 
 
 def main(paths: Paths, name: str) -> int:
     note = RunNote(invocation=os.environ.get("INVOCATION_ID", ""), pid=os.getpid(), started_at=machine.now())
     try:
-        context = Context(paths, name, Phase.LAUNCHING)
-        decision = _wait_until_due(context)
-        if decision.action == "start":
-            note = replace(note, started_at=machine.now())
-            if program := prepare(context, note):
-                _become(program)
+        taken = passes.take(paths, name)
+        if taken and (recipe := taken.recipe_at(paths, machine.now())):
+            claims.drop_all(paths, name)
+            _become(paths, name, follow(paths, name, recipe, note))
+        with importing():  # only now, as the rules are most of a launch's cost
+            from . import launch_check, preparing, start_check
+            from .context import Context
+        has_failed = False
+        if taken is None or start_check.admits(paths, name):
+            context = Context(paths, name, Phase.LAUNCHING)
+            decision = launch_check.wait_until_due(context)
+            if decision.action == "start":
+                note = replace(note, started_at=machine.now())
+                if program := preparing.prepare(context, note):
+                    _become(paths, name, program)
+            has_failed = decision.case.record.failed
         runs.write(paths, name, replace(note, stood_down=True))
-        if decision.case.record.failed:
+        if has_failed:
             return EXIT_FAILED
         to_manager("READY=1")  # without it, systemd takes any exit for a failure
         return EXIT_HELD
@@ -57,21 +62,9 @@ def main(paths: Paths, name: str) -> int:
     return EXIT_NOT_STARTED
 
 
-def _wait_until_due(context: Context) -> Decision:
-    """Returns when the start is due or pointless. An edit, or an operator's start, cuts the wait short."""
-    seen = None
-    while True:
-        decision = context.preview(LaunchCheck())
-        now, due = decision.case.now, restarts.retry_at(decision.case)
-        if due is None or now >= due or decision.action != "start":
-            return decision
-        to_manager("EXTEND_TIMEOUT_USEC=60000000")
-        time.sleep(min(LOOK_EVERY, (due - now).total_seconds()))
-        if seen != (seen := context.gatherer.stamps()):
-            context.look_again()
-
-
-def _become(program: Program) -> NoReturn:
+def _become(paths: Paths, name: str, program: Program) -> NoReturn:
+    runs.write(paths, name, program.note)
+    announce(paths, Event("launch", name, "Launching its program.", "launch"))
     # Python ignores these, and an ignored signal stays ignored across exec.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

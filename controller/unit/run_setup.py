@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..agents import programs
+from ..agents import finding, programs
 from ..base.errors import Unresolved
 from ..base.moments import rfc3339
 from ..base.paths import Paths
@@ -146,7 +146,7 @@ def _with_folders(paths: Paths, case: Case, setup: Setup, *, needs_data: bool) -
             run_folders.clear(workdir)  # of a pre_run that failed or was cut
         setup = replace(setup, is_made=run_folders.make(harness, workdir) or setup.is_made)
     else:
-        workdir = programs.existing_workdir(harness)
+        workdir = finding.existing(programs.workdir_of(harness))
     values = setup.values | {"harness.workdir": str(workdir)}
     if needs_data or harness.pre_run or harness.post_run:
         values["run.datadir"] = str(run_folders.make_data_folder(paths, harness, workdir, setup.run))

@@ -1,11 +1,11 @@
-"""ExecCondition=: every start passes here, so a hold keeps an agent down even with the controller dead."""
+"""The start check: ExecCondition=, or the launcher's first step. So a hold keeps an agent down with no controller."""
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.run_events import Cause, StartCheck
-from ..store import backstop, claims
+from ..store import backstop, claims, passes
 from ..store.announcing import announce
 from ..systemd import systemctl
 from ..systemd.units import unit_of
@@ -15,6 +15,11 @@ SKIP = 1
 
 
 def main(paths: Paths, name: str) -> int:
+    passes.withdraw(paths, name)
+    return 0 if admits(paths, name) else SKIP
+
+
+def admits(paths: Paths, name: str) -> bool:
     try:
         context, cause = Context(paths, name, Phase.QUEUED), _who_starts(paths, name)
         admitted = context.step(StartCheck(cause)).action == "start"
@@ -22,15 +27,13 @@ def main(paths: Paths, name: str) -> int:
         announce(
             paths, Event("start-refused", name, f"Not started: {refusal}.", refusal.problem, priority=Priority.ERROR)
         )
-        return SKIP
+        return False
     claims.drop(paths, "restart", name)
     claims.drop(paths, "stop", name)
     backstop.forget_cut(paths, name)
-    if not admitted:
-        return SKIP
-    # A start claim that is left standing tells the tick not to try again at once.
-    claims.drop(paths, "start", name)
-    return 0
+    if admitted:  # a start claim that is left standing tells the tick not to try again at once
+        claims.drop(paths, "start", name)
+    return admitted
 
 
 def _who_starts(paths: Paths, name: str) -> Cause:

@@ -17,7 +17,7 @@ from ..model.run_events import Cause, Exit, StoodDown, Stopped
 from ..rules.case import Case
 from ..rules.life import restarts
 from ..rules.spending import run_caps
-from ..store import backstop, catalog, claims, runs
+from ..store import backstop, catalog, claims, passes, runs
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..store.state_file import StateFile
@@ -33,6 +33,7 @@ SCREEN_LINES = 50
 
 
 def main(paths: Paths, name: str) -> int:
+    passes.withdraw(paths, name)
     job = systemctl.job_of(unit_of(name))
     cause = _who_stops(paths, name, job)
     note = runs.read(paths, name)

@@ -61,7 +61,7 @@ def test_a_stop_hook_may_outlast_the_grace_of_the_agent_which_stays_ten_seconds(
 
 def test_start_waits_as_long_as_the_machine_is_slow(host):
     host.install(harness("a", enabled=False))
-    slow_down(host, "dawdle(['start'], 0, cpu=10)", "dawdle(['unit', 'gate'], 31, cpu=10)")
+    slow_down(host, "dawdle(['start'], 0, cpu=10)", "dawdle(['unit', 'launch'], 31, cpu=10)")
     host.cli("start", "a")
     assert host.pid("a")
 

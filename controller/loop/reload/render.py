@@ -42,6 +42,7 @@ def render_units(
     jinja.filters.update(prose=quoting.prose, word=quoting.word, script=quoting.script, normal_path=os.path.normpath)
     jinja.filters.update(listed_path=quoting.listed_path)
     jinja.globals.update(header=HEADER, paths=paths, executable=executable, units=units, services=services)
+    jinja.globals.update(catalog=catalog)
     rendered, watchers = {}, []
     for harness in harnesses:
         name, agent = harness.name, AGENTS.get(harness.adapter)
@@ -72,7 +73,6 @@ def render_units(
 
 def _render_backstop(jinja: Environment) -> dict[str, str]:
     values = {
-        "catalog": catalog,
         "journal_socket": JOURNAL_SOCKET,
         "message_id": journal.message_id,
         "runtime_folder": lambda file: f"%t/harnessgen/{file.pattern.rpartition('/')[0]}",

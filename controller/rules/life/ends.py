@@ -7,8 +7,9 @@ from datetime import datetime
 from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.readings import Failure
+from ...model.recipes import EXIT_NOT_STARTED
 from ...model.records import Firing
-from ...model.run_events import EXIT_NOT_STARTED, Cause, Exit
+from ...model.run_events import Cause, Exit
 from ...model.tasks import TaskState
 from ...model.turns import Ending
 from ..case import Case

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from ...model.config import Harness
 from ...model.events import Priority
 from ...model.phases import Phase
-from ...model.run_events import EXIT_NOT_STARTED, Exit
+from ...model.recipes import EXIT_NOT_STARTED
+from ...model.run_events import Exit
 from ..case import Case
 
 FLAP_EXITS = 3

@@ -1,0 +1,62 @@
+"""Passes, by which a tick spares a unit the Python processes that would only repeat its decision.
+
+A shell in the unit looks for them. A missing or stale one costs time and nothing else.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import field
+from datetime import datetime
+
+from ..base.files import are_unchanged, remove
+from ..base.paths import Paths
+from ..base.values import frozen
+from ..model.recipes import Recipe
+from . import brake, catalog, documents
+
+
+@frozen(kw_only=True)
+class StartPass:
+    """Without a recipe that stands, it only moves the start check into the launcher's process."""
+
+    recipe: Recipe | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    stamps: dict[str, str] = field(default_factory=dict)  # of the files that the decision was made from
+
+    def recipe_at(self, paths: Paths, now: datetime) -> Recipe | None:
+        is_fresh = self.since and self.until and self.since <= now < self.until
+        return self.recipe if is_fresh and are_unchanged(self.stamps) and not brake.is_on(paths) else None
+
+
+def give_start(paths: Paths, name: str, given: StartPass) -> None:
+    with suppress(OSError):
+        documents.write(catalog.START_PASS, paths, given, name)
+
+
+def give_stop(paths: Paths, name: str) -> None:
+    with suppress(OSError):
+        documents.write_text(catalog.STOP_PASS, paths, "", name)
+
+
+def take(paths: Paths, name: str) -> StartPass | None:
+    """The one that let this start by. None if the start check has run."""
+    if not catalog.TAKEN_PASS.path(paths, name).exists():
+        return None
+    taken = documents.read(catalog.TAKEN_PASS, paths, StartPass, name)
+    withdraw(paths, name)
+    return taken or StartPass()
+
+
+def withdraw(paths: Paths, name: str) -> None:
+    for file in (catalog.START_PASS, catalog.TAKEN_PASS, catalog.STOP_PASS):
+        with suppress(OSError):
+            remove(file.path(paths, name))
+
+
+def withdraw_stops(paths: Paths, names: Collection[str]) -> None:
+    """Left by a tick that was killed before it queued its job, one would hide an operator's stop."""
+    if given := set(catalog.STOP_PASS.find_all(paths)):
+        for file in given.intersection(catalog.STOP_PASS.path(paths, name) for name in names):
+            with suppress(OSError):
+                remove(file)
