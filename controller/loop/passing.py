@@ -1,9 +1,11 @@
 """Give a job its pass, just before it is queued."""
 
+import json
 from contextlib import suppress
 
 from ..agents import programs
 from ..agents.registry import AGENTS
+from ..base import codec
 from ..base.paths import Paths
 from ..model.facts import Facts
 from ..model.phases import Phase
@@ -14,7 +16,7 @@ from ..store.passes import StartPass
 
 
 def pass_start(paths: Paths, case: Case, saved: Facts, stamps: dict[str, str]) -> None:
-    """`saved` has the state that the tick saved, and `stamps` are of the files that it came from."""
+    """`saved` has the state that the tick saved."""
     if not may_check_late(case):
         return
     given = StartPass()
@@ -25,7 +27,8 @@ def pass_start(paths: Paths, case: Case, saved: Facts, stamps: dict[str, str]) -
         backstop.publish(paths, [decision])
         with suppress(OSError):
             asks_file.make_folder(paths)
-        given = StartPass(recipe=programs.recipe_of(case.harness), since=case.now, until=until, stamps=stamps)
+        recipe, record = programs.recipe_of(case.harness), json.dumps(codec.encode(case.record))
+        given = StartPass(recipe=recipe, since=case.now, until=until, record=record, stamps=stamps)
     passes.give_start(paths, case.name, given)
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..agents.interface import Observation
 from ..base import machine
 from ..base.errors import Refusal
-from ..base.files import Busy, stamps_of
+from ..base.files import Busy
 from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..base.values import frozen
@@ -27,7 +27,7 @@ from ..rules.holding import wind_down
 from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, backstop, claims, crossings, faults, last_good, passes, reported, samples
+from ..store import awake_file, backstop, claims, crossings, faults, passes, reported, samples
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
@@ -68,12 +68,11 @@ class Ticker:
         return self.gatherer.read_files(await self.manager.listing())
 
     async def tick(self) -> Outcome:
-        file = self.gatherer.state_file
-        stamps = stamps_of((*file.sources, last_good.path_of(self.paths)))
+        stamps = passes.stamps(self.paths)
         gathered = await self.gather()
         facts, plan = gathered.facts, decide(gathered.facts, machine.now())
         events, blocked = plan.events, ""
-        contents = gathered.contents
+        contents, file = gathered.contents, self.gatherer.state_file
         try:
             if gathered.unreadable:
                 raise gathered.unreadable
@@ -90,7 +89,6 @@ class Ticker:
                     events = plan.events
                     if not file.commit(contents, plan.state, contents.stops, or_keep=True):
                         blocked = f"{file.path} cannot be saved"
-                    stamps |= stamps_of([file.path])
             self._report_blocked(None)
         except Refusal as error:
             blocked = str(error)

@@ -12,7 +12,7 @@ from .life import restarts
 from .next_change import next_boundary
 from .step import step
 
-GOOD_FOR = timedelta(seconds=5)
+GOOD_FOR = timedelta(seconds=30)
 
 
 def may_check_late(case: Case) -> bool:

@@ -3,12 +3,14 @@
 A shell in the unit looks for them. A missing or stale one costs time and nothing else.
 """
 
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import field
 from datetime import datetime
 
-from ..base.files import are_unchanged, remove
+from ..base.errors import Refusal
+from ..base.files import are_unchanged, remove, stamps_of
 from ..base.paths import Paths
 from ..base.values import frozen
 from ..model.recipes import Recipe
@@ -22,11 +24,26 @@ class StartPass:
     recipe: Recipe | None = None
     since: datetime | None = None
     until: datetime | None = None
-    stamps: dict[str, str] = field(default_factory=dict)  # of the files that the decision was made from
+    # What the decision was made from. Not the state's stamp, which every other start changes.
+    record: str = ""
+    stamps: dict[str, str] = field(default_factory=dict)
 
-    def recipe_at(self, paths: Paths, now: datetime) -> Recipe | None:
+    def recipe_at(self, paths: Paths, name: str, now: datetime) -> Recipe | None:
         is_fresh = self.since and self.until and self.since <= now < self.until
-        return self.recipe if is_fresh and are_unchanged(self.stamps) and not brake.is_on(paths) else None
+        is_unchanged = is_fresh and are_unchanged(self.stamps) and _saved_record(paths, name) == self.record
+        return self.recipe if is_unchanged and not brake.is_on(paths) else None
+
+
+def stamps(paths: Paths) -> dict[str, str]:
+    """Take them before the facts are read."""
+    files = (catalog.LAST_GOOD, catalog.UNSAVED_STATE)
+    return stamps_of([*(file.path(paths) for file in files), catalog.NOTED_STOP.parent(paths)])
+
+
+def _saved_record(paths: Paths, name: str) -> str | None:
+    with suppress(Refusal, ValueError):
+        return documents.load(catalog.STATE, paths, lambda state, _: json.dumps(state["harnesses"][name]))
+    return None
 
 
 def give_start(paths: Paths, name: str, given: StartPass) -> None:

@@ -24,7 +24,7 @@ def main(paths: Paths, name: str) -> int:
     note = RunNote(invocation=os.environ.get("INVOCATION_ID", ""), pid=os.getpid(), started_at=machine.now())
     try:
         taken = passes.take(paths, name)
-        if taken and (recipe := taken.recipe_at(paths, machine.now())):
+        if taken and (recipe := taken.recipe_at(paths, name, machine.now())):
             claims.drop_all(paths, name)
             _become(paths, name, follow(paths, name, recipe, note))
         with importing():  # only now, as the rules are most of a launch's cost

@@ -35,7 +35,7 @@ def pass_for(paths, harness):
 
 
 def test_a_plain_program_gets_a_recipe_and_its_deadlines(paths, set_clock):
-    recipe = pass_for(paths, PLAIN).recipe_at(paths, machine.now())
+    recipe = pass_for(paths, PLAIN).recipe_at(paths, "a", machine.now())
     assert (recipe.program, recipe.args) == ("sh", ("-c", "true"))
     assert (catalog.DEADLINES.parent(paths) / "harness@a.service").exists()
 
@@ -54,13 +54,19 @@ CHANGES = {
 def test_a_recipe_stands_only_while_its_facts_do(paths, set_clock, change):
     set_clock("12:59:59")
     given = pass_for(paths, PLAIN)
-    assert given.recipe_at(paths, machine.now())
+    assert given.recipe_at(paths, "a", machine.now())
     change(paths, set_clock)
-    assert given.recipe_at(paths, machine.now()) is None
+    assert given.recipe_at(paths, "a", machine.now()) is None
+
+
+def test_a_recipe_outlasts_a_change_to_another_harness(paths, set_clock):
+    tick(FakeManager(paths, PLAIN, replace(PLAIN, name="b")))
+    Context(paths, "b", Phase.DOWN).step(Stop())
+    assert documents.read(catalog.START_PASS, paths, StartPass, "a").recipe_at(paths, "a", machine.now())
 
 
 def test_a_recipe_goes_stale_in_seconds(paths, set_clock):
-    assert pass_for(paths, PLAIN).recipe_at(paths, machine.now() + timedelta(seconds=5)) is None
+    assert pass_for(paths, PLAIN).recipe_at(paths, "a", machine.now() + timedelta(seconds=30)) is None
 
 
 NOT_PLAIN = {
