@@ -9,12 +9,14 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339
+from ..controller.base.paths import Paths
 from ..controller.model.config import zone_of
 from ..controller.model.records import Firing
 from ..controller.model.run_events import Fire
 from ..controller.rules.case import Case
 from ..controller.rules.life import denials
 from ..controller.rules.life.firings import BAD_OUTCOMES
+from ..controller.store import past_runs
 from .arguments import known
 from .control import run_as_operator
 from .output import Coloured, complain, json_option, print_json, print_table, say, wants_json
@@ -78,7 +80,7 @@ def _tell(case: Case, run: Firing, waited: bool) -> None:
 def runs(name: str) -> None:
     """Show a one-shot's runs, oldest first."""
     case = row_named(name).decision.case
-    found = case.record.all_firings
+    found = past_runs.with_all(Paths.from_environment(), case.harness, case.record).all_firings
     if wants_json():
         print_json([_as_json(case, run) for run in found])
     elif not found:

@@ -27,7 +27,7 @@ from ..rules.holding import wind_down
 from ..rules.life import restarts
 from ..rules.step import decide
 from ..rules.usage.keep_awake import awake_reasons
-from ..store import awake_file, backstop, claims, crossings, faults, passes, reported, samples
+from ..store import awake_file, backstop, claims, crossings, faults, passes, past_runs, reported, samples
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..systemd.bus import CallFailed, Manager
@@ -82,12 +82,14 @@ class Ticker:
                 or contents.unsaved
                 or contents.stops
                 or plan.to("start")
+                or past_runs.overfull(plan.state)
             ):
                 with file.changing(LOCK_TIMEOUT) as contents:
                     facts = self.gatherer.with_contents(facts, contents)
                     plan = decide(facts, machine.now())
                     events = plan.events
-                    if not file.commit(contents, plan.state, contents.stops, or_keep=True):
+                    state = past_runs.move_out(self.paths, plan.state, facts.applied.config)
+                    if not file.commit(contents, state, contents.stops, or_keep=True):
                         blocked = f"{file.path} cannot be saved"
             self._report_blocked(None)
         except Refusal as error:

@@ -24,7 +24,7 @@ class Conversation:
 
 @frozen(kw_only=True)
 class Pause:
-    reading: Reading  # what past_threshold it
+    reading: Reading  # what paused it
     since: datetime
     cancelled: bool = False  # it waits for the operator
     due: datetime | None = None  # set by the operator, in place of the reset
@@ -171,6 +171,7 @@ class Record:
     waiting: tuple[Firing, ...] = ()  # events, in the order they came
     owed_firing: str | None = None  # the source of one with no event, which a hold skipped and catch_up makes up for
     history: tuple[Firing, ...] = ()
+    past_runs: str = ""  # the key of the file that has the older part of a long history
 
     @property
     def is_paused(self) -> bool:

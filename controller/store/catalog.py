@@ -61,6 +61,7 @@ ENDED_TASK = File("state", "tasks/ended/*.json", version=1)
 USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)
 COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)
 PAST_DAYS = File("state", "figures/days-*.json", version=1)
+PAST_RUNS = File("state", "figures/runs-*.json", version=1)
 REPORTED = File("state", "reported.json", version=1)
 RUN_FILES = File("state", "jobs/*", Form.FOREIGN)  # a folder for each harness
 SEEN_EVENTS = File("state", "webhooks/seen-*", Form.TEXT)

@@ -64,7 +64,9 @@ def make_data_folder(paths: Paths, harness: Harness, workdir: Path, run: int) ->
 
 
 def prune(paths: Paths, case: Case, setup: Setup) -> None:
-    harness, record = case.harness, case.record
+    harness, record = case.harness, past_runs.with_all(paths, case.harness, case.record)
+    if record.past_runs and record is case.record:
+        return  # the older runs cannot be read, so which to keep is unknown
     keep = {setup.run, *(run.origin for run in record.all_firings)}
     run_files.prune(run_files.folder(paths, case.name), keep=keep, through=record.firings)
     shared = Path(os.path.realpath(setup.workdir), SHARED_DATA, short_key(case.name))
