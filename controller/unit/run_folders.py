@@ -13,7 +13,7 @@ from ..model import templates
 from ..model.config import Harness
 from ..model.templates import Use
 from ..rules.case import Case
-from ..store import documents, run_files
+from ..store import documents, past_runs, run_files
 from ..store.run_files import Setup
 
 MARK = ".harness-run-dir"
