@@ -62,6 +62,7 @@ def _dispatch() -> None:
         case ["hook", event, name]:
             _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
+            sys.modules["ssl"] = None  # type: ignore[assignment]  # or asyncio loads it, and 4 MiB with it
             _run("loop.service", *sys.argv[2:])
         case ["controller", "check"]:
             _run("loop.import_check")

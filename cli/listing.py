@@ -1,7 +1,6 @@
 """`harnessgen list`, and the table that it shares with `ps` and `top`. Keep its imports light."""
 
 import shlex
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -11,6 +10,7 @@ from typing import Any
 import click
 
 from ..controller.base import machine
+from ..controller.base.files import are_unchanged
 from ..controller.base.moments import roughly
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
@@ -49,7 +49,8 @@ def list_harnesses() -> None:
 def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
     """A tick follows neither each turn nor each client, so those are read now."""
     running = {line.fields["name"]: line.fields for line in lines if "pid" in line.fields}
-    if agents := [name for name, fields in running.items() if "activity" in fields]:
+    resting = {line.fields["name"] for line in lines if line.rests_on and are_unchanged(line.rests_on)}
+    if agents := [name for name, fields in running.items() if "activity" in fields and name not in resting]:
         from ..controller.facts import doing, isolation, observing
 
         looks = {
@@ -57,7 +58,8 @@ def _bring_up_to_date(paths: Paths, lines: Sequence[Line]) -> None:
             for name, agent in observing.running_agents(paths, agents).items()
         }
         for name, observation in isolation.read_apart(looks).values.items():
-            running[name].pop("at_dialog", None)
+            for stale in ("at_dialog", "activity_since"):
+                running[name].pop(stale, None)
             running[name].update(observing.activity_fields(observation))
     for name, fields in attached_fields(paths, running).items():
         running[name].update(fields)
@@ -72,9 +74,15 @@ def print_lines(
         say(if_none)
     else:
         rows: list[list[str | Coloured]] = [[*COLUMNS], *map(cells, lines)]
-        room = min(WIDEST, shutil.get_terminal_size().columns) - table_width(rows) if sys.stdout.isatty() else None
+        room = _columns() - table_width(rows) if sys.stdout.isatty() else None
         last = ["ACTIVITY", *(notes(line) if room is None else _notes_within(line, room) for line in lines)]
         print_table([[*row, cell] for row, cell in zip(rows, last, strict=True)])
+
+
+def _columns() -> int:
+    import shutil
+
+    return min(WIDEST, shutil.get_terminal_size().columns)
 
 
 def cells(line: Line) -> list[str | Coloured]:

@@ -7,13 +7,16 @@ import json
 import os
 import shlex
 import sys
+from typing import TYPE_CHECKING
 
 from ..base.paths import Paths
 from ..base.values import frozen
-from ..model.config import Harness
 from ..store import faults
 from . import registry
 from .shared.records import Record, parse
+
+if TYPE_CHECKING:
+    from ..model.config import Harness
 
 AGENT_VARIABLE = "HARNESSGEN_AGENT"
 ONE_SHOT_VARIABLE = "HARNESSGEN_ONE_SHOT"
@@ -29,12 +32,12 @@ class Call:
     one_shot: bool
 
 
-def command(paths: Paths, harness: Harness, executable: str, event: str) -> str:
+def command(paths: Paths, harness: "Harness", executable: str, event: str) -> str:
     """The shell command to give the agent for an event."""
     return own_command(paths, harness, executable, "hook", event, harness.name)
 
 
-def own_command(paths: Paths, harness: Harness, *words: str) -> str:
+def own_command(paths: Paths, harness: "Harness", *words: str) -> str:
     """A shell command that runs harnessgen from inside an agent's environment."""
     # An env_file, or the user's settings, may have set any of these for the agent.
     pinned = {

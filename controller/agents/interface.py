@@ -43,9 +43,9 @@ class Observation:
     problem: str | None = None  # a record had a shape that we do not know
     at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
     waiting_for: str = ""  # while it waits for a person: the tool and its command, or the dialog, if known
-    # These two are filled in only for views.
-    since: datetime | None = None  # when its activity began
-    tool: str = ""  # the call that it is working in, masked
+    sources: tuple[Path, ...] = ()  # if known: an agent that is idle stays so until one of these files changes
+    since: datetime | None = None  # when its activity began; of one that works, only for views
+    tool: str = ""  # the call that it is working in, masked; only for views
 
 
 @frozen(kw_only=True)

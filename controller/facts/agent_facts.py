@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from ..agents.interface import Observation
+from ..agents.shared.processes import kernel_now
+from ..base.files import are_unchanged
 from ..base.paths import Paths
 from ..base.values import frozen
 from ..model.attention import Need
@@ -17,6 +19,7 @@ from ..model.turns import Turn, Waiting
 from ..store.faults import Fault
 from . import doing, listening, observing, stall_signs
 from .isolation import read_apart
+from .resting import Resting, resting
 from .screens import fit_to_tell
 
 DIALOGS_COME_WITHIN = timedelta(minutes=1)
@@ -29,10 +32,11 @@ class AgentFacts:
     agents: observing.Agents = field(default_factory=dict)  # those that are running
     observations: dict[str, Observation] = field(default_factory=dict)
     faults: dict[Fault, str] = field(default_factory=dict)  # each with its details
+    resting: Resting = field(default_factory=dict)
 
 
 def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, closely: bool) -> AgentFacts:
-    agents = observing.running_agents(paths, facts.running, facts)
+    agents, read_at = observing.running_agents(paths, facts.running, facts), kernel_now()
     looks = {
         f"look {name}": partial(_look, paths, facts, name, running, now, closely) for name, running in agents.items()
     }
@@ -52,14 +56,20 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
     typed_at = {key.partition(" ")[2]: moment for key, moment in keys.values.items()}
     facts = replace(facts, typed_at=typed_at, unreachable=observing.unreachable(paths, facts, agents))
     faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
-    return AgentFacts(facts, agents, {name: observation for name, (observation, _, _) in seen.items()}, faults)
+    observations = {name: observation for name, (observation, _, _) in seen.items()}
+    return AgentFacts(facts, agents, observations, faults, {} if errors else resting(observations, read_at))
 
 
 def have_records_changed(
-    paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime
+    paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, at_rest: Resting, now: datetime
 ) -> bool:
-    """Less work than `read`, for a controller that is resting."""
-    return _with_records(facts, read_apart(_record_reads(paths, facts, names, agents, now)).values) != facts
+    """Less work than `read`, for a controller between ticks."""
+    if not all(map(are_unchanged, at_rest.values())):
+        return True
+    reads = _record_reads(paths, facts, names, agents, now)
+    known = {f"run {name}": facts.runs.get(name) for name in at_rest}
+    values = read_apart({key: read for key, read in reads.items() if key not in known}).values
+    return _with_records(facts, {key: (known | values).get(key) for key in reads}) != facts
 
 
 def _record_reads(

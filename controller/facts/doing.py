@@ -7,22 +7,19 @@ from ..agents.interface import Observation
 from ..agents.shared.entries import Entry
 from ..agents.shared.trails import running_call, tail_of
 from ..base.errors import Refusal
-from ..base.files import stamp
+from ..base.files import are_unchanged
 from ..base.paths import Paths
 from ..base.text import masked, plain
-from ..model.turns import Turn
 from ..store import runs
-from .observing import RunningAgent, observe
+from .observing import RunningAgent, activity_of, observe
 
 LONGEST_CALL = 200
 
 
 def observe_closely(paths: Paths, name: str, running: RunningAgent) -> Observation:
     seen, (agent, run, _) = observe(paths, name, running, at_screen=True), running
-    if seen.at_dialog or not isinstance(seen.turn, Turn) or seen.turn.activity == "unknown":
+    if activity_of(seen) != "working":
         return seen
-    if seen.turn.activity != "working":
-        return replace(seen, since=seen.turn.last_event or run.started_at)
     trail = agent.trail(run)
     call = running_call(map(tail_of, trail.threads), trail.agent) if trail else None
     began = None if run.one_shot else agent.turn_began(run)
@@ -42,7 +39,7 @@ def call_words(paths: Paths, name: str, call: Entry) -> str:
 def _secrets(paths: Paths, name: str) -> list[str] | None:
     """The env_file values that the run was started with."""
     note = runs.read(paths, name)
-    if note is None or any(str(stamp(Path(file))) != then for file, then in note.env_files.items()):
+    if note is None or not are_unchanged(note.env_files):
         return None
     from ..config.env_file import read_env_files
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..agents.interface import Observation
     from ..store.faults import Fault
     from .observing import Agents
+    from .resting import Resting
     from .work_facts import WorkReader
 
 NOT_AN_AGENT = Unattributed("harnessgen cannot see this program's turns")
@@ -35,6 +36,7 @@ class Gathered:
     agents: "Agents" = field(default_factory=dict)  # those that are running
     observations: dict[str, "Observation"] = field(default_factory=dict)
     faults: dict["Fault", str] = field(default_factory=dict)  # of reads of agents' files, each with its details
+    resting: "Resting" = field(default_factory=dict)
 
 
 class Gatherer:
@@ -68,7 +70,12 @@ class Gatherer:
 
         read = agent_facts.read(self._paths, facts, names, machine.now(), closely=closely)
         return replace(
-            gathered, facts=read.facts, agents=read.agents, observations=read.observations, faults=read.faults
+            gathered,
+            facts=read.facts,
+            agents=read.agents,
+            observations=read.observations,
+            faults=read.faults,
+            resting=read.resting,
         )
 
     def names(self, facts: Facts) -> list[str]:

@@ -70,6 +70,13 @@ def running_agents(paths: Paths, running: Iterable[str], facts: Facts | None = N
 
 def observe(paths: Paths, name: str, running: RunningAgent, *, at_screen: bool) -> Observation:
     """`at_screen`: if it shows no session yet, look for a dialog on its terminal."""
+    seen = _observe(paths, name, running, at_screen)
+    if seen.at_dialog or not isinstance(seen.turn, Turn) or seen.turn.activity not in ("idle", "waiting"):
+        return seen
+    return replace(seen, since=seen.turn.last_event or running.run.started_at)
+
+
+def _observe(paths: Paths, name: str, running: RunningAgent, at_screen: bool) -> Observation:
     seen = running.agent.observe(running.run)
     if hidden := next((prompt for prompt in _prompts(paths, name) if prompt.hides_dialog), None):
         return _as_waiting(seen, hidden)

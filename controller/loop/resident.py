@@ -35,6 +35,7 @@ from .upgrading import is_upgraded
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
 WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
+WITH_RESTING_AGENTS_EVERY = timedelta(minutes=1)
 CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
 LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
@@ -137,16 +138,18 @@ class Resident:
             rows = (
                 row_of(paths, each, outcome.observations.get(name)) for name, each in outcome.plan.decisions.items()
             )
-            last_listing.save(paths, [row.line() for row in rows], self._stamps, now, until)
-        latest = now + (WITH_AGENTS_EVERY if outcome.agents else DECIDE_AT_LEAST_EVERY)
+            lines = [row.line()._replace(rests_on=outcome.resting.get(row.case.name)) for row in rows]
+            last_listing.save(paths, lines, self._stamps, now, until)
+        with_agents = WITH_AGENTS_EVERY if outcome.agents.keys() - outcome.resting else WITH_RESTING_AGENTS_EVERY
+        latest = now + (with_agents if outcome.agents else DECIDE_AT_LEAST_EVERY)
         return min(latest, until or latest, daily_report.next_due(outcome.facts, now) or latest)
 
     async def _follow_agents(self) -> None:
         while await self._agents_due.wait():
             self._agents_due.clear()
-            facts = self._outcome.facts
-            names, agents = self._ticker.gatherer.names(facts), self._outcome.agents
-            if facts.attached or agent_facts.have_records_changed(self._paths, facts, names, agents, machine.now()):
+            facts, agents, resting = self._outcome.facts, self._outcome.agents, self._outcome.resting
+            names, now = self._ticker.gatherer.names(facts), machine.now()
+            if facts.attached or agent_facts.have_records_changed(self._paths, facts, names, agents, resting, now):
                 self._tick_due.set()
 
     async def _follow_config(self) -> None:

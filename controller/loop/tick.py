@@ -17,6 +17,7 @@ from ..base.values import frozen
 from ..facts import observing
 from ..facts.agent_facts import SUBJECT
 from ..facts.gathering import Gathered, Gatherer
+from ..facts.resting import Resting
 from ..model.awake_reasons import AwakeReason
 from ..model.events import HOURS_CHANGED, Event, Priority
 from ..model.facts import Facts
@@ -50,6 +51,7 @@ class Outcome:
     plan: Plan
     agents: observing.Agents
     observations: dict[str, Observation]
+    resting: Resting
     blocked: str  # why nothing may start, if so
 
 
@@ -116,7 +118,7 @@ class Ticker:
             work_effects.carry_out(self.paths, plan)
         self._sweeper.sweep(facts)
         await self._start_report(facts)
-        return Outcome(facts, plan, gathered.agents, gathered.observations, blocked)
+        return Outcome(facts, plan, gathered.agents, gathered.observations, gathered.resting, blocked)
 
     def _report_blocked(self, error: Refusal | None) -> None:
         """A lock that is busy for a moment is no trouble: the next tick gets it."""

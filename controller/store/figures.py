@@ -9,13 +9,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base import codec, machine
 from ..base.files import replace_file
 from ..base.paths import Paths
 from ..base.values import frozen
-from ..model.records import Account, State
 from . import catalog, documents
+
+if TYPE_CHECKING:
+    from ..model.records import State
 
 KEPT_FOR = timedelta(days=90)
 RECENT = timedelta(days=2)  # one figure a minute is kept of these, and one an hour of the rest
@@ -31,9 +34,9 @@ class Figure:
     until: datetime | None = None  # the window's reset
 
 
-def note_usage(paths: Paths, before: State, after: State) -> None:
+def note_usage(paths: Paths, before: "State", after: "State") -> None:
     for folder, account in after.accounts.items():
-        known, now = before.accounts.get(folder, Account()).readings, machine.now()
+        known, now = before.accounts[folder].readings if folder in before.accounts else (), machine.now()
         news = [
             Figure(at=min(each.observed_at or now, now), of=each.window, value=each.percent, until=each.resets_at)
             for each in account.readings

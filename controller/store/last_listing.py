@@ -22,6 +22,7 @@ class Line(NamedTuple):
     upcoming: str
     usage: str
     usage_seen_at: str = ""  # RFC 3339, if known
+    rests_on: dict[str, str] | None = None  # an idle agent's files, with their stamps
 
 
 def file_of(paths: Paths) -> Path:

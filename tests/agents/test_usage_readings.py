@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from agent_fixtures import ONE, SAMPLES, TWO, append, sample, since
 
-from harnessgen.controller.agents.claude.usage import status_line_readings
+from harnessgen.controller.agents.claude.limits import status_line_readings
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.readings import Reading, Report, Usage

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path, PurePath
 from zoneinfo import ZoneInfo
 
+from harnessgen.controller.agents.claude import limits as claude_limits
 from harnessgen.controller.agents.claude import transcript
-from harnessgen.controller.agents.claude import usage as claude_usage
 from harnessgen.controller.agents.claude.wind_down import passes
 from harnessgen.controller.agents.codex import rollout
 from harnessgen.controller.agents.codex import usage as codex_usage
@@ -129,7 +129,7 @@ def usage(data, folder):
     # Agents only append, but here one path has a new content each time.
     usage_files._cached.cache_clear()
     codex_usage._written_origin.cache_clear()
-    found = [Usage(readings=claude_usage.status_line_readings(parse(data) or {}, NOW))]
+    found = [Usage(readings=claude_limits.status_line_readings(parse(data) or {}, NOW))]
     for agent in (AGENTS["claude-code"], AGENTS["codex"]):
         found += [agent.account_usage(place), agent.session_usage(place, SESSION)]
         found += [Usage(readings=agent.report_in(line, NOW).readings) for line in text_of(data).split("\n")]

@@ -1,7 +1,5 @@
 """What we answer at each of Claude Code's events. Each hook imports only what it needs."""
 
-import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from ...store import crossings, reports
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
 from ..shared.records import Record, number, text
-from ..shared.wind_down import MOST_REFUSALS, Scope, last_word
+from ..shared.wind_down import MOST_REFUSALS, last_word, scope_of
 from . import wind_down
 from .permission_modes import AUTONOMOUS_MODES, PERMISSION_MODES
 
@@ -81,7 +79,7 @@ def _is_supervised(call: Call) -> bool:
 
 def _status_line(call: Call) -> None:
     from ...store import figures
-    from .usage import status_line_readings
+    from .limits import status_line_readings
 
     reports.add(call.paths, call.name, Report(readings=status_line_readings(call.payload, machine.now())))
     session, dollars = text(call.payload, "session_id"), number(call.payload, "cost", "total_cost_usd")
@@ -90,13 +88,7 @@ def _status_line(call: Call) -> None:
 
 
 def _saves_work(call: Call) -> bool:
-    cwd, handoff = Path(text(call.payload, "cwd")), handoff_folder(call.paths, call.name)
-    scope = Scope(
-        handoff=handoff.resolve(),
-        executable=sys.argv[0],
-        resolve=lambda path: Path(os.path.realpath(cwd / os.path.expanduser(path))),  # noqa: PTH111
-    )
-    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope)
+    return wind_down.passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope_of(call))
 
 
 def _permission(call: Call) -> Record | None:

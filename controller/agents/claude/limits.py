@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, WINDOW_NAMES, Reading
-from ..shared.records import field, text
+from ..shared.records import Record, field, text
 from ..shared.usage_files import percent, reset_time
 
 # Where the service's name for a limit does not name its model.
@@ -52,3 +52,7 @@ def _allowance(claim: str, window: str) -> str:
     """Empty for the account's own window."""
     name = claim.removeprefix(window).replace("_", " ").strip()
     return _ALLOWANCES.get(claim) or (name[:40].capitalize() if name.isprintable() else "another model")
+
+
+def status_line_readings(payload: Record, now: datetime) -> tuple[Reading, ...]:
+    return tuple(figures(field(payload, "rate_limits"), "used_percentage", "resets_at", now))

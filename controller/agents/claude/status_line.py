@@ -7,10 +7,14 @@ from ..shared.records import Record, number, text
 
 REFRESH_SECONDS = 5
 
+# This runs every few seconds all night, so it starts no process. A line break in JSON is only spacing.
+_READ = """\
+harnessgen_status=; while IFS= read -r harnessgen_line || [ -n "$harnessgen_line" ]; \
+do harnessgen_status=$harnessgen_status$harnessgen_line; done"""
 # Runs ours only if more than the session's age has changed, so that an idle agent starts no Python.
 _IF_CHANGED = """\
 harnessgen_news=${{harnessgen_status%%total_duration_ms*}}${{harnessgen_status#*total_duration_ms*,}}; \
-[ "$harnessgen_news" = "$(cat {last} 2>/dev/null)" ] || \
+harnessgen_last=; IFS= read -r harnessgen_last 2>/dev/null <{last}; [ "$harnessgen_news" = "$harnessgen_last" ] || \
 {{ {command} && printf %s "$harnessgen_news" 2>/dev/null >{last}; }}"""
 _FEED = "printf '%s\\n' \"$harnessgen_status\" |"
 
@@ -18,7 +22,7 @@ _FEED = "printf '%s\\n' \"$harnessgen_status\" |"
 def setting(ours: str, theirs: object, last: Path, *, refreshed: bool) -> Record:
     """`refreshed`: by itself it runs only after the conversation's own replies, and never while a subagent works."""
     own = theirs if isinstance(theirs, dict) and text(theirs, "command").strip() else {}
-    steps = ["harnessgen_status=$(cat)", _IF_CHANGED.format(command=f"{_FEED} {ours}", last=shlex.quote(str(last)))]
+    steps = [_READ, _IF_CHANGED.format(command=f"{_FEED} {ours}", last=shlex.quote(str(last)))]
     steps.append(f"{_FEED} eval {shlex.quote(own['command'])}" if own else ":")
     every = min(number(own, "refreshInterval") or REFRESH_SECONDS, REFRESH_SECONDS)
     return {**own, "type": "command", "command": "; ".join(steps), **({"refreshInterval": every} if refreshed else {})}

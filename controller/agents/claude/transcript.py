@@ -1,8 +1,10 @@
 """Turn state from Claude Code's transcripts."""
 
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
+from ...base.files import Stamp, stamp
 from ...model.turns import Activity
 from ..shared import records
 from ..shared.activity import SessionActivity, combined, unfamiliar
@@ -26,6 +28,11 @@ _AFTER_STOP_REASON: dict[str, Activity] = {
 
 def holds_conversation(transcript: Path) -> bool:
     """Claude Code refuses to resume a file that has only bookkeeping in it."""
+    return _holds_conversation(transcript, stamp(transcript))
+
+
+@lru_cache(maxsize=256)
+def _holds_conversation(transcript: Path, version: Stamp) -> bool:
     return records.outgrows_tail(transcript) or any(
         text(record, "type") in ("user", "assistant") for record in records.records_backwards(transcript)
     )

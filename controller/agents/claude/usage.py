@@ -40,10 +40,6 @@ def tokens(place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str,
     return token_count.count(dict.fromkeys([*transcripts, *subagents], _spending), b'"usage"', session, day, cursor)
 
 
-def status_line_readings(payload: Record, now: datetime) -> tuple[Reading, ...]:
-    return tuple(limits.figures(field(payload, "rate_limits"), "used_percentage", "resets_at", now))
-
-
 def report_in(record: Record, now: datetime) -> Report:
     if (text(record, "type"), text(record, "subtype")) == ("system", "init"):
         return Report(session=text(record, "session_id"))

@@ -1,7 +1,9 @@
 """Where a Codex thread is stored. A rewind goes on in a new file, so one thread may have several."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ...model.places import Place
@@ -10,6 +12,7 @@ from ..shared import records
 from .settings import config_folder
 
 _NAME = rf"rollout-.*?-(?P<thread>{UUID})(?:_(?P<rewind>{UUID}))?\.jsonl"
+DEPTH = 3  # year, month and day
 _known: dict[tuple[Path, str], list[Path]] = {}
 
 
@@ -27,14 +30,44 @@ def search(place: Place, name: str) -> list[Path]:
     return records.search(folder(place), f"*/*/*/{name}")
 
 
+def newest_folders(place: Place) -> list[Path]:
+    """The latest day's and those above it. A new rollout changes one of them."""
+    day = next(_days(str(folder(place))), None)
+    return [Path(day), *Path(day).parents[:DEPTH]] if day else [folder(place)]
+
+
+def _days(parent: str, depth: int = DEPTH) -> Iterator[str]:
+    """The folder of each day, latest first."""
+    for name in sorted(filter(str.isdecimal, _names(parent)), reverse=True):
+        yield from _days(f"{parent}/{name}", depth - 1) if depth > 1 else [f"{parent}/{name}"]
+
+
+def _names(parent: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(parent)  # noqa: PTH208 (there may be years of them)
+    return []
+
+
+def _search_thread(place: Place, thread: str) -> list[Path]:
+    """Only as far back as its first file, as a rewind's comes later; and a day more, for a change of zone."""
+    found: list[Path] = []
+    for day in _days(str(folder(place))):
+        has_first = any(not _age(file) for file in found)
+        files = (Path(day, name) for name in _names(day) if thread in name)
+        found += [file for file in files if thread_id(file) == thread]
+        if has_first:
+            break
+    return found
+
+
 def of_thread(place: Place, thread: str, recent: Iterable[Path] | None = None) -> list[Path]:
     """Newest first. Given the `recent` files, it searches only once, and finds any new one among those."""
     if not is_session_id(thread):
         return []
     key = folder(place), thread
     if recent is None or not _known.get(key) or not all(map(records.modified, _known[key])):
-        _known[key] = search(place, f"rollout-*-{thread}*.jsonl")
-    files = {file for file in (*_known[key], *(recent or ())) if thread_id(file) == thread}
+        _known[key] = _search_thread(place, thread)
+    files = {*_known[key], *(file for file in recent or () if thread in file.name and thread_id(file) == thread)}
     _known[key] = sorted(files, key=_age, reverse=True)
     return _known[key]
 

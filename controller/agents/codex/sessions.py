@@ -46,7 +46,12 @@ def observe(run: Run) -> Observation:
         thread = _conversation(rollouts, since)
         if thread and seen.activity == "idle":
             seen = _with_goal(seen, run, thread)
-        return seen.observation(session=thread, background_shell=bool(commands))
+        observation = seen.observation(session=thread, background_shell=bool(commands))
+        if commands or seen.activity != "idle":
+            return observation
+        # Its next turn may be in a new file, or in an old thread, which it locks first.
+        folders = (*rollout_files.newest_folders(run.place), config_folder(run.place) / LOCKS)
+        return replace(observation, sources=(*(rollout.path for rollout in rollouts), *folders))
     if _holds_a_thread(agent):
         return SessionActivity().observation()  # a new thread has no rollout until its first prompt
     activities, foreign = _active_in_folder(run.place, since)
@@ -101,11 +106,11 @@ def _with_goal(seen: SessionActivity, run: Run, thread: str) -> SessionActivity:
 
 
 def _holds_a_thread(process: Process) -> bool:
-    return any(file.path.parent.name == LOCKS or thread_id(file.path) for file in process.writes())
+    return any(file.path.parent.name == LOCKS or thread_id(file.path) for file in process.writes(".lock", ".jsonl"))
 
 
 def _rollouts(agent: Process) -> list[OpenFile]:
-    held = {file.path: file for file in agent.writes() if thread_id(file.path)}
+    held = {file.path: file for file in agent.writes(".jsonl") if thread_id(file.path)}
     since = agent.started_at
     return sorted(held.values(), key=lambda file: records.modified(file.handle) or since, reverse=True)[:MOST_THREADS]
 

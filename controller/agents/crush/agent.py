@@ -176,7 +176,7 @@ def _conversation(run: Run, agent: Process) -> str | None:
 
 
 def _held_database(process: Process) -> Path | None:
-    return next((file.path for file in process.writes() if file.path.name == DATABASE), None)
+    return next((file.path for file in process.writes(DATABASE) if file.path.name == DATABASE), None)
 
 
 def _default_database(place: Place) -> Path:

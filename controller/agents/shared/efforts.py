@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 from ...model.stalls import Effort
 from .processes import PROC, Process
@@ -15,9 +16,9 @@ def effort_of(process: Process) -> Effort:
     ticks = written = 0
     for member in process.family():
         with suppress(OSError):
-            ticks += sum(map(int, (PROC / f"{member.pid}/stat").read_bytes().rpartition(b")")[2].split()[11:15]))
+            ticks += sum(map(int, Path(f"{PROC}/{member.pid}/stat").read_bytes().rpartition(b")")[2].split()[11:15]))
         with suppress(OSError, IndexError):  # not for a process that has changed its user
-            written += int((PROC / f"{member.pid}/io").read_bytes().partition(b"wchar:")[2].split()[0])
+            written += int(Path(f"{PROC}/{member.pid}/io").read_bytes().partition(b"wchar:")[2].split()[0])
     return Effort(cpu=ticks / os.sysconf("SC_CLK_TCK"), written=written)
 
 
@@ -28,7 +29,7 @@ def tree_of(process: Process) -> str:
     def branch(member: Process) -> str:
         name = "?"
         with suppress(OSError):
-            name = (PROC / f"{member.pid}/comm").read_text(errors="replace").strip()
+            name = Path(f"{PROC}/{member.pid}/comm").read_text(errors="replace").strip()
         children = member.children()
         below = [branch(child) for child in children if child.pid in named]
         below += ["…"] if len(below) < len(children) else []

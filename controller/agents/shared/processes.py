@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...base.values import frozen
 
-PROC = Path("/proc")
+PROC = "/proc"
 MOST_PROCESSES = 512  # a tool may fork without end
 
 
@@ -35,32 +35,32 @@ class Process:
     def executable(self) -> Path:
         """Empty if the process has gone."""
         try:
-            return _target(PROC / f"{self.pid}/exe")
+            return Path(_target(f"{PROC}/{self.pid}/exe"))
         except OSError:
             return Path()
 
     def own_pid(self) -> int:
         """The pid that it sees itself as having, which differs inside a sandbox."""
         with suppress(OSError):
-            for line in (PROC / f"{self.pid}/status").read_bytes().split(b"\n"):
+            for line in _read(f"{PROC}/{self.pid}/status").split(b"\n"):
                 if line.startswith(b"NSpid:"):
                     return int(line.split()[-1])
         return self.pid
 
-    def writes(self) -> list[OpenFile]:
-        """The files that it holds open for writing. A reader, such as a pager or ourselves, owns nothing."""
+    def writes(self, *suffixes: str) -> list[OpenFile]:
+        """The files with these endings that it holds open for writing. A reader, such as a pager, owns nothing."""
         files = []
-        for handle in _listing(PROC / f"{self.pid}/fd"):
+        for handle in _listing(f"{PROC}/{self.pid}/fd"):
             with suppress(OSError):
-                if handle.lstat().st_mode & stat.S_IWUSR:
-                    files.append(OpenFile(path=_target(handle), handle=handle))
+                if (path := _target(handle)).endswith(suffixes) and os.lstat(handle).st_mode & stat.S_IWUSR:
+                    files.append(OpenFile(path=Path(path), handle=Path(handle)))
         return files
 
     def children(self) -> list["Process"]:
         pids: list[int] = []
-        for thread in _listing(PROC / f"{self.pid}/task"):
+        for thread in _listing(f"{PROC}/{self.pid}/task"):
             with suppress(OSError):
-                pids += map(int, (thread / "children").read_text().split())
+                pids += map(int, _read(f"{thread}/children").split())
         return [child for pid in sorted(pids)[:MOST_PROCESSES] if (child := live_process(pid))]
 
     def family(self) -> Iterator["Process"]:
@@ -83,7 +83,7 @@ class Process:
 def live_process(pid: int) -> Process | None:
     try:
         # The name before the bracket may itself hold spaces and brackets.
-        fields = (PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        fields = _read(f"{PROC}/{pid}/stat").rpartition(b")")[2].split()
     except OSError:
         return None
     if not fields or fields[0] in (b"Z", b"X"):
@@ -94,8 +94,8 @@ def live_process(pid: int) -> Process | None:
 def writers_of(path: Path) -> set[int]:
     """The pids of the processes that hold this file open for writing, among those that we may inspect."""
     real = Path(os.path.realpath(path))
-    processes = (live_process(int(entry.name)) for entry in _listing(PROC) if entry.name.isdecimal())
-    return {process.pid for process in processes if process and any(file.path == real for file in process.writes())}
+    processes = filter(None, (live_process(int(name)) for name in os.listdir(PROC) if name.isdecimal()))  # noqa: PTH208
+    return {process.pid for process in processes if any(file.path == real for file in process.writes(real.name))}
 
 
 def kernel_now() -> datetime:
@@ -106,22 +106,30 @@ def kernel_now() -> datetime:
 def _after_boot(seconds: float) -> datetime:
     # The kernel gives the boot time in whole seconds, too coarse to tell a run from the one just before it.
     # Our own clock supplies the fraction, but only where it agrees: it may be shifted for this process alone.
-    whole = int((PROC / "stat").read_bytes().partition(b"\nbtime ")[2].split(maxsplit=1)[0])
+    whole = int(_read(f"{PROC}/stat").partition(b"\nbtime ")[2].split(maxsplit=1)[0])
     exact = time.time() - _uptime()
     boot = exact if whole <= exact < whole + 1.1 else whole
     return datetime.fromtimestamp(boot, UTC) + timedelta(seconds=seconds)
 
 
 def _uptime() -> float:
-    return float((PROC / "uptime").read_text().split()[0])
+    return float(_read(f"{PROC}/uptime").split()[0])
 
 
-def _target(link: Path) -> Path:
-    return Path(str(link.readlink()).removesuffix(" (deleted)"))
+# A look at one agent goes through hundreds of these names, and making a Path of each would be most of its cost.
 
 
-def _listing(folder: Path) -> list[Path]:
+def _read(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+        return opened.readall()
+
+
+def _target(link: str) -> str:
+    return os.readlink(link).removesuffix(" (deleted)")  # noqa: PTH115
+
+
+def _listing(folder: str) -> list[str]:
     try:
-        return list(folder.iterdir())
+        return [f"{folder}/{name}" for name in os.listdir(folder)]  # noqa: PTH208
     except OSError:
         return []

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -47,7 +47,7 @@ def recently_written(folder: Path) -> list[Path]:
     """The newest JSON Lines files at any depth."""
     due, newest = _sweeps.get(folder, (0.0, []))
     if time.monotonic() >= due:
-        found = list(_written(str(folder)))
+        found = _written(str(folder))
         newest = [Path(path) for _, path in nlargest(MOST_RECENT, found)]
         _sweeps[folder] = time.monotonic() + len(found) // FILES_A_SECOND, newest
     return newest
@@ -58,14 +58,19 @@ def written_since(folder: Path, since: datetime) -> list[Path]:
     return [Path(path) for written, path in _written(str(folder)) if written >= earliest]
 
 
-def _written(folder: str) -> Iterator[tuple[float, str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            with suppress(OSError):
-                if entry.is_dir(follow_symlinks=False):
-                    yield from _written(entry.path)
-                elif entry.name.endswith(".jsonl"):
-                    yield entry.stat().st_mtime, entry.path
+def _written(folder: str) -> list[tuple[float, str]]:
+    found, folders = [], [folder]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                try:  # which costs nothing, for each of years of files
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    elif entry.name.endswith(".jsonl"):
+                        found.append((entry.stat().st_mtime, entry.path))
+                except OSError:
+                    continue
+    return found
 
 
 @lru_cache(maxsize=1024)

@@ -8,14 +8,15 @@ from harnessgen.controller.agents.claude.status_line import setting
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
-def test_ours_runs_only_when_a_figure_has_changed_and_theirs_every_time(tmp_path, shell):
+@pytest.mark.parametrize("indent", [None, 2])
+def test_ours_runs_only_when_a_figure_has_changed_and_theirs_every_time(tmp_path, shell, indent):
     payload = json.loads((SAMPLES / "claude/statusline-near-limit.json").read_text())
     theirs = {"command": "grep -c session_id", "padding": 1, "refreshInterval": 60}
     found = setting(f"cat >>{tmp_path}/ours", theirs, tmp_path / "it's last", refreshed=True)
     for age, dollars in ((1, 1), (2, 1), (3, 2), (4, 2)):
         payload["cost"] |= {"total_duration_ms": age, "total_cost_usd": dollars}
         done = subprocess.run(
-            [shell, "-c", found["command"]], input=json.dumps(payload), capture_output=True, text=True
+            [shell, "-c", found["command"]], input=json.dumps(payload, indent=indent), capture_output=True, text=True
         )
         assert (done.stdout, done.stderr, done.returncode) == ("1\n", "", 0)
     seen = [json.loads(line)["cost"]["total_duration_ms"] for line in (tmp_path / "ours").read_text().splitlines()]
