@@ -18,7 +18,7 @@ from . import catalog, documents
 from .installation import read_installation
 
 NEVER = 2**62
-_ENDINGS = {ending.value: ending for ending in (Ending.CAP, Ending.CLOSE, Ending.BRAKE)}
+_ENDINGS = {ending.value: ending for ending in (Ending.CAP, Ending.CLOSE, Ending.BRAKE, Ending.SPENT)}
 
 
 def publish(paths: Paths, decisions: Iterable[Decision]) -> None:
