@@ -13,9 +13,9 @@ from ..controller.base.moments import rfc3339
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.facts.gathering import Gatherer
+from ..controller.facts.masking import mask_for
 from ..controller.store.zone import local_zone
 from ..controller.views.conversation import newest_entries
-from ..controller.views.masking import mask_for
 from .output import paint, print_json, say, wants_json
 
 LOOK_EVERY = 1.0

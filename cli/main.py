@@ -15,7 +15,8 @@ SECTIONS = {
     "See": {
         "status": "status",
         "listing": "list",
-        "inspection": "describe why doctor profiles",
+        "inspection": "describe why profiles",
+        "doctor": "doctor",
         "logs": "logs events",
         "screen": "capture",
         "hours": "hours",

@@ -4,8 +4,8 @@ import click
 
 from ..controller.base import machine
 from ..controller.base.paths import Paths
+from ..controller.facts.masking import mask_for
 from ..controller.views import digest, needs, usage
-from ..controller.views.masking import mask_for
 from ..controller.views.surveying import survey
 from ..controller.views.tasks import masked_task, tasks_since
 from .listing import print_lines

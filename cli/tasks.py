@@ -9,6 +9,7 @@ import click
 from ..controller.base import machine
 from ..controller.base.moments import rfc3339
 from ..controller.base.paths import Paths
+from ..controller.base.text import gist
 from ..controller.model.tasks import Task, TaskState
 from ..controller.model.work import Done
 from .arguments import known, speaker
@@ -74,8 +75,7 @@ def _print(found: Sequence[Task]) -> None:
 
 
 def _short(text: str, width: int) -> str:
-    words = " ".join(text[: 10 * width].split())
-    return words if len(words) <= width else f"{words[: width - 1]}…"
+    return gist(text[: 10 * width], width)
 
 
 def _cancel(ids: Sequence[str]) -> None:
@@ -105,7 +105,7 @@ def _cancel(ids: Sequence[str]) -> None:
 @json_option
 def done(words: Sequence[str], name: str | None) -> None:
     """For an agent: end its idle prompts, and tell the user."""
-    from ..controller.facts.screens import fit_to_tell
+    from ..controller.facts.masking import fit_to_tell
     from ..controller.facts.talk import MAX_SUMMARY
     from ..controller.store import done_notes
 

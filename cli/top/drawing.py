@@ -9,13 +9,12 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ...controller.base.moments import roughly
-from ...controller.base.text import one_line
+from ...controller.base.text import gist, one_line
 from ...controller.model.config import zone_of
 from ...controller.model.events import Priority
 from ...controller.model.readings import SEVEN_DAY, WINDOW_NAMES, Reading
 from ...controller.model.tasks import TaskState
 from ...controller.views import usage as view
-from ...controller.views.masking import gist
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
 from ...controller.views.timeline import Line

@@ -12,13 +12,13 @@ from ...controller.base.files import Stamp, stamp
 from ...controller.base.paths import Paths
 from ...controller.base.values import frozen
 from ...controller.facts import screens
+from ...controller.facts.masking import mask_for
 from ...controller.model.tasks import Task, TaskState
 from ...controller.rules.asks import Ask
 from ...controller.store import asks_file, catalog, task_files
 from ...controller.store.installation import own_executable
 from ...controller.systemd.journal import LAST_SCREEN
 from ...controller.views import history, tasks
-from ...controller.views.masking import mask_for
 from ...controller.views.needs import FAILED_WITHIN
 from ...controller.views.rows import Row
 from ...controller.views.surveying import survey

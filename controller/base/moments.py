@@ -1,6 +1,6 @@
 """Instants as people and programs read them."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 
 def spoken(moment: datetime, zone: tzinfo) -> str:
@@ -17,3 +17,7 @@ def roughly(length: timedelta) -> str:
     seconds = max(0, int(length.total_seconds()))
     size, unit = next((each for each in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= each[0]), (1, "s"))
     return f"{seconds // size}{unit}"
+
+
+def whole_second(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(microsecond=0)

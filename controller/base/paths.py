@@ -61,5 +61,9 @@ def short_key(name: str) -> str:
     """The name itself where it suits a file, a socket and a unit's instance, and else a checksum of it."""
     if escape_name(name) == name and len(name) <= MAX_KEY and "@" not in name:
         return name
-    data = name.encode()
-    return f"_{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+    return f"_{checksum_of(name)}"
+
+
+def checksum_of(name: str) -> str:
+    data = name.encode(errors="surrogateescape")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

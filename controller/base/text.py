@@ -41,3 +41,9 @@ def masked(text: str, secrets: Iterable[str], *, shortest: int = MIN_SECRET) -> 
             lines = (_WRAP.join(map(re.escape, line.strip())) for line in secret.split("\n") if line.strip())
             text = re.sub(r"[\s│|]*".join(lines), MASK, text)
     return text
+
+
+def gist(text: str, width: int) -> str:
+    """On one line, and no longer than `width`. Mask it first."""
+    words = " ".join(text.split())
+    return words if len(words) <= width else f"{words[: width - 1].rstrip()}…"

@@ -8,7 +8,6 @@ from ..base import machine
 from ..base.errors import Refusal
 from ..loop.tick import Outcome
 from ..model.facts import Facts
-from ..model.records import Record
 from ..model.run_events import CancelTasks, Send, Tick
 from ..model.tasks import Order, Task
 from ..rules.step import step
@@ -33,7 +32,7 @@ async def send(operator: Operator, facts: Facts, name: str, drafts: Sequence[Ord
 
 
 def find(operator: Operator, facts: Facts, name: str, id: int) -> Task | None:
-    return tasks.find(operator.ticker.paths, name, facts.state.harnesses.get(name, Record()).work, id)
+    return tasks.find(operator.ticker.paths, name, facts.state.record(name).work, id)
 
 
 async def wait(operator: Operator, name: str, id: int, on_wait: Callable[[], None]) -> Task:

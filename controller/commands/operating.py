@@ -18,7 +18,7 @@ from ..loop.tick import Outcome, Ticker
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.phases import Phase
-from ..model.records import Firing, Record
+from ..model.records import Firing
 from ..model.run_events import Command, Enable, Restart, Start, Stop
 from ..rules.decision import Decision
 from ..rules.life import restarts
@@ -49,6 +49,7 @@ class Operator:
     def __init__(self, ticker: Ticker, on_wait: OnWait) -> None:
         self.ticker, self._paths, self._on_wait = ticker, ticker.paths, on_wait
         self.problems: dict[str, str] = {}  # by harness: why it is not as the operator asked
+        self._restart_counts: dict[str, int] = {}  # as of the last change
 
     async def facts(self) -> Facts:
         """As of any edit that was saved just before this command."""
@@ -144,7 +145,7 @@ class Operator:
         for turn in count():
             # The controller does the work; these ticks only stand in for it, should it be down.
             facts = (await self.ticker.tick()).facts if turn % 20 == 0 else self.ticker.gatherer.read_files().facts
-            record = facts.state.harnesses.get(name, Record())
+            record = facts.state.record(name)
             pending = {firing.id for firing in (record.run, record.queued) if firing}
             run = min((each for each in record.history if each.id > after), key=lambda each: each.id, default=None)
             gave_up = (

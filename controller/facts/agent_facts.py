@@ -13,14 +13,13 @@ from ..base.paths import Paths
 from ..base.values import frozen
 from ..model.attention import Need
 from ..model.facts import Facts
-from ..model.records import Record
 from ..model.stalls import Signs
 from ..model.turns import Turn, Waiting
 from ..store.faults import Fault
 from . import doing, listening, observing, stall_signs
 from .isolation import read_apart
+from .masking import fit_to_tell
 from .resting import Resting, resting
-from .screens import fit_to_tell
 
 DIALOGS_COME_WITHIN = timedelta(minutes=1)
 SUBJECT = "files of "  # how the subjects of these faults begin
@@ -130,7 +129,7 @@ def _unseen(now: datetime) -> Observation:
 
 def _may_show_a_dialog(facts: Facts, name: str, running: observing.RunningAgent, now: datetime) -> bool:
     """A look at a screen takes a process, so a tick takes it only early in a run, or while a dialog is up."""
-    attention = facts.state.harnesses.get(name, Record()).attention
+    attention = facts.state.record(name).attention
     return abs(now - running.run.started_at) < DIALOGS_COME_WITHIN or bool(attention and attention.kind is Need.DIALOG)
 
 

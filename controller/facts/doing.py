@@ -1,16 +1,14 @@
 """Since when a running agent has been as it is, and which tool it is in. Only views read these."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from ..agents.interface import Observation
 from ..agents.shared.entries import Entry
 from ..agents.shared.trails import running_call, tail_of
-from ..base.errors import Refusal
-from ..base.files import are_unchanged
 from ..base.paths import Paths
-from ..base.text import masked, plain
+from ..base.text import gist, masked, plain
 from ..store import runs
+from .masking import secrets_of
 from .observing import RunningAgent, activity_of, observe
 
 LONGEST_CALL = 200
@@ -30,20 +28,6 @@ def observe_closely(paths: Paths, name: str, running: RunningAgent) -> Observati
 
 def call_words(paths: Paths, name: str, call: Entry) -> str:
     """One short line with no secret, as `Bash npm test`. Only the tool's name if the run's secrets cannot be known."""
-    secrets = _secrets(paths, name)
+    secrets = secrets_of(runs.read(paths, name))
     words = call.tool if secrets is None else f"{call.tool} {call.text}"
-    line = " ".join(masked(plain(words), secrets or ()).split())
-    return line if len(line) <= LONGEST_CALL else f"{line[: LONGEST_CALL - 1]}…"
-
-
-def _secrets(paths: Paths, name: str) -> list[str] | None:
-    """The env_file values that the run was started with."""
-    note = runs.read(paths, name)
-    if note is None or not are_unchanged(note.env_files):
-        return None
-    from ..config.env_file import read_env_files
-
-    try:
-        return [value for file in note.env_files for value in read_env_files([Path(file)]).values.values()]
-    except Refusal:
-        return None
+    return gist(masked(plain(words), secrets or ()), LONGEST_CALL)

@@ -19,7 +19,7 @@ from ..model.turns import Ending
 from ..rules.spending import tallies
 from ..store import reports, runs
 from . import metering, observing
-from .screens import fit_to_tell
+from .masking import fit_to_tell
 from .talk import find_message, read_talk
 
 
@@ -28,7 +28,7 @@ def _read_run(
 ) -> RunFacts:
     """One run, up or just over. `session` is the one that its process shows, if any."""
     agent, report = AGENTS[adapter], reports.read(paths, harness.name)
-    record = facts.state.harnesses.get(harness.name, Record())
+    record = facts.state.record(harness.name)
     named = agent.conversation_of(report.session, place) if session is None and report.session else None
     if named and agent.session_status(named, place) != "missing":
         session = named
@@ -52,7 +52,7 @@ def _read_run(
 def _with_counts(
     paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, run: RunFacts, now: datetime, *, due: bool
 ) -> RunFacts:
-    agent, record = AGENTS[adapter], facts.state.harnesses.get(harness.name, Record())
+    agent, record = AGENTS[adapter], facts.state.record(harness.name)
     # The one before as well, for what it spent between the last look and a /clear.
     known = [each for each in (record.conversation, run.conversation) if each and each.adapter == adapter]
     sessions = list(dict.fromkeys(each.session for each in known))
@@ -82,14 +82,14 @@ def read_live_run(
 
 def may_be_over(facts: Facts, harness: Harness) -> bool:
     """Whether an agent's run has ended, and has yet to be judged."""
-    phase, record = facts.phase(harness.name), facts.state.harnesses.get(harness.name, Record())
+    phase, record = facts.phase(harness.name), facts.state.record(harness.name)
     unjudged = record.launch is not None and phase in (Phase.DOWN, Phase.QUEUED)
     return harness.adapter in AGENTS and (unjudged or phase is Phase.CLEANING_UP)
 
 
 def read_run_that_is_over(paths: Paths, facts: Facts, harness: Harness, now: datetime) -> RunFacts | None:
     """Without its note, which a power cut takes, the run is known only from the state."""
-    record = facts.state.harnesses.get(harness.name, Record())
+    record = facts.state.record(harness.name)
     note = runs.read(paths, harness.name) if facts.phase(harness.name) is Phase.CLEANING_UP else None
     launched_at: datetime | None
     if note and note.adapter in AGENTS and note.workdir and not note.stood_down:
@@ -109,7 +109,7 @@ def account_reads(facts: Facts, harnesses: Iterable[Harness], *, closely: bool) 
     """One for each account whose usage or sign-in a decision turns on; for a view, one for each."""
     reads: dict[str, Callable[[], Usage]] = {}
     for harness in harnesses:
-        record = facts.state.harnesses.get(harness.name, Record())
+        record = facts.state.record(harness.name)
         signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
         if record.account and harness.adapter in AGENTS and (harness.limits.mode != "off" or signed_out or closely):
             reads.setdefault(

@@ -46,7 +46,7 @@ def counts(
     *,
     has_news: bool,
 ) -> tuple[Count, ...]:
-    record = facts.state.harnesses.get(harness.name, Record())
+    record = facts.state.record(harness.name)
     return tuple(
         count(paths, harness.name, agent, place, session, day, _latest_tally(record, session, day))
         for day in tallies.days_to_count(record, facts.calendar, now, has_news=has_news)

@@ -14,7 +14,6 @@ from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..model.facts import Facts
 from ..model.permissions import Prompt
-from ..model.records import Record
 from ..model.turns import Turn
 from ..store import bells, catalog, reports, runs
 
@@ -126,7 +125,7 @@ def key_checks(paths: Paths, facts: Facts, agents: Agents, now: datetime) -> dic
 
     idle = (name for name in agents if isinstance(turn := facts.turns.get(name), Turn) and turn.activity == "idle")
     harnesses = filter(None, map(facts.applied.find, idle))
-    cases = (Case(each, facts.state.harnesses.get(each.name, Record()), facts, now) for each in harnesses)
+    cases = (Case(each, facts.state.record(each.name), facts, now) for each in harnesses)
     return {case.name: Terminal(paths, case.name).last_key for case in cases if handing_over.is_at_issue(case)}
 
 
@@ -135,7 +134,7 @@ def unreachable(paths: Paths, facts: Facts, agents: Agents) -> frozenset[str]:
     return frozenset(
         name
         for name, running in agents.items()
-        if facts.state.harnesses.get(name, Record()).work.errand
+        if facts.state.record(name).work.errand
         and not running.run.one_shot
         and not bells.is_heard(catalog.BELL.path(paths, name))
     )

@@ -10,7 +10,7 @@ from ..model.config import Harness
 from ..model.places import Place
 from ..model.records import Conversation
 from ..model.work import Message, Talk
-from .screens import fit_to_tell
+from .masking import fit_to_tell
 
 MAX_SUMMARY = 1000
 MOST_ENTRIES = 50  # in search of its last words

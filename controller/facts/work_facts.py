@@ -24,7 +24,7 @@ class WorkReader:
         """Which orders matter turns on the state, so this is done again under the lock."""
         book, from_agents = self._read_asks(), {}
         for name in names:
-            questions = _questions(book, name, facts.state.harnesses.get(name, Record()))
+            questions = _questions(book, name, facts.state.record(name))
             from_agents[name] = FromAgent(
                 questions=questions, last_ask=book.last_id, done=done_notes.read(self._paths, name)
             )

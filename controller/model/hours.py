@@ -11,6 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from operator import itemgetter
 from typing import NamedTuple, Self
 
+from ..base.moments import whole_second
 from ..base.values import frozen
 
 MINUTES_A_DAY = 24 * 60
@@ -95,7 +96,7 @@ class Hours:
         """The first instant after now at which the hours open or close, in UTC."""
         if self.whole_week or not self.edges:
             return None
-        moment = _whole_second(now)
+        moment = whole_second(now)
         was_open = self.contains(moment, local)
         while self.contains(moment, local) == was_open:
             steady = self._steady_around(moment, local)
@@ -108,7 +109,7 @@ class Hours:
         """The latest instant, up to and including now, at which the hours closed, in UTC."""
         if self.whole_week or not self.edges:
             return None
-        moment = self._previous_stop(_whole_second(now), local)
+        moment = self._previous_stop(whole_second(now), local)
         while self.contains(moment, local) or not self.contains(moment - _SECOND, local):
             steady = self._steady_around(moment, local)
             if steady.since == _DAWN_OF_TIME:
@@ -181,7 +182,3 @@ def _surely_begun(day: date) -> datetime:
 
 def _surely_not_begun(day: date) -> datetime:
     return datetime.combine(day, time(), UTC) - _ANY_OFFSET
-
-
-def _whole_second(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(microsecond=0)

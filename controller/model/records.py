@@ -223,6 +223,10 @@ class State:
     rebuilt: tuple[str, ...] = ()  # while rebuilding: the harnesses that a command or a hook has settled already
     rebuilding: bool = False  # the file was lost: what runs is taken as enabled, the rest as stopped
 
+    def record(self, name: str) -> Record:
+        """An empty one, for a harness that it has yet to see."""
+        return self.harnesses.get(name) or Record()
+
     @cached_property
     def dollars_by_day(self) -> dict[str, dict[str, float]]:
         """Then by harness. A copy that a rename has made is left out."""

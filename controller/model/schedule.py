@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from heapq import merge
 from itertools import count, takewhile
 
+from ..base.moments import whole_second
 from ..base.values import frozen
 
 _SECOND = timedelta(seconds=1)
@@ -29,11 +30,11 @@ class Schedule:
     def after(self, moment: datetime, local: tzinfo, anchor: datetime) -> Iterator[datetime]:
         """The firings strictly after the moment, in UTC. @every counts from the anchor, when it was armed."""
         if isinstance(self.rule, timedelta):
-            origin = _whole_second(anchor)
+            origin = whole_second(anchor)
             first = max(0, (moment - origin) // self.rule) + 1
             yield from (origin + number * self.rule for number in count(first))
             return
-        zone, latest = self.zone or local, _whole_second(moment)
+        zone, latest = self.zone or local, whole_second(moment)
         # A clock that is about to go back will pass through earlier times again.
         start = _wall(latest, min(_offset(latest, zone), _offset(latest + _DAY, zone)))
         for firing in merge(*_passes(self.rule, zone, start, reverse=False)):
@@ -44,10 +45,10 @@ class Schedule:
     def last(self, moment: datetime, local: tzinfo, anchor: datetime) -> datetime | None:
         """The latest firing at or before the moment, in UTC. Only @every is bounded by the anchor."""
         if isinstance(self.rule, timedelta):
-            origin = _whole_second(anchor)
+            origin = whole_second(anchor)
             number = (moment - origin) // self.rule
             return origin + number * self.rule if number > 0 else None
-        zone, moment = self.zone or local, _whole_second(moment)
+        zone, moment = self.zone or local, whole_second(moment)
         # A clock that has just gone back has already shown later times.
         start = _wall(moment + _SECOND, max(_offset(moment, zone), _offset(moment - _DAY, zone)))
         firings = merge(*_passes(self.rule, zone, start, reverse=True), reverse=True)
@@ -88,7 +89,3 @@ def _offset(moment: datetime, zone: tzinfo) -> timedelta:
 
 def _wall(moment: datetime, offset: timedelta) -> datetime:
     return (moment + offset).replace(tzinfo=None)
-
-
-def _whole_second(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(microsecond=0)

@@ -69,6 +69,12 @@ class Case:
         return until if until and self.now < until and not self.in_hours else None
 
     @property
+    def is_wanted(self) -> bool:
+        """Whether it has a run to make, holds aside."""
+        run = self.record.run
+        return run is not None and not run.outcome if self.harness.fired else self.record.enabled
+
+    @property
     def state(self) -> State:
         """What to save."""
         state = self.facts.state
@@ -98,6 +104,10 @@ class Case:
     def say_here(self, moment: datetime) -> str:
         """For an account's times, which harnesses with hours in different zones share."""
         return spoken(moment, self.facts.zone)
+
+    def say_return(self, moment: datetime) -> str:
+        """When it comes back, which for a paused one is an account's time."""
+        return self.say_here(moment) if self.record.is_paused else self.say(moment)
 
     def change(self, **changes: Any) -> Self:
         if all(getattr(self.record, name) == value for name, value in changes.items()):

@@ -7,7 +7,6 @@ from typing import assert_never
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.phases import Phase
-from ..model.records import Record
 from ..model.run_events import (
     CancelResume,
     CancelTasks,
@@ -142,4 +141,4 @@ def _harnesses(facts: Facts) -> list[Harness]:
 
 
 def _undefined(facts: Facts, name: str) -> Harness:
-    return Harness(name=name, enabled=bool(facts.state.harnesses.get(name, Record()).configured_enabled))
+    return Harness(name=name, enabled=bool(facts.state.record(name).configured_enabled))

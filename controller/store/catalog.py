@@ -64,7 +64,7 @@ PAST_DAYS = File("state", "figures/days-*.json", version=1)
 PAST_RUNS = File("state", "figures/runs-*.json", version=1)
 REPORTED = File("state", "reported.json", version=1)
 RUN_FILES = File("state", "jobs/*", Form.FOREIGN)  # a folder for each harness
-SEEN_EVENTS = File("state", "webhooks/seen-*", Form.TEXT)
+SEEN_EVENTS = File("state", "webhooks/seen-*")
 HANDOFF = File("state", "handoff/*", Form.FOREIGN)
 WORKTREE = File("state", "worktrees/*", Form.FOREIGN)
 

@@ -14,7 +14,7 @@ def marker(paths: Paths, name: str) -> Path:
     return catalog.CROSSING.path(paths, name)
 
 
-def test_for_marker(paths: Paths, name: str) -> str:
+def shell_test_for_marker(paths: Paths, name: str) -> str:
     """A shell command that succeeds if there is one."""
     return f"[ -e {shlex.quote(str(marker(paths, name)))} ]"
 

@@ -33,7 +33,7 @@ def note(paths: Paths, before: State, after: State) -> None:
     """Never raises: no decision turns on these."""
     gone = before.harnesses.keys() - after.harnesses.keys()
     for name, record in after.harnesses.items():
-        was = before.harnesses.get(name, Record())
+        was = before.record(name)
         # A rename moves a record, and only a rename removes one.
         former = [each for each in gone if was.renamed_from == each or _has_moved(before, each, was, record)]
         if former or (record.other_days and record.other_days != was.other_days):

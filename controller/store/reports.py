@@ -74,7 +74,7 @@ def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -
     return saved.subagent_refusals if subagent else saved.report.refusals - saved.subagent_refusals
 
 
-def test_for_prompts(paths: Paths, name: str) -> str:
+def shell_test_for_prompts(paths: Paths, name: str) -> str:
     """A shell command that succeeds if the report has any. A field that is empty is not written."""
     return shlex.join(["grep", "-qs", '"prompts":', str(catalog.REPORT.path(paths, name))])
 

@@ -20,7 +20,7 @@ from . import catalog, copies, documents
 from .announcing import announce
 from .migrations import migrate_state
 
-# Under the 10 s that systemd gives a stop hook, and over the 6 s after which it kills a hung controller.
+# Over the 6 s after which systemd kills a hung controller.
 TIMEOUT = 8.0
 
 

@@ -5,7 +5,6 @@ How far an open one has got is in state.json, so that taking a task and saying s
 
 import os
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.files import Stamp, locked, remove, restamp, stamp, sync_folder
-from ..base.paths import Paths
+from ..base.paths import Paths, checksum_of
 from ..model.facts import LONG_AGO
 from ..model.records import Record, State
 from ..model.tasks import Order, Progress, Queue, Task
@@ -30,8 +29,7 @@ _NAME = re.compile(r"(\d{1,12})_([0-9a-f]{16})\.json")
 
 
 def owner_key(name: str) -> str:
-    data = name.encode(errors="surrogateescape")
-    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+    return checksum_of(name)
 
 
 def ids_by_owner(file: File, paths: Paths) -> Mapping[str, tuple[int, ...]]:

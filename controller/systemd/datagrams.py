@@ -36,6 +36,16 @@ def to_manager(state: str) -> None:
         to_manager_by_hand(state)
 
 
+def ask_for_a_minute() -> None:
+    """More time for the start or stop that is under way."""
+    to_manager("EXTEND_TIMEOUT_USEC=60000000")
+
+
+def environment_for_children() -> dict[str, str]:
+    """Ours, less the socket through which they could speak for the unit."""
+    return {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+
+
 def to_manager_by_hand(state: str) -> None:
     """Imports nothing, so a signal handler may call it in the middle of an import."""
     if address := os.environ.get("NOTIFY_SOCKET"):

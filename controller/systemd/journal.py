@@ -19,20 +19,19 @@ def message_id(kind: str) -> str:
     return f"{_ID_PREFIX}{zlib.crc32(kind.encode()):08x}"
 
 
-def send(*events: Event) -> None:
-    for event in events:
-        message = plain(event.message) if event.kind == LAST_SCREEN else one_line(event.message)
-        fields = {
-            "MESSAGE": message[:MAX_MESSAGE],
-            "MESSAGE_ID": message_id(event.kind),
-            "PRIORITY": f"{event.priority:d}",
-            "SYSLOG_IDENTIFIER": IDENTIFIER,
-            "USER_UNIT": unit_of(event.harness) if event.harness else CONTROLLER,
-            "HARNESS": event.harness,
-            "HARNESS_EVENT": event.kind,
-            "HARNESS_REASON": one_line(event.reason)[:1000],
-            "HARNESS_NEXT": event.next and rfc3339(event.next),
-            "HARNESS_TIME": machine.now().isoformat(),  # by the clock that HARNESS_NEXT is on
-            **event.fields,
-        }
-        to_journal({name: value for name, value in fields.items() if value})
+def send(event: Event) -> None:
+    message = plain(event.message) if event.kind == LAST_SCREEN else one_line(event.message)
+    fields = {
+        "MESSAGE": message[:MAX_MESSAGE],
+        "MESSAGE_ID": message_id(event.kind),
+        "PRIORITY": f"{event.priority:d}",
+        "SYSLOG_IDENTIFIER": IDENTIFIER,
+        "USER_UNIT": unit_of(event.harness) if event.harness else CONTROLLER,
+        "HARNESS": event.harness,
+        "HARNESS_EVENT": event.kind,
+        "HARNESS_REASON": one_line(event.reason)[:1000],
+        "HARNESS_NEXT": event.next and rfc3339(event.next),
+        "HARNESS_TIME": machine.now().isoformat(),  # by the clock that HARNESS_NEXT is on
+        **event.fields,
+    }
+    to_journal({name: value for name, value in fields.items() if value})

@@ -16,7 +16,6 @@ class Inhibitor(NamedTuple):
     why: str
     mode: str
     uid: int
-    pid: int
 
 
 async def block(what: str, who: str, why: str) -> int:
@@ -30,8 +29,8 @@ async def inhibitors() -> list[Inhibitor]:
     async with system_bus(LOGIND, TIMEOUT) as logind:
         (rows,) = await logind.call("ListInhibitors")
     return [
-        Inhibitor(tuple(what.split(":")), one_line(who), one_line(why), mode, uid, pid)
-        for what, who, why, mode, uid, pid in rows
+        Inhibitor(tuple(what.split(":")), one_line(who), one_line(why), mode, uid)
+        for what, who, why, mode, uid, _ in rows
     ]
 
 

@@ -17,10 +17,9 @@ from ..base.paths import Paths
 from ..base.text import masked, plain
 from ..config.env_file import read_env_files
 from ..facts import observing
-from ..facts.screens import fit_to_tell
+from ..facts.masking import fit_to_tell
 from ..model.phases import Phase
 from ..model.readings import Report
-from ..model.records import Record
 from ..model.run_events import LaunchCheck
 from ..model.work import Errand, ErrandReport
 from ..rules.case import Case
@@ -100,7 +99,7 @@ def _deliver(paths: Paths, case: Case, note: RunNote, program: str, environment:
 
 def _is_still_wanted(paths: Paths, name: str, errand: Errand) -> bool:
     """A task that is sent does not wait for done_when."""
-    return StateFile(paths).read().state.harnesses.get(name, Record()).work.errand == errand
+    return StateFile(paths).read().state.record(name).work.errand == errand
 
 
 def _run(

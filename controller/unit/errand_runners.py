@@ -1,6 +1,5 @@
 """The shell that runs a harness's errands, inside its unit and so within its limits and its life."""
 
-import os
 import subprocess
 
 from ..agents import hook_calls
@@ -8,6 +7,7 @@ from ..base.paths import Paths
 from ..model.config import Harness
 from ..store import bells, catalog, documents
 from ..store.installation import executable_for_units
+from ..systemd.datagrams import environment_for_children
 
 SHELL = "/bin/sh"
 # Opened for writing too, or it would end with the first writer. A second call reports a first that was killed.
@@ -23,7 +23,7 @@ def start_beside(paths: Paths, name: str) -> None:
     errand = [executable_for_units(paths), "unit", "errand", name]
     subprocess.run(
         [SHELL, "-c", _AT_EACH_RING, "harnessgen-errands", bell, *errand],
-        env={variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"},
+        env=environment_for_children(),
         start_new_session=True,
         check=False,
     )

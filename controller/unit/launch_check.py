@@ -5,7 +5,7 @@ import time
 from ..model.run_events import LaunchCheck
 from ..rules.decision import Decision
 from ..rules.life import restarts
-from ..systemd.datagrams import to_manager
+from ..systemd.datagrams import ask_for_a_minute
 from .context import Context
 
 LOOK_EVERY = 0.25
@@ -19,7 +19,7 @@ def wait_until_due(context: Context) -> Decision:
         now, due = decision.case.now, restarts.retry_at(decision.case)
         if due is None or now >= due or decision.action != "start":
             return decision
-        to_manager("EXTEND_TIMEOUT_USEC=60000000")
+        ask_for_a_minute()
         time.sleep(min(LOOK_EVERY, (due - now).total_seconds()))
         if seen != (seen := context.gatherer.stamps()):
             context.look_again()

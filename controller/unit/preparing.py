@@ -16,7 +16,7 @@ from ..model.run_events import LaunchCheck
 from ..store import asks_file, worktrees
 from ..store.announcing import announce
 from ..store.runs import RunNote
-from ..systemd.datagrams import to_manager
+from ..systemd.datagrams import ask_for_a_minute, environment_for_children
 from .context import Context
 from .program import Program, follow
 
@@ -98,10 +98,10 @@ def _ready_worktree(context: Context) -> None:
         raise worktrees.no_repository(harness)
     # A checkout runs the repository's filters and hooks, which need what the agent's own git would have.
     values = read_env_files(harness.env_file).values
-    environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+    environment = environment_for_children()
     environment |= values | {"PATH": finding.search_path(paths, values, os.environ.get("PATH", ""))}
     try:
-        told = worktree.make_ready(tree, environment, lambda: to_manager("EXTEND_TIMEOUT_USEC=60000000"))
+        told = worktree.make_ready(tree, environment, ask_for_a_minute)
     except Refusal as refusal:
         raise Refusal(masked(refusal.problem, values.values()), hint=refusal.hint) from None
     if told:

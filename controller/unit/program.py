@@ -15,6 +15,7 @@ from ..model.recipes import Recipe
 from ..store.announcing import announce
 from ..store.runs import RunNote
 from ..systemd import terminal_settings
+from ..systemd.datagrams import environment_for_children
 
 MOST_WARNINGS = 10
 
@@ -29,7 +30,7 @@ class Program:
 
 
 def environment_of(name: str, recipe: Recipe, env_file: Mapping[str, str], search_path: str) -> dict[str, str]:
-    environment = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+    environment = environment_for_children()
     environment |= terminal_settings.ENVIRONMENT if recipe.has_terminal else {}
     return {**environment, **env_file, "PATH": search_path, "PWD": recipe.workdir, "HARNESSGEN_HARNESS": name}
 

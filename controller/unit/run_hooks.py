@@ -16,7 +16,7 @@ from ..model.config import Harness
 from ..model.templates import Use
 from ..store import brake
 from ..store.run_files import Setup
-from ..systemd.datagrams import to_manager
+from ..systemd.datagrams import ask_for_a_minute, environment_for_children
 
 SECONDS = 600
 VARIABLES = {
@@ -53,7 +53,7 @@ def run(paths: Paths, harness: Harness, use: Use, setup: Setup) -> None:
     name, *words = harness.pre_run if use is Use.PRE_RUN else harness.post_run
     try:
         program, path = programs.locate(paths, Harness(name="", argv=(name,)), {}, os.environ.get("PATH", ""))
-        inherited = {variable: value for variable, value in os.environ.items() if variable != "NOTIFY_SOCKET"}
+        inherited = environment_for_children()
         own = {"PATH": path, "PWD": setup.workdir, "HARNESSGEN_HARNESS": harness.name}
         process = subprocess.Popen(
             [program, *(templates.fill(word, harness, use, setup.values) for word in words)],
@@ -72,7 +72,7 @@ def run(paths: Paths, harness: Harness, use: Use, setup: Setup) -> None:
 def _wait(paths: Paths, process: "subprocess.Popen[bytes]") -> str:
     give_up = time.monotonic() + SECONDS
     while time.monotonic() < give_up and not brake.is_on(paths):
-        to_manager("EXTEND_TIMEOUT_USEC=60000000")
+        ask_for_a_minute()
         with suppress(subprocess.TimeoutExpired):
             status = process.wait(1)
             return "" if status == 0 else f"exit status {status}" if status > 0 else f"signal {-status}"

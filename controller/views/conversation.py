@@ -24,7 +24,7 @@ def newest_entries(paths: Paths, facts: Facts, harness: Harness) -> Iterator[Ent
     for agent, run, _ in observing.running_agents(paths, [harness.name], facts).values():
         if session := agent.session(run):
             return agent.entries(run.place, session)
-    record = facts.state.harnesses.get(harness.name, Record())
+    record = facts.state.record(harness.name)
     place, known = place_of(harness, record), record.conversation
     if known and known.adapter in AGENTS:
         return AGENTS[known.adapter].entries(place, known.session)

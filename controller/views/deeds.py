@@ -12,6 +12,7 @@ from ..agents.shared.entries import Entry
 from ..base.paths import Paths
 from ..base.values import frozen
 from ..facts import metering
+from ..facts.masking import Mask, mask_for
 from ..model import tasks as task_model
 from ..model.days import Day
 from ..model.readings import WINDOW_NAMES, is_session_id
@@ -26,7 +27,6 @@ from . import commits, effort, timeline
 from .commits import Commit, Lines
 from .conversation import place_of
 from .effort import Beat, Effort, Period
-from .masking import Mask, mask_for
 from .rows import Row
 from .tasks import masked_task, tasks_since
 from .timeline import Line, Span

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 
 from ..base.moments import spoken
+from ..base.text import gist
 from ..model.readings import SEVEN_DAY, WINDOW_NAMES
 from ..model.tasks import TaskState
 from . import effort, usage
 from .deeds import Deeds
 from .effort import Effort, Period
-from .masking import gist
 from .morning import Morning, Night
 from .needs import Needs
 

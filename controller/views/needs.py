@@ -6,12 +6,12 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from ..base.paths import Paths
+from ..base.text import gist
 from ..model.attention import Need
 from ..model.tasks import Task, TaskState
 from ..rules.usage import resumes
 from .doctor.examining import examine
 from .doctor.finding import Finding
-from .masking import gist
 from .status import pause_outlook
 from .surveying import Survey
 

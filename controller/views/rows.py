@@ -48,7 +48,7 @@ class Row:
         reading = pause.reading if pause else near
         return Line(
             self.as_json(),
-            upcoming=f"{next.verb} {(case.say_here if case.record.is_paused else case.say)(next.at)}" if next else "-",
+            upcoming=f"{next.verb} {case.say_return(next.at)}" if next else "-",
             usage=("" if pause else "near limit: ") + accounts.brief(reading) if reading else "",
             usage_seen_at=rfc3339(reading.observed_at) if reading and reading.observed_at else "",
         )

@@ -7,14 +7,13 @@ from functools import cache
 
 from ..base.moments import rfc3339
 from ..base.paths import Paths
-from ..facts.screens import fit_to_tell
+from ..facts.masking import Mask, fit_to_tell
 from ..model.facts import Facts
 from ..model.tasks import Progress, Task
 from ..model.work import Work
 from ..rules.case import Case
 from ..store import catalog, task_files
 from . import commits
-from .masking import Mask
 
 
 def open_tasks(paths: Paths, name: str, work: Work) -> Iterator[Task]:

@@ -4,7 +4,7 @@ from ..interface import Invocation, Readiness
 from ..shared import records
 from . import settings
 from .permission_modes import starting_mode
-from .sessions import config_folder
+from .sessions import config_folder, own_state_file
 from .usage import MOST_CACHE_BYTES
 
 _SIGN_IN_VARIABLES = (
@@ -15,7 +15,7 @@ _SIGN_IN_VARIABLES = (
 
 def of(invocation: Invocation) -> Readiness:
     place, folder = invocation.place, config_folder(invocation.place)
-    own = (folder if place.env.get("CLAUDE_CONFIG_DIR") else place.home) / ".claude.json"
+    own = own_state_file(place)
     saved, workdir = records.parse(records.head(own, MOST_CACHE_BYTES).lstrip()), place.workdir.resolve()
 
     def setting(*keys: str) -> object:

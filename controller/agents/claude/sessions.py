@@ -29,6 +29,10 @@ def config_folder(place: Place) -> Path:
     return place.workdir / (place.env.get("CLAUDE_CONFIG_DIR") or place.home / ".claude")
 
 
+def own_state_file(place: Place) -> Path:
+    return (config_folder(place) if place.env.get("CLAUDE_CONFIG_DIR") else place.home) / ".claude.json"
+
+
 def session_status(session: str, place: Place) -> SessionStatus:
     if transcript_of(session, place) is None:
         return "missing"

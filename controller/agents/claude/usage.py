@@ -13,7 +13,7 @@ from ..shared.records import Record, field, items, number, text
 from ..shared.usage_files import MOST_RECENT, percent, recently_written, together, usage_in, written_since
 from . import limits
 from .failures import newest_failure
-from .sessions import config_folder
+from .sessions import config_folder, own_state_file
 from .transcript import is_answer
 
 MOST_CACHE_BYTES = 32 * 1024 * 1024
@@ -22,7 +22,7 @@ _COUNTERS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "ca
 
 def account_usage(place: Place) -> Usage:
     folder = config_folder(place)
-    cache = (folder if place.env.get("CLAUDE_CONFIG_DIR") else place.home) / ".claude.json"
+    cache = own_state_file(place)
     transcripts = recently_written(folder / "projects")
     return together([usage_in([cache], _read_cache), _without_models(usage_in(transcripts, _read_transcript))])
 

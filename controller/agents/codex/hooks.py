@@ -90,10 +90,10 @@ def _end_agent(call: Call) -> None:
 
 HOOKS = {
     "SessionStart": Hook(_start),
-    "PreToolUse": Hook(_wind_down, crossings.test_for_marker),
-    "Stop": Hook(_turn_end, crossings.test_for_marker),
+    "PreToolUse": Hook(_wind_down, crossings.shell_test_for_marker),
+    "Stop": Hook(_turn_end, crossings.shell_test_for_marker),
     "PermissionRequest": Hook(_permission, waits=True),
-    "PreModelRequest": Hook(_model_request, reports.test_for_prompts, waits=True),
+    "PreModelRequest": Hook(_model_request, reports.shell_test_for_prompts, waits=True),
 }
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 
+from ...base.text import gist
 from .records import Record, parse, text
 
 WIDTH = 160
@@ -18,8 +19,7 @@ def narrate_json(line: str, tell: Callable[[Record], list[str]]) -> list[str]:
 
 
 def short(words: str) -> str:
-    squeezed = " ".join(words.split())
-    return squeezed if len(squeezed) <= WIDTH else squeezed[: WIDTH - 1] + "…"
+    return gist(words, WIDTH)
 
 
 def whole_words(words: str) -> str:

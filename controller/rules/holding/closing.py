@@ -105,8 +105,9 @@ def wait(case: Case, holds: tuple[Hold, ...]) -> Case:
 def hold_down(case: Case, holds: tuple[Hold, ...], end: Close | None = None) -> Case:
     """Record the harness as held; `end` is how its run ended, if it had one."""
     back = returns_at(case, holds)
-    say = case.say_here if case.record.is_paused else case.say
-    outlook = f"It returns {say(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
+    outlook = (
+        f"It returns {case.say_return(back)}; {holds[0].way_out}." if back else f"It stays down; {holds[0].way_out}."
+    )
     case = restarts.forget_crashes(case).change(closing_since=None, holds_told=signature(holds))
     if end is None:
         return case.tell(

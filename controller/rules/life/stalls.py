@@ -94,10 +94,9 @@ def _wants_restart(case: Case) -> bool:
     record = case.record
     if case.harness.stall_action != "restart" or record.stalls.restarts >= MOST_RESTARTS or record.failed:
         return False
-    wanted = record.run is not None and not record.run.outcome if case.harness.fired else record.enabled
     resumable = turns.can_be_prompted(case) and case.run_facts is not None and case.run_facts.conversation is not None
     startable = case.name not in case.facts.masked and not all_holds(case)
-    return wanted and resumable and startable and _is_working(case)
+    return case.is_wanted and resumable and startable and _is_working(case)
 
 
 def _restart(case: Case) -> Case:

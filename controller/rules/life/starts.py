@@ -62,10 +62,9 @@ def _admit(case: Case, cause: Cause) -> tuple[Case, bool]:
 
 def check_launch(case: Case) -> Decision:
     record, holds = case.record, holds_on(case)
-    wanted = record.run is not None and not record.run.outcome if case.harness.fired else record.enabled
     # A harness that is closing was let through by the start check, for an operator's restart.
     in_close = record.closing_since is not None and closing.is_open(case, holds)
-    return _verdict(case, wanted and not record.failed and (not holds or in_close))
+    return _verdict(case, case.is_wanted and not record.failed and (not holds or in_close))
 
 
 def launch(case: Case, launching: Launching) -> Decision:

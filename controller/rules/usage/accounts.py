@@ -96,7 +96,7 @@ def ends_at(reading: Reading, limits: Limits) -> datetime:
 
 
 def is_set_aside(account: Account, reading: Reading) -> bool:
-    """Whether a reading that past_threshold has since been waived or, if it was a rejection, answered."""
+    """Whether a reading that passed its threshold has since been waived or, if it was a rejection, answered."""
     if reading.model:
         return False
     if reading.rejected:

@@ -96,8 +96,7 @@ def obstacle(case: Case, holds: tuple[Hold, ...]) -> str:
     if holds:
         back = returns_at(case, holds)
         run_now = f"`harnessgen start {name} --for 1h` runs it now" if _is_only_hours(holds) else holds[0].way_out
-        say = case.say_here if record.is_paused else case.say
-        return f"{say(back) if back else 'later'}, as {case.name} is {reasons(holds)}; {run_now}"
+        return f"{case.say_return(back) if back else 'later'}, as {case.name} is {reasons(holds)}; {run_now}"
     if record.attention and (record.attention.kind is not Need.STALLED or not record.work.idling.stalled):
         return f"once you have seen to {case.name}; `harnessgen why {name}` says what it needs"
     if reading := readiness.past_threshold(case):

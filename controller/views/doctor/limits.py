@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from ...agents.registry import AGENTS
-from ...model.records import Record
 from ...rules.case import Case
 from ...rules.spending import budgets
 from ...rules.usage import accounts, keep_awake, pauses, resumes
@@ -22,7 +21,7 @@ OVERDUE = timedelta(minutes=1)
 def pause(case: Case, seen: Survey) -> Iterator[Finding]:
     name = case.name
     # The row shows what a tick would make of it; only the saved record shows that no tick has.
-    saved = replace(case, record=seen.facts.state.harnesses.get(name, Record()))
+    saved = replace(case, record=seen.facts.state.record(name))
     if not case.record.enabled:
         return
     if case.record.is_paused:

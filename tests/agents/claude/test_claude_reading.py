@@ -102,7 +102,7 @@ def test_a_resumed_agent_at_its_prompt_has_done_nothing(stage):
     append(transcript(stage), aged(MID_TURN))
     [pid] = stage.start()
     register(stage, pid, status="idle", promptedAt=None)
-    assert CLAUDE.observe(stage.run(pid)) == Observation(turn=Turn(activity="idle"), session=ONE)
+    assert replace(CLAUDE.observe(stage.run(pid)), sources=()) == Observation(turn=Turn(activity="idle"), session=ONE)
 
 
 def test_an_unknown_status_is_reported(stage):

@@ -78,7 +78,7 @@ def test_a_turn_cut_just_before_the_start_is_not_this_runs(stage):
     append(rollout(stage), [{**record, "timestamp": cut} for record in CALLING])
     [pid] = stage.start({"writes": [rollout(stage)]})
     append(rollout(stage), fresh([{"type": "event_msg", "payload": {"type": "thread_settings_applied"}}]))
-    assert CODEX.observe(stage.run(pid)) == Observation(turn=Turn(activity="idle"), session=ONE)
+    assert replace(CODEX.observe(stage.run(pid)), sources=()) == Observation(turn=Turn(activity="idle"), session=ONE)
 
 
 def test_the_agent_is_found_under_a_wrapper_and_above_a_nested_one(stage):
