@@ -1,55 +1,24 @@
 """Boot a host for each part of the benchmark, and print each figure beside its target."""
 
-import json
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import artifacts
-from host import Host, why_no_host
+from host import why_no_host
+from real_costs import agents, history
 from real_tasks import tasks
-
-SUPERVISOR, PM2 = "supervisor==4.3.0", "pm2@7.0.4"
-HERE = Path(__file__).resolve().parent
-
-
-def install_peers(folder):
-    artifacts.pip("download", "--no-deps", "--dest", folder, SUPERVISOR)
-    subprocess.run(["npm", "install", "--silent", "--no-audit", "--no-fund", "--prefix", folder, PM2], check=True)
-    shutil.copy(subprocess.check_output(["node", "-p", "process.execPath"], text=True).strip(), folder / "node")
-
-
-def measure(wheel, *arguments):
-    peers = artifacts.once(artifacts.CACHE / f"peers-{SUPERVISOR}-{PM2}", install_peers)
-    binds = [f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}", f"{peers}:/mnt/peers", f"{HERE}:/mnt/benchmarks"]
-    with Host(clock=None, binds=binds) as host:
-        artifacts.install_wheel(host, wheel)
-        artifacts.put_on_path(host)
-        # Into the same environment, so that both start the same Python with compiled modules.
-        pip = f"{artifacts.WHEELHOUSE}/{max(artifacts.wheelhouse().glob('pip-*.whl')).name}/pip"
-        python = f"{artifacts.VENV}/bin/python"
-        host.root(python, pip, "install", "--no-index", "--find-links", "/mnt/peers", SUPERVISOR)
-        return json.loads(host.run(python, "/mnt/benchmarks/measures.py", *arguments, timeout=3000).stdout)
-
-
-def show(what, figure, unit, most=None, *, beside=None):
-    """`most` bounds the ratio to `beside`, a name and its figure, or else the figure itself."""
-    judged = figure / beside[1] if beside else figure
-    line = f"{what:<48}{figure:>9.3f} {unit:<5}"
-    line += f"{judged:>7.2f} x {beside[0]} ({beside[1]:.3f})" if beside else ""
-    print(line + ("" if most is None else f"  at most {most}: {'met' if judged <= most else 'MISSED'}"), flush=True)
+from rig import measure, show
 
 
 def idle(wheel):
     few, many = (measure(wheel, "idle", count) for count in (10, 200))
-    for count, seen, most in ((10, few, 1), (200, many, 0.5)):
+    for count, seen, most in ((10, few, 0.95), (200, many, 0.2)):
         ours, supervisord, pm2 = seen["harnessgen"], seen["supervisord"], seen["pm2"]
         show(f"idle CPU, {count}", ours["cpu"], "ms/s", most, beside=("supervisord", supervisord["cpu"]))
         show("", ours["cpu"], "ms/s", beside=("pm2", pm2["cpu"]))
         show(f"memory, {count}", ours["memory"], "MiB", 0.55 if count == 10 else None, beside=("pm2", pm2["memory"]))
-        show("", ours["memory"], "MiB", beside=("supervisord", supervisord["memory"]))
+        show("", ours["memory"], "MiB", 1.15 if count == 10 else None, beside=("supervisord", supervisord["memory"]))
         show(f"list, {count}", ours["list"], "ms", 0.7, beside=("supervisorctl status", supervisord["list"]))
         show("", ours["list"], "ms", beside=("pm2 list", pm2["list"]))
     show("memory at 200, over that at 10", many["harnessgen"]["memory"] - few["harnessgen"]["memory"], "MiB", 5)
@@ -66,6 +35,12 @@ def boundary(wheel):
         show(f"boundary to running, {count}", seen["open"], "s", most)
         show(f"boundary to stopped, {count}", seen["close"], "s", most)
         show(f"lateness of a tick meanwhile, {count}", seen["late"], "s", 1)
+
+
+def starts(wheel):
+    for verb, seen in measure(wheel, "starts", 100).items():
+        show(f"100 {verb}s", seen["harnessgen"], "s", 3, beside=("supervisord", seen["supervisord"]))
+        show("", seen["harnessgen"], "s", beside=("bare systemd", seen["systemd"]))
 
 
 def scale(wheel):
@@ -85,7 +60,7 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-PARTS = {part.__name__: part for part in (idle, gate, boundary, scale, ticks, per_tick, tasks)}
+PARTS = {part.__name__: part for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks)}
 
 
 def main():

@@ -144,7 +144,7 @@ def gate():
     Path("agent").chmod(0o755)
     run("harnessgen", "install")
     run("harnessgen", "start", "a")
-    settings = json.loads(Path(os.environ["XDG_RUNTIME_DIR"], "harnessgen/claude-a/settings.json").read_text())
+    settings = json.loads(Path(os.environ["XDG_RUNTIME_DIR"], "harnessgen/agents/a/settings.json").read_text())
     (hook,) = (entry["hooks"][0] for entry in settings["hooks"]["PreToolUse"] if not entry["matcher"])
     return medians_ms({"gate": ["sh", "-c", hook["command"]], "python": ["python3", "-c", "pass"]}, 201)
 
@@ -186,6 +186,40 @@ def boundary(count):
         "close": last("stop") - closes.timestamp(),
         "late": max(map(lateness, edges)),
     }
+
+
+def starts(count):
+    """Each supervisor's own commands, which return once all are up, or down."""
+    install_running(count)
+    start_supervisord(count)
+    unit = Path.home() / ".config/systemd/user/bare@.service"
+    unit.parent.mkdir(parents=True, exist_ok=True)
+    unit.write_text(f"[Service]\nType=exec\nExecStart={' '.join(PROGRAM)}\n")
+    bare = [f"bare@{n}" for n in range(count)]
+    run("systemctl", "--user", "start", *bare)
+    ways = {
+        "harnessgen": lambda verb: ["harnessgen", verb, "--all"],
+        "supervisord": lambda verb: [BIN / "supervisorctl", verb, "all"],
+        "systemd": lambda verb: ["systemctl", "--user", verb, *bare],
+    }
+    times = {verb: {name: [] for name in ways} for verb in ("stop", "start")}
+    for _ in range(5):
+        for name, command in ways.items():
+            for verb, left in (("stop", 2 * count), ("start", 3 * count)):
+                time.sleep(2)  # for the last command's wake to settle
+                times[verb][name].append(medians_ms({name: command(verb)}, 1)[name] / 1000)
+                assert int(run("pgrep", "--count", "--exact", "sleep")) == left
+    return {verb: {name: statistics.median(each) for name, each in by.items()} for verb, by in times.items()}
+
+
+def list_beside_supervisord():
+    """With the harnesses that are there already."""
+    start_supervisord(10)
+    return medians_ms({"harnessgen": ["harnessgen", "list"], "supervisord": [BIN / "supervisorctl", "status"]}, 31)
+
+
+def tick_and_list():
+    return medians_ms({command: ["harnessgen", command] for command in ("tick", "list")}, 21)
 
 
 def scale(count):
@@ -245,5 +279,17 @@ def per_tick(count):
 
 
 if __name__ == "__main__":
-    measure = {each.__name__: each for each in (idle, gate, boundary, scale, ticks, ticks_here, per_tick)}[sys.argv[1]]
+    measures = (
+        idle,
+        gate,
+        boundary,
+        starts,
+        list_beside_supervisord,
+        tick_and_list,
+        scale,
+        ticks,
+        ticks_here,
+        per_tick,
+    )
+    measure = {each.__name__: each for each in measures}[sys.argv[1]]
     print(json.dumps(measure(*map(int, sys.argv[2:]))))
