@@ -12,7 +12,7 @@ from ..base.files import are_unchanged
 from ..base.paths import Paths
 from ..base.values import frozen
 from ..model.attention import Need
-from ..model.facts import Facts
+from ..model.facts import Facts, RunFacts
 from ..model.stalls import Signs
 from ..model.turns import Turn, Waiting
 from ..store.faults import Fault
@@ -68,7 +68,21 @@ def have_records_changed(
     reads = _record_reads(paths, facts, names, agents, now)
     known = {f"run {name}": facts.runs.get(name) for name in at_rest}
     values = read_apart({key: read for key, read in reads.items() if key not in known}).values
-    return _with_records(facts, {key: (known | values).get(key) for key in reads}) != facts
+    latest = _with_records(facts, {key: (known | values).get(key) for key in reads})
+    # With an agent that is not at rest, a tick is due within seconds whatever is found here.
+    return _less_routine(latest) != _less_routine(facts) if agents.keys() - at_rest else latest != facts
+
+
+def _less_routine(facts: Facts) -> Facts:
+    """Without what each answer in a turn changes. Its figures and counts stay, and so does the end of the turn."""
+
+    def run_less_routine(run: RunFacts) -> RunFacts:
+        if run.talk.end != "work":
+            return run
+        return replace(run, session=replace(run.session, last_answer=None), talk=replace(run.talk, at=None))
+
+    accounts = {name: replace(usage, last_answer=None) for name, usage in facts.accounts.items()}
+    return replace(facts, runs={name: run_less_routine(run) for name, run in facts.runs.items()}, accounts=accounts)
 
 
 def _record_reads(

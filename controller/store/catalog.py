@@ -91,6 +91,7 @@ REPORT = File("runtime", "reports/*.json")
 REPORT_LOCK = File("runtime", "reporting-*", Form.LOCK)
 CROSSING = File("runtime", "trip-*")
 SAMPLE = File("runtime", "samples/*.json")  # in a folder of its own, so that a new one brings on no tick
+SWEEP = File("runtime", "sweeps/*.json")
 AGENT_FILES = File("runtime", "agents/*", Form.FOREIGN)
 TERMINAL_SOCKET = File("runtime", "tmux-*", Form.FOREIGN)
 # In a folder of its own, as the runtime folder's stamp is one of those that it depends on.

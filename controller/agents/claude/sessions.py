@@ -40,10 +40,17 @@ def session_status(session: str, place: Place) -> SessionStatus:
 
 
 def transcript_of(session: str, place: Place) -> Path | None:
+    return next(filter(holds_conversation, files_of(session, place)), None)
+
+
+def files_of(session: str, place: Place) -> list[Path]:
+    """Newest first. Not by the workdir's name: a session can be opened from any folder, and moves with a worktree."""
     if not is_session_id(session):
-        return None
-    # Not by the workdir's name: a session can be opened from any folder, and moves with a worktree.
-    return next(filter(holds_conversation, records.search(config_folder(place), f"projects/*/{session}.jsonl")), None)
+        return []
+    # A glob takes ten times as long, for each project that the user has ever opened.
+    projects = str(config_folder(place) / "projects")
+    files = (f"{projects}/{name}/{session}.jsonl" for name in records.names_in(projects))
+    return records.newest_first(map(Path, filter(os.path.exists, files)))
 
 
 def current_session(run: Run) -> str | None:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from ...model.days import Day
 from ...model.places import Place
-from ...model.readings import WINDOW_NAMES, Reading, Report, Usage, is_session_id
+from ...model.readings import WINDOW_NAMES, Reading, Report, Usage
 from ...model.spending import Tokens
 from ..shared import records, token_count
 from ..shared.records import Record, field, items, number, text
-from ..shared.usage_files import MOST_RECENT, percent, recently_written, together, usage_in, written_since
+from ..shared.sweeps import MOST_RECENT, recently_written, written_since
+from ..shared.usage_files import percent, together, usage_in
 from . import limits
 from .failures import newest_failure
-from .sessions import config_folder, own_state_file
+from .sessions import config_folder, files_of, own_state_file
 from .transcript import is_answer
 
 MOST_CACHE_BYTES = 32 * 1024 * 1024
@@ -28,14 +29,14 @@ def account_usage(place: Place) -> Usage:
 
 
 def session_usage(place: Place, session: str) -> Usage:
-    transcripts = _transcripts(place, session)
+    transcripts = files_of(session, place)
     subagents = [file for main in transcripts for file in records.search(_subagents_of(main), "**/*.jsonl")]
     own = [usage_in(transcripts, _read_transcript), usage_in(transcripts[:1], _read_failure)]
     return together([*own, _without_models(usage_in(subagents[:MOST_RECENT], _read_transcript))])
 
 
 def tokens(place: Place, session: str, day: Day, cursor: str) -> tuple[dict[str, Tokens], str] | None:
-    transcripts = _transcripts(place, session)[:1]
+    transcripts = files_of(session, place)[:1]
     subagents = [file for main in transcripts for file in written_since(_subagents_of(main), day.begins)]
     return token_count.count(dict.fromkeys([*transcripts, *subagents], _spending), b'"usage"', session, day, cursor)
 
@@ -97,12 +98,6 @@ def _spending(record: Record) -> token_count.Spent | None:
     return token_count.Spent(
         text(record, "message", "id") or text(record, "uuid"), text(record, "message", "model"), spent
     )
-
-
-def _transcripts(place: Place, session: str) -> list[Path]:
-    if not is_session_id(session):
-        return []
-    return records.search(config_folder(place), f"projects/*/{session}.jsonl")
 
 
 def _subagents_of(transcript: Path) -> Path:

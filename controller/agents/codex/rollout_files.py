@@ -1,9 +1,7 @@
 """Where a Codex thread is stored. A rewind goes on in a new file, so one thread may have several."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from ...model.places import Place
@@ -38,14 +36,8 @@ def newest_folders(place: Place) -> list[Path]:
 
 def _days(parent: str, depth: int = DEPTH) -> Iterator[str]:
     """The folder of each day, latest first."""
-    for name in sorted(filter(str.isdecimal, _names(parent)), reverse=True):
+    for name in sorted(filter(str.isdecimal, records.names_in(parent)), reverse=True):
         yield from _days(f"{parent}/{name}", depth - 1) if depth > 1 else [f"{parent}/{name}"]
-
-
-def _names(parent: str) -> list[str]:
-    with suppress(OSError):
-        return os.listdir(parent)  # noqa: PTH208 (there may be years of them)
-    return []
 
 
 def _search_thread(place: Place, thread: str) -> list[Path]:
@@ -53,7 +45,7 @@ def _search_thread(place: Place, thread: str) -> list[Path]:
     found: list[Path] = []
     for day in _days(str(folder(place))):
         has_first = any(not _age(file) for file in found)
-        files = (Path(day, name) for name in _names(day) if thread in name)
+        files = (Path(day, name) for name in records.names_in(day) if thread in name)
         found += [file for file in files if thread_id(file) == thread]
         if has_first:
             break

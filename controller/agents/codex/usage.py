@@ -14,7 +14,8 @@ from ..shared import records, token_count
 from ..shared.entries import FURTHEST_BACK
 from ..shared.narration import short
 from ..shared.records import Record, field, number, text
-from ..shared.usage_files import percent, recently_written, reset_time, usage_in, written_since
+from ..shared.sweeps import recently_written, written_since
+from ..shared.usage_files import percent, reset_time, usage_in
 from . import rollout_files
 from .failures import USAGE_LIMIT, is_usage_limit, last_failure
 from .rollout import HEADER_BYTES, SIDE_CHAT

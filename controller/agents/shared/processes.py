@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...base.values import frozen
+from .records import names_in
 
 PROC = "/proc"
 MOST_PROCESSES = 512  # a tool may fork without end
@@ -94,7 +95,7 @@ def live_process(pid: int) -> Process | None:
 def writers_of(path: Path) -> set[int]:
     """The pids of the processes that hold this file open for writing, among those that we may inspect."""
     real = Path(os.path.realpath(path))
-    processes = filter(None, (live_process(int(name)) for name in os.listdir(PROC) if name.isdecimal()))  # noqa: PTH208
+    processes = filter(None, (live_process(int(name)) for name in names_in(PROC) if name.isdecimal()))
     return {process.pid for process in processes if any(file.path == real for file in process.writes(real.name))}
 
 
@@ -129,7 +130,4 @@ def _target(link: str) -> str:
 
 
 def _listing(folder: str) -> list[str]:
-    try:
-        return [f"{folder}/{name}" for name in os.listdir(folder)]  # noqa: PTH208
-    except OSError:
-        return []
+    return [f"{folder}/{name}" for name in names_in(folder)]

@@ -69,7 +69,19 @@ def search(folder: Path, pattern: str) -> list[Path]:
         found = list(islice(folder.glob(pattern), MOST_FILES))
     except OSError:
         return []
-    return sorted(found, key=lambda path: modified(path) or datetime.min.replace(tzinfo=UTC), reverse=True)
+    return newest_first(found)
+
+
+def newest_first(files: Iterable[Path]) -> list[Path]:
+    return sorted(files, key=lambda path: modified(path) or datetime.min.replace(tzinfo=UTC), reverse=True)
+
+
+def names_in(folder: str) -> list[str]:
+    """Plain strings, for where there are too many to make a Path of each."""
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
 
 
 def parse(line: bytes | str) -> Record | None:
