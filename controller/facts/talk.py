@@ -1,11 +1,13 @@
 """What a conversation ends in, and whether a message of ours has reached it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 from typing import Literal
 
 from ..agents.interface import Agent
+from ..agents.shared.entries import Entry
 from ..model.config import Harness
 from ..model.places import Place
 from ..model.records import Conversation
@@ -14,6 +16,7 @@ from .masking import fit_to_tell
 
 MAX_SUMMARY = 1000
 MOST_ENTRIES = 50  # in search of its last words
+MOST_DATED_BEFORE = 200  # in search of the entry that came before a message
 
 
 def read_talk(
@@ -51,5 +54,20 @@ def find_message(
 
 
 def _has_message(agent: Agent, place: Place, session: str, mark: str, after: datetime | None) -> bool:
-    since = takewhile(lambda entry: after is None or entry.at > after, agent.entries(place, session))
+    since = _entries_since(agent.entries(place, session), after)
     return any(entry.kind == "prompt" and mark in " ".join(entry.text.split()) for entry in since)
+
+
+def _entries_since(entries: Iterator[Entry], after: datetime | None) -> Iterator[Entry]:
+    """With the clock set back, what follows the entry of `after` is dated before it."""
+    dated_before: list[Entry] = []
+    for entry in entries:
+        if entry.at == after:
+            yield from dated_before
+            return
+        if not dated_before and (after is None or entry.at > after):
+            yield entry
+        elif len(dated_before) < MOST_DATED_BEFORE:
+            dated_before.append(entry)
+        else:
+            return
