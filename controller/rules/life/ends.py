@@ -64,6 +64,8 @@ def after_stop(case: Case, cause: Cause) -> Case:
             return firings.finish(case, run.outcome)
         if interrupted:
             return firings.finish(case, "paused", detail=_why_put_off(case))
+        if launch is None and cause is Cause.SYSTEMD and firings.has_yet_to_resume(case):
+            return case.change(run=replace(run, started_at=None))
         if stalled:
             return _after_stalled_run(case, run)
         why = {Cause.RESTART: "restarted by the operator", Cause.SYSTEMD: "a logout or a shutdown"}

@@ -163,8 +163,11 @@ def line_up(case: Case) -> Case:
     if run and run.started_at:
         if case.record.launch or abs(case.now - run.started_at) < LOST_AFTER:
             return case
-        paused = case.record.is_put_off and not run.outcome
-        case = finish(case, "paused" if paused else run.outcome or "failed", detail="the machine or systemd went down")
+        if has_yet_to_resume(case):
+            case = case.change(run=replace(run, started_at=None))
+        else:
+            outcome = run.outcome or ("paused" if case.record.is_put_off else "failed")
+            case = finish(case, outcome, detail="the machine or systemd went down")
     while run := case.record.run:
         if run.outcome:
             case = finish(case, run.outcome)
@@ -184,6 +187,12 @@ def line_up(case: Case) -> Case:
         else:
             break
     return case
+
+
+def has_yet_to_resume(case: Case) -> bool:
+    """Whether a run that was to finish a paused one went down before its launch, which uses the resume up."""
+    record, run = case.record, case.record.run
+    return bool(run and run.resumes and not run.outcome and record.owes_resume and not record.is_put_off)
 
 
 def _waits_out_a_hold(case: Case, run: Firing) -> bool:

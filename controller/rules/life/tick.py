@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...model.events import HOURS_CHANGED
-from ...model.holds import Hold
+from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ...model.turns import Ending, Turn
 from ..case import Case
@@ -49,6 +49,8 @@ def _decide_fired(case: Case, holds: tuple[Hold, ...]) -> Decision:
         return Decision(case.change(run=replace(run, outcome="timed_out")), holds, "stop")
     if run is None or run.outcome:
         return Decision(case, holds, "stop")
+    if case.phase is Phase.LAUNCHING and not any(hold.kind in (HoldKind.BRAKE, HoldKind.REMOVED) for hold in holds):
+        return Decision(case, holds, "leave")  # its launcher stands down, which keeps the firing; a stop would end it
     return (
         _enforce(case, holds)
         if holds

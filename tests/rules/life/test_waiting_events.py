@@ -10,8 +10,19 @@ from bench import NAME, Bench, at
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Limits, Trigger
 from harnessgen.controller.model.facts import Retired, RunFacts
+from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, Reading, Usage
-from harnessgen.controller.model.run_events import Cause, Exit, PathChanged, PutOnHold, Received, StoodDown, Stop
+from harnessgen.controller.model.run_events import (
+    Cause,
+    Exit,
+    LaunchCheck,
+    PathChanged,
+    PutOnHold,
+    Received,
+    StartCheck,
+    StoodDown,
+    Stop,
+)
 from harnessgen.controller.rules.life import arrivals, firings
 from harnessgen.controller.rules.life.opening import Prompt
 from harnessgen.controller.rules.next_change import next_change
@@ -172,3 +183,45 @@ def test_a_one_shot_whose_args_choose_its_conversation_is_still_given_its_prompt
     bench = Bench(prompt="go")
     bench.exit(0)
     assert bench.launch(chooses_session=True).prompt is Prompt.OWN
+
+
+def _admitted(bench, now=None):
+    """Its start check has passed, and its launcher has yet to look."""
+    assert bench.tick(now) == "start"
+    bench.set_phase(Phase.QUEUED)
+    assert bench.step(StartCheck(Cause.CONTROLLER)).action == "start"
+    bench.set_phase(Phase.LAUNCHING)
+
+
+def test_a_hold_that_overtakes_a_launch_loses_no_event():
+    bench = Listener(catch_up=True)
+    bench.receive("a")
+    _admitted(bench)
+    bench.step(PutOnHold(at("12:00")))
+    assert (bench.tick(), bench.step(LaunchCheck()).action) == ("leave", "leave")
+    bench.step(StoodDown())
+    bench.set_phase(Phase.DOWN)
+    assert (bench.work_off(), bench.work_off("12:00")) == ([], ["a"])
+
+
+def test_the_brake_does_not_wait_for_a_launcher():
+    bench = Listener()
+    bench.receive("a")
+    _admitted(bench)
+    bench.know(braked=True)
+    assert bench.tick() == "stop"
+
+
+@pytest.mark.parametrize("clean", [True, False], ids=["a shutdown", "a power cut"])
+def test_a_resume_that_goes_down_before_its_launch_is_still_owed(clean):
+    bench = Listener(limits=Limits(mode="pause"))
+    bench.set(account="home")
+    bench.receive("a")
+    bench.begin()
+    wall = Reading(window=FIVE_HOUR, percent=100, resets_at=at("11:00"), observed_at=at("10:01"), rejected=True)
+    bench.know(runs={NAME: RunFacts(session=Usage(readings=(wall,)))})
+    bench.exit(1, now="10:02")
+    bench.know(runs={})
+    _admitted(bench, "11:05")
+    bench.stopped(Cause.SYSTEMD) if clean else bench.set_phase(Phase.DOWN)
+    assert bench.begin("11:10").event_id == "a" and bench.was_resumed()
