@@ -1,7 +1,7 @@
 """An account's usage: which readings still count, and which of them passes a threshold."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -122,8 +122,8 @@ def highest(account: Account) -> list[Reading]:
     return [max(readings, key=_rank) for readings in by_window if readings]
 
 
-def waive(account: Account, readings: Iterable[Reading], limits: Limits) -> Account:
-    seen = max((reading.observed_at or LONG_AGO for reading in account.readings), default=LONG_AGO)
+def waive(account: Account, readings: Sequence[Reading], limits: Limits) -> Account:
+    seen = max((reading.observed_at or LONG_AGO for reading in (*account.readings, *readings)), default=LONG_AGO)
     waivers = (Dismissal(window=r.window, through=seen, until=ends_at(r, limits), waived=True) for r in readings)
     return replace(account, dismissals=tuple(dict.fromkeys((*account.dismissals, *waivers))))
 

@@ -36,6 +36,7 @@ def lift(case: Case, *, with_prompt: bool) -> Case:
         *accounts.past_threshold(account, limits, case.now),
         *([pause.reading] if pause and not pause.reading.model else []),
     ]
+    spent = [each for each in spent if case.now < accounts.ends_at(each, limits)]
     case = _with_account(case, accounts.waive(account, spent, limits))
     if accounts.waivers(account_of(case)) != accounts.waivers(account):
         case = case.tell(WAIVER, describe_waivers(case), reason="operator", priority=Priority.WARNING)

@@ -141,7 +141,8 @@ def review(case: Case) -> Case:
         # Saved as soon as it is known, as a power cut takes the run's report with it.
         if was_interrupted(case):
             return turns.owe_resume(case, Ending.PAUSE)
-        if case.phase is Phase.RUNNING and (turns.is_answered(case) or not case.record.launch.resumes):
+        is_up, went_on = case.phase is Phase.RUNNING, turns.is_answered(case)
+        if (went_on and (is_up or case.phase is Phase.CLEANING_UP)) or (is_up and not case.record.launch.resumes):
             return turns.drop_resume(case)
     return case
 

@@ -308,3 +308,32 @@ def test_a_masked_harness_keeps_nothing_awake():
     pause(bench, figure(98))
     bench.know(masked=frozenset([NAME]))
     assert not inhibits(bench)
+
+
+def test_a_one_shot_that_outlasts_the_wall_and_finishes_between_two_ticks_is_not_resumed():
+    bench = night(harness={"prompt": "go", "restart": "no"})
+    bench.set_turn(Turn(activity="working"))
+    hear(bench, wall())
+    assert bench.tick("10:01") == "leave" and bench.record.owes_resume
+    hear(bench, wall(), answered="10:02")
+    bench.exit(0, now="10:02")
+    assert [run.outcome for run in bench.record.history] == ["success"] and not bench.record.owes_resume
+
+
+def test_a_waiver_covers_the_rejection_that_paused_it_although_a_wrong_clock_had_dropped_that():
+    bench = night()
+    pause(bench, wall())
+    bench.tick("2017-01-04T10:00:00Z")
+    bench.step(EndPause(with_prompt=True), "10:05")
+    assert bench.tick() == "start"
+    bench.set(launch=None)
+    hear(bench, wall())
+    assert bench.tick("10:06") == "leave" and not bench.record.pause
+
+
+def test_a_window_that_has_reset_is_not_waived():
+    bench = night()
+    pause(bench, wall())
+    bench.step(CancelResume())
+    bench.step(EndPause(with_prompt=True), "Tue 10:00")
+    assert bench.tick() == "start" and not bench.told("waiver")
