@@ -37,7 +37,7 @@ def restarted(case: Case) -> Case:
 def taken_over(case: Case) -> Case:
     """A pause is ended with no prompt, so the turn that it cut is the operator's."""
     message = case.record.work.message
-    if not (message and message.offered_at and case.record.owes_resume):
+    if not (message and message.offered_at and case.record.owes_resume and case.record.is_paused):
         return case
     return outcomes.end_running(case, TaskState.CANCELLED, "the operator ended its pause with no prompt")
 

@@ -348,6 +348,29 @@ def test_a_pause_that_is_ended_with_no_prompt_cancels_the_task_that_it_cut(desk)
     assert (desk.states(1), desk.prompts) == ("cancelled", ["one"])
 
 
+def test_ending_a_pause_that_is_over_already_cancels_no_task(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.go()
+    desk.reboot(clean=True)
+    desk.step("a", EndPause(with_prompt=False))
+    desk.go()
+    assert desk.states(1) == "running" and "cut short" in desk.prompts[-1]
+
+
+def test_a_task_is_begun_once_although_the_clock_was_set_back(desk):
+    desk = desk()
+    desk.prompt("a", "by hand")
+    desk.finish("a")
+    desk.set_clock(-timedelta(hours=1))
+    desk.send("a", "one")
+    desk.go()
+    desk.reboot(clean=False)
+    desk.go()
+    assert desk.prompts[:2] == ["by hand", "one"] and desk.prompts.count("one") == 1
+    assert len([event for event in desk.events if event.kind == "task-start"]) == 1
+
+
 def test_a_task_does_not_wait_for_done_when(desk):
     desk = desk(idle_prompt="more", done_when=("sleep", "600"))
     desk.now += timedelta(minutes=2)
