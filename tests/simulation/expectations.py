@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-MAX_RUNS, DAILY_TOKENS = 4, 500
+MAX_RUNS = 4
 CAP = timedelta(minutes=15)
 
 
@@ -39,19 +39,34 @@ class Week:
 class Owed:
     """One harness."""
 
-    kind: str  # terminal, one-shot, scheduled or triggered
+    kind: str  # a key of year.KEYS
     week: Week | None
     enabled: bool
     lease_until: datetime | None = None
     closed_until: datetime | None = None
     excused: list[datetime] = field(default_factory=list)  # the ends of leases, and reloads
     crashes: int = 0  # since the operator's last start
-    turn: str = ""  # its last one, if that did not finish: cut, cancelled, braked, or "either" where both are right
+    # Its last one, if that did not finish: cut, cancelled, braked, left for a fresh start, or "either" of two.
+    turn: str = ""
     runs: Counter = field(default_factory=Counter)  # by day
+    triggered: bool = False  # by the operator, since the last stop
+    overdraft: tuple[datetime, datetime] | None = None
+    pause: str = ""  # what the operator did with it: cancelled, ended, or "either" once a stop has followed
+    events: list[str] = field(default_factory=list)  # that were accepted and have not run, oldest first
 
     @property
     def fired(self):
-        return self.kind in ("scheduled", "triggered")
+        return self.kind in ("scheduled", "path", "webhook")
+
+    @property
+    def one_shot(self):
+        return self.fired or self.kind == "one-shot"
+
+    def is_run_by_hand(self, record):
+        return self.triggered and record.run is not None and record.run.source == "manual"
+
+    def may_overdraw(self, now):
+        return self.overdraft is not None and self.overdraft[0] <= now < self.overdraft[1]
 
     def in_hours(self, now):
         return self.week is None or self.week.contains(now)
@@ -76,29 +91,38 @@ class Owed:
 
 def check(name, owed, record, *, now, up, braked, may_be_paused, over_budget):
     """After a tick whose jobs have finished."""
-    held = owed.fired or over_budget or braked or may_be_paused or owed.is_on_hold(now) or not owed.is_allowed(now)
+    held = over_budget or braked or may_be_paused or owed.is_on_hold(now) or not owed.is_allowed(now)
+    idle = owed.fired and not owed.events
+    waiting = {each.event_id for each in (record.run, record.queued, *record.waiting) if each}
     promises = {
         "enabled changes only for a stated cause": record.enabled == owed.enabled,
         "nothing runs out of hours past its cap": not up or owed.fired or owed.is_within_cap(now),
-        "nothing that the operator stopped runs": not up or owed.enabled,
+        "nothing that the operator stopped runs": not up or owed.enabled or owed.is_run_by_hand(record),
         "no hold is lost": not owed.is_on_hold(now) or bool(record.closure and record.closure.ends > now),
         "no lease outlasts its length": not record.lease_until or record.lease_until <= (owed.lease_until or now),
         "nothing runs under the brake": not (up and braked),
-        "what is enabled and unheld runs": up or held or not owed.enabled or (record.failed and owed.crashes >= 6),
+        "what is enabled and unheld runs": (up or held or idle or not owed.enabled)
+        or (record.failed and owed.crashes >= 6),
+        "no accepted event is lost": waiting.issuperset(owed.events),
+        "a pause that the operator ends is over": owed.pause != "ended" or up or not record.is_paused,
     }
     keep(promises, name)
 
 
-def check_launch(name, owed, *, resumed, reopened, now, tokens):
-    new_run = not resumed
+def check_launch(name, owed, record, *, resumed, reopened, now, spent):
+    new_run, event = not resumed, record.run and record.run.event_id
     promises = {
         "a cut turn is resumed exactly once": owed.turn not in ("cut", "")
         or (resumed and reopened if owed.turn else not resumed),
         "a cancelled turn is never resumed": not (resumed and owed.turn in ("cancelled", "braked")),
         "no firing starts under a hold": not owed.fired
-        or (owed.is_allowed(now) and not owed.is_on_hold(now))
+        or ((owed.is_allowed(now) or owed.is_run_by_hand(record)) and not owed.is_on_hold(now))
         or resumed,
-        "no run starts past a budget": tokens < DAILY_TOKENS and not (new_run and owed.runs[now.date()] > MAX_RUNS),
+        "no run starts past a budget": owed.may_overdraw(now)
+        or not (spent or (new_run and owed.runs[now.date()] > MAX_RUNS)),
+        "a fresh start reopens nothing": owed.turn != "fresh" or not reopened,
+        "a cancelled resume waits for the operator": owed.pause != "cancelled",
+        "events run once each, in order": not (event and new_run) or owed.events[:1] == [event],
     }
     keep(promises, name)
 

@@ -1,40 +1,53 @@
-"""The simulation, and the proof that it can fail. `--long` runs many more years, with more harnesses."""
+"""The simulation, and the proof that it can fail. `--long` runs 1,000 harness-years."""
 
+import math
 from dataclasses import replace
 from datetime import timedelta
+from typing import get_args
 
 import expectations
 import pytest
+from backlog import ONCE
 from expectations import Broken
 from world import START
-from year import Year
+from year import KEYS, NAMES, Year
 
-from harnessgen.controller.model.run_events import Cause
+from harnessgen.controller.facts import talk
+from harnessgen.controller.model.run_events import Cause, RunEvent
 from harnessgen.controller.model.turns import Ending, NextStart
 from harnessgen.controller.rules.decision import Decision
 from harnessgen.controller.rules.holding import closing, holds
-from harnessgen.controller.rules.life import clocks, ends, firings, tick, turns
-from harnessgen.controller.rules.spending import budgets, tallies
+from harnessgen.controller.rules.life import arrivals, clocks, ends, firings, tick, turns
+from harnessgen.controller.rules.spending import budgets, pacing, tallies
+from harnessgen.controller.rules.usage import pause_commands
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("journalled", "no_syncs")]
+STEPS, HARNESS_YEARS = 700, 1000
 MUST_HAPPEN = (
-    *("cut turn", "cancelled turn", "braked turn", "death", "clock_steps_back", "clock_is_years_wrong", "wall"),
-    *("terminal launch", "one-shot launch", "scheduled launch", "triggered launch"),
+    *("cut turn", "cancelled turn", "braked turn", "fresh turn", "death", "clock_steps_back", "clock_is_years_wrong"),
+    *("wall", "ended pause", "cancelled resume", "task done", "task cancelled"),
+    *(f"{kind} over budget" for kind in ("terminal", "dollars", "paced")),
+    *(f"{kind} up" for kind in KEYS),
 )
 
 
 def pytest_generate_tests(metafunc):
-    if "size" in metafunc.fixturenames:
-        long = metafunc.config.getoption("--long")
-        size = {"harnesses": 24, "steps": 6000} if long else {"harnesses": 8, "steps": 1500}
-        metafunc.parametrize(("seed", "size"), [pytest.param(n, size, id=str(n)) for n in range(12 if long else 2)])
+    if "seed" in metafunc.fixturenames:
+        years = math.ceil(HARNESS_YEARS / len(NAMES)) if metafunc.config.getoption("--long") else 2
+        metafunc.parametrize("seed", range(1, years))
 
 
-@pytest.mark.slow
-def test_every_promise_holds_through_a_year(tmp_path, seed, size):
-    year = Year(tmp_path, seed, **size)
-    seen = year.run()
-    assert year.world.now - START > timedelta(days=340)
-    assert min(seen[kind] for kind in MUST_HAPPEN) > 0, seen
+def test_a_year_takes_every_event_and_runs_every_kind_of_harness(tmp_path):
+    year = Year(tmp_path, 0, steps=STEPS)
+    seen = year.run(work=20)
+    assert set(year.world.taken) == set(get_args(RunEvent))
+    assert [kind for kind in MUST_HAPPEN if not seen[kind]] == []
+
+
+def test_every_promise_holds_through_a_year(tmp_path, seed):
+    year = Year(tmp_path, seed, steps=STEPS)
+    year.run()
+    assert year.world.now - START >= timedelta(days=365)
 
 
 def _leaving(action):
@@ -68,6 +81,18 @@ def _forgetting_other_days(real):
     return lambda case: real(case).change(other_days=())
 
 
+def _doing_nothing(real):
+    return lambda case, **keys: case
+
+
+def _dropping_what_waits(real):
+    return lambda case, *outcome, **keys: real(case, *outcome, **keys).change(waiting=())
+
+
+def _knowing_no_repeat(real):
+    return lambda case, event: firings.fire(case, event.source, event_id=event.event_id, event_under=case.name)
+
+
 def _with_row(ending, terminal):
     return lambda table: table | {ending: table[ending]._replace(terminal=terminal)}
 
@@ -96,15 +121,10 @@ FAULTS = {
     ),
     "a power cut drops the turn": (RESUMED_ONCE, turns, "TABLE", _with_row(Ending.POWER_CUT, NextStart.USUAL)),
     "a resume is never spent": (RESUMED_ONCE, turns, "begin_run", _never_spending_the_prompt),
-    "a stop cancels nothing": (NEVER_RESUMED, turns, "cancel", lambda real: lambda case: case),
+    "a stop cancels nothing": (NEVER_RESUMED, turns, "cancel", _doing_nothing),
     "the brake's cut is resumed": (NEVER_RESUMED, turns, "TABLE", _with_row(Ending.BRAKE, NextStart.RESUME)),
     "holds skip no firing": ("no firing starts under a hold", firings, "blocking", _ignoring_hours_and_closures),
-    "a lease stays where the clock left it": (
-        "no lease outlasts its length",
-        clocks,
-        "_lease",
-        lambda real: lambda case: case,
-    ),
+    "a lease stays where the clock left it": ("no lease outlasts its length", clocks, "_lease", _doing_nothing),
     "a hold is dropped at its end": ("no hold is lost", clocks, "_closure", _dropping_what_is_over),
     "a day's spending is dropped with the day": (
         "no run starts past a budget",
@@ -113,14 +133,21 @@ FAULTS = {
         _forgetting_other_days,
     ),
     "tokens are no hold": ("no run starts past a budget", budgets, "_tokens", lambda real: lambda case: None),
+    "dollars are no hold": ("no run starts past a budget", budgets, "_dollars", lambda real: lambda case: []),
+    "the pace is no hold": ("no run starts past a budget", pacing, "holds", lambda real: lambda case: []),
+    "a run's end drops what waits": ("no accepted event is lost", firings, "finish", _dropping_what_waits),
+    "a repeat is a new event": ("events run once each, in order", arrivals, "receive", _knowing_no_repeat),
+    "a restart is never fresh": ("a fresh start reopens nothing", turns, "start_afresh", _doing_nothing),
+    "no resume is cancelled": ("a cancelled resume waits for the operator", pause_commands, "cancel", _doing_nothing),
+    "no pause is ended": ("a pause that the operator ends is over", pause_commands, "lift", _doing_nothing),
+    "no transcript shows a task": (ONCE, talk, "_has_message", lambda real: lambda *arguments: False),
     "runs are no hold": ("no run starts past a budget", budgets, "_runs", lambda real: lambda case: None),
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
     expectations.keep_only(promise, monkeypatch)
     with pytest.raises(Broken):
-        Year(tmp_path, 0, harnesses=8, steps=1500).run(**LIKELIER.get(promise, {}))
+        Year(tmp_path, 0, steps=STEPS).run(**LIKELIER.get(promise, {}))

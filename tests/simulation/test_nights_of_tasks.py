@@ -1,24 +1,15 @@
 """The promises about tasks, and the proof that each can fail. `--long` runs many more seeds."""
 
-import os
-
 import pytest
 from backlog import KEYS, ONCE, UNHELD, Backlog
 from expectations import Broken
 from workshop import Workshop
 
-from harnessgen.controller.base import files
 from harnessgen.controller.facts import talk
 from harnessgen.controller.rules.work import following, handing_over
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("journalled")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("journalled", "no_syncs")]
 STEPS = 1000
-
-
-@pytest.fixture(autouse=True)
-def no_syncs(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    monkeypatch.setattr(files, "CLOCK_TICK", 0.005)
 
 
 def pytest_generate_tests(metafunc):

@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import expectations
-from world import START, World
+from world import A_DOLLAR_AN_ANSWER, START, World
 
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Budget, Harness, Limits
@@ -15,13 +15,11 @@ from harnessgen.controller.model.days import DayStart
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import SEVEN_DAY, Reading, Usage
 from harnessgen.controller.model.run_events import Cause
-from harnessgen.controller.model.spending import Price
 from harnessgen.controller.rules.life.opening import Prompt
 
 WEEK, HOUR = timedelta(days=7), timedelta(hours=1)
 ZONE, DAY_STARTS = ZoneInfo("Europe/Berlin"), time(6)
 PER_DAY, OWN_DOLLARS, ALL_DOLLARS, RUN_DOLLARS, SLOTS = 6, 4, 20, 2, 1
-A_DOLLAR_AN_ANSWER = Price(input_per_mtok=10_000, output_per_mtok=0)
 LIMITS = Limits(mode="warn", weekly_pause_at_percent=60)
 JOB = {"prompt": "task", "restart": "no", "schedule": parse_schedule("0 */2 * * *"), "timeout": WEEK}
 # The last letter is the account.
@@ -36,20 +34,12 @@ KEYS = {
 
 
 class Spenders(World):
-    def __init__(self, folder, harnesses, watcher):
-        self.accounts = {}
-        super().__init__(folder, harnesses, watcher)
-
-    def reload(self, harnesses):
-        super().reload(harnesses)
-        prices = {"m": A_DOLLAR_AN_ANSWER}
-        budget = Budget(
-            daily_cost_usd=ALL_DOLLARS, day_starts=DayStart(DAY_STARTS, ZONE), max_concurrent=SLOTS, prices=prices
-        )
-        self.applied = replace(self.applied, config=replace(self.applied.config, budget=budget))
-
-    def _facts(self):
-        return replace(super()._facts(), accounts=dict(self.accounts))
+    budget = Budget(
+        daily_cost_usd=ALL_DOLLARS,
+        day_starts=DayStart(DAY_STARTS, ZONE),
+        max_concurrent=SLOTS,
+        prices={"m": A_DOLLAR_AN_ANSWER},
+    )
 
     def today(self):
         wall = self.now.astimezone(ZONE)
@@ -194,10 +184,7 @@ class Weeks:
         self.world.now += timedelta(seconds=self.random.randint(1, self.random.choice([60, 1800, 8 * 3600])))
 
     def next_boundary(self, _):
-        world = self.world
-        if world.next_change and world.next_change > world.now:
-            assert not world.would_decide_otherwise(world.next_change - timedelta(microseconds=1)), "it rests too long"
-        world.now = max(world.now + timedelta(seconds=1), world.next_change or world.now)
+        self.world.go_to_the_next_change()
 
     def use_elsewhere(self, name):
         self._reset_of(name[-1])

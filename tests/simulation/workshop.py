@@ -16,11 +16,10 @@ from harnessgen.controller.model.facts import LONG_AGO, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.readings import Report, Usage
-from harnessgen.controller.model.run_events import LaunchCheck, Launching, Send, StoodDown
+from harnessgen.controller.model.run_events import Launching, Send
 from harnessgen.controller.model.tasks import Order
 from harnessgen.controller.model.work import ErrandReport
 from harnessgen.controller.rules import asks
-from harnessgen.controller.rules.step import step
 from harnessgen.controller.rules.work import launches, messages, queue
 from harnessgen.controller.store import asks_file, task_files
 from harnessgen.controller.views import tasks
@@ -49,13 +48,16 @@ class Agent:
 
 
 class Workshop(World):
-    """`watcher.hears(name, text)` is told of each prompt, just before an agent takes it."""
+    """`watcher.hears(name, text)` is told of each prompt, just before an agent takes it.
+
+    Only the harnesses in `takers`, by default all, have such agents.
+    """
 
     mode = "bypassPermissions"
 
-    def __init__(self, folder, harnesses, watcher=None):
+    def __init__(self, folder, harnesses, watcher=None, takers=None):
         self.paths = Paths(config=folder, state=folder, units=folder, runtime=folder)
-        self.agents = {name: Agent() for name in harnesses}
+        self.agents = {name: Agent() for name in takers or harnesses}
         self._reader, self.events = WorkReader(self.paths), []
         self.hears = watcher.hears if watcher else lambda name, text: None
         super().__init__(folder, harnesses, SimpleNamespace(ends=lambda name, cause: None))
@@ -64,9 +66,11 @@ class Workshop(World):
         facts = super()._facts()
         runs = {name: self._with_talk(name, run, facts.state.harnesses[name].work) for name, run in facts.runs.items()}
         typed_at = {name: agent.typed_at for name, agent in self.agents.items()}
-        return self._reader.add_to(replace(facts, runs=runs, typed_at=typed_at), list(self.units))
+        return self._reader.add_to(replace(facts, runs=runs, typed_at=typed_at), list(self.agents))
 
     def _with_talk(self, name, run, work):
+        if name not in self.agents:
+            return run
         agent, unit = self.agents[name], self.units[name]
         run = replace(run, report=Report(errand=agent.errand))
         known = self.state.harnesses[name].conversation
@@ -90,10 +94,10 @@ class Workshop(World):
         self.events += decision.case.events
         return decision
 
-    def preview(self, name):
-        return step(self._facts(), name, LaunchCheck(), self.now)
-
     def _launch(self, name, unit):
+        if name not in self.agents:
+            super()._launch(name, unit)
+            return
         agent, case = self.agents[name], self.preview(name).case
         agent.errand, offer = ErrandReport(), case.record.work.offer
         self.take_back(agent, offer)
@@ -111,9 +115,7 @@ class Workshop(World):
         )
         opening = self.step(name, launching).opening
         if opening is None:
-            unit.phase = Phase.CLEANING_UP
-            self.step(name, StoodDown())
-            unit.phase = Phase.DOWN
+            self._stand_down(name, unit)
             return
         unit.session = opening.session or f"session-{next(self._numbers)}"
         unit.transcript = unit.transcript if opening.session else Usage()

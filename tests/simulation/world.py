@@ -1,18 +1,28 @@
 """A machine for the real rules and the real state file to run on. It plays systemd, the agents and the clock."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.paths import Paths
-from harnessgen.controller.model.config import Config
+from harnessgen.controller.model.config import Budget, Config
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import Usage
 from harnessgen.controller.model.records import Conversation, State
-from harnessgen.controller.model.run_events import Cause, Exit, Launching, StartCheck, StoodDown, Stopped
-from harnessgen.controller.model.spending import Count, Tokens
+from harnessgen.controller.model.run_events import (
+    Cause,
+    Exit,
+    LaunchCheck,
+    Launching,
+    StartCheck,
+    StoodDown,
+    Stopped,
+    Tick,
+)
+from harnessgen.controller.model.spending import Count, Price, Tokens
 from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules.next_change import next_change
 from harnessgen.controller.rules.step import decide, step
@@ -21,6 +31,7 @@ from harnessgen.controller.views.status import projection
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 TOKENS_AN_ANSWER = 100
+A_DOLLAR_AN_ANSWER = Price(input_per_mtok=10_000, output_per_mtok=0)
 
 
 @dataclass
@@ -42,32 +53,37 @@ class Unit:
 class World:
     """`watcher` is told of each launch and each end of a run, as the agent lives them."""
 
+    budget = Budget()
+
     def __init__(self, folder, harnesses, watcher):
         self.file = StateFile(Paths(config=folder, state=folder, units=folder, runtime=folder))
         self.now, self.boot, self.braked = START, 0, False
         self.units = {name: Unit() for name in harnesses}
-        self.booted_at, self.next_change = START, None
+        self.booted_at, self.accounts = START, {}
+        self.taken = Counter()  # events, by their type
         self._watcher, self._numbers = watcher, count(1)
         self.state, self._saves = State(), count(1)
         self.reload(harnesses)
 
     def reload(self, harnesses):
-        self.applied = Applied(config=Config(harnesses), at=self.now)
+        self.applied = Applied(config=Config(harnesses, budget=self.budget), at=self.now)
 
     def _facts(self):
         state = self.state
-        up = {name: unit for name, unit in self.units.items() if unit.phase is Phase.RUNNING}
+        agents = {name: unit for name, unit in self.units.items() if self.applied.find(name).adapter in AGENTS}
+        up = {name: unit for name, unit in agents.items() if unit.phase is Phase.RUNNING}
         unjudged = {name for name, record in state.harnesses.items() if record.launch}
         return Facts(
             applied=self.applied,
             state=state,
             agents=AGENTS,
+            accounts=dict(self.accounts),
             boot=str(self.boot),
             booted_at=self.booted_at,
             braked=self.braked,
             phases={name: unit.phase for name, unit in self.units.items()},
             watched=frozenset(name for name, record in state.harnesses.items() if record.enabled),
-            runs={name: self._run_facts(unit) for name, unit in self.units.items() if name in up or name in unjudged},
+            runs={name: self._run_facts(unit) for name, unit in agents.items() if name in up or name in unjudged},
             turns={name: unit.turn for name, unit in up.items()},
         )
 
@@ -98,10 +114,21 @@ class World:
             self._save(plan.state)
         for name, phase in jobs if dies_after is None else jobs[: max(0, dies_after - 1)]:
             self.queue(name, phase, Cause.CONTROLLER)
-        self.next_change = next_change(plan, self.now)
+        self.taken[Tick] += 1
         return bool(jobs)
 
-    def would_decide_otherwise(self, moment):
+    @property
+    def next_change(self):
+        """Straight after a tick."""
+        return next_change(self.plan, self.now)
+
+    def go_to_the_next_change(self):
+        moment = self.next_change or self.now
+        if moment > self.now:
+            assert not self._would_decide_otherwise(moment - timedelta(microseconds=1)), "it rests too long"
+        self.now = max(self.now + timedelta(seconds=1), moment)
+
+    def _would_decide_otherwise(self, moment):
         """Whether a tick then would do or show something new, with no fact changed."""
         now, then = decide(self._facts(), self.now), decide(self._facts(), moment)
         shown = [[(projection(each), each.action) for each in plan.decisions.values()] for plan in (now, then)]
@@ -109,8 +136,13 @@ class World:
 
     def step(self, name, event):
         """As a command or a hook does."""
-        decision = step(self._facts(), name, event, self.now)
+        decision = self.preview(name, event)
         self._save(decision.case.state)
+        return decision
+
+    def preview(self, name, event=LaunchCheck()):  # noqa: B008
+        decision = step(self._facts(), name, event, self.now)
+        self.taken[type(event)] += 1
         return decision
 
     def queue(self, name, phase, cause):
@@ -126,6 +158,10 @@ class World:
             case Phase.QUEUED:
                 admitted = self.step(name, StartCheck(unit.cause)).action == "start"
                 unit.phase = Phase.LAUNCHING if admitted else Phase.DOWN
+            case Phase.LAUNCHING if self.preview(name).action != "start":
+                self._stand_down(name, unit)
+            case Phase.LAUNCHING if self.applied.find(name).adapter not in AGENTS:
+                unit.phase = Phase.RUNNING
             case Phase.LAUNCHING:
                 self._launch(name, unit)
             case Phase.STOPPING:
@@ -140,6 +176,11 @@ class World:
         """No two launches or answers share an instant."""
         return self.now - timedelta(microseconds=next(self._numbers))
 
+    def _stand_down(self, name, unit):
+        unit.phase = Phase.CLEANING_UP
+        self.step(name, StoodDown())
+        unit.phase = Phase.DOWN
+
     def _launch(self, name, unit):
         launching = Launching(
             at=self._unique_now(),
@@ -152,11 +193,9 @@ class World:
         )
         opening = self.step(name, launching).opening
         if opening is None:
-            unit.phase = Phase.CLEANING_UP
-            self.step(name, StoodDown())
-            unit.phase = Phase.DOWN
+            self._stand_down(name, unit)
             return
-        self._watcher.launches(name, opening, reopened=opening.session == unit.session)
+        self._watcher.launches(name, opening, reopened=bool(unit.session) and opening.session == unit.session)
         if opening.session is None:
             unit.session, unit.transcript = f"session-{next(self._numbers)}", Usage()
         unit.phase, unit.launched_at = Phase.RUNNING, launching.at
@@ -197,6 +236,9 @@ class World:
                 self.queue(name, Phase.STOPPING, Cause.SYSTEMD)
                 if clean:
                     self.advance(name)
+            elif unit.phase is Phase.LAUNCHING and clean:
+                self.queue(name, Phase.STOPPING, Cause.SYSTEMD)
+                self.advance(name)
             unit.phase = Phase.DOWN
         self.boot += 1
         self._reopen()

@@ -5,43 +5,91 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
 
-from expectations import DAILY_TOKENS, MAX_RUNS, Owed, Week, check, check_launch
-from world import START, World
+from chores import Chores
+from expectations import CAP, MAX_RUNS, Owed, Week, check, check_launch
+from workshop import Workshop
+from world import A_DOLLAR_AN_ANSWER, START, TOKENS_AN_ANSWER
 
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import parse_schedule
-from harnessgen.controller.model.config import Harness, Limits, Trigger
+from harnessgen.controller.model import run_events
+from harnessgen.controller.model.config import Budget, Harness, Limits, Trigger
 from harnessgen.controller.model.phases import Phase
-from harnessgen.controller.model.readings import FIVE_HOUR, Reading
-from harnessgen.controller.model.run_events import Cause, PathChanged, PutOnHold, ResumeBraked, Start, Stop
+from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage
+from harnessgen.controller.model.run_events import Cause
+from harnessgen.controller.rules.life import arrivals
 from harnessgen.controller.rules.life.opening import Prompt
 
 ZONES = ("UTC", "America/Los_Angeles", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu")
 LIMITS = Limits(mode="pause", long_wait="resume")
+MARGIN, WEEK = timedelta(minutes=LIMITS.resume_margin_minutes), timedelta(days=7)
+ANSWERS = 5  # in a day: each kind of budget comes to this, as an answer is also a dollar and a point of the week
+AGENT = {"adapter": "claude-code", "limits": LIMITS}
+TOKENS = {**AGENT, "daily_tokens": ANSWERS * TOKENS_AN_ANSWER}
+JOB = {**TOKENS, "prompt": "task", "restart": "no"}
 KEYS = {
-    "terminal": {"first_prompt": "task"},
-    "one-shot": {"prompt": "task", "max_runs_per_day": MAX_RUNS},
-    "scheduled": {"prompt": "task", "restart": "no", "schedule": parse_schedule("0 */3 * * *"), "catch_up": True},
-    "triggered": {"prompt": "task", "restart": "no", "triggers": (Trigger("in", Path("/in")),), "on_overlap": "queue"},
+    "terminal": {**TOKENS, "first_prompt": "task"},
+    "one-shot": {**TOKENS, "prompt": "task", "max_runs_per_day": MAX_RUNS},
+    "scheduled": {**JOB, "schedule": parse_schedule("0 */3 * * *"), "catch_up": True},
+    "path": {**JOB, "triggers": (Trigger("in", Path("/in")),), "on_overlap": "queue"},
+    "webhook": {**JOB, "triggers": (Trigger("in"),), "on_overlap": "queue", "catch_up": True},
+    "tasks": TOKENS,
+    "dollars": {**AGENT, "first_prompt": "task", "daily_cost_usd": ANSWERS},
+    "paced": {**AGENT, "first_prompt": "task", "limits": replace(LIMITS, weekly_percent_per_day=ANSWERS)},
+    "program": {"adapter": "generic"},
 }
-KINDS = ("terminal", "terminal", "one-shot", "terminal", "triggered", "scheduled", "terminal", "one-shot")
-MARGIN = timedelta(minutes=LIMITS.resume_margin_minutes)
+# Each is its kind and its account.
+NAMES = (
+    *("terminal a", "terminal b", "one-shot a", "scheduled b", "path a", "webhook b", "tasks t", "dollars a"),
+    *("paced p", "program -"),
+)
+WEBHOOK, TAKER, PACED = "webhook b", "tasks t", "paced p"
+
+
+class Machine(Workshop):
+    budget = Budget(prices={"m": A_DOLLAR_AN_ANSWER})
+
+    def __init__(self, folder, harnesses, watcher):
+        super().__init__(folder, harnesses, takers=[TAKER])
+        self._watcher = watcher
+        self.answers = Counter()  # by harness and day
+        self.last_heard = {}  # by account: the latest time on an answer or a rejection
+        self._reset, self._percent, self.week_began_on = START, 0, None
+
+    def _note_the_time(self, name):
+        self.last_heard[name[-1]] = max(self.now, self.last_heard.get(name[-1], self.now))
+
+    def reject(self, name, reading):
+        super().reject(name, reading)
+        self._note_the_time(name)
+
+    def answer(self, name):
+        super().answer(name)
+        self.answers[name, self.today()] += 1
+        self._note_the_time(name)
+        if name != PACED:
+            return
+        while self._reset <= self.now:
+            self._reset, self._percent, self.week_began_on = self._reset + WEEK, 0, self.today()
+        self._percent += 1
+        reading = Reading(window=SEVEN_DAY, percent=self._percent, resets_at=self._reset, observed_at=self.now)
+        self.accounts["account-p"] = Usage(readings=(reading,))
 
 
 class Year:
-    def __init__(self, folder, seed, *, harnesses, steps):
+    def __init__(self, folder, seed, *, steps):
         self.random, self.steps, self.seen = random.Random(seed), steps, Counter()
-        # The last letter is the account.
-        self.owed = {f"{n}{'ab'[n % 2]}": Owed(KINDS[n % 8], self._week(), n % 4 != 3) for n in range(harnesses)}
-        for owed in self.owed.values():
-            owed.week = None if owed.kind == "scheduled" else owed.week
+        self.owed = {name: Owed(name[:-2], self._week(), name != "terminal b") for name in NAMES}
+        self.owed["scheduled b"].week = None
         self.config = {name: self._harness(name, owed.enabled) for name, owed in self.owed.items()}
-        self.world = World(folder, dict(self.config), self)
+        self.world = Machine(folder, dict(self.config), self)
+        self.chores = Chores(self.world, TAKER, self.owed[TAKER], self.random)
         self.walls = {}  # by account: the reset
-        self._furthest = START
+        self._furthest, self._event_ids = START - WEEK, count(1)
 
     def _week(self):
         opens, closes = self.random.sample(range(0, 24 * 60, 30), 2)
@@ -50,36 +98,54 @@ class Year:
 
     def _harness(self, name, enabled):
         owed = self.owed[name]
-        keys = {"limits": LIMITS, "daily_tokens": DAILY_TOKENS, **KEYS[owed.kind]}
         hours = owed.week and parse_hours(str(owed.week))
-        return Harness(
-            name=name, adapter="claude-code", enabled=enabled and not owed.fired, operating_hours=hours, **keys
-        )
+        return Harness(name=name, enabled=enabled and not owed.fired, operating_hours=hours, **KEYS[owed.kind])
 
-    def _tokens(self, name):
-        counts = self.world.units[name].counts.values()
-        return sum(each.tokens["m"].total for each in counts if each.day == self.world.today())
+    def _is_spent(self, name):
+        """As far as its records show."""
+        world = self.world
+        if name == PACED:  # nothing says what the figure was before a week's first reading
+            answers = world.answers[name, world.today()] - (world.week_began_on == world.today())
+            return answers >= ANSWERS and not self._is_a_day_lived_twice()
+        counts = world.units[name].counts.values()
+        return sum(each.tokens["m"].total for each in counts if each.day == world.today()) >= TOKENS["daily_tokens"]
+
+    def _may_be_spent(self, name):
+        world = self.world
+        if name == PACED and self._is_a_day_lived_twice():
+            return True
+        return world.answers[name, world.today()] >= ANSWERS or world.state.harnesses[name].spending.runs >= MAX_RUNS
+
+    def _is_a_day_lived_twice(self):
+        return self.world.now.date() <= self._furthest.date()
 
     def launches(self, name, opening, *, reopened):
         owed, now, resumed = self.owed[name], self.world.now, opening.prompt is Prompt.RESUME
+        record = self.world.state.harnesses[name]
         owed.forget_what_is_over(now)
         owed.runs[now.date()] += owed.kind == "one-shot" and not resumed
-        check_launch(name, owed, resumed=resumed, reopened=reopened, now=now, tokens=self._tokens(name))
+        # Only tokens close an agent as the hours do, and a restart may go back into such a close.
+        in_close = self.world.units[name].cause is Cause.RESTART and owed.kind == "terminal" and record.closing_since
+        spent = self._is_spent(name) and not (in_close and now < record.closing_since + CAP)
+        check_launch(name, owed, record, resumed=resumed, reopened=reopened, now=now, spent=spent)
+        if record.run and record.run.event_id in owed.events:
+            owed.events.remove(record.run.event_id)
         self.seen[f"{owed.turn or 'finished'} turn"] += 1
-        self.seen[f"{owed.kind} launch"] += 1
         owed.turn = owed.turn if owed.turn == "braked" else ""
 
     def ends(self, name, cause):
         """`cause` is None for an exit. The table of docs/hours.md, as a user would read it."""
         owed, world = self.owed[name], self.world
-        working, one_shot = world.units[name].working, owed.kind != "terminal"
-        if cause is Cause.OPERATOR or not owed.enabled:
+        working, one_shot = world.units[name].working, owed.one_shot
+        if name == TAKER:
+            self.chores.may_cancel_the_running_one(cause is Cause.OPERATOR)
+        if cause is Cause.OPERATOR or not (owed.enabled or owed.triggered):
             owed.turn = "cancelled" if working or owed.turn else ""
         elif world.braked and one_shot:
             owed.turn = "cancelled"
             if not owed.fired:
                 self._stopped(name)
-        elif owed.turn == "cut" or not working:
+        elif owed.turn in ("cut", "fresh") or not working:
             pass
         elif world.braked:
             owed.turn = "braked"
@@ -96,7 +162,8 @@ class Year:
             self.time_passes: 10, self.next_boundary: 12, self.suspend: 2, self.clock_steps_back: 1, self.reboot: 1,
             self.work: 8, self.crash: 2, self.wall: 2, self.edit_hours: 1, self.edit_enabled: 1, self.start: 4,
             self.stop: 2, self.systemctl: 3, self.hold: 1, self.brake: 2, self.path_changes: 3,
-            self.clock_is_years_wrong: 1,
+            self.clock_is_years_wrong: 1, self.restart: 2, self.trigger: 2, self.enable: 1, self.overdraw: 1,
+            self.webhook: 3, self.send: 2, self.cancel_a_task: 1, self.overnight: 3,
         }  # fmt: skip
         happenings |= {getattr(self, name): weight for name, weight in weights.items()}
         self.settle()
@@ -106,7 +173,25 @@ class Year:
             self._on_course = START + timedelta(days=365) * step / self.steps
             happening(self.random.choice(list(self.owed)))
             self.settle()
-        return self.seen
+        self.suspend(None)  # to the year's end
+        self._finish_the_tasks()
+        return self.seen + self.chores.check()
+
+    def _finish_the_tasks(self):
+        """With no more faults, and an owner who does what it takes."""
+        world = self.world
+        world.braked = False
+        for _ in range(20 * len(self.chores.sent) + 20):
+            if not world.has_work(TAKER):
+                break
+            world.now += timedelta(minutes=10)
+            self.settle()
+            self._end_the_pause(TAKER, with_prompt=True)
+            self.overdraw(TAKER)
+            self.settle()
+            self.chores.nudge()
+            self.work(TAKER)
+        self.settle()
 
     def settle(self):
         """Controllers die, and systemd gets ahead or falls behind, until one tick finds nothing left to do."""
@@ -116,6 +201,7 @@ class Year:
                 world.tick(dies_after=self.random.randrange(4))
                 world.advance(self.random.choice(list(self.owed)))
                 self.seen["death"] += 1
+            self._overtake_a_launch()
             queued = world.tick()
             if not any([world.advance(name) for name in self.owed]) and not queued:
                 break
@@ -127,9 +213,19 @@ class Year:
             record = world.state.harnesses[name]
             # With the clock set back, a wall that has passed may stand again.
             paused = name[-1] in self.walls or (record.pause and self._stepped_back(name))
-            spent = self._tokens(name) >= DAILY_TOKENS or record.spending.tokens_spent_at
-            held = {"may_be_paused": paused, "over_budget": spent or record.spending.runs >= MAX_RUNS}
+            paused = paused or (record.retry and world.now < record.retry.due)  # a resume that got no answer
+            held = {"may_be_paused": paused or owed.pause in ("cancelled", "either")}
+            held["over_budget"] = self._may_be_spent(name)
+            self.seen[f"{owed.kind} up"] += self._is_up(name)
+            self.seen[f"{owed.kind} over budget"] += self._is_spent(name)
             check(name, owed, record, now=world.now, up=self._is_up(name), braked=world.braked, **held)
+            if owed.pause == "ended" or (owed.pause == "either" and not record.is_paused):
+                owed.pause = ""
+
+    def _overtake_a_launch(self):
+        for name, unit in self.world.units.items():
+            if unit.phase is Phase.LAUNCHING and self.random.random() < 0.03:
+                self.random.choice([self.hold, self.stop, self.reboot])(name)
 
     def _stepped_back(self, name):
         return self.world.now < self.world.state.harnesses[name].pause.reading.resets_at + MARGIN
@@ -144,11 +240,8 @@ class Year:
         self.world.now += self._length(self.random.choice([timedelta(seconds=20), timedelta(minutes=20)]))
 
     def next_boundary(self, _):
-        world = self.world
-        if world.next_change and world.next_change > world.now:
-            assert not world.would_decide_otherwise(world.next_change - timedelta(microseconds=1)), "it rests too long"
-        world.now = max(world.now + timedelta(seconds=1), (world.next_change or world.now))
-        world.now -= timedelta(seconds=self.random.random() < 0.2)
+        self.world.go_to_the_next_change()
+        self.world.now -= timedelta(seconds=self.random.random() < 0.2)
 
     def suspend(self, _):
         self.world.now = max(self.world.now, self._on_course) + self._length(timedelta(hours=1))
@@ -178,18 +271,29 @@ class Year:
             owed.lease_until = owed.lease_until and owed.lease_until + step
 
     def reboot(self, _):
+        run = self.world.state.harnesses[WEBHOOK].run
+        if self.world.units[WEBHOOK].phase is Phase.LAUNCHING and run and run.event_id in self.owed[WEBHOOK].events:
+            self.owed[WEBHOOK].events.remove(run.event_id)  # its run began at the start check, and pre_run may have run
         self.world.reboot(clean=self.random.random() < 0.5)
         self.world.now += timedelta(seconds=30) + self._length(timedelta(hours=2))
 
-    def work(self, name):
-        if self._is_up(name) and name[-1] not in self.walls:
-            self.world.answer(name)
+    def _agents_at_work(self):
+        return [name for name in NAMES if self._is_up(name) and name[-1] not in (*self.walls, "-")]
+
+    def work(self, chosen):
+        for name in self._agents_at_work():
             owed = self.owed[name]
-            if owed.kind == "terminal":
-                self.world.units[name].working = self.random.random() < 0.7
-                owed.turn = "either" if owed.turn == "braked" else owed.turn
-            elif self.random.random() < 0.6:
-                self.world.exit(name, 0)
+            if name == TAKER:
+                self.chores.work()
+            elif name == chosen or self.random.random() < 0.5:
+                self.world.answer(name)
+                if not owed.one_shot:
+                    self.world.units[name].working = self.random.random() < 0.7
+                    owed.turn = "either" if owed.turn == "braked" else "" if owed.turn == "cut" else owed.turn
+                    continue
+                owed.turn, self.world.units[name].working = "", True  # it has outlasted any wall
+                if self.random.random() < 0.6:
+                    self.world.exit(name, 0)
 
     def crash(self, name):
         for _ in range(self.random.choice([1, 1, 3, 7])):
@@ -199,18 +303,21 @@ class Year:
                 self.world.exit(name, code)
                 self.settle()
 
-    def wall(self, name):
+    def wall(self, _):
         world = self.world
-        if self._is_up(name) and name[-1] not in self.walls:
+        if names := [name for name in self._agents_at_work() if name != TAKER or world.units[name].working]:
+            name = self.random.choice(names)
             world.now += timedelta(seconds=1)
             reset = self.walls[name[-1]] = world.now + self._length(timedelta(hours=8))
-            world.reject(
+            (world.meet_the_wall if name == TAKER else world.reject)(
                 name, Reading(window=FIVE_HOUR, percent=100, resets_at=reset, observed_at=world.now, rejected=True)
             )
             # See "Limits" in the manual.
-            answers = (unit.transcript.last_answer for each, unit in world.units.items() if each[-1] == name[-1])
-            is_out_of_order = max(filter(None, answers), default=START) > world.now
+            is_out_of_order = world.last_heard[name[-1]] > world.now
             self.owed[name].turn = "either" if is_out_of_order else "cut"
+            if self.owed[name].one_shot and self.random.random() < 0.8:
+                world.exit(name, 1)
+            world.now += timedelta(seconds=1)
 
     def edit_hours(self, name):
         owed = self.owed[name]
@@ -233,7 +340,9 @@ class Year:
 
     def _stopped(self, name):
         owed = self.owed[name]
-        owed.enabled, owed.lease_until = False, None
+        owed.enabled, owed.lease_until, owed.triggered, owed.overdraft, owed.events = False, None, False, None, []
+        owed.pause = owed.pause and "either"
+        self.chores.may_cancel_the_running_one(name == TAKER)
         owed.turn = "cancelled" if owed.turn or self.world.units[name].working else ""
 
     def _started(self, name, length):
@@ -241,17 +350,77 @@ class Year:
         owed.enabled, owed.closed_until = True, None
         owed.crashes *= self._is_up(name)  # starting what runs forgives nothing
         if not owed.in_hours(now) and (length or not owed.fired):
-            owed.lease_until = now + (length or timedelta(hours=1))
+            owed.lease_until = _to_the_second(now + (length or timedelta(hours=1)))
 
     def start(self, name):
         length = self.random.choice([None, self._length(timedelta(hours=5))])
         with suppress(Refusal):
-            self.world.step(name, Start(length))
+            self.world.step(name, run_events.Start(length))
             self._started(name, length)
 
+    def overdraw(self, name):
+        now, length = self.world.now, self._length(timedelta(hours=2))
+        with suppress(Refusal):
+            self.world.step(name, run_events.Start(over_budget=True, until=now + length))
+            self._started(name, length)
+            self.owed[name].overdraft = (now - timedelta(seconds=5), _to_the_second(now + length))
+
     def stop(self, name):
-        self.world.step(name, Stop())
         self._stopped(name)
+        self.world.step(name, run_events.Stop())
+
+    def restart(self, name):
+        owed, fresh = self.owed[name], self.random.random() < 0.3
+        with suppress(Refusal):
+            self.world.step(name, run_events.Restart(fresh))
+            if self._is_up(name):
+                self.world.queue(name, Phase.STOPPING, Cause.RESTART)
+                owed.triggered = owed.fired
+            else:
+                self._started(name, None)
+            owed.turn = "fresh" if fresh else owed.turn
+            if fresh and name == TAKER:
+                self.chores.start_afresh()
+
+    def trigger(self, _):
+        name = self.random.choice([name for name, owed in self.owed.items() if owed.one_shot])
+        firings = self.world.state.harnesses[name].firings
+        with suppress(Refusal):
+            record = self.world.step(name, run_events.Fire()).case.record
+            if self.owed[name].fired:
+                self.owed[name].triggered = True
+            elif record.firings == firings:  # or it is on record as skipped
+                self._started(name, None)
+
+    def enable(self, name):
+        self.world.step(name, run_events.Enable("a profile", forgives=self.random.random() < 0.5))
+        self.owed[name].enabled = True
+
+    def overnight(self, name):
+        paused = [name for name, record in self.world.state.harnesses.items() if record.is_paused]
+        name, dice = self.random.choice(paused or [name]), self.random.random()
+        if dice < 0.5:
+            self._end_the_pause(name, with_prompt=dice < 0.3)
+        elif dice < 0.75:
+            self.world.step(name, run_events.EndWaiver())
+        else:
+            self.world.step(name, run_events.CancelResume())
+            if paused:
+                self.owed[name].pause = "cancelled" if self.owed[name].enabled else "either"
+                self.seen["cancelled resume"] += 1
+
+    def _end_the_pause(self, name, *, with_prompt):
+        owed, was_paused = self.owed[name], self.world.state.harnesses[name].is_paused
+        self.chores.may_cancel_the_running_one(name == TAKER and was_paused and not with_prompt)
+        self.world.step(name, run_events.EndPause(with_prompt))
+        if not was_paused:
+            return
+        owed.pause = "ended"
+        self.walls.pop(name[-1], None)
+        self.seen["ended pause"] += 1
+        if not with_prompt:
+            owed.turn = "cancelled" if not self._is_up(name) else ""
+            owed.enabled &= owed.kind != "one-shot" or self._is_up(name)
 
     def systemctl(self, name):
         world, owed = self.world, self.owed[name]
@@ -273,17 +442,34 @@ class Year:
 
     def hold(self, name):
         until = self.owed[name].closed_until = self.world.now + self._length(timedelta(hours=12))
-        self.world.step(name, PutOnHold(until))
+        self.world.step(name, run_events.PutOnHold(until))
 
     def brake(self, _):
         world = self.world
         if world.braked and self.random.random() < 0.5:
             for name, owed in self.owed.items():
-                world.step(name, ResumeBraked())
+                world.step(name, run_events.ResumeBraked())
                 owed.turn = "cut" if owed.turn == "braked" else owed.turn
         world.braked = not world.braked and self.random.random() < 0.3
 
     def path_changes(self, _):
-        for name, owed in self.owed.items():
-            if owed.kind == "triggered":
-                self.world.step(name, PathChanged("in"))
+        self.world.step("path a", run_events.PathChanged("in"))
+
+    def webhook(self, _):
+        """Now and then from a sender that did not hear the first answer."""
+        owed = self.owed[WEBHOOK]
+        is_repeat = owed.events and self.random.random() < 0.3
+        id = self.random.choice(owed.events) if is_repeat else f"event-{next(self._event_ids)}"
+        decision = self.world.step(WEBHOOK, run_events.Received("webhook.in", id))
+        if not is_repeat and arrivals.standing(decision.case, decision.run_id) != "skipped":
+            owed.events.append(id)
+
+    def send(self, _):
+        self.chores.send()
+
+    def cancel_a_task(self, _):
+        self.chores.cancel()
+
+
+def _to_the_second(moment):
+    return (moment + timedelta(seconds=0.5)).replace(microsecond=0)

@@ -1,9 +1,11 @@
 """The pytest plugin that gives a test state and runtime folders of its own, and a journal to read."""
 
+import os
+
 import pytest
 from bench import at
 
-from harnessgen.controller.base import machine
+from harnessgen.controller.base import files, machine
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.model.config import Config, Harness, Unattended
 from harnessgen.controller.model.facts import Applied
@@ -47,3 +49,9 @@ def set_clock(monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     set_to("10:00")
     return set_to
+
+
+@pytest.fixture
+def no_syncs(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    monkeypatch.setattr(files, "CLOCK_TICK", 0.005)
