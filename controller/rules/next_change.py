@@ -61,6 +61,10 @@ def _changes(decision: Decision) -> Iterator[datetime | None]:
         yield record.overdraft.until
     if case.harness.closed_on:
         yield Calendar(DayStart(), case.zone).day_at(case.now).ends
+    if case.run_facts:  # a clock that was set back catches up with its records, and their order may change
+        session = case.run_facts.session
+        dates = (session.last_answer, *(reading.observed_at for reading in session.readings if reading.rejected))
+        yield from (date - accounts.DATED_AHEAD for date in dates if date and date > case.now)
     account = pauses.account_of(case)
     readings = (*account.readings, *([record.pause.reading] if record.pause else ()))
     yield from (accounts.ends_at(reading, case.harness.limits) for reading in readings)

@@ -14,6 +14,7 @@ from ..spending import week
 
 # No window is longer, so a reset beyond it is nonsense, and a reading older than it is void.
 LONGEST_WINDOW = timedelta(days=8)
+DATED_AHEAD = timedelta(minutes=1)
 
 
 def with_new_readings(facts: Facts, now: datetime) -> Facts:
@@ -60,7 +61,7 @@ def _merged(account: Account, news: list[Usage], now: datetime) -> Account:
 
 def came_after(answer: datetime, rejection: datetime, now: datetime) -> bool:
     """An answer that is dated ahead, by a clock that has since been put right, is older than what is dated rightly."""
-    return rejection < answer and not rejection <= now + timedelta(minutes=1) < answer
+    return rejection < answer and not rejection <= now + DATED_AHEAD < answer
 
 
 def _rank(reading: Reading) -> tuple[float, bool, datetime]:

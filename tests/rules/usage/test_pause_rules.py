@@ -12,6 +12,7 @@ from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report, Usage
 from harnessgen.controller.model.run_events import CancelResume, Cause, EndPause, Start
 from harnessgen.controller.model.turns import Turn
+from harnessgen.controller.rules.next_change import next_change
 from harnessgen.controller.rules.step import decide
 from harnessgen.controller.rules.usage import keep_awake, pauses
 
@@ -337,3 +338,10 @@ def test_a_window_that_has_reset_is_not_waived():
     bench.step(CancelResume())
     bench.step(EndPause(with_prompt=True), "Tue 10:00")
     assert bench.tick() == "start" and not bench.told("waiver")
+
+
+def test_the_controller_looks_again_when_the_clock_reaches_a_rejection_that_is_dated_ahead():
+    bench = night()
+    hear(bench, wall(seen="10:30"), answered="11:00")
+    bench.tick()
+    assert next_change(decide(bench.facts, bench.now), bench.now) == at("10:29")
