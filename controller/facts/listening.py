@@ -62,7 +62,16 @@ def _with_counts(
         return run
     if harness.one_shot and run.launched_at and not sessions:
         sessions = agent.begun_between(place, run.launched_at, now)
+        if not sessions and facts.boot != facts.state.boot:
+            sessions = _left_by_a_power_cut(facts, agent.recent_sessions(place, run.launched_at))
     return replace(run, counts=metering.counts(paths, facts, harness, agent, place, sessions, now, has_news=has_news))
+
+
+def _left_by_a_power_cut(facts: Facts, recent: list[str]) -> list[str]:
+    """The cut took the report that named it. Of several, any may be the user's own."""
+    owned = {each.conversation.session for each in facts.state.harnesses.values() if each.conversation}
+    found = [session for session in recent if session not in owned]
+    return found if len(found) == 1 else []
 
 
 def last_place(harness: Harness, record: Record) -> Place:
