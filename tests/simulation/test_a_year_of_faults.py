@@ -39,7 +39,7 @@ def pytest_generate_tests(metafunc):
 
 def test_a_year_takes_every_event_and_runs_every_kind_of_harness(tmp_path):
     year = Year(tmp_path, 0, steps=STEPS)
-    seen = year.run(work=20)
+    seen = year.run(work=20, brake=6, restart=4)
     assert set(year.world.taken) == set(get_args(RunEvent))
     assert [kind for kind in MUST_HAPPEN if not seen[kind]] == []
 
@@ -98,9 +98,14 @@ def _with_row(ending, terminal):
 
 
 RESUMED_ONCE, NEVER_RESUMED = "a cut turn is resumed exactly once", "a cancelled turn is never resumed"
+BUSY = {"work": 60, "clock_steps_back": 0, "systemctl": 10, "suspend": 0, "wall": 0}
 LIKELIER = {
-    "no run starts past a budget": {"work": 60, "clock_steps_back": 8, "systemctl": 10, "suspend": 0, "wall": 0},
-    "no lease outlasts its length": {"start": 10, "clock_steps_back": 8},
+    **dict.fromkeys(("tokens are no hold", "dollars are no hold", "the pace is no hold"), BUSY),
+    "a day's spending is dropped with the day": BUSY | {"clock_steps_back": 8},
+    "runs are no hold": {"crash": 20, "work": 0},
+    "a lease stays where the clock left it": {"start": 10, "clock_steps_back": 8},
+    "a restart is never fresh": {"restart": 30},
+    "a repeat is a new event": {"webhook": 15},
 }
 # the fault: (the promise that it breaks, the module, the name in it, what to put there)
 FAULTS = {
@@ -145,9 +150,10 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
-def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, fault):
+    promise, module, name, plant = FAULTS[fault]
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
     expectations.keep_only(promise, monkeypatch)
     with pytest.raises(Broken):
-        Year(tmp_path, 0, steps=STEPS).run(**LIKELIER.get(promise, {}))
+        Year(tmp_path, 0, steps=STEPS).run(**LIKELIER.get(fault, {}))
