@@ -10,9 +10,14 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from host import image_of
+
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("TESTHOST_IMAGES", "/var/cache/testhost"))
 PYTHON_OF_SUITE = {"bookworm": "3.11", "trixie": "3.13"}
+# Only on request: CI has no time for them, and Debian testing changes daily.
+OTHER_SUITES = ["testing", "trixie-broker", "testing-broker"]
+FIRST_RELEASE = "3384040"
 
 # Where things appear inside a host.
 VENV = "/opt/harnessgen"
@@ -42,14 +47,17 @@ def pip(*arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def wheelhouse():
-    """Everything pip and pipx ask an index for, on either suite. Hosts have no network."""
+def wheelhouse(suite="bookworm"):
+    """Everything pip and pipx ask an index for. Debian 12 and 13 share one. Hosts have no network."""
+    pythons = PYTHON_OF_SUITE
+    if suite not in pythons:
+        pythons = {suite: (image_of(suite) / "usr/bin/python3").readlink().name.removeprefix("python")}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"], "pip", "wheel"]
-    key = hashlib.sha256(repr((wanted, PYTHON_OF_SUITE)).encode()).hexdigest()[:10]
+    key = hashlib.sha256(repr((wanted, pythons)).encode()).hexdigest()[:10]
 
     def download(folder):
-        for version in PYTHON_OF_SUITE.values():
+        for version in pythons.values():
             pip("download", "--only-binary", ":all:", "--python-version", version, "--dest", folder, *wanted)
 
     return once(CACHE / f"wheelhouse-{key}", download)
@@ -59,6 +67,11 @@ def copy_source(folder):
     # setuptools would put whatever an old build/ holds into the wheel.
     leftovers = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, folder, symlinks=True, ignore=leftovers, dirs_exist_ok=True)
+
+
+def copy_first_release(folder):
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
+    subprocess.run(["tar", "-xC", folder], input=archive, check=True)
 
 
 def build_wheel(source, folder):
@@ -73,9 +86,17 @@ def install_wheel(host, wheel):
     with wheel.open("rb") as content:
         host.root("dd", f"of={inside}", stdin=content)
     host.root("python3", "-m", "venv", "--without-pip", *["--system-site-packages"] * (host.suite == "trixie"), VENV)
-    pip_wheel = max(wheelhouse().glob("pip-*.whl")).name
+    pip_wheel = max(wheelhouse(host.suite).glob("pip-*.whl")).name
     installer = f"{VENV}/bin/python", f"{WHEELHOUSE}/{pip_wheel}/pip"
     host.root(*installer, "install", "--ignore-installed", "--compile", inside, env=OFFLINE)
+
+
+def install_working_tree(host):
+    with tempfile.TemporaryDirectory() as scratch:
+        source, dist = Path(scratch, "source"), Path(scratch, "dist")
+        copy_source(source)
+        build_wheel(source, dist)
+        install_wheel(host, next(dist.glob("*.whl")))
 
 
 def put_on_path(host):

@@ -58,6 +58,11 @@ def why_no_host():
     return None
 
 
+def image_of(suite):
+    """The folder that a suite's hosts boot from. The first call on a machine builds it."""
+    return Path(subprocess.check_output([TESTHOST, "image", suite], text=True).strip())
+
+
 def _checked(command, *, status=0, timeout=180, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)

@@ -12,14 +12,18 @@ SUITES = list(artifacts.PYTHON_OF_SUITE)
 
 def pytest_addoption(parser):
     parser.addoption("--both-suites", action="store_true", help="run every system test on Debian 12 and 13")
+    parser.addoption(
+        "--suite", choices=[*SUITES, *artifacts.OTHER_SUITES], help="the one kind of host to run the system tests on"
+    )
 
 
 def pytest_generate_tests(metafunc):
     marked = metafunc.definition.get_closest_marker
     names_its_suites = any("suite" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
     both = marked("both_suites") or metafunc.config.getoption("--both-suites")
-    if both and "suite" in metafunc.fixturenames and not names_its_suites:
-        metafunc.parametrize("suite", SUITES)
+    chosen = metafunc.config.getoption("--suite")
+    if (both or chosen) and "suite" in metafunc.fixturenames and not names_its_suites:
+        metafunc.parametrize("suite", [chosen] if chosen else SUITES)
     if marked("both_modes"):
         metafunc.parametrize("resident", [True, False], ids=["resident", "per-tick"])
 
@@ -61,10 +65,12 @@ def binds():
 
 
 @pytest.fixture(scope="session")
-def can_boot():
+def can_boot(pytestconfig):
     if reason := why_no_host():
         pytest.skip(reason)
     subprocess.run([TESTHOST, "build"], check=True)
+    if chosen := pytestconfig.getoption("--suite"):
+        subprocess.run([TESTHOST, "build", chosen], check=True)
 
 
 @pytest.fixture(scope="session")
@@ -91,7 +97,7 @@ def venv(run_folder, wheel, suite):
     """The wheel installed by the suite's own Python, once a run."""
 
     def install(folder):
-        with Host(suite, clock=None, binds=[f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}"]) as builder:
+        with Host(suite, clock=None, binds=[f"{artifacts.wheelhouse(suite)}:{artifacts.WHEELHOUSE}"]) as builder:
             artifacts.install_wheel(builder, wheel)
             pack = [TESTHOST, "root", builder.name, "tar", "-cC", artifacts.VENV, "."]
             subprocess.run(["tar", "-xC", folder], input=subprocess.check_output(pack), check=True)
@@ -119,6 +125,7 @@ def host(suite, resident, venv, binds):
 @pytest.fixture
 def bare_host(suite, source, wheel, binds):
     """The real time and no harnessgen; /mnt holds source/, dist/ and wheelhouse/ to install it from."""
-    folders = [f"{source}:/mnt/source", f"{wheel.parent}:/mnt/dist", f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}"]
+    wheelhouse = artifacts.wheelhouse(suite)
+    folders = [f"{source}:/mnt/source", f"{wheel.parent}:/mnt/dist", f"{wheelhouse}:{artifacts.WHEELHOUSE}"]
     with free_of_tracebacks(Host(suite, clock=None, binds=[*folders, *binds])) as host:
         yield host
