@@ -10,7 +10,7 @@ VM_TESTS = Path(__file__).with_name("vm")
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no host and are not marked slow")
-    parser.addoption("--long", action="store_true", help="run the simulation and the fault campaign at full length")
+    parser.addoption("--long", action="store_true", help="the simulation, fault campaign and upgrades in full")
     parser.addoption(
         "--vm", action="store_true", help="only the tests on a virtual machine, which are otherwise left out"
     )

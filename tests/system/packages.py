@@ -13,6 +13,8 @@ from typing import NamedTuple
 from artifacts import CACHE, ROOT, once
 from host import TESTHOST
 
+APT = "DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
+ROOT_PATH = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 # What the next release adds: a controller that runs it leaves this file in the home folder.
 NEW_CODE_MARK = "ran-new-code"
 
@@ -43,19 +45,19 @@ def need_tools(*packages):
     _alone_with_apt("bash", "-euc", 'source "$0"; need_packages "$@"', ROOT / "packaging/common.sh", *packages)
 
 
-def _build(source, folder, **environment):
-    for kind in Packages._fields:
+def build(source, folder, *kinds, **environment):
+    for kind in kinds or Packages._fields:
         _alone_with_apt(source / f"packaging/build-{kind}", folder, env=os.environ | environment)
 
 
 def this_release(run_folder, source):
-    return Packages.within(once(run_folder / "packages", lambda folder: _build(source, folder)))
+    return Packages.within(once(run_folder / "packages", lambda folder: build(source, folder)))
 
 
 def next_release(run_folder, source):
     """A higher version, in which only the controller, its unit and the answer to /healthz differ."""
 
-    def build(folder):
+    def fill(folder):
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(shutil.copytree(source, f"{scratch}/source", symlinks=True))
             _edit(copy / "pyproject.toml", r'^version = "', r"\g<0>99")
@@ -64,9 +66,9 @@ def next_release(run_folder, source):
             _edit(copy / "controller/loop/service.py", r"\Z", mark)
             served = "from . import answers; answers.HEALTHY = answers.HEALTHY._replace(body=b'new')\n"
             _edit(copy / "controller/services/webhooks/service.py", r"\Z", served)
-            _build(copy, folder, DPKG_DEB_COMPRESSOR_TYPE="none")
+            build(copy, folder, DPKG_DEB_COMPRESSOR_TYPE="none")
 
-    return Packages.within(once(run_folder / "next-packages", build))
+    return Packages.within(once(run_folder / "next-packages", fill))
 
 
 def _edit(file, pattern, replacement):

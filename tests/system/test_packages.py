@@ -6,11 +6,10 @@ import re
 import pytest
 from host import CONFIG, CONTROLLER, STATE, TIMER, Host
 from host_fixtures import free_of_tracebacks
-from packages import NEW_CODE_MARK, dependencies, next_release, this_release
+from packages import APT, NEW_CODE_MARK, ROOT_PATH, dependencies, next_release, this_release
 from tables import EVENING, FOREVER, OFFICE, agent, harness, job, table
 from webhook_senders import LISTEN, Sender, webhook
 
-APT = "DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
 COMMANDS = {
     "deb": {
         "install": f"{APT} install /mnt/this/*.deb /mnt/needs/*.deb",
@@ -42,7 +41,7 @@ def host(kind, suite, run_folder, source):
 @pytest.mark.parametrize(("kind", "suite"), [("deb", "bookworm"), ("deb", "trixie"), ("rpm", "trixie")])
 def test_a_package_installs_keeps_hours_upgrades_and_goes(host, kind):
     def manage(action):
-        done = host.root("bash", "-euc", COMMANDS[kind][action], env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+        done = host.root("bash", "-euc", COMMANDS[kind][action], env=ROOT_PATH)
         assert "warning" not in done.output
         return done.output
 

@@ -1,42 +1,52 @@
 """An upgrade from the first release, under running agents."""
 
-import subprocess
-import tempfile
-from pathlib import Path
+import tomllib
 
 import artifacts
+import packages
 import pytest
 from real_agents import script
 from tables import harness, table
 
-FIRST_RELEASE = "3384040"
 VENV = "/opt/upgraded"
+VERSION = tomllib.loads((artifacts.ROOT / "pyproject.toml").read_text())["project"]["version"]
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("kind", ["deb", "wheel"] if metafunc.config.getoption("--long") else ["deb"])
 
 
 @pytest.fixture
-def binds(run_folder, wheel):
-    def build(folder):
-        with tempfile.TemporaryDirectory() as source:
-            archive = subprocess.check_output(["git", "-C", artifacts.ROOT, "archive", FIRST_RELEASE])
-            subprocess.run(["tar", "-xC", source], input=archive, check=True)
-            artifacts.build_wheel(Path(source), folder)
-
-    released = artifacts.once(run_folder / "first-release", build)
-    return [f"{released}:/mnt/old", f"{wheel.parent}:/mnt/new", f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}"]
-
-
-def pip_install(host, folder, *options):
-    pip = f"{artifacts.WHEELHOUSE}/{max(artifacts.wheelhouse().glob('pip-*.whl')).name}/pip"
-    command = f"{VENV}/bin/python {pip} install --compile {' '.join(options)} {folder}/*.whl"
-    host.root("sh", "-c", command, env=artifacts.OFFLINE)
+def binds(kind, suite, run_folder, source, wheel):
+    released = artifacts.once(run_folder / "first-source", artifacts.copy_first_release)
+    if kind == "deb":
+        old = artifacts.once(run_folder / "first-deb", lambda folder: packages.build(released, folder, "deb"))
+        new = packages.this_release(run_folder, source).deb
+        needs = packages.dependencies(suite, new)
+    else:
+        old = artifacts.once(run_folder / "first-wheel", lambda folder: artifacts.build_wheel(released, folder))
+        new, needs = wheel, artifacts.wheelhouse(suite)
+    return [f"{old}:/mnt/old", f"{new.parent}:/mnt/new", f"{needs}:/mnt/needs"]
 
 
-def test_an_upgrade_restarts_no_agent_and_loses_sight_of_none(agent_host):
-    host = agent_host
-    claude, jobs, codex = host.account("claude-code"), host.account("claude-code", "jobs"), host.account("codex")
+def install_deb(host, folder):
+    host.root("rm", "-f", "/usr/local/bin/harnessgen", "/etc/apt/sources.list")
+    command = f"{packages.APT} install {folder}/*.deb /mnt/needs/*.deb"
+    assert "warning" not in host.root("sh", "-c", command, env=packages.ROOT_PATH).output
+
+
+def install_wheel(host, folder):
     host.root("python3", "-m", "venv", "--without-pip", VENV)
-    pip_install(host, "/mnt/old")
+    command = f"{VENV}/bin/python $(ls /mnt/needs/pip-*.whl | tail -1)/pip install --compile {folder}/*.whl"
+    host.root("sh", "-c", command, env=artifacts.OFFLINE | {"PIP_FIND_LINKS": "/mnt/needs"})
     host.root("ln", "-sf", f"{VENV}/bin/harnessgen", "/usr/local/bin/harnessgen")
+
+
+def test_an_upgrade_restarts_no_agent_and_loses_sight_of_none(agent_host, kind):
+    host, install = agent_host, install_deb if kind == "deb" else install_wheel
+    claude, jobs, codex = host.account("claude-code"), host.account("claude-code", "jobs"), host.account("codex")
+    install(host, "/mnt/old")
+    assert host.cli("--version").stdout.split()[-1] == "0.1.0"
     winds_down = script({**claude.shell("ls"), "until": "spent"}, {**claude.shell("touch late"), "until": "paused"}, {})
     host.install(
         table("limits", mode="pause"),
@@ -53,7 +63,8 @@ def test_an_upgrade_restarts_no_agent_and_loses_sight_of_none(agent_host):
     host.cli("tick")
     before, controller = host.listing(), host.pid("harnessgen.service")
 
-    pip_install(host, "/mnt/new", "--force-reinstall", "--no-deps")
+    install(host, "/mnt/new")
+    assert host.cli("--version").stdout.split()[-1] == VERSION
     host.wait_up("harnessgen.service", other_than=controller)
     host.wait_for(lambda: host.property("claude", "IgnoreOnIsolate") == "yes", "the new units")
 
