@@ -1,11 +1,12 @@
 """Each format-*/ folder was written on a test host by a release, and is never edited: every later one must open it.
 
 It holds the config, the state folder, and in shown.json what the commands printed just before the copy was taken.
+record.py makes one.
 """
 
 import json
 import shutil
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -20,16 +21,29 @@ from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.records import Record, Retry
 from harnessgen.controller.model.turns import Ending, LastTurn, Launch, NextStart
 from harnessgen.controller.rules.step import decide
-from harnessgen.controller.store import last_good
+from harnessgen.controller.store import (
+    catalog,
+    done_notes,
+    figures,
+    last_good,
+    past_days,
+    past_runs,
+    reported,
+    run_files,
+    seen_events,
+)
 from harnessgen.controller.store.handoff import handoff_folder
 from harnessgen.controller.store.installation import read_installation
 from harnessgen.controller.store.migrations import migrate_state
 from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.systemd.units import Listing
+from harnessgen.controller.views import tasks
 from harnessgen.controller.views.status import projection
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
-OF_THE_RUN = ("pid", "config_changed", "activity")
+WITH_TASKS = RELEASED[1:]
+# These come from a process, a transcript or a repository.
+NOT_STORED = {"pid", "config_changed", "activity", "activity_since", "worktree", "commits"}
 
 
 @pytest.fixture(params=RELEASED, ids=lambda folder: folder.name)
@@ -50,18 +64,25 @@ def holds_all_of(new, old):
     return new == old
 
 
-def test_every_harness_is_as_that_release_showed_it(release):
+def open_as_it_was(release):
     running = {row["name"].replace("/", "-"): Phase.RUNNING for row in release["list"] if "pid" in row}
-    watchers = frozenset({"harness@nightly.timer", "harness@filer.path"})
+    watchers = frozenset({"harness@nightly.timer", "harness@busy.timer", "harness@filer.path"})
     gathered = Gatherer(Paths.from_environment()).read_files(Listing(running, watchers))
-    plan = decide(gathered.facts, datetime.fromisoformat(release["at"]))
+    return gathered, decide(gathered.facts, datetime.fromisoformat(release["at"]))
+
+
+def test_every_harness_is_as_that_release_showed_it(release):
+    gathered, plan = open_as_it_was(release)
     assert (gathered.contents.damage, plan.to("start"), plan.to("stop")) == ("", [], [])
     assert list(plan.decisions) == [row["name"] for row in release["list"]]
     for row in release["list"]:
         decision = plan.decisions[row["name"]]
-        assert holds_all_of(projection(decision), {key: row[key] for key in row if key not in OF_THE_RUN}), row
+        shown, kept = projection(decision), row.keys() - NOT_STORED
+        assert {key: (shown.get(key), row[key]) for key in kept if not holds_all_of(shown.get(key), row[key])} == {}
     for name, runs in release["runs"].items():
-        assert [run.outcome for run in plan.state.harnesses[name].history] == [run["outcome"] for run in runs]
+        case = plan.decisions[name].case
+        history = past_runs.with_all(Paths.from_environment(), case.harness, case.record).history
+        assert [(run.id, run.outcome) for run in history] == [(run["id"], run["outcome"]) for run in runs]
 
 
 def test_saving_it_again_loses_nothing(release):
@@ -70,7 +91,8 @@ def test_saving_it_again_loses_nothing(release):
     before = [json.loads(each.read_text()) for each in (file.path, config)]
     version = before[0]["version"]
     for document in before:
-        del document["version"]
+        for key in ("version", "serial", "folder"):  # of the file, not of what it holds
+            document.pop(key, None)
     # What a migration rewrites is checked below; all else has to stand as it was.
     expected = [migrate_state(before[0], version), before[1]]
 
@@ -81,6 +103,53 @@ def test_saving_it_again_loses_nothing(release):
     for name, record in before[0]["harnesses"].items():
         kept = {key: value for key, value in record.items() if key not in ("held_by", "turn_cut", "mid_turn")}
         assert holds_all_of(expected[0]["harnesses"][name], kept)
+
+
+def test_every_file_is_still_where_the_catalog_looks(release):
+    paths = Paths.from_environment()
+    known = {path for file in catalog.FILES if file.folder == "state" for path in file.find_all(paths)}
+    assert [path for path in paths.state.rglob("*") if path.is_file() and not known & {path, *path.parents}] == []
+
+
+@pytest.mark.parametrize("release", WITH_TASKS, indirect=True, ids=lambda folder: folder.name)
+class TestWhatIsKeptBesideTheState:
+    """The readers of these take a file that they cannot read for none, so each is asked for what it holds."""
+
+    def test_tasks(self, release):
+        paths, (gathered, _) = Paths.from_environment(), open_as_it_was(release)
+        for name, shown in release["tasks"].items():
+            work = gathered.facts.state.harnesses[name].work
+            found = [*tasks.open_tasks(paths, name, work), *tasks.ended_tasks(paths, name, work)]
+            listed = [tasks.as_json(task, [], UTC) for task in sorted(found, key=lambda task: task.order.id)]
+            assert holds_all_of(listed, [{key: task[key] for key in task.keys() - NOT_STORED} for task in shown])
+
+    def test_each_day_s_spending(self, release):
+        paths, (_, plan) = Paths.from_environment(), open_as_it_was(release)
+        for shown in release["usage"]["harnesses"]:
+            spent = {day["day"]: day["tokens"] for day in shown["days"] if day["tokens"]}
+            record = plan.state.harnesses[shown["name"]]
+            assert {day: total.tokens for day, total in past_days.read(paths, shown["name"], record).items()} == spent
+            # With a blank record, only the file can tell of the day that is over.
+            assert past_days.read(paths, shown["name"], Record())[min(spent)].tokens == spent[min(spent)]
+
+    def test_figures(self, release):
+        paths = Paths.from_environment()
+        for shown in release["usage"]["accounts"]:
+            last = {figure.of: figure.value for figure in figures.usage(paths, shown["account"])}
+            assert last == {each["window"]: each["percent"] for each in shown["windows"]}
+        (talker,) = (each for each in release["usage"]["harnesses"] if each["name"] == "talker")
+        dollars = sum(day["cost_usd"] for day in talker["days"])
+        assert figures.last_cost(paths, "talker").value == pytest.approx(dollars, rel=0.01)
+
+    def test_events_and_notes(self, release):
+        paths = Paths.from_environment()
+        for name, source in (("hooked", "webhook.ci"), ("filer", "path.inbox")):
+            assert run_files.read_event(run_files.event_file(paths, name, 1))["source"] == source
+        assert len(run_files.read_listing(paths, "filer").stamps) == 1
+        assert run_files.read_setup(paths, "hooked").is_ready
+        assert len(seen_events.read(paths, "ci").ids) == 1
+        assert done_notes.read(paths, "talker").summary == "All ticked."
+        assert reported.last_sent(paths) <= datetime.fromisoformat(release["at"])
 
 
 NOON = "2027-01-04T12:00:00+00:00"
