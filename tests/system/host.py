@@ -213,6 +213,11 @@ class Host:
         """How often a harness from `tables.harness` has begun its script."""
         return len(self.read(f"{name}.starts").splitlines())
 
+    def add_to_every_python(self, code):
+        """It runs as each process starts."""
+        site = self.run("python3", "-c", "import sitecustomize; print(sitecustomize.__file__)").stdout.strip()
+        self.root("tee", "-a", site, input=code)
+
     def stop_controller(self):
         self.systemctl("stop", TIMER)
         self.systemctl("stop", CONTROLLER)

@@ -126,6 +126,17 @@ def test_no_field_of_the_journal_holds_a_secret_from_an_ask_or_an_answer(host):
     assert "made-up-secret" not in json.dumps(host.journal())
 
 
+CURSED_FOLDER = """
+import sys
+
+def curse(event, arguments):
+    if event == "os.scandir" and str(arguments[0]).endswith("/cursed"):
+        raise RuntimeError
+
+sys.addaudithook(curse)
+"""
+
+
 def test_a_real_turn_survives_the_loss_of_the_runtime_folder_and_an_account_that_cannot_be_read(agent_host):
     host = agent_host
     claude, deep = host.account("claude-code"), host.account("claude-code", "deep")
@@ -137,11 +148,12 @@ def test_a_real_turn_survives_the_loss_of_the_runtime_folder_and_an_account_that
             deep.harness("deep", first_prompt=script({}), **keys),
         ]
 
+    host.add_to_every_python(CURSED_FOLDER)
     host.install(*config(hours_from_now(-1, 2)))
     claude.wait_calls(1), deep.wait_calls(1)
     session = host.wait_for(lambda: host.describe("a").get("session"))
     host.cli("tick")
-    host.sh(f"mkdir -p {deep.folder}/projects/{'d/' * 1100}")
+    host.run("mkdir", f"{deep.folder}/projects/cursed")
     host.wait_event(None, "fault")
     assert "usage is unknown" in host.findings()["fault", None]["detail"]
 

@@ -1,7 +1,6 @@
 """The Python processes that a start and a stop take, and passes that are left lying."""
 
 import pytest
-from artifacts import VENV
 from host import unit
 from tables import OFFICE, agent, harness
 
@@ -18,8 +17,7 @@ KEEP_PASS = f"[Service]\nExecStartPre=-cp {PASSES}/taken-%i %h/%i.pass\n"
 
 @pytest.mark.both_suites
 def test_the_controller_s_jobs_skip_the_hooks_and_a_stale_pass_opens_no_door(host):
-    site = host.run(f"{VENV}/bin/python", "-c", "import sitecustomize; print(sitecustomize.__file__)").stdout.strip()
-    host.root("tee", "-a", site, input=NOTE_HOOKS)
+    host.add_to_every_python(NOTE_HOOKS)
     host.write("stand-in", "#!/bin/sh\nexec sleep infinity\n", executable=True)
     host.write(".config/systemd/user/harness@a.service.d/keep.conf", KEEP_PASS)
     host.install(harness("a", operating_hours=OFFICE), agent("b", "~/stand-in"))

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from artifacts import VENV
 from host import CONTROLLER
 from tables import harness
 
@@ -37,8 +36,7 @@ def slow_tick(seconds):
 
 
 def slow_down(host, *calls):
-    site = host.run(f"{VENV}/bin/python", "-c", "import sitecustomize; print(sitecustomize.__file__)").stdout.strip()
-    host.root("tee", "-a", site, input="\n".join([DAWDLE, *calls, ""]))
+    host.add_to_every_python("\n".join([DAWDLE, *calls, ""]))
 
 
 @pytest.mark.both_suites
