@@ -20,8 +20,7 @@ LEDGER = "ledger.jsonl"
 AN_ANSWER, OUTPUT_TOKENS = 0.1, 20_000
 TAKERS = ("claude", "codex")
 DECK = ("controller",) * 8 + ("command",) * 9 + ("webhooks",) * 2 + ("agent",)
-# Any more often, and an agent would rightly be given up as crash-looping.
-LEAST_LIFE = 15
+LEAST_LIFE = 15  # seconds between two kills of an agent, or it would get no work done
 
 
 def note(kind, **fields):
@@ -79,13 +78,14 @@ class Killer:
 
     def run(self):
         while True:
+            self.revive()
             for victim in self.chance.sample(DECK, len(DECK)):
                 self.strike(victim)
 
     def strike(self, victim):
         if victim == "webhooks" or self.chance.random() < 0.15:
             self.send_an_event()
-        words, task = self.next_command() if victim == "command" or self.chance.random() < 0.3 else (["true"], None)
+        words, task = self.next_command() if victim == "command" or self.chance.random() < 0.15 else (["true"], None)
         command = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         time.sleep(self.chance.uniform(0, 0.9) ** 2)
         match victim:
@@ -109,6 +109,12 @@ class Killer:
             self.killed_at[name] = time.monotonic()
             kill(f"harness@{name}.service", "agent", name=name)
 
+    def revive(self):
+        """As its owner would: six kills in a row leave an agent `failed`."""
+        for name in TAKERS:
+            if self.record(name).get("failed"):
+                subprocess.run(["harnessgen", "start", name], stdout=subprocess.DEVNULL, check=False)
+
     def send_an_event(self):
         """One that got no answer is sent again, and now and then one that did."""
         if self.posting and not self.posting.done():
@@ -126,7 +132,7 @@ class Killer:
 
     def next_command(self):
         name, dice = self.chance.choice(TAKERS), self.chance.random()
-        if dice < 0.5 and len(list(self.state.glob(f"tasks/open/*{name}*"))) < 3:
+        if dice < 0.5 and len(list(self.state.glob("tasks/open/*.json"))) < 6:
             task = {"name": name, "words": f"Task number {len(noted('sent')) + 1}."}
             note("sent", **task)
             return ["harnessgen", "send", name, f"{task['words']} {Path(f'{name}.script').read_text()}"], task

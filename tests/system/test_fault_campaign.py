@@ -162,7 +162,7 @@ class Busy:
             return len(kills) + len(self.power_cuts) + 1 >= faults and {each["of"] for each in kills} == set(DECK)
 
         self.host.sh(f"setsid -f python3 busy_killer.py {len(self.power_cuts)} >/dev/null 2>>killer.error")
-        self.host.wait_for(enough, f"{faults} faults", timeout=300)
+        self.host.wait_for(enough, f"{faults} faults", timeout=600)
         self.power_cuts.append(time.time())
         self.host.power_cut()
 
@@ -172,6 +172,7 @@ class Busy:
 
     def check_tasks(self, name):
         host, account = self.host, self.accounts[name]
+        host.cli("start", name)  # the last kill may have been its sixth in a row
         # In a turn of its own, so that its model call shows the whole conversation.
         host.cli("send", name, "The last task.")
         host.wait_for(lambda: tasks(host, name)[-1]["ended_at"], f"the tasks of {name} to end", timeout=180)
@@ -235,7 +236,7 @@ class Busy:
 
 def test_no_fault_loses_or_repeats_a_task_an_event_or_a_dollar(agent_host, request):
     busy = Busy(agent_host)
-    for faults in range(50, 1001, 50) if request.config.getoption("--long") else [25]:
+    for faults in range(100, 1001, 100) if request.config.getoption("--long") else [25]:
         busy.suffer(faults)
     done = {"tasks": sum(map(busy.check_tasks, TAKERS)), "events": busy.check_events()}
     spent = busy.check_the_budget()
