@@ -183,7 +183,8 @@ class Busy:
         # A `send` that was killed may or may not have saved; one that returned has.
         assert kept == [words for words in sent if words in queued or words in kept]
         heard = [re.findall(r"Task number \d+\.", " ".join(call["said"])) for call in account.calls()]
-        assert heard[-1] == kept and all(each == kept[: len(each)] for each in heard)
+        assert [task for task, words in zip(saved, kept, strict=True) if not any(words in each for each in heard)] == []
+        assert heard[-1] == kept and all(each == kept[: len(each)] for each in heard), name
         return len(kept)
 
     def check_events(self):
