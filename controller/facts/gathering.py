@@ -138,7 +138,10 @@ class Gatherer:
         if (version := [stamp(self._config_file)]) != self._last_good[0]:
             self._last_good = (version, Found(None))
             with suppress(Unreadable):
-                self._last_good = (version, last_good.load(self._paths, only=self._only))
+                found = last_good.load(self._paths, only=self._only)
+                own = found.value.find(self._only) if found.value and self._only else None
+                # An agent's notices speak for the others on its account, so it needs their config too.
+                self._last_good = (version, last_good.load(self._paths) if own and own.adapter in AGENTS else found)
         return self._last_good[1].value
 
     def _read_config_file(self) -> Applied:
