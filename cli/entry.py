@@ -78,6 +78,7 @@ def _dispatch() -> None:
 
 
 def _run(module: str, *arguments: str) -> None:
+    from ..controller.base import code  # noqa: F401  # it notes which code the imports below will find
     from ..controller.base.paths import Paths
     from ..controller.systemd.slow_start import importing
 

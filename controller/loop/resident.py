@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from threading import Thread
 
-from ..base import machine
+from ..base import code, machine
 from ..base.files import Stamp
 from ..base.pace import stretched
 from ..facts import agent_facts
@@ -49,7 +49,6 @@ class Resident:
         self._reload_asked = self._ticking = False
         self._stamps: dict[str, Stamp] = {}
         self._stands_from = self._stands_until = 0.0
-        self._code = reloads.code_stamp()
 
     def hang_up(self) -> None:
         self._reload_asked = True
@@ -156,11 +155,11 @@ class Resident:
         followed = None
         while await self._config_due.wait():
             self._config_due.clear()
-            if await is_upgraded(self._paths, self._code):
+            if await is_upgraded(self._paths, code.RUNNING):
                 return
             attempt = reloads.last_attempt(self._paths)
             if attempt != followed or not self._config_watch.sees_all:
-                self._config_watch.follow([*map(Path, attempt.sources), reloads.CODE])
+                self._config_watch.follow([*map(Path, attempt.sources), code.WATCHED])
                 followed = attempt
             asked, self._reload_asked = self._reload_asked, False
             if asked:

@@ -5,9 +5,10 @@ import sys
 import time
 from subprocess import DEVNULL, PIPE
 
+from ..base.code import installed
 from ..base.paths import Paths
 from ..base.text import one_line
-from ..store import reloads, spool  # noqa: F401  # spool is otherwise imported on first use, when it may be gone
+from ..store import spool  # noqa: F401  # spool is otherwise imported on first use, when it may be gone
 from ..store.trouble import report_trouble
 
 TROUBLE = "code-broken"
@@ -20,7 +21,7 @@ USAGE_ERROR = 2  # from an older version, which imports well enough to say that 
 async def is_upgraded(paths: Paths, running: str) -> bool:
     """Returns once the code on disk is `running`, or is another that imports. Ticks go on meanwhile."""
     seen, tried, try_at, told = running, running, 0.0, False
-    while (code := reloads.code_stamp()) != running:
+    while (code := installed()) != running:
         # Waits for the installer to finish, lest the next process import half of each version.
         if code == seen and (code != tried or time.monotonic() >= try_at):
             problem = await _import_problem()

@@ -10,8 +10,6 @@ from ..base.paths import Paths
 from ..base.values import frozen
 from . import catalog, documents
 
-CODE = Path(__file__)
-
 
 @frozen(kw_only=True)
 class Attempt:
@@ -27,11 +25,6 @@ class Attempt:
     @property
     def failed(self) -> bool:
         return bool(self.errors) or self.retry_at is not None
-
-
-def code_stamp() -> str:
-    """Changes when the package is upgraded."""
-    return str(stamp(CODE))
 
 
 def last_attempt(paths: Paths) -> Attempt:

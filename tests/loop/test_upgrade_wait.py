@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harnessgen.controller.base import code
 from harnessgen.controller.loop import upgrading
-from harnessgen.controller.store import reloads, spool
+from harnessgen.controller.store import spool
 
 
 @pytest.mark.parametrize(("statuses", "notices"), [("0", 0), ("2", 0), ("1 0", 0), ("1 1 1 1 0", 1)])
@@ -22,10 +23,30 @@ def test_it_waits_for_code_that_imports_and_says_so_once(paths, tmp_path, monkey
     monkeypatch.setattr(upgrading, "QUIET", 0)
     monkeypatch.setattr(upgrading, "TRY_EVERY", 0)
 
-    assert not asyncio.run(upgrading.is_upgraded(paths, reloads.code_stamp())) and not runs.read_text()
+    assert not asyncio.run(upgrading.is_upgraded(paths, code.RUNNING)) and not runs.read_text()
     assert asyncio.run(upgrading.is_upgraded(paths, "older"))
     assert (len(runs.read_text()), len(spool.waiting(paths))) == (len(statuses.split()), notices)
 
 
 def test_this_code_passes_the_check():
     subprocess.run([Path(sys.executable).with_name("harnessgen"), "controller", "check"], check=True)
+
+
+def test_an_upgrade_in_the_middle_of_a_service_s_imports_is_not_missed():
+    upgrade_meanwhile = """
+import sys
+from harnessgen.cli.entry import main
+from harnessgen.controller.base import files
+
+def upgrade(event, arguments):
+    if event == "import" and arguments[0] == "asyncio":
+        files.Path.stat = lambda path, **_: files.os.stat("/")
+        from harnessgen.controller.base import code
+        print(code.RUNNING != code.installed(), flush=True)
+        files.os._exit(0)
+
+sys.addaudithook(upgrade)
+sys.argv[1:] = ["unit", "webhooks"]
+main()
+"""
+    assert subprocess.check_output([sys.executable, "-c", upgrade_meanwhile], text=True) == "True\n"

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ...agents.registry import AGENTS
-from ...base import machine
+from ...base import code, machine
 from ...base.errors import Refusal
 from ...base.files import locked
 from ...base.paths import Paths
@@ -47,7 +47,7 @@ async def apply_config(paths: Paths, manager: Manager, *, reread: bool = True, a
     """A config that is refused changes nothing. `asked` logs its errors even if they are not news."""
     with locked(catalog.RELOAD_LOCK.path(paths), TIMEOUT):
         previous = reloads.last_attempt(paths)
-        attempt = replace(previous, code=reloads.code_stamp(), zone=zone_stamp(paths), retry_at=None)
+        attempt = replace(previous, code=code.RUNNING, zone=zone_stamp(paths), retry_at=None)
         loaded = None
         if reread:
             # Stamped before the read, so that an edit during it counts as another edit.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...agents.shared.processes import writers_of
-from ...base import machine
+from ...base import code, machine
 from ...base.paths import Paths
 from ...facts.gathering import Gatherer
 from ...model.facts import Facts
@@ -35,9 +35,7 @@ async def reload_due(paths: Paths, attempt: reloads.Attempt, facts: Facts, gathe
         return "reload"
     gone = any(facts.phase(name) is Phase.DOWN for name in facts.applied.retired)
     timers_due = attempt.renew_at and (attempt.renew_at <= machine.now() or attempt.zone != zone_stamp(paths))
-    return (
-        "refresh" if gone or gatherer.last_good_damage() or timers_due or attempt.code != reloads.code_stamp() else None
-    )
+    return "refresh" if gone or gatherer.last_good_damage() or timers_due or attempt.code != code.installed() else None
 
 
 async def _writer_is_done(attempt: reloads.Attempt) -> bool:

@@ -8,8 +8,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from ...base import code
 from ...base.paths import Paths
-from ...store import faults, reloads, spool, webhook_troubles  # noqa: F401  # on first use, spool may be gone
+from ...store import faults, spool, webhook_troubles  # noqa: F401  # on first use, spool may be gone
 from ...systemd.services import WEBHOOKS_SOCKET
 from .connection import Timeouts
 from .firing import FAULT
@@ -41,13 +42,13 @@ async def _serve(paths: Paths, listening: socket.socket) -> None:
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     loop.set_exception_handler(report)
     loop.add_signal_handler(signal.SIGTERM, stopped.set)
-    running = seen = reloads.code_stamp()
+    seen = code.RUNNING
     listener = Listener(listening, Routes(paths).respond, Timeouts())
     webhook_troubles.report_service(paths, failing=False)
     while not stopped.is_set() and listener.idle_for() < EXIT_WHEN_IDLE_FOR:
         with suppress(TimeoutError):
             await asyncio.wait_for(stopped.wait(), LOOK_EVERY)
-        before, seen = seen, reloads.code_stamp()
-        if before == seen != running:  # the installer has had a moment to finish
+        before, seen = seen, code.installed()
+        if before == seen != code.RUNNING:  # the installer has had a moment to finish
             break
     await listener.close(GRACE)
