@@ -9,7 +9,6 @@ from ..agents import finding
 from ..base.files import stamps_of
 from ..base.paths import Paths
 from ..base.values import frozen
-from ..config.env_file import read_env_files
 from ..model.events import Event, Priority
 from ..model.recipes import Recipe
 from ..store.announcing import announce
@@ -38,18 +37,13 @@ def environment_of(name: str, recipe: Recipe, env_file: Mapping[str, str], searc
 def follow(paths: Paths, name: str, recipe: Recipe, note: RunNote) -> Program:
     os.chdir(workdir := finding.existing(Path(recipe.workdir)))
     files = [*map(Path, recipe.env_files)]
-    stamps, env_file = stamps_of(files), read_env_files(files)
-    for missing in env_file.missing:
-        message = f"The env_file {missing} does not exist; starting without it."
-        announce(paths, Event("env-file-missing", name, message, priority=Priority.WARNING))
-    for suspect in env_file.suspect[:MOST_WARNINGS]:
-        announce(paths, Event("env-file-suspect", name, f"In {suspect}.", priority=Priority.WARNING))
-    file, search_path = finding.find(paths, recipe.program, workdir, env_file.values, os.environ.get("PATH", ""))
+    stamps, values = stamps_of(files), _read_env_files(paths, name, files) if files else {}
+    file, search_path = finding.find(paths, recipe.program, workdir, values, os.environ.get("PATH", ""))
     return Program(
         file=file,
         args=[*recipe.args],
-        environment=environment_of(name, recipe, env_file.values, search_path),
-        secrets=[*env_file.values.values()],
+        environment=environment_of(name, recipe, values, search_path),
+        secrets=[*values.values()],
         note=replace(
             note,
             fingerprint=recipe.fingerprint,
@@ -58,3 +52,15 @@ def follow(paths: Paths, name: str, recipe: Recipe, note: RunNote) -> Program:
             env_files=stamps,
         ),
     )
+
+
+def _read_env_files(paths: Paths, name: str, files: list[Path]) -> dict[str, str]:
+    from ..config.env_file import read_env_files
+
+    env_file = read_env_files(files)
+    for missing in env_file.missing:
+        message = f"The env_file {missing} does not exist; starting without it."
+        announce(paths, Event("env-file-missing", name, message, priority=Priority.WARNING))
+    for suspect in env_file.suspect[:MOST_WARNINGS]:
+        announce(paths, Event("env-file-suspect", name, f"In {suspect}.", priority=Priority.WARNING))
+    return env_file.values
