@@ -12,7 +12,7 @@ from pathlib import Path
 
 BIN = Path(sys.executable).parent
 CONFIG = Path.home() / ".config/harness/harness.toml"
-PM2 = ("/mnt/peers/node", "/mnt/peers/node_modules/pm2/bin/pm2")
+PM2 = ("/mnt/node/bin/node", "/mnt/peers/node_modules/pm2/bin/pm2")
 PROGRAM = ["/bin/sleep", "infinity"]
 IDLE_FOR = 120
 MINUTE = timedelta(minutes=1)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,22 +13,23 @@ from real_agents import TOOLS, AgentHost
 
 SUPERVISOR, PM2 = "supervisor==4.3.0", "pm2@7.0.4"
 HERE = Path(__file__).resolve().parent
+NODE = PROGRAMS.parent / "conda"
 PYTHON = f"{artifacts.VENV}/bin/python"
 
 
 def _install_peers(folder):
     artifacts.pip("download", "--no-deps", "--dest", folder, SUPERVISOR)
-    with_node = os.environ | {"PATH": f"{PROGRAMS.parent}/conda/bin:{os.environ['PATH']}"}
+    with_node = os.environ | {"PATH": f"{NODE}/bin:{os.environ['PATH']}"}
     subprocess.run(
         ["npm", "install", "--silent", "--no-audit", "--no-fund", "--prefix", folder, PM2], env=with_node, check=True
     )
-    shutil.copy(shutil.which("node", path=with_node["PATH"]), folder / "node")
 
 
 def _binds():
     subprocess.run([TOOLS / "install-agents"], check=True, stdout=subprocess.DEVNULL)
     peers = artifacts.once(artifacts.CACHE / f"peers-{SUPERVISOR}-{PM2}", _install_peers)
-    return [f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}", f"{peers}:/mnt/peers", f"{HERE}:/mnt/benchmarks"]
+    own = [f"{peers}:/mnt/peers", f"{NODE}:/mnt/node", f"{HERE}:/mnt/benchmarks"]
+    return [f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}", *own]
 
 
 def _install(host, wheel):
