@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from ..agents import programs
 from ..agents.interface import Observation
 from ..base import machine
 from ..base.errors import Refusal
@@ -42,7 +41,6 @@ LOCK_TIMEOUT = 1.0
 BUSY_IS_TROUBLE_AFTER = 10.0
 # Each job runs Python hooks that want the lock. Hundreds at once would starve them past their timeouts.
 MAX_JOBS = 16
-MAX_PLAIN_JOBS = 32  # with their recipes, so few would be over before the next tick
 # After a start that never got through the start check, as when a drop-in's Condition= says no.
 START_AGAIN_AFTER = 10.0
 
@@ -147,8 +145,7 @@ class Ticker:
         passed = [name for name in plan.to("stop") if passing.may_pass_stop(self.paths, cases[name])]
         stops = [name for name in plan.to("stop") if name not in passed][: max(1, MAX_JOBS - busy[Phase.CLEANING_UP])]
         starts = [name for name in plan.to("start") if may_start and not self._just_tried(name)]
-        most = MAX_PLAIN_JOBS if all(programs.is_plain(cases[name].harness) for name in starts) else MAX_JOBS
-        starts = starts[: max(1, most - busy[Phase.QUEUED] - busy[Phase.LAUNCHING] - len(stops))]
+        starts = starts[: max(1, MAX_JOBS - busy[Phase.QUEUED] - busy[Phase.LAUNCHING] - len(stops))]
         passes.withdraw_stops(self.paths, [name for name, case in cases.items() if case.phase is Phase.RUNNING])
         for name in passed:
             passing.pass_stop(self.paths, name)

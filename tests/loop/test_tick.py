@@ -56,13 +56,10 @@ def test_with_the_lock_held_it_stops_what_is_due_and_starts_nothing(manager, pat
     assert manager.jobs == [("StopUnit", "office")]
 
 
-@pytest.mark.parametrize(
-    ("adapter", "most"), [("codex", tick_module.MAX_JOBS), ("generic", tick_module.MAX_PLAIN_JOBS)]
-)
-def test_it_keeps_few_jobs_in_flight(paths, set_clock, adapter, most):
-    manager = FakeManager(paths, *(replace(OFFICE, name=f"h{number}", adapter=adapter) for number in range(40)))
+def test_it_keeps_few_jobs_in_flight(paths, set_clock):
+    manager = FakeManager(paths, *(replace(OFFICE, name=f"h{number}") for number in range(20)))
     tick(manager)
-    assert len(manager.jobs) == most
+    assert len(manager.jobs) == tick_module.MAX_JOBS
 
 
 @pytest.mark.parametrize("name", ["office", "not in the config"])
