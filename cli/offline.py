@@ -1,7 +1,6 @@
 """Commands that need no systemd."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -9,6 +8,7 @@ import click
 from ..controller.agents.registry import AGENTS
 from ..controller.base import machine
 from ..controller.base.paths import Paths
+from ..controller.base.values import replace
 from ..controller.store.installation import executable_for_units
 from ..controller.store.zone import local_zone
 from .configs import accept, config_option, load, verdict

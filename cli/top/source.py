@@ -1,7 +1,6 @@
 """All that the screen reads from the machine, and does to it."""
 
 import subprocess
-from dataclasses import field
 from datetime import datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from ...controller.base import machine
 from ...controller.base.errors import Refusal
 from ...controller.base.files import Stamp, stamp
 from ...controller.base.paths import Paths
-from ...controller.base.values import frozen
+from ...controller.base.values import field, frozen
 from ...controller.facts import screens
 from ...controller.facts.masking import mask_for
 from ...controller.model.tasks import Task, TaskState

@@ -3,13 +3,12 @@
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness
 from ..model.days import Day

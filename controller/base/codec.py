@@ -1,11 +1,11 @@
-"""Frozen dataclasses to JSON values and back. Defaults are left out, and types are checked on the way in."""
+"""Frozen values to JSON values and back. Defaults are left out, and types are checked on the way in."""
 
-from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
+
+from .values import Field, fields
 
 T = TypeVar("T")
 
@@ -14,12 +14,8 @@ SANE_YEARS = range(1900, 9000)
 
 
 def encode(value: Any) -> Any:
-    if is_dataclass(value):
-        return {
-            field.name: encode(item)
-            for field in fields(value)
-            if (item := getattr(value, field.name)) != _default(field)
-        }
+    if (known := fields(type(value))) is not None:
+        return {name: encode(item) for name, each in known.items() if (item := getattr(value, name)) != _default(each)}
     if isinstance(value, datetime):
         return value.isoformat()
     if isinstance(value, dict):
@@ -29,8 +25,8 @@ def encode(value: Any) -> Any:
     return value
 
 
-def _default(field: Field[Any]) -> Any:
-    return field.default if field.default_factory is MISSING else field.default_factory()
+def _default(field: Field) -> Any:
+    return field.default_factory() if field.default_factory else field.default
 
 
 def decode(kind: type[T], value: object) -> T:
@@ -62,12 +58,6 @@ def _decode(kind: Any, value: Any) -> Any:
         return tuple(_decode(get_args(kind)[0], item) for item in value)
     if get_origin(kind) is dict and isinstance(value, dict):
         return {key: _decode(get_args(kind)[1], item) for key, item in value.items()}
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        types = _field_types(kind)
-        return kind(**{name: _decode(types[name], item) for name, item in value.items()})
+    if isinstance(kind, type) and (known := fields(kind)) is not None and isinstance(value, dict):
+        return kind(**{name: _decode(known[name].type, item) for name, item in value.items()})
     raise TypeError(f"{type(value).__name__} in place of {kind}")
-
-
-@cache
-def _field_types(kind: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in fields(kind)}

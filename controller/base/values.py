@@ -1,35 +1,68 @@
-"""Frozen dataclasses that are cheap to define.
+"""Frozen values, written as dataclasses are. Type checkers take them for dataclasses.
 
-`dataclass(frozen=True)` compiles six methods for each class, which would be 40% of the time that a hook takes to start.
-These share one of each.
+Importing `dataclasses`, and the six methods that it compiles for each class, would be half of a hook's time.
 """
 
 from collections.abc import Callable
-from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from operator import attrgetter
-from typing import Any, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, dataclass_transform
 
 T = TypeVar("T")
+REQUIRED: Any = object()
+
+
+class Field(NamedTuple):
+    type: Any = None
+    default: Any = REQUIRED
+    default_factory: Callable[[], Any] | None = None
+    repr: bool = True
+
+
+def fields(kind: type) -> dict[str, Field] | None:
+    """None for a class of any other sort."""
+    return getattr(kind, "__value_fields__", None)
+
+
+if TYPE_CHECKING:
+    from dataclasses import field as field
+    from dataclasses import replace as replace
+else:
+    field = Field
+
+    def replace(value, /, **changes):
+        known, old = value.__value_fields__, vars(value)
+        copy = object.__new__(type(value))
+        new = vars(copy)
+        new |= old if len(old) == len(known) else {name: old[name] for name in known}  # less any cached property
+        new |= changes
+        if len(new) > len(known):
+            raise TypeError(f"{type(value).__name__} has no field {min(changes.keys() - known)}")
+        return copy
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
     def define(kind: Any) -> Any:
-        kind.__doc__ = kind.__doc__ or kind.__name__  # or dataclass would work one out, at length
-        dataclass(kind, init=False, repr=False, eq=False, kw_only=kw_only)
-        parts = attrgetter("__class__", *(each.name for each in fields(kind)))
+        known = {}
+        for name, annotation in kind.__annotations__.items():
+            given = vars(kind).get(name, REQUIRED)
+            known[name] = given._replace(type=annotation) if isinstance(given, Field) else Field(annotation, given)
+        kind.__value_fields__ = known
+        kind.__match_args__ = () if kw_only else tuple(known)  # type: ignore[misc]
+        parts = attrgetter("__class__", *known)
         kind.__eq__ = lambda self, other: parts(self) == parts(other) if type(other) is type(self) else NotImplemented
         kind.__hash__ = lambda self: hash(parts(self))
-        kind.__init__, kind.__repr__, kind.__setattr__, kind.__delattr__ = _init_of(kind), _show, _refuse, _refuse
+        kind.__init__, kind.__repr__ = _init_of(kind, known), _show
+        kind.__setattr__ = kind.__delattr__ = _refuse
         return kind
 
     return define
 
 
-def _init_of(kind: Any) -> Callable[..., None]:
-    defaults = {each.name: each.default for each in fields(kind)}
-    factories = {each.name: each.default_factory for each in fields(kind) if each.default_factory is not MISSING}
-    required = {name for name, default in defaults.items() if default is MISSING and name not in factories}
+def _init_of(kind: Any, known: dict[str, Field]) -> Callable[..., None]:
+    defaults = {name: each.default for name, each in known.items()}
+    factories = {name: each.default_factory for name, each in known.items() if each.default_factory}
+    required = {name for name, default in defaults.items() if default is REQUIRED and name not in factories}
 
     def init(self: object, /, *in_order: object, **given: object) -> None:
         if in_order:
@@ -48,9 +81,9 @@ def _init_of(kind: Any) -> Callable[..., None]:
 
 
 def _show(value: Any) -> str:
-    shown = (f"{each.name}={getattr(value, each.name)!r}" for each in fields(value) if each.repr)
+    shown = (f"{name}={getattr(value, name)!r}" for name, each in value.__value_fields__.items() if each.repr)
     return f"{type(value).__name__}({', '.join(shown)})"
 
 
 def _refuse(value: object, name: str, *_: object) -> None:
-    raise FrozenInstanceError(f"{type(value).__name__} is frozen, so {name} cannot change")
+    raise AttributeError(f"{type(value).__name__} is frozen, so {name} cannot change")

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
@@ -13,6 +12,7 @@ from ..base import machine
 from ..base.errors import Refusal
 from ..base.pace import stretched
 from ..base.paths import Paths
+from ..base.values import replace
 from ..loop.service import catch_up
 from ..loop.tick import Outcome, Ticker
 from ..model.config import Harness

@@ -3,8 +3,7 @@
 Configs loaded while all of these were ignored, so nothing here is an error.
 """
 
-from dataclasses import replace
-
+from ..base.values import replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from ..model.spending import Price

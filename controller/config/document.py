@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, takewhile
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 import tomli
 
 from ..base.errors import Refusal
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from .inactive_keys import find_inactive, inactive_names
 from .key_lines import KeyPath, key_lines
 from .keys import Key

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import field
 from pathlib import Path
 
 from ..base.errors import Refusal
-from ..base.values import frozen
+from ..base.values import field, frozen
 from .env_quotes import QUOTES, read_quoted
 from .quoting import printable
 from .text_file import Missing, Unreadable, read_text

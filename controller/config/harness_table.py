@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
 from pathlib import PurePath
 from typing import Any
 
 from ..base.names import check_name
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from .budget_keys import warn_of_unkept_caps

@@ -4,11 +4,10 @@ import math
 import os
 import unicodedata
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 from ..base.names import check_typable, escape_name
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Config, Harness, Profile, Trigger
 from .budget_keys import read_budget

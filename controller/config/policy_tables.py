@@ -1,9 +1,9 @@
 """Reads [limits] and [unattended], at the top level or under a harness."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
+from ..base.values import replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Config, Harness, Limits
 from .document import Table

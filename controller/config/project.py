@@ -1,11 +1,11 @@
 """A project's own harness.toml, whose harnesses are named project/name."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.names import check_length, check_name
+from ..base.values import replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Config
 from .document import Document, Table

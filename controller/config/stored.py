@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import Refusal
+from ..base.values import replace
 from ..model.config import Budget, Config, Harness, Notify, Profile
 from ..model.spending import Price
 from ..model.webhooks import Webhook

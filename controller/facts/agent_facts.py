@@ -1,7 +1,6 @@
 """The facts that come from agents' files and processes. Each harness and each account is read apart from the others."""
 
 from collections.abc import Callable, Collection
-from dataclasses import field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from ..agents.interface import Observation
 from ..agents.shared.processes import kernel_now
 from ..base.files import are_unchanged
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..model.attention import Need
 from ..model.facts import Facts, RunFacts
 from ..model.stalls import Signs

@@ -1,12 +1,11 @@
 """Since when a running agent has been as it is, and which tool it is in. Only views read these."""
 
-from dataclasses import replace
-
 from ..agents.interface import Observation
 from ..agents.shared.entries import Entry
 from ..agents.shared.trails import running_call, tail_of
 from ..base.paths import Paths
 from ..base.text import gist, masked, plain
+from ..base.values import replace
 from ..store import runs
 from .masking import secrets_of
 from .observing import RunningAgent, activity_of, observe

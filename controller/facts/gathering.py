@@ -1,14 +1,13 @@
 """Collect the facts for a decision. Ticks, commands, reports and a unit's hooks all get theirs here."""
 
 from contextlib import suppress
-from dataclasses import field, replace
 from typing import TYPE_CHECKING
 
 from ..agents.registry import AGENTS
 from ..base import machine
 from ..base.files import Stamp, stamp
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..model.facts import Applied, Facts
 from ..model.turns import Unattributed
 from ..store import backstop, brake, catalog, last_good

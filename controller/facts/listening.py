@@ -1,7 +1,6 @@
 """What agents have reported and recorded, as facts. All of it is read outside the lock."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from ..agents.programs import workdir_of
 from ..agents.registry import AGENTS
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.config import Harness
 from ..model.facts import Facts, RunFacts
 from ..model.phases import Phase

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from ..agents.registry import AGENTS
 from ..agents.shared.processes import live_process
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.facts import Facts
 from ..model.permissions import Prompt
 from ..model.turns import Turn

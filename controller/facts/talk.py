@@ -1,13 +1,13 @@
 """What a conversation ends in, and whether a message of ours has reached it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 from typing import Literal
 
 from ..agents.interface import Agent
 from ..agents.shared.entries import Entry
+from ..base.values import replace
 from ..model.config import Harness
 from ..model.places import Place
 from ..model.records import Conversation

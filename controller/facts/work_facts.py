@@ -1,11 +1,11 @@
 """The facts about work that come from our own files: the queues, and what agents have asked or said."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from ..base.errors import Refusal
 from ..base.files import Stamp, stamp
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.facts import Facts
 from ..model.records import Record
 from ..model.work import FromAgent, Question

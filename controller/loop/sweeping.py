@@ -1,12 +1,12 @@
 """The tick's part: rule the open asks that have become routine, and announce what a sandboxed asker could not."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.files import Busy, Stamp, stamp
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.facts import Facts
 from ..rules import asks
 from ..store import asks_file, catalog, documents

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 
 from ..agents.interface import Observation
 from ..base import machine
@@ -13,7 +12,7 @@ from ..base.errors import Refusal
 from ..base.files import Busy
 from ..base.moments import rfc3339
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..facts import observing
 from ..facts.agent_facts import SUBJECT
 from ..facts.gathering import Gathered, Gatherer

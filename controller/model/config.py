@@ -1,11 +1,10 @@
 """A validated config."""
 
-from dataclasses import field
 from datetime import time, timedelta, tzinfo
 from pathlib import Path
 from typing import Literal
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 from .days import DayStart
 from .hours import DaysOff, Hours
 from .schedule import Schedule

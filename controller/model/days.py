@@ -1,11 +1,10 @@
 """The days that budgets are counted in."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 ONE_DAY = timedelta(days=1)
 

@@ -1,11 +1,10 @@
 """A line for the journal, as a value."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import datetime
 from enum import IntEnum
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 HOURS_CHANGED = "harness_hours_changed"
 

@@ -1,11 +1,10 @@
 """What a decision may know."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 from .agent_traits import KnownAgents
 from .config import Config, Harness
 from .days import Calendar

@@ -6,13 +6,12 @@ edge of a span or day off, or it jumps because the zone's offset changes. The se
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from operator import itemgetter
 from typing import NamedTuple, Self
 
 from ..base.moments import whole_second
-from ..base.values import frozen
+from ..base.values import frozen, replace
 
 MINUTES_A_DAY = 24 * 60
 MINUTES_A_WEEK = 7 * MINUTES_A_DAY

@@ -1,10 +1,9 @@
 """Where an agent runs."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 
 @frozen(kw_only=True)

@@ -1,10 +1,9 @@
 """What is remembered between ticks, and across reboots."""
 
-from dataclasses import field
 from datetime import datetime
 from functools import cached_property
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 from .attention import Attention
 from .readings import Reading
 from .spending import Mark, Overdraft, Paced, RunSpending, Spending

@@ -1,11 +1,10 @@
 """Tokens and dollars, and how much of its week an account has used."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 
 class Tokens(NamedTuple):

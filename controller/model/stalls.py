@@ -1,9 +1,8 @@
 """What is known of whether a working agent gets anywhere."""
 
-from dataclasses import field
 from datetime import datetime
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 
 @frozen(kw_only=True)

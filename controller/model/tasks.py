@@ -1,11 +1,10 @@
 """A task, from `send` to its outcome."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 
 
 class TaskState(StrEnum):

@@ -1,12 +1,11 @@
 """What a harness has been given to do, and how far it has got."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from ..base.values import frozen
+from ..base.values import field, frozen
 from .tasks import Progress
 
 MAX_PROMPT_BYTES = 120_000  # Linux takes at most 128 KiB in one argument

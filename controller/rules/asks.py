@@ -3,12 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ..base.errors import Refusal
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.config import Unattended
 from ..model.events import Event, Priority
 from ..model.facts import Facts

@@ -1,12 +1,11 @@
 """One harness at one instant: what every rule starts from."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from ..base.moments import spoken
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.agent_traits import AgentTraits
 from ..model.config import Harness, zone_of
 from ..model.days import Day

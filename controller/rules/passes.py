@@ -1,8 +1,8 @@
 """How much of a start that a tick has just decided is left for the unit to decide."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ..base.values import replace
 from ..model.facts import Facts
 from ..model.phases import Phase
 from ..model.run_events import Cause, LaunchCheck, StartCheck

@@ -1,9 +1,9 @@
 """How the projects that are up share one config with the main file."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ..base.errors import Refusal
+from ..base.values import replace
 from ..model.config import Config, Harness
 from ..model.facts import Applied
 

@@ -1,9 +1,9 @@
 """The one way into the rules: facts, an event and the time in; a decision out."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import assert_never
 
+from ..base.values import replace
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.phases import Phase

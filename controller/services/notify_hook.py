@@ -4,11 +4,10 @@ import json
 import shlex
 import time
 from contextlib import suppress
-from dataclasses import field
 from typing import NamedTuple
 
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.config import Notify
 from ..model.records import Record
 from ..store import catalog, documents

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,6 +9,7 @@ from ..base import machine
 from ..base.errors import Refusal
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import replace
 from ..config.template_keys import read_template
 from ..facts.gathering import Gatherer
 from ..model import envelopes, templates

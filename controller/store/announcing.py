@@ -1,10 +1,10 @@
 """Telling the user of events."""
 
 import sys
-from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.events import Event
 from ..systemd import journal
 

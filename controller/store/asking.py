@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.files import stamp
 from ..base.paths import Paths
 from ..base.text import masked, one_line
+from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..model.config import Harness
 from ..rules import asks

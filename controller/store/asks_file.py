@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from ..base.errors import Refusal
 from ..base.files import locked, remove, sync_folder
 from ..base.paths import Paths
 from ..base.text import masked
+from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..model.events import Event, Priority
 from ..rules.asks import EMPTY, Book, Change, owing, take_unannounced

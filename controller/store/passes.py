@@ -6,13 +6,12 @@ A shell in the unit looks for them. A missing or stale one costs time and nothin
 import json
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import field
 from datetime import datetime
 
 from ..base.errors import Refusal
 from ..base.files import are_unchanged, remove, stamps_of
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.recipes import Recipe
 from . import brake, catalog, documents
 

@@ -1,10 +1,9 @@
 """What each harness spent on its last 90 days. The state has only a few of them, which keeps a tick quick."""
 
 from contextlib import suppress
-from dataclasses import field
 
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.records import Record, State
 from ..model.spending import Spending
 from . import catalog, documents

@@ -1,12 +1,11 @@
 """Older runs, of a harness that keeps many. The state has only the latest, so no tick grows with keep_runs."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from ..base.files import sync_folder
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.config import Config, Harness
 from ..model.records import Firing, Record, State
 from . import catalog, documents

@@ -1,13 +1,12 @@
 """Whether the config files have changed since they were last read, and whether their writer is done."""
 
 from collections.abc import Iterable
-from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.files import stamp
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from . import catalog, documents
 
 

@@ -2,13 +2,12 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..base.files import locked, restamp
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.permissions import Prompt
 from ..model.readings import WINDOW_NAMES, Reading, Report, is_session_id
 from . import catalog, documents

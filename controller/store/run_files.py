@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import field
 from pathlib import Path
 
 from ..base import codec
 from ..base.errors import Refusal
 from ..base.files import remove, replace_file, sync_folder
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.envelopes import Envelope
 from . import catalog, documents
 

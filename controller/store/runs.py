@@ -1,13 +1,12 @@
 """What the launcher notes about the run that it starts."""
 
 from contextlib import suppress
-from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 
 from ..base.files import remove
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.places import Place
 from . import catalog, documents
 

@@ -1,11 +1,10 @@
 """What a webhook has let through. The service exits when idle, so its rate limit has to outlast it too."""
 
-from dataclasses import field
 from datetime import datetime
 
 from ..base.files import remove, sync_folder
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from . import catalog, documents
 
 

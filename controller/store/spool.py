@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from ..base import machine
@@ -37,7 +36,7 @@ class Notification:
     host: str = ""
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self)) + "\n"
+        return json.dumps(vars(self)) + "\n"
 
 
 def folder(paths: Paths) -> Path:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from ..base import codec
 from ..base.errors import Refusal
 from ..base.files import locked, remove
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..model.events import Event, Priority
 from ..model.records import State
 from ..model.spending import Spending

@@ -8,13 +8,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from ..base.errors import Refusal
 from ..base.files import Stamp, locked, remove, restamp, stamp, sync_folder
 from ..base.paths import Paths, checksum_of
+from ..base.values import replace
 from ..model.facts import LONG_AGO
 from ..model.records import Record, State
 from ..model.tasks import Order, Progress, Queue, Task

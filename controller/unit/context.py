@@ -1,10 +1,9 @@
 """What a unit's hooks share: the facts of their one harness, and saving the step that they take."""
 
-from dataclasses import replace
-
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.values import replace
 from ..facts.gathering import Gatherer
 from ..model.phases import Phase
 from ..model.run_events import RunEvent

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 
 from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.values import replace
 from ..facts.isolation import read_apart
 from ..facts.talk import find_message
 from ..model.readings import Usage

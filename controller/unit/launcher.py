@@ -2,12 +2,12 @@
 
 import os
 import signal
-from dataclasses import replace
 from typing import NoReturn
 
 from ..base import machine
 from ..base.errors import HookFailed, Refusal, Unresolved
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model.events import Event, Priority
 from ..model.phases import Phase
 from ..model.recipes import EXIT_NOT_STARTED

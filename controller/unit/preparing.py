@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from ..agents import finding, programs
 from ..agents.interface import Agent, Invocation
 from ..agents.registry import AGENTS
 from ..base.errors import Refusal
 from ..base.text import masked
+from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..model.events import Event
 from ..model.run_events import LaunchCheck

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import field, replace
 from pathlib import Path
 
 from ..agents import finding
 from ..base.files import stamps_of
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..model.events import Event, Priority
 from ..model.recipes import Recipe
 from ..store.announcing import announce

@@ -6,11 +6,11 @@ import subprocess
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from ..agents import programs
 from ..base.errors import HookFailed, Refusal
 from ..base.paths import Paths
+from ..base.values import replace
 from ..model import templates
 from ..model.config import Harness
 from ..model.templates import Use

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..agents import finding, programs
 from ..base.errors import Unresolved
 from ..base.moments import rfc3339
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..config.template_keys import check_template, read_template
 from ..model import envelopes, templates
 from ..model.config import Harness

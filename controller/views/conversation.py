@@ -1,7 +1,6 @@
 """A harness's newest conversation, whether or not its agent is up."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..agents import programs
 from ..agents.registry import AGENTS
@@ -9,6 +8,7 @@ from ..agents.shared.entries import Entry
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.values import replace
 from ..facts import listening, observing
 from ..model.config import Harness
 from ..model.facts import Facts

@@ -1,7 +1,6 @@
 """What one harness got done in a period: its time, tasks, commits, last words and what it used."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from ..agents import programs
 from ..agents.registry import AGENTS
 from ..agents.shared.entries import Entry
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..facts import metering
 from ..facts.masking import Mask, mask_for
 from ..model import tasks as task_model

@@ -1,12 +1,11 @@
 """A decision, with what is known of the run that is up: what every report shows of one harness."""
 
 from collections.abc import Mapping
-from dataclasses import field
 
 from ..agents.interface import Observation
 from ..base.moments import rfc3339
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..config.stored import command_fingerprint, launch_fingerprint
 from ..facts import observing
 from ..model.phases import Phase

@@ -1,10 +1,8 @@
 """What a tick would decide now, for the commands that only report. Nothing is saved, started or stopped."""
 
-from dataclasses import replace
-
 from ..base import machine
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import frozen, replace
 from ..facts.gathering import Gathered, Gatherer
 from ..model.facts import Facts
 from ..rules.case import Case

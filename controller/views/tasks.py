@@ -1,12 +1,12 @@
 """Tasks as an operator is shown them: each order, with what has become of it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import datetime, tzinfo
 from functools import cache
 
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.values import replace
 from ..facts.masking import Mask, fit_to_tell
 from ..model.facts import Facts
 from ..model.tasks import Progress, Task

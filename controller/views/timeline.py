@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
 from datetime import datetime, timedelta
 
-from ..base.values import frozen
+from ..base.values import field, frozen, replace
 from ..model.holds import HoldKind
 
 # Not a line that we write: the journal's reader puts it between two boots.

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +6,7 @@ from agent_fixtures import ONE, SAMPLES, TWO, append, sample, since
 
 from harnessgen.controller.agents.claude.limits import status_line_readings
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.readings import Reading, Report, Usage
 

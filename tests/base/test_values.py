@@ -1,9 +1,9 @@
 import pickle
-from dataclasses import FrozenInstanceError, field, replace
+from functools import cached_property
 
 import pytest
 
-from harnessgen.controller.base.values import frozen
+from harnessgen.controller.base.values import field, frozen, replace
 
 
 @frozen()
@@ -17,6 +17,10 @@ class Job:
 class Span:
     begins: int
     ends: int = 9
+
+    @cached_property
+    def length(self):
+        return self.ends - self.begins
 
 
 @frozen(kw_only=True)
@@ -39,6 +43,11 @@ def test_values_are_equal_by_class_and_fields():
     assert len({Span(begins=1), Span(begins=1, ends=9), Span(begins=2), Gap(begins=1)}) == 3
 
 
+def test_a_copy_works_out_its_own_cached_properties():
+    span = Span(begins=1)
+    assert (span.length, replace(span, ends=4).length, span) == (8, 3, Span(begins=1))
+
+
 def test_a_hidden_field_is_not_shown():
     assert repr(Job("a", secrets={"TOKEN": "hunter2"})) == "Job(name='a', tries=0)"
 
@@ -48,6 +57,7 @@ WRONG = {
     "an unknown field": lambda: Job("a", colour="red"),
     "a field given twice": lambda: Job("a", name="b"),
     "too many": lambda: Job("a", 1, {}, 2),
+    "an unknown change": lambda: replace(Job("a"), colour="red"),
     "no keyword": lambda: Span(1),
 }
 
@@ -60,7 +70,7 @@ def test_wrong_fields_are_refused(make):
 
 def test_it_cannot_change():
     job = Job("a")
-    with pytest.raises(FrozenInstanceError):
+    with pytest.raises(AttributeError):
         job.tries = 1
-    with pytest.raises(FrozenInstanceError):
+    with pytest.raises(AttributeError):
         del job.name

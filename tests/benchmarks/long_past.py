@@ -2,11 +2,11 @@
 
 import os
 import uuid
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.records import Firing
 from harnessgen.controller.model.tasks import Order, Progress, Task, TaskState
 from harnessgen.controller.store import catalog, documents, figures, task_files

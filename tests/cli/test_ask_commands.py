@@ -5,7 +5,6 @@ import multiprocessing
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -14,6 +13,7 @@ from click.testing import CliRunner
 from harnessgen.cli.main import harnessgen
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.files import locked
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts.gathering import Gatherer
 from harnessgen.controller.loop.sweeping import Sweeper
 from harnessgen.controller.model.facts import Facts

@@ -1,7 +1,6 @@
 """`harnessgen usage`, on three months of made-up spending."""
 
 import json
-from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -13,6 +12,7 @@ from harnessgen.cli import usage as command
 from harnessgen.cli.output import width_of
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Limits
 from harnessgen.controller.model.facts import RunFacts
 from harnessgen.controller.model.readings import SEVEN_DAY, Reading, Usage

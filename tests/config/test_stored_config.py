@@ -2,11 +2,11 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import fields, replace
 
 import pytest
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import fields, replace
 from harnessgen.controller.config.keys import HARNESS_KEYS, POLICY_TABLES
 from harnessgen.controller.config.stored import config_from_json, harness_to_json, launch_fingerprint, to_json
 from harnessgen.controller.model.config import Harness
@@ -119,7 +119,7 @@ def test_every_key_survives_a_round_trip(load):
 
 def test_every_field_of_a_harness_has_a_key():
     keyed = {"name", *POLICY_TABLES, *(key.field for key in HARNESS_KEYS.values())}
-    assert {field.name for field in fields(Harness)} == keyed - {"closed_on"}  # which is part of the hours
+    assert set(fields(Harness)) == keyed - {"closed_on"}  # which is part of the hours
 
 
 def test_defaults_are_left_out():

@@ -1,10 +1,10 @@
 """Which news from an agent in a turn cannot wait for the next tick."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts.agent_facts import _less_routine
 from harnessgen.controller.model.facts import Facts, RunFacts
 from harnessgen.controller.model.readings import Failure, Reading, Usage

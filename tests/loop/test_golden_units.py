@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +14,7 @@ from hypothesis import strategies as st
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.load import load_config
 from harnessgen.controller.loop.reload.render import render_units, static_units
 from harnessgen.controller.loop.reload.timetables import timetables

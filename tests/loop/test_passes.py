@@ -3,13 +3,13 @@
 import asyncio
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from fake_systemd import FakeManager
 
 from harnessgen.controller.base import machine
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.loop.tick import Ticker
 from harnessgen.controller.model.config import Harness
@@ -110,4 +110,4 @@ def test_a_stop_pass_whose_job_was_never_queued_is_taken_back(paths, set_clock):
 def test_a_launcher_with_a_recipe_loads_no_rules():
     code = "import sys, harnessgen.controller.unit.launcher; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert [name for name in loaded if ".rules" in name or name.endswith("model.config")] == []
+    assert [name for name in loaded if ".rules" in name or name.endswith(("model.config", "dataclasses"))] == []

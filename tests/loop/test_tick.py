@@ -1,13 +1,13 @@
 """The tick, with real files and no host."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 from fake_systemd import FakeManager, record
 
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.files import Busy, locked, stamp
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.loop import tick as tick_module
 from harnessgen.controller.loop.tick import Ticker

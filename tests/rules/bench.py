@@ -1,9 +1,9 @@
 """One harness under the real rules, with the test in the part of systemd."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.model.config import Config, Harness
 from harnessgen.controller.model.facts import Applied, Facts

@@ -1,11 +1,11 @@
 """Which asks are settled without the user, and that each gets one ruling."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Config, Harness, Unattended
 from harnessgen.controller.model.facts import Applied, Facts
 from harnessgen.controller.rules import asks

@@ -1,12 +1,12 @@
 """Which prompt `allow` and `deny` settle, and when they may."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from bench import NAME, Bench, at
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Limits
 from harnessgen.controller.model.permissions import Prompt
 from harnessgen.controller.model.readings import Reading

@@ -1,7 +1,6 @@
 """The simulation, and the proof that it can fail. `--long` runs 1,000 harness-years."""
 
 import math
-from dataclasses import replace
 from datetime import timedelta
 from typing import get_args
 
@@ -12,6 +11,7 @@ from expectations import Broken
 from world import START
 from year import KEYS, NAMES, Year
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts import talk
 from harnessgen.controller.model.run_events import Cause, RunEvent
 from harnessgen.controller.model.turns import Ending, NextStart

@@ -1,12 +1,11 @@
 """The simulation of budgets and the pace, and the proof that it can fail. `--long` runs many more weeks."""
 
-from dataclasses import replace
-
 import expectations
 import pytest
 from expectations import Broken
 from weeks import Weeks
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.turns import Ending, NextStart
 from harnessgen.controller.rules.life import turns
 from harnessgen.controller.rules.spending import budgets, pacing, run_caps, slots, tallies, week

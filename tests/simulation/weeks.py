@@ -2,13 +2,13 @@
 
 import random
 from collections import Counter, defaultdict
-from dataclasses import replace
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import expectations
 from world import A_DOLLAR_AN_ANSWER, START, World
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Budget, Harness, Limits
 from harnessgen.controller.model.days import DayStart

@@ -1,6 +1,6 @@
 """The world, with agents that keep transcripts, take prompts from a queue of their own, and run errands."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ from world import World
 
 from harnessgen.controller.agents.shared.entries import Entry
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts.talk import find_message, read_talk
 from harnessgen.controller.facts.work_facts import WorkReader
 from harnessgen.controller.loop import work_effects

@@ -1,12 +1,13 @@
 """A machine for the real rules and the real state file to run on. It plays systemd, the agents and the clock."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Budget, Config
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts
 from harnessgen.controller.model.phases import Phase

@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ from workshop import Workshop
 from world import A_DOLLAR_AN_ANSWER, START, TOKENS_AN_ANSWER
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model import run_events

@@ -1,16 +1,16 @@
 """The one way that every file is read."""
 
 import os
-from dataclasses import dataclass
 
 import pytest
 
+from harnessgen.controller.base.values import frozen
 from harnessgen.controller.store import catalog, documents
 
 FILE = catalog.File("state", "thing.json", version=2)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Thing:
     size: int = 0
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -11,6 +10,7 @@ from fake_systemd import FakeManager
 
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.files import remove
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.commands import operating
 from harnessgen.controller.commands.operating import Operator
 from harnessgen.controller.config.hours_grammar import parse_hours

@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -7,6 +6,7 @@ from fake_systemd import FakeManager, record
 
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.files import remove
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.loop.tick import Ticker
 from harnessgen.controller.model.config import Config, Harness
 from harnessgen.controller.model.records import Firing, Record, State

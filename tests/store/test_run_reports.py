@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from harnessgen.controller.agents.claude.permission_modes import PERMISSION_MODES
 from harnessgen.controller.base.files import stamp
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.readings import Crossing, Reading, Report
 from harnessgen.controller.store import crossings, reports
 from harnessgen.controller.store.handoff import handoff_folder

@@ -1,12 +1,11 @@
 """Answers that the launcher adds to a prompt."""
 
-from dataclasses import replace
-
 import pytest
 
 from harnessgen.controller.agents.interface import Invocation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base import machine
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.rules.asks import Ask

@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import pytest
 from bench import Bench
 
 from harnessgen.controller.base.errors import HookFailed, Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Trigger
 from harnessgen.controller.model.records import Conversation
 from harnessgen.controller.model.run_events import Cause, Fire

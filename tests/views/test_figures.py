@@ -1,7 +1,6 @@
 """What the report says was used: an account's rise, and a conversation's dollars."""
 
 import json
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,6 +9,7 @@ from bench import at
 
 from harnessgen.controller.agents.claude.cost import cost_on
 from harnessgen.controller.base import machine
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.readings import FIVE_HOUR, SEVEN_DAY, Reading
 from harnessgen.controller.model.records import Account, Record, State
 from harnessgen.controller.model.spending import Spending, Tally

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ...base.paths import Paths
-from ...base.values import frozen
+from ...base.values import frozen, replace
 from ...model.days import Day
 from ...model.places import Place
 from ...store import figures

@@ -1,9 +1,9 @@
 """Readings from the forms in which Claude Code passes on the service's usage limits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, WINDOW_NAMES, Reading
 from ..shared.records import Record, field, text
 from ..shared.usage_files import percent, reset_time

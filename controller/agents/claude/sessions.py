@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import replace
 from ...model.places import Place
 from ...model.readings import is_session_id
 from ...model.turns import Activity, SessionStatus, Turn

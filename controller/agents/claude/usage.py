@@ -1,9 +1,9 @@
 """What Claude Code says of an account's usage: in its files, its status line and a one-shot's output."""
 
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from ...base.values import replace
 from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import WINDOW_NAMES, Reading, Report, Usage

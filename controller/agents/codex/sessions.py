@@ -1,9 +1,9 @@
 """Which Codex thread is whose, from the files that each process holds open."""
 
 import os
-from dataclasses import replace
 from datetime import datetime
 
+from ...base.values import replace
 from ...model.places import Place
 from ...model.turns import SessionStatus, Turn
 from ..interface import Observation, Run

@@ -1,11 +1,10 @@
 """What Codex's rollouts say of an account's usage."""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 
-from ...base.values import frozen
+from ...base.values import frozen, replace
 from ...model.days import Day
 from ...model.places import Place
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Usage

@@ -1,12 +1,11 @@
 """What a conversation and its subagents have used on one day. Each reply's row has its tokens and its dollars."""
 
 from collections.abc import Iterable
-from dataclasses import field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from ...base.values import frozen
+from ...base.values import field, frozen, replace
 from ...model.days import Day
 from ...model.spending import Tokens
 from ..shared import cursors, records

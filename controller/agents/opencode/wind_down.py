@@ -1,8 +1,8 @@
 """Which of OpenCode's tools pass during a wind-down, and what it is told when it tries another."""
 
-from dataclasses import replace
 from pathlib import PurePath
 
+from ...base.values import replace
 from ...model.readings import Crossing
 from ..shared.records import text
 from ..shared.wind_down import (

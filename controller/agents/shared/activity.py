@@ -1,10 +1,9 @@
 """From what each session's records say to one observation of a run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
-from ...base.values import frozen
+from ...base.values import frozen, replace
 from ...model.turns import PROCESS_GONE, Activity, Turn, Unattributed
 from ..interface import Observation, Run
 from .processes import Process, kernel_now

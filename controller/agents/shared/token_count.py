@@ -5,12 +5,11 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ...base.values import frozen
+from ...base.values import field, frozen
 from ...model.days import Day
 from ...model.spending import Tokens
 from . import cursors, records

@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from ...base import code, machine
 from ...base.errors import Refusal
 from ...base.files import locked
 from ...base.paths import Paths
+from ...base.values import replace
 from ...config.load import Loaded, load_config
 from ...config.stored import to_json
 from ...facts.gathering import Gatherer

@@ -1,7 +1,6 @@
 """What an agent is doing, where that differs from what it shows."""
 
-from dataclasses import replace
-
+from ...base.values import replace
 from ...model.turns import PROCESS_GONE, Turn, Unattributed
 from ..case import Case
 from ..usage import pauses

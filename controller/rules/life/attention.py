@@ -1,9 +1,9 @@
 """Whether a harness needs its owner, and telling them once. Every view shows the value that is saved here."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.attention import Attention, Need
 from ...model.events import Priority
 from ...model.phases import Phase

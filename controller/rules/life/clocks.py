@@ -1,8 +1,8 @@
 """A clock that was wrong, and is put right: no wait outlasts its length, and no hold is lost."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.records import LeaseClock
 from ..case import Case
 

@@ -1,7 +1,6 @@
 """A one-shot exits 0 even if it could use none of its tools, so its denied calls are counted and told."""
 
-from dataclasses import replace
-
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.records import Firing
 from ..case import Case

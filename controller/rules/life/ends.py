@@ -1,9 +1,9 @@
 """The end of a run: a stop, an exit, or a silence that no hook reported."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.readings import Failure

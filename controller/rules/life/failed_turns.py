@@ -1,8 +1,8 @@
 """Turns that end in an error from the model's API, and when each is tried again."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.readings import Usage
 from ...model.turns import Ending, LastTurn, NextStart

@@ -1,9 +1,9 @@
 """Scheduled and triggered harnesses: what becomes of each firing."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase

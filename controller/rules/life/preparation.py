@@ -1,8 +1,8 @@
 """Before every event, whoever brings it, the record catches up with the config, the agent and the clock."""
 
-from dataclasses import replace
 from datetime import datetime
 
+from ...base.values import replace
 from ...model.config import Harness
 from ...model.facts import Facts
 from ...model.phases import Phase

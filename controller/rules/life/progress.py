@@ -4,9 +4,9 @@ It adds up the time between samples, and never reads the wall clock, so setting 
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import timedelta
 
+from ...base.values import replace
 from ...model.stalls import Effort, Sample
 
 MOST_REPEATS = 10

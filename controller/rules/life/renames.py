@@ -1,9 +1,9 @@
 """A harness that is renamed keeps its record, and never runs beside its old self."""
 
 from collections import defaultdict
-from dataclasses import replace
 from datetime import datetime
 
+from ...base.values import replace
 from ...model.config import Harness
 from ...model.facts import Applied, Facts, Retired
 from ...model.phases import Phase

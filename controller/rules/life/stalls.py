@@ -1,10 +1,10 @@
 """A turn that gets nowhere, in silence or in a loop, and what `stall_action` does about it."""
 
 import shlex
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.holds import Hold
 from ...model.phases import Phase

@@ -1,8 +1,7 @@
 """The start check, which every start passes, and the launch."""
 
-from dataclasses import replace
-
 from ...base.errors import Refusal
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.readings import Usage
 from ...model.run_events import Cause, Launching

@@ -1,7 +1,6 @@
 """A tick: whether a harness should be started, stopped or left as it is."""
 
-from dataclasses import replace
-
+from ...base.values import replace
 from ...model.events import HOURS_CHANGED
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase

@@ -4,10 +4,10 @@ A launch is saved before the agent runs. Whoever first learns that the run is ov
 after a power cut, a tick or the next start check. The verdict is the `last_turn`, which the next launch uses up.
 """
 
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from ...base.values import replace
 from ...model.facts import LONG_AGO
 from ...model.phases import Phase
 from ...model.readings import Reading, Usage

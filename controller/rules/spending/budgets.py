@@ -1,10 +1,10 @@
 """The budgets of a day: tokens, runs and dollars, and the operator's leave to pass them."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.holds import Hold, HoldKind
 from ...model.records import Firing

@@ -1,8 +1,8 @@
 """Telling the owner that a budget is spent, or that the week will be. One notification stands for all that share it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.holds import Hold
 from ..case import Case

@@ -1,8 +1,8 @@
 """`max_cost_usd` and `max_tokens`, which bound one run of a one-shot."""
 
 import math
-from dataclasses import replace
 
+from ...base.values import replace
 from ..case import Case
 from ..work import one_shots
 from . import budgets

@@ -1,7 +1,6 @@
 """`max_concurrent`: a fired run that may start takes a ticket, and waits for those with lower ones."""
 
-from dataclasses import replace
-
+from ...base.values import replace
 from ...model.records import Firing
 from ..case import Case
 

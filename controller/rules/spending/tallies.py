@@ -1,9 +1,9 @@
 """What a harness has spent, by day and in its run. A count may be taken in twice, or late, and adds nothing then."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.config import Budget, Harness
 from ...model.days import Calendar, Day
 from ...model.phases import Phase

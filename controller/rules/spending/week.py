@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from ...base.moments import roughly
+from ...base.values import replace
 from ...model.days import ONE_DAY, Calendar, Day
 from ...model.readings import SEVEN_DAY, Reading
 from ...model.spending import Mark

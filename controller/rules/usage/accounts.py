@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ...base.moments import roughly
+from ...base.values import replace
 from ...model.config import Limits
 from ...model.facts import LONG_AGO, Facts
 from ...model.readings import SEVEN_DAY, WINDOW_NAMES, Reading, Usage

@@ -1,9 +1,9 @@
 """How an operator ends a pause, or cancels its resume."""
 
 import shlex
-from dataclasses import replace
 from typing import Any
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.readings import WINDOW_NAMES, Usage

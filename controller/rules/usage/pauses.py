@@ -1,9 +1,9 @@
 """When a harness pauses for its account's usage limit, and when that pause is over."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.facts import LONG_AGO
 from ...model.phases import Phase

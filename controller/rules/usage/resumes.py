@@ -1,9 +1,9 @@
 """Whether a resume worked. Only a real answer in the transcript says so; an exit code says nothing."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.phases import Phase
 from ...model.records import Resume, Retry

@@ -1,8 +1,8 @@
 """Before every event: what has become of the message, the errand and the task in hand."""
 
-from dataclasses import replace
 from datetime import timedelta
 
+from ...base.values import replace
 from ...model.phases import Phase
 from ...model.tasks import Progress, TaskState
 from ...model.work import Topic, Work

@@ -1,10 +1,10 @@
 """Idle prompts, and all that ends them: the day's count, done_when, `done`, and turns that change nothing."""
 
 import shlex
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.work import ErrandReport, Topic
 from ..case import Case

@@ -1,7 +1,6 @@
 """Work that goes to an agent as it starts: the next message, or the one that a run before was given."""
 
-from dataclasses import replace
-
+from ...base.values import replace
 from ...model.records import Conversation
 from ...model.run_events import Launching
 from ...model.turns import Ending, NextStart

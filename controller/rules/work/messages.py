@@ -1,9 +1,9 @@
 """What an agent is sent next, and in which words."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
+from ...base.values import replace
 from ...model.tasks import Progress, Span, TaskState
 from ...model.work import Message, Topic, mark_of
 from ..case import Case

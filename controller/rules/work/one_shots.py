@@ -1,8 +1,8 @@
 """A one-shot's tasks: one run each, in place of its own prompt."""
 
 import shlex
-from dataclasses import replace
 
+from ...base.values import replace
 from ...model.phases import Phase
 from ...model.readings import Failure
 from ...model.run_events import Exit

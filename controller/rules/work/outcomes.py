@@ -1,8 +1,8 @@
 """How a task ends, or is put aside."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
+from ...base.values import replace
 from ...model.events import Priority
 from ...model.tasks import Progress, TaskState
 from ...model.work import ErrandReport

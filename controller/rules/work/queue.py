@@ -1,8 +1,8 @@
 """What a harness has waiting, and what of it is next."""
 
-from dataclasses import replace
 from typing import Any
 
+from ...base.values import replace
 from ...model.tasks import Order, Progress, Queue
 from ...model.work import FromAgent, Topic
 from ..case import Case

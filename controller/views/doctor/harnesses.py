@@ -3,13 +3,13 @@
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from ...agents import programs
 from ...agents.registry import AGENTS
 from ...base.errors import Refusal
 from ...base.paths import Paths
+from ...base.values import replace
 from ...config.env_file import read_env_files
 from ...model import templates
 from ...model.attention import Need

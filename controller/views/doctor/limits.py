@@ -2,10 +2,10 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from ...agents.registry import AGENTS
+from ...base.values import replace
 from ...rules.case import Case
 from ...rules.spending import budgets
 from ...rules.usage import accounts, keep_awake, pauses, resumes

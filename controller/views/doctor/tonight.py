@@ -6,7 +6,6 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from ...agents.interface import Invocation
 from ...agents.registry import AGENTS
 from ...base.errors import Refusal
 from ...base.paths import Paths
+from ...base.values import replace
 from ...config.env_file import read_env_files
 from ...model.config import Config, Harness
 from ...model.places import Place

@@ -3,7 +3,6 @@ import re
 import shutil
 import sys
 import time
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from harnessgen.controller.agents.claude.transcript import read_session
 from harnessgen.controller.agents.interface import Observation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared import activity
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.turns import Turn, Unattributed
 
 CLAUDE = AGENTS["claude-code"]

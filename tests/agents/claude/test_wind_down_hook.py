@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 
 from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.readings import Crossing, Report
 from harnessgen.controller.store import catalog, crossings, reports
 from harnessgen.controller.store.handoff import handoff_folder

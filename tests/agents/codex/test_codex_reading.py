@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +8,7 @@ from harnessgen.controller.agents.interface import Observation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared import activity as activity_module
 from harnessgen.controller.agents.shared.processes import live_process
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.turns import Turn, Unattributed
 
 CODEX = AGENTS["codex"]

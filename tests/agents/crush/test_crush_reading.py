@@ -3,7 +3,6 @@ import os
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,6 +11,7 @@ from agent_fixtures import LONG_AGO, ONE, SAMPLES, Stage, sample, since
 from harnessgen.controller.agents.crush.database import read_sessions
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared.processes import live_process
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.turns import Turn, Unattributed
 
 CRUSH = AGENTS["crush"]

@@ -5,7 +5,6 @@ import os
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -15,6 +14,7 @@ from harnessgen.controller.agents.interface import Run
 from harnessgen.controller.agents.opencode import locations, spending
 from harnessgen.controller.agents.opencode.entries import REJECTED
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.days import Day
 from harnessgen.controller.model.places import Place
 from harnessgen.controller.model.spending import Tokens

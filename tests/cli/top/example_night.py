@@ -1,12 +1,12 @@
 """Example harnesses on a Tuesday evening, put through the real rules. docs/make-screenshot draws them too."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harnessgen.cli.top.source import Inside, Result, Snapshot
 from harnessgen.controller.agents.interface import Observation
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Config, Harness, Limits, Unattended

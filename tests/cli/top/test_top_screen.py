@@ -3,7 +3,6 @@
 import asyncio
 import re
 import threading
-from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -16,6 +15,7 @@ from harnessgen.cli.top import app as top
 from harnessgen.cli.top import dialogs
 from harnessgen.cli.top.source import Result
 from harnessgen.controller.base.errors import NoUserManager
+from harnessgen.controller.base.values import replace
 
 MARKUP = "[/b] [link=x]y [@click=app.quit]z\x1b[2J"
 

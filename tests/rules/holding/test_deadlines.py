@@ -1,11 +1,11 @@
 """The backstop's deadlines: the controller's own caps, known ahead."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import FIVE_HOUR, Reading
 from harnessgen.controller.model.records import Pause

@@ -1,12 +1,12 @@
 """Failed turns, starts that ran nothing, and telling the owner once."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from bench import NAME, Bench, at
 
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Config, Harness, Limits
 from harnessgen.controller.model.facts import Applied, Facts, RunFacts

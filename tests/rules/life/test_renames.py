@@ -1,11 +1,11 @@
 """The same table under a new name."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Config
 from harnessgen.controller.model.run_events import Cause, Start, Stop
 from harnessgen.controller.model.turns import Turn

@@ -1,11 +1,11 @@
 """The stall clock, and what `stall_action` does."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.facts import RunFacts
 from harnessgen.controller.model.readings import Usage

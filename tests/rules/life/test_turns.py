@@ -1,11 +1,11 @@
 """The table: how a turn ended, and what the next start does."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Limits
 from harnessgen.controller.model.facts import RunFacts

@@ -1,12 +1,12 @@
 """Events from outside: each is kept, in order, until it may run."""
 
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from bench import NAME, Bench, at
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Limits, Trigger
 from harnessgen.controller.model.facts import Retired, RunFacts

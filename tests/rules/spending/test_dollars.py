@@ -1,6 +1,5 @@
 """Dollars and tokens: how they are added up, and the caps on a day and on a run."""
 
-from dataclasses import replace
 from datetime import UTC, timedelta
 
 import pytest
@@ -8,6 +7,7 @@ from bench import NAME, Bench, at
 
 from harnessgen.controller.base import codec
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Budget, Config, Harness
 from harnessgen.controller.model.days import Calendar, DayStart

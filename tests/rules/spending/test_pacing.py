@@ -1,6 +1,5 @@
 """An account's week: its rise by day, the even pace, and the forecast."""
 
-from dataclasses import replace
 from datetime import UTC, time, timedelta
 from itertools import permutations
 from zoneinfo import ZoneInfo
@@ -9,6 +8,7 @@ import pytest
 from bench import NAME, Bench, at
 
 from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Limits
 from harnessgen.controller.model.days import Calendar, DayStart

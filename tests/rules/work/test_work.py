@@ -1,12 +1,12 @@
 """Checks, answers, idle prompts and one-shots' tasks, with the simulation's agent and real files."""
 
 import os
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from workshop import Workshop
 
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.config.schedule_grammar import parse_schedule
 from harnessgen.controller.model.config import Harness, Limits
 from harnessgen.controller.model.phases import Phase
