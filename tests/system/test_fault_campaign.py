@@ -159,7 +159,9 @@ class Busy:
         def enough():
             assert not (error := self.host.read("killer.error")), error
             kills = self.noted("fault")
-            return len(kills) + len(self.power_cuts) + 1 >= faults and {each["of"] for each in kills} == set(DECK)
+            has_work = self.noted("queued") and self.noted("accepted")  # each `send` so far may have been killed
+            has_every_kind = {each["of"] for each in kills} == set(DECK)
+            return len(kills) + len(self.power_cuts) + 1 >= faults and has_every_kind and has_work
 
         self.host.sh(f"setsid -f python3 busy_killer.py {len(self.power_cuts)} >/dev/null 2>>killer.error")
         self.host.wait_for(enough, f"{faults} faults", timeout=600)
