@@ -65,9 +65,9 @@ def have_records_changed(
     if not all(map(are_unchanged, at_rest.values())):
         return True
     reads = _record_reads(paths, facts, names, agents, now)
-    known = {f"run {name}": facts.runs.get(name) for name in at_rest}
+    known = {key: facts.runs.get(name) for name in at_rest if (key := f"run {name}") in reads}
     values = read_apart({key: read for key, read in reads.items() if key not in known}).values
-    latest = _with_records(facts, {key: (known | values).get(key) for key in reads})
+    latest = _with_records(facts, known | values)
     # With an agent that is not at rest, a tick is due within seconds whatever is found here.
     return _less_routine(latest) != _less_routine(facts) if agents.keys() - at_rest else latest != facts
 
