@@ -117,7 +117,7 @@ def test_a_stop_cancels_what_waits_and_takes_no_more_and_the_controller_rests():
     assert next_change(decide(bench.facts, bench.now), bench.now) == at("Tue 13:00")
 
 
-def test_a_run_that_is_paused_keeps_its_event():
+def _paused_at_the_wall():
     bench = Listener(limits=Limits(mode="pause"))
     bench.set(account="home")
     bench.receive("a")
@@ -126,6 +126,11 @@ def test_a_run_that_is_paused_keeps_its_event():
     bench.know(runs={NAME: RunFacts(session=Usage(readings=(wall,)))})
     bench.exit(1, now="10:02")
     bench.know(runs={})
+    return bench
+
+
+def test_a_run_that_is_paused_keeps_its_event():
+    bench = _paused_at_the_wall()
     run = bench.begin("11:05")
     assert (run.id, run.origin, run.event_id) == (2, 1, "a")
 
@@ -214,14 +219,7 @@ def test_the_brake_does_not_wait_for_a_launcher():
 
 @pytest.mark.parametrize("clean", [True, False], ids=["a shutdown", "a power cut"])
 def test_a_resume_that_goes_down_before_its_launch_is_still_owed(clean):
-    bench = Listener(limits=Limits(mode="pause"))
-    bench.set(account="home")
-    bench.receive("a")
-    bench.begin()
-    wall = Reading(window=FIVE_HOUR, percent=100, resets_at=at("11:00"), observed_at=at("10:01"), rejected=True)
-    bench.know(runs={NAME: RunFacts(session=Usage(readings=(wall,)))})
-    bench.exit(1, now="10:02")
-    bench.know(runs={})
+    bench = _paused_at_the_wall()
     _admitted(bench, "11:05")
     bench.stopped(Cause.SYSTEMD) if clean else bench.set_phase(Phase.DOWN)
     assert bench.begin("11:10").event_id == "a" and bench.was_resumed()
