@@ -92,11 +92,11 @@ def test_codex_s_prompts_are_settled_and_a_person_who_attaches_gets_the_dialog(a
 
     commands = ("touch ~/one", "touch ~/two made-up-token", "touch ~/one", "touch ~/last")
     call = f"await tools.exec_command({json.dumps(outside('touch ~/scripted')['input'])})"
+    polls = [{"code": "0", "delay": 2}] * 30  # a slow hook posts its prompt only after some of these
+    scripted = script({"code": f'// @exec: {{"yield_time_ms": 1000}}\n{call}'}, *polls)
     host.install(
         host.notifier(),
-        codex.harness(
-            "b", first_prompt="task of b. " + script({"code": f'// @exec: {{"yield_time_ms": 1000}}\n{call}'})
-        ),
+        codex.harness("b", first_prompt=f"task of b. {scripted}"),
         codex.harness("a", first_prompt="task of a. " + script(*map(outside, commands))),
         codex.harness(
             "alone",
@@ -110,10 +110,12 @@ def test_codex_s_prompts_are_settled_and_a_person_who_attaches_gets_the_dialog(a
     # A script returns as still running, and the model must not be left to poll it all night.
     prompt_for(host, "b", "scripted")
     host.wait_for(lambda: hooks_of(host, "b", "PreModelRequest"))
-    assert len(codex.calls("task of b.")) == 1
+    so_far = len(codex.calls("task of b."))
+    host.wait_told("b", "needs-input")
     assert [line["activity"] for line in host.json("list") if line["name"] == "b"] == ["waiting"]
+    assert len(codex.calls("task of b.")) == so_far < len(polls)
     host.cli("allow", "b")
-    codex.wait_calls(2, "task of b.")
+    codex.wait_calls(so_far + 1, "task of b.")
     host.wait_for(lambda: host.exists("scripted"))
 
     # Someone who only watches could not answer a dialog, so the commands still do.

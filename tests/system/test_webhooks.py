@@ -59,7 +59,7 @@ def test_a_webhook_is_verified_saved_and_never_fails_silently(host):
 
     check_each_refusal(host, sender)
     assert (status_of(host, "Seccomp"), status_of(host, "NoNewPrivs")) == ("2", "1")
-    assert sees_home_read_only(host) == (host.suite == "trixie")
+    assert sees_home_read_only(host) == (host.suite != "bookworm")
     check_each_way_and_a_power_cut(host, sender)
     assert not sees_home_read_only(host)
     check_a_lost_secret(host, sender)
