@@ -109,7 +109,7 @@ class Gatherer:
 
     def with_contents(self, facts: Facts, contents: Contents) -> Facts:
         """For the state as it is under the lock, and the work that goes with it. All else is read outside it."""
-        facts = replace(facts, state=contents.state, noted_stops=contents.stops)
+        facts = replace(facts.with_state(contents.state), noted_stops=contents.stops)
         harnesses = filter(None, map(facts.applied.find, self.names(facts)))
         records = contents.state.harnesses
         names = [

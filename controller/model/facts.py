@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
-from ..base.values import field, frozen
+from ..base.values import field, frozen, replace
 from .agent_traits import KnownAgents
 from .config import Config, Harness
 from .days import Calendar
@@ -92,3 +92,12 @@ class Facts:
 
     def phase(self, name: str) -> Phase:
         return self.phases.get(name, Phase.DOWN)
+
+    def with_state(self, state: State) -> "Facts":
+        """For the state under the lock. A transcript that was read about one message says nothing of the next."""
+        moved_on = {
+            name
+            for name in self.runs.keys() & self.running
+            if state.record(name).work.message != self.state.record(name).work.message
+        }
+        return replace(self, state=state, runs={name: run for name, run in self.runs.items() if name not in moved_on})

@@ -21,6 +21,7 @@ from harnessgen.controller.model.run_events import Launching, Send
 from harnessgen.controller.model.tasks import Order
 from harnessgen.controller.model.work import ErrandReport
 from harnessgen.controller.rules import asks
+from harnessgen.controller.rules.step import decide
 from harnessgen.controller.rules.work import launches, messages, queue
 from harnessgen.controller.store import asks_file, task_files
 from harnessgen.controller.views import tasks
@@ -89,6 +90,17 @@ class Workshop(World):
         if dies_after is None:
             work_effects.carry_out(self.paths, self.plan)
         return queued
+
+    def begin_a_slow_tick(self):
+        """It reads its facts now. Calling the result gives it the lock, with the state as it is by then."""
+        read = self._facts()
+
+        def finish():
+            plan = decide(self._reader.add_to(read.with_state(self.state), list(self.agents)), self.now)
+            self._save(plan.state)
+            work_effects.carry_out(self.paths, plan)
+
+        return finish
 
     def step(self, name, event):
         decision = super().step(name, event)

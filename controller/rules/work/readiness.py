@@ -44,12 +44,14 @@ def rest_of(case: Case) -> Rest:
         return Rest.BUSY
     if not has_spoken(case):
         return Rest.BUSY if launch.prompted else Rest.IDLE
-    end, quiet = talk_of(case).end, abs(case.now - turn.last_event) if turn.last_event else timedelta.max
+    # The turn and the transcript are read apart, so either may be the older.
+    end, events = talk_of(case).end, filter(None, (turn.last_event, talk_of(case).at))
+    quiet = min((abs(case.now - event) for event in events), default=timedelta.max)
     if end == "interruption" or (end == "prompt" and quiet >= UNANSWERED):
         return Rest.INTERRUPTED
     if turn.background_shell and quiet < SHELL_IS_A_SERVER_AFTER:
         return Rest.BUSY
-    return Rest.SETTLING if end == "prompt" or quiet < SETTLE else Rest.IDLE
+    return Rest.SETTLING if quiet < (UNANSWERED if end in ("prompt", "work") else SETTLE) else Rest.IDLE
 
 
 def has_a_turn_in_the_way(case: Case) -> bool:

@@ -14,6 +14,7 @@ from harnessgen.controller.model.readings import FIVE_HOUR, Failure, Reading, Us
 from harnessgen.controller.model.run_events import CancelTasks, Cause, EndPause, Fire, PutOnHold, Restart, Start, Stop
 from harnessgen.controller.model.turns import Ending, LastTurn, NextStart
 from harnessgen.controller.model.work import Done, ErrandReport
+from harnessgen.controller.rules.step import decide
 from harnessgen.controller.store import catalog, done_notes, task_files
 
 
@@ -71,6 +72,38 @@ def test_a_check_gets_three_more_tries_and_then_the_next_task_begins(desk):
         desk.end_turn(status=2, output="3 tests failed")
     assert [each.endswith("$ make test\n3 tests failed") for each in desk.prompts] == [False, True, True, True, False]
     assert desk.states(1, 2) == "failed running" and [each.notify for each in desk.told("task-end")] == [True]
+
+
+def test_a_tick_that_another_overtakes_does_not_take_one_task_s_turn_for_the_next_s(desk):
+    desk = desk()
+    desk.send("a", "one"), desk.send("a", "two")
+    desk.now += timedelta(seconds=2)
+    desk.settle(), desk.run_errand("a"), desk.look_in_the_inbox("a"), desk.finish("a")
+    desk.now += timedelta(seconds=2)
+    finish = desk.begin_a_slow_tick()
+    desk.tick()
+    finish()
+    desk.go()
+    assert (desk.states(1, 2), desk.prompts) == ("done running", ["one", "two"])
+
+
+def test_a_tick_that_another_overtakes_does_not_take_the_rest_before_a_turn_for_its_end(desk):
+    desk = desk()
+    desk.send("a", "one")
+    desk.now += timedelta(seconds=2)
+    finish = desk.begin_a_slow_tick()
+    desk.go()
+    finish()
+    assert desk.states(1) == "running"
+
+
+def test_a_look_from_before_a_turn_and_a_transcript_from_its_middle_end_no_task(desk):
+    desk = desk()
+    idle = desk._facts().turns
+    desk.send("a", "one")
+    desk.go(60), desk.call_a_tool("a")
+    desk.now += timedelta(seconds=2)
+    assert decide(replace(desk._facts(), turns=idle), desk.now).state.record("a").work.task
 
 
 def test_a_close_waits_for_a_check_and_begins_no_task(desk):
