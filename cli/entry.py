@@ -22,6 +22,8 @@ SERVICES = {
     "webhooks": "webhooks.service",
     "webhooks-mend": "webhooks.mending",
 }
+# What shutil and dbus-next import if they can. We use none, and GLib alone is several MiB.
+UNUSED = ("bz2", "lzma", "gi")
 
 
 def main() -> None:
@@ -32,6 +34,11 @@ def main() -> None:
         _dispatch()
     except Exception as error:
         sys.exit(_excuse(error))
+
+
+def _keep_out(*modules: str) -> None:
+    for module in modules:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
 
 
 def _excuse(error: Exception) -> str:
@@ -52,6 +59,7 @@ def _excuse(error: Exception) -> str:
 
 
 def _dispatch() -> None:
+    _keep_out(*UNUSED)
     match sys.argv[1:]:
         case ["unit", hook, name] if hook in IN_A_HARNESS_UNIT:
             _run(f"unit.{IN_A_HARNESS_UNIT[hook]}", name)
@@ -62,7 +70,7 @@ def _dispatch() -> None:
         case ["hook", event, name]:
             _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
-            sys.modules["ssl"] = None  # type: ignore[assignment]  # or asyncio loads it, and 4 MiB with it
+            _keep_out("ssl")  # or asyncio loads it, and 4 MiB with it
             _run("loop.service", *sys.argv[2:])
         case ["controller", "check"]:
             _run("loop.import_check")

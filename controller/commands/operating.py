@@ -14,7 +14,7 @@ from ..base.pace import stretched
 from ..base.paths import Paths
 from ..base.values import replace
 from ..loop.service import catch_up
-from ..loop.tick import Outcome, Ticker
+from ..loop.tick import MAX_JOBS, Outcome, Ticker
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.phases import Phase
@@ -29,6 +29,7 @@ from ..systemd.bus import connect
 from ..systemd.units import require_installed, unit_of
 
 POLL = 0.1
+CROWDED_POLL = 0.4  # each tick takes CPU from the launchers that it waits for
 # With no harness getting anywhere: a stop's grace and its hook, and more.
 TIMEOUT = 30.0
 STARTS_WITHIN = timedelta(seconds=0.5)  # of its launch being noted
@@ -195,7 +196,7 @@ class Operator:
             self._on_wait(waiting)
             if not waiting:
                 return outcome
-            await asyncio.sleep(POLL)
+            await asyncio.sleep(CROWDED_POLL if up and len(waiting) > 2 * MAX_JOBS else POLL)
 
     def _retry_skipped_start(self, name: str, retried: set[str]) -> str | None:
         """Once only: the start check may have read an intent that a command has changed since."""

@@ -5,9 +5,10 @@ Installed units and running agents hold these names through an upgrade, so none 
 
 from enum import Enum, auto
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ..base.paths import Paths, short_key
+from ..base.values import frozen
 
 
 class Form(Enum):
@@ -20,7 +21,8 @@ class Form(Enum):
     FOREIGN = auto()  # its contents are not ours to judge
 
 
-class File(NamedTuple):
+@frozen()
+class File:
     folder: Literal["state", "runtime", "units"]  # a file in the state folder is written to survive a power cut
     pattern: str  # * stands for a harness, or for another key
     form: Form = Form.JSON

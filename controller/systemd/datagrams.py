@@ -1,9 +1,9 @@
 """The journal's and sd_notify's datagrams: through pystemd, or by hand where pip could not build it."""
 
+import _socket as socket  # all that a datagram needs, at a tenth of the cost of importing `socket`
 import os
-import socket
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from importlib.util import find_spec
 
@@ -54,6 +54,6 @@ def to_manager_by_hand(state: str) -> None:
 
 def _send(address: str, data: bytes) -> None:
     # A journal that is stuck or gone must not keep an agent from being stopped.
-    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
+    with suppress(OSError), closing(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) as connection:
         connection.settimeout(1)
         connection.sendto(data, address)
