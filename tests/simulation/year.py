@@ -137,6 +137,8 @@ class Year:
         """`cause` is None for an exit. The table of docs/hours.md, as a user would read it."""
         owed, world = self.owed[name], self.world
         working, one_shot = world.units[name].working, owed.one_shot
+        # Even one that idles at the wall, its pause ended by the operator: a one-shot is unfinished until it exits.
+        working |= one_shot and not owed.turn and cause in (Cause.CONTROLLER, Cause.SYSTEMD)
         if name == TAKER:
             self.chores.may_cancel_the_running_one(cause is Cause.OPERATOR)
         if cause is Cause.OPERATOR or not (owed.enabled or owed.triggered):
