@@ -15,6 +15,7 @@ from ..base.paths import Paths
 from .catalog import File
 
 T = TypeVar("T")
+A_FOLDER = "it is a folder"
 
 
 class Unreadable(Refusal):
@@ -43,7 +44,7 @@ def load(file: File, paths: Paths, convert: Callable[[Any, int], T], key: str = 
     except (FileNotFoundError, NotADirectoryError):
         return None
     except IsADirectoryError as error:
-        raise ValueError("it is a folder") from error
+        raise ValueError(A_FOLDER) from error
     except OSError as error:
         raise Unreadable(f"cannot read {path}: {error.strerror}", hint="nothing starts until it can be read") from error
     except RecursionError as error:

@@ -53,7 +53,8 @@ class StateFile:
         # In this order, a save that lands between the reads is still seen.
         stops, waiting = self._read_stops(), self._read_unsaved()
         if waiting:
-            return Contents(waiting, unsaved=True, stops=stops)
+            is_folder = os.path.isdir(self.path)  # noqa: PTH112  # no save would ever get past one
+            return Contents(waiting, documents.A_FOLDER if is_folder else "", unsaved=True, stops=stops)
         state, damage = copies.load(catalog.STATE, self._paths, _state_of)
         if state is None and not damage and self._was_installed():
             damage = copies.MISSING
@@ -101,7 +102,7 @@ class StateFile:
                 raise Refusal(f"cannot lock {lock}: {error.strerror}", hint="delete it") from error
             contents = self.read()
             if contents.damage:
-                self._set_aside(contents.damage)
+                self._set_aside(contents)
                 contents = replace(contents, damage="", unsaved=not self.save_or_keep(contents.state))
             yield contents
 
@@ -151,10 +152,11 @@ class StateFile:
             return False
         return True
 
-    def _set_aside(self, damage: str) -> None:
+    def _set_aside(self, contents: Contents) -> None:
+        damage = contents.damage
         if copy := documents.set_aside(catalog.STATE, self._paths):
             outcome = "What is running stays under its hours; everything else stays down until `harnessgen start`."
-            if damage == copies.PUT_BACK:
+            if damage == copies.PUT_BACK or contents.unsaved:
                 outcome = "The newer state stays in force."
             message = f"{self.path} was damaged ({damage}) and is kept as {copy.name}. {outcome}"
             announce(self._paths, Event("state-damaged", None, message, damage, priority=Priority.ERROR, notify=True))

@@ -56,6 +56,17 @@ def test_with_the_lock_held_it_stops_what_is_due_and_starts_nothing(manager, pat
     assert manager.jobs == [("StopUnit", "office")]
 
 
+def test_a_folder_in_the_way_of_an_unsaved_state_is_set_aside(manager, paths):
+    tick(manager)
+    state, file = tick(manager).plan.state, StateFile(paths)
+    file.path.unlink()
+    (file.path / "inside").mkdir(parents=True)
+    assert not file.save_or_keep(state)
+    assert not tick(manager).blocked
+    assert [(copy / "inside").exists() for copy in file.damaged_copies()] == [True]
+    assert file.path.is_file() and file.read().state == state
+
+
 def test_it_keeps_few_jobs_in_flight(paths, set_clock):
     manager = FakeManager(paths, *(replace(OFFICE, name=f"h{number}") for number in range(20)))
     tick(manager)
