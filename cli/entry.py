@@ -23,7 +23,7 @@ SERVICES = {
     "webhooks-mend": "webhooks.mending",
 }
 # What shutil and dbus-next import if they can. We use none, and GLib alone is several MiB.
-UNUSED = ("bz2", "lzma", "gi")
+UNUSED = ("bz2", "lzma", "gi", "_elementtree")
 
 
 def main() -> None:
@@ -71,6 +71,8 @@ def _dispatch() -> None:
             _run("agents.hook_calls", event, name)
         case ["controller"] | ["controller", "reload" | "asked" | "refresh"]:
             _keep_out("ssl")  # or asyncio loads it, and 4 MiB with it
+            if not sys.argv[2:]:
+                gc.set_threshold(700)  # it stays up, and would keep the pages that its imports' garbage took
             _run("loop.service", *sys.argv[2:])
         case ["controller", "check"]:
             _run("loop.import_check")

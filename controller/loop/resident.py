@@ -63,9 +63,8 @@ class Resident:
 
     async def run(self, first: Outcome) -> None:
         """Returns when the timer should start another process in place of this one."""
-        # What is imported stays for good, and from here on garbage should not.
-        gc.freeze()
-        gc.set_threshold(700)
+        gc.collect()
+        gc.freeze()  # what is imported stays for good
         self._outcome = first
         await self._ticker.manager.watch(self._tick_due.set)
         self._facts_watch = FolderWatch(self._compare_stamps, "")
