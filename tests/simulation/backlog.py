@@ -66,7 +66,10 @@ class Backlog:
         }  # fmt: skip
         self.asked = {}
         self.world.settle()
-        for _ in range(self.steps):
+        # Longer for a seed that cancels nearly every task, and would show little.
+        for step in range(5 * self.steps):
+            if step and step % self.steps == 0 and self._done() > 2:
+                break
             (happening,) = self.random.choices(list(happenings), list(happenings.values()))
             self.world.now += timedelta(seconds=self.random.random() / 2)
             happening()
@@ -82,6 +85,9 @@ class Backlog:
             if not earned.get(task.state):
                 self._broken(ONCE, f"{self.name}, {task}")
         return self.seen
+
+    def _done(self):
+        return sum(self.world.task(self.name, id).state is TaskState.DONE for id in self.sent)
 
     def _drain(self):
         """With no more faults, and an owner who does what the attention says."""
