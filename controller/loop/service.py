@@ -7,6 +7,7 @@ from contextlib import suppress
 from ..base.errors import Refusal
 from ..base.pace import stretched
 from ..base.paths import Paths
+from ..base.signals import on_signal
 from ..store import faults, reloads
 from ..store.trouble import report_trouble
 from ..store.zone import share_zone
@@ -55,7 +56,7 @@ async def _serve(paths: Paths) -> None:
     async with connect(paths) as manager:
         ticker = Ticker(paths, manager)
         resident = Resident(ticker)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, resident.hang_up)
+        on_signal(signal.SIGHUP, resident.hang_up)
         facts = (await ticker.read_files()).facts
         await (resident.catch_up(facts) if facts.applied.config.resident else catch_up(ticker))
         outcome = await ticker.tick()

@@ -10,6 +10,7 @@ from contextlib import suppress
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.signals import on_signal
 from ..base.text import one_line
 from ..model.awake_reasons import AwakeReason
 from ..model.events import Event, Priority
@@ -73,7 +74,7 @@ class Holder:
 
     async def run(self) -> None:
         stopped = asyncio.Event()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+        on_signal(signal.SIGTERM, stopped.set)
         jobs = (self._hold, self._follow_sleep, self._check_controller, stopped.wait)
         done, _ = await asyncio.wait([asyncio.create_task(job()) for job in jobs], return_when=asyncio.FIRST_COMPLETED)
         # After a suspend, the tick that ends the wait may well come before our next look.

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...base import code
 from ...base.paths import Paths
+from ...base.signals import on_signal
 from ...store import faults, spool, webhook_troubles  # noqa: F401  # on first use, spool may be gone
 from ...systemd.services import WEBHOOKS_SOCKET
 from .connection import Timeouts
@@ -41,7 +42,7 @@ async def _serve(paths: Paths, listening: socket.socket) -> None:
 
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     loop.set_exception_handler(report)
-    loop.add_signal_handler(signal.SIGTERM, stopped.set)
+    on_signal(signal.SIGTERM, stopped.set)
     seen = code.RUNNING
     listener = Listener(listening, Routes(paths).respond, Timeouts())
     webhook_troubles.report_service(paths, failing=False)
