@@ -12,6 +12,7 @@ from .pace import stretched
 
 Stamp = tuple[int, int, int] | None
 CLOCK_TICK = 0.011  # of file times, on the slowest kernel
+MOST_WAITS = 4  # for one lock
 
 
 class Busy(Refusal):
@@ -86,8 +87,9 @@ def restamp(folder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path, timeout: float) -> Iterator[None]:
-    give_up = time.monotonic() + stretched(timeout)
+def locked(path: Path, timeout: float, *, guarded: Path | None = None) -> Iterator[None]:
+    """If `guarded` changes during a wait, there is a queue and no hang, so another wait follows."""
+    give_up, seen, waits = time.monotonic() + stretched(timeout), guarded and stamp(guarded), 1
     with os.fdopen(_open_lock(path)) as file:
         while True:
             try:
@@ -95,8 +97,11 @@ def locked(path: Path, timeout: float) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() >= give_up:
-                    hint = "try again; if it persists, look for a suspended harnessgen command with `lslocks`"
-                    raise Busy(f"another process holds {path}", hint=hint) from None
+                    before, seen = seen, guarded and stamp(guarded)
+                    if seen == before or waits == MOST_WAITS:
+                        hint = "try again; if it persists, look for a suspended harnessgen command with `lslocks`"
+                        raise Busy(f"another process holds {path}", hint=hint) from None
+                    give_up, waits = time.monotonic() + stretched(timeout), waits + 1
                 time.sleep(0.01)
         yield
 

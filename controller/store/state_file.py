@@ -91,13 +91,13 @@ class StateFile:
         return None
 
     @contextmanager
-    def changing(self, timeout: float = TIMEOUT) -> Iterator[Contents]:
-        """Hold the lock, and give the state to change."""
+    def changing(self, timeout: float | None = None) -> Iterator[Contents]:
+        """Hold the lock, and give the state to change. With no `timeout`, wait on while a queue for it moves."""
         lock = catalog.STATE_LOCK.path(self._paths)
         with ExitStack() as stack:
             try:
                 self._paths.mend_runtime_folder()
-                stack.enter_context(locked(lock, timeout))
+                stack.enter_context(locked(lock, timeout or TIMEOUT, guarded=None if timeout else self.path))
             except OSError as error:
                 raise Refusal(f"cannot lock {lock}: {error.strerror}", hint="delete it") from error
             contents = self.read()

@@ -64,7 +64,7 @@ def test_a_stop_with_the_lock_held_cancels_the_run_and_the_one_behind_it(manager
     assert record(paths, "job").queued and manager.phases == {"job": Phase.RUNNING}
 
     with monkeypatch.context() as impatient, locked(catalog.STATE_LOCK.path(paths), 0):
-        impatient.setattr("harnessgen.controller.store.state_file.locked", lambda path, _: locked(path, 0))
+        impatient.setattr("harnessgen.controller.store.state_file.locked", lambda path, *_, **__: locked(path, 0))
         assert "not saved yet" in run(manager, lambda operator: operator.stop(["job"]))["job"]
     set_clock("10:01")
     run(manager, lambda operator: operator.come_to_rest(["job"]))

@@ -93,7 +93,7 @@ def test_a_cap_that_is_reached_with_the_lock_busy_is_no_trouble_and_its_turn_is_
         working = replace(before, launch=replace(before.launch, in_turn=True))
         StateFile(paths).save(replace(contents.state, harnesses={"office": working}))
 
-    def busy(path, timeout):
+    def busy(path, timeout, **options):
         if timeout == tick_module.LOCK_TIMEOUT:
             raise Busy("another process holds it")
         return locked(path, timeout)
