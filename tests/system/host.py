@@ -251,9 +251,11 @@ class Host:
 
     # Waiting
 
-    def wait_for(self, condition, what=None, *, timeout=PATIENCE):
+    patience = PATIENCE
+
+    def wait_for(self, condition, what=None, *, timeout=None):
         """Poll until `condition()` is true, and return its value."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + (timeout or self.patience)
         pause = 0.1
         while not (value := condition()):
             assert time.monotonic() < deadline, f"gave up waiting for {what or _location(condition)}"
@@ -292,7 +294,7 @@ class Host:
     def wait_down(self, name):
         self.wait_for(lambda: self.is_down(name), f"{unit(name)} to be inactive")
 
-    def wait_event(self, name, event, *, count=1, timeout=PATIENCE, **fields):
+    def wait_event(self, name, event, *, count=1, timeout=None, **fields):
         """Wait for the `count`th such lifecycle line, and return it."""
         what = f"{event} {fields} of {name}"
         return self.wait_for(lambda: self.events(name, event, **fields)[count - 1 :], what, timeout=timeout)[0]
