@@ -112,14 +112,17 @@ def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_wall_and_an_error(ag
         return host.notifier(), table
 
     host.install(*config(OPEN))
+    sleeper = host.wait_for(
+        lambda: host.run("pgrep", "-fx", "sleep 900", status=None).stdout.strip(), "its tool to run"
+    )
     host.wait_told("a", "stalled")
-    stalled = host.describe("a")
+    stalled = host.wait_for(lambda: "attention" in (found := host.describe("a")) and found, "the stall to stand")
     assert "in bash until [ -e" in stalled["attention"]["detail"]
 
     host.reload(*config(CLOSED))
     host.wait_for(lambda: host.exists("/run/user/1000/harnessgen/trip-a"), "the wind-down")
     host.run("touch", "enough")
-    host.run("kill", host.run("pgrep", "-fx", "sleep 900").stdout.strip())
+    host.run("kill", sleeper)
     assert "Save your work and stop" in opencode.wait_calls(4)[2]["last"]
     host.wait_state("a", "closing", activity="working")
     opencode.update(seen=True)
