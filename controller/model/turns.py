@@ -66,6 +66,7 @@ class Ending(StrEnum):
     API_ERROR = "api-error"  # one that passes
     SIGNED_OUT = "signed-out"
     REFUSED = "refused"  # the same request would be refused again
+    CONTEXT_FULL = "context-full"  # the conversation no longer fits the model
     LIMIT = "limit"  # the usage limit, where nothing pauses the agent
 
 

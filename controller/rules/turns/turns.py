@@ -32,26 +32,27 @@ class Row(NamedTuple):
 
 # fmt: off
 TABLE = {
-    Ending.STOP:       Row(USUAL,  USUAL,  USUAL,  "the operator"),
-    Ending.DEADLINE:   Row(RESUME, RESUME, USUAL,  "a forced stop, when its time was up"),
-    Ending.PERMISSION: Row(RESUME, RESUME, USUAL,  "a stop while it waited for a person's answer, which never came"),
-    Ending.CLOSE:      Row(RESUME, RESUME, USUAL,  "a stop that could not wait"),
-    Ending.CRASH:      Row(RESUME, USUAL,  USUAL,  "a crash, a kill or the loss of its terminal"),
-    Ending.SHUTDOWN:   Row(RESUME, RESUME, USUAL,  "a logout or a reboot"),
-    Ending.POWER_CUT:  Row(RESUME, RESUME, USUAL,  "a power cut or a crash of the machine"),
-    Ending.RESTART:    Row(RESUME, USUAL,  USUAL,  "a restart"),
-    Ending.BRAKE:      Row(REOPEN, USUAL,  USUAL,  "the brake"),
-    Ending.PAUSE:      Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
-    Ending.STALL:      Row(RESUME, RESUME, RESUME, "a restart, as it was stuck in one step or kept repeating it"),
-    Ending.LOOP:       Row(REOPEN, USUAL,  USUAL,  "a stop, as it kept repeating a call that failed"),
-    Ending.UPGRADE:    Row(RESUME, RESUME, RESUME, "a restart after an upgrade of harnessgen"),
-    Ending.WIND_DOWN:  Row(RESUME, RESUME, RESUME, "a wind-down, when its time was nearly up"),
-    Ending.ALLOWANCE:  Row(RESUME, RESUME, RESUME, "a pause for its budget"),
-    Ending.SPENT:      Row(RESUME, RESUME, USUAL,  "a stop, when its budget was spent"),
-    Ending.API_ERROR:  Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
-    Ending.SIGNED_OUT: Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
-    Ending.REFUSED:    Row(USUAL,  USUAL,  USUAL,  "an error from the model's API"),
-    Ending.LIMIT:      Row(USUAL,  USUAL,  USUAL,  "the usage limit"),
+    Ending.STOP:         Row(USUAL,  USUAL,  USUAL,  "the operator"),
+    Ending.DEADLINE:     Row(RESUME, RESUME, USUAL,  "a forced stop, when its time was up"),
+    Ending.PERMISSION:   Row(RESUME, RESUME, USUAL,  "a stop while it waited for a person's answer, which never came"),
+    Ending.CLOSE:        Row(RESUME, RESUME, USUAL,  "a stop that could not wait"),
+    Ending.CRASH:        Row(RESUME, USUAL,  USUAL,  "a crash, a kill or the loss of its terminal"),
+    Ending.SHUTDOWN:     Row(RESUME, RESUME, USUAL,  "a logout or a reboot"),
+    Ending.POWER_CUT:    Row(RESUME, RESUME, USUAL,  "a power cut or a crash of the machine"),
+    Ending.RESTART:      Row(RESUME, USUAL,  USUAL,  "a restart"),
+    Ending.BRAKE:        Row(REOPEN, USUAL,  USUAL,  "the brake"),
+    Ending.PAUSE:        Row(RESUME, RESUME, RESUME, "a pause for the usage limit"),
+    Ending.STALL:        Row(RESUME, RESUME, RESUME, "a restart, as it was stuck in one step or kept repeating it"),
+    Ending.LOOP:         Row(REOPEN, USUAL,  USUAL,  "a stop, as it kept repeating a call that failed"),
+    Ending.UPGRADE:      Row(RESUME, RESUME, RESUME, "a restart after an upgrade of harnessgen"),
+    Ending.WIND_DOWN:    Row(RESUME, RESUME, RESUME, "a wind-down, when its time was nearly up"),
+    Ending.ALLOWANCE:    Row(RESUME, RESUME, RESUME, "a pause for its budget"),
+    Ending.SPENT:        Row(RESUME, RESUME, USUAL,  "a stop, when its budget was spent"),
+    Ending.API_ERROR:    Row(RESUME, RESUME, RESUME, "a passing error from the model's API"),
+    Ending.SIGNED_OUT:   Row(USUAL,  USUAL,  USUAL,  "the API's refusal of its sign-in or its billing"),
+    Ending.REFUSED:      Row(USUAL,  USUAL,  USUAL,  "an error from the model's API"),
+    Ending.CONTEXT_FULL: Row(RESUME, RESUME, RESUME, "a full context window"),
+    Ending.LIMIT:        Row(USUAL,  USUAL,  USUAL,  "the usage limit"),
 }
 # fmt: on
 
@@ -65,6 +66,7 @@ INTERRUPTIONS = (
     Ending.UPGRADE,
     Ending.API_ERROR,
     Ending.SIGNED_OUT,
+    Ending.CONTEXT_FULL,
 )
 
 
