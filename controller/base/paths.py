@@ -16,6 +16,7 @@ MAX_KEY = 40
 class Paths:
     config: Path
     state: Path
+    data: Path
     units: Path
     runtime: Path
 
@@ -27,10 +28,12 @@ class Paths:
             value = Path(os.environ.get(variable, ""))
             return value if value.is_absolute() else default
 
+        data_home = base("XDG_DATA_HOME", home / ".local/share")
         return cls(
             config=base("HARNESSGEN_CONFIG", base("XDG_CONFIG_HOME", home / ".config") / "harness/harness.toml"),
             state=base("HARNESSGEN_STATE_DIR", base("XDG_STATE_HOME", home / ".local/state") / "harnessgen"),
-            units=base("HARNESSGEN_UNIT_DIR", base("XDG_DATA_HOME", home / ".local/share") / "systemd/user"),
+            data=base("HARNESSGEN_DATA_DIR", data_home / "harnessgen"),
+            units=base("HARNESSGEN_UNIT_DIR", data_home / "systemd/user"),
             runtime=base("XDG_RUNTIME_DIR", Path(f"/run/user/{os.getuid()}")) / "harnessgen",
         )
 
@@ -39,6 +42,7 @@ class Paths:
         return {
             "HARNESSGEN_CONFIG": str(self.config),
             "HARNESSGEN_STATE_DIR": str(self.state),
+            "HARNESSGEN_DATA_DIR": str(self.data),
             "HARNESSGEN_UNIT_DIR": str(self.units),
         }
 

@@ -75,6 +75,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     _check_prompt(table, harness)
     if adapter is not None:
         _check_program(table, harness)
+        _check_setup(table, harness)
         _check_agent_keys(table, harness, agents)
         _warn_of_denied_tools(table, harness, agents)
         check_usage_is_reported(table, harness, agents)
@@ -190,6 +191,11 @@ def _check_program(table: Table, harness: Harness) -> None:
         table.error("argv", 'needs harness = "command"', "other kinds take cmd and args")
     elif harness.cmd and " " in harness.cmd and not os.path.exists(harness.cmd):  # noqa: PTH110 (never raises)
         table.warn("cmd", "is taken as the name of one program, spaces and all", "put its arguments in args")
+
+
+def _check_setup(table: Table, harness: Harness) -> None:
+    if harness.setup and table.values.get("worktree", False) is False:
+        table.error("setup", "needs worktree = true", "add that, or run the command yourself in the workdir")
 
 
 def _check_agent_keys(table: Table, harness: Harness, agents: KnownAgents) -> None:

@@ -75,6 +75,8 @@ HARNESS_KEYS = _by_name(
     Key("argv", kinds.STRINGS, "The program and arguments of a command harness.", launch=True),
     Key("workdir", kinds.PATH, "The folder to run in.", launch=True, default_text="home, or the project's folder"),
     Key("worktree", kinds.BOOLEAN, "Work in a git worktree of its own, on the branch harness/NAME.", launch=True),
+    Key("setup", kinds.SHELL_COMMAND, "A shell command, run in its worktree when that is new or a lock file changes."),
+    Key("check", kinds.SHELL_COMMAND, "A shell command that must pass for each task that names none.", Applies.AGENT),
     Key("env_file", kinds.PATHS, "Files of NAME=value lines, read at each start.", launch=True),
     Key("description", kinds.STRING, "A note for people."),
     Key(

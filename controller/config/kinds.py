@@ -60,6 +60,10 @@ def _text(value: object) -> str:
     return text
 
 
+def _shell_command(value: object, _folder: Path) -> str:
+    return _text(_string(value, "make deps && make"))
+
+
 def _list(value: object) -> list[str]:
     if not isinstance(value, list):
         raise wrong_type(value, "a list of strings", hint='write it like ["one", "two"]')
@@ -232,6 +236,7 @@ STRINGS_BY_NAME = Kind(_lists_by_name, {"type": "object", "additionalProperties"
 TEXT = Kind(lambda value, _: _text(value), _TEXT_SCHEMA)
 TEXTS = Kind(lambda value, _: tuple(dict.fromkeys(map(_text, _list(value)))), _TEXTS_SCHEMA, list)
 COMMAND = Kind(_command, STRINGS.schema, list)
+SHELL_COMMAND = Kind(_shell_command, _TEXT_SCHEMA)
 PROGRAM = Kind(_program, _TEXT_SCHEMA)
 PATH = Kind(_path, _TEXT_SCHEMA, str)
 PATHS = Kind(_paths, {"anyOf": [_TEXT_SCHEMA, _TEXTS_SCHEMA]}, lambda paths: [str(path) for path in paths])

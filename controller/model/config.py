@@ -81,6 +81,8 @@ class Harness:
     argv: tuple[str, ...] = ()
     workdir: Path | None = None
     worktree: bool = False
+    setup: str | None = None
+    check: str | None = None
     env_file: tuple[Path, ...] = ()
     description: str = ""
     enabled: bool = False

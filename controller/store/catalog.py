@@ -20,7 +20,7 @@ class Form(Enum):
 
 @frozen()
 class File:
-    folder: Literal["state", "runtime", "units"]  # a file in the state folder is written to survive a power cut
+    folder: Literal["state", "data", "runtime", "units"]  # one in the state folder is written to survive a power cut
     pattern: str  # * stands for a harness, or for another key
     form: Form = Form.JSON
     version: int | None = None  # stored in the file, and raised with each new field: readers are strict
@@ -79,7 +79,12 @@ NOTIFICATION = File("state", "notifications/*.json")  # one yet to be sent; whoe
 NOTIFY_HOOK = File("state", "backstop/*", Form.TEXT)  # a notify hook, for the backstop after a reboot too; the tick
 SPARE_TROUBLE = File("state", "troubles/*", Form.TEXT)  # as TROUBLE, while the runtime folder is full
 HANDOFF = File("state", "handoff/*", Form.FOREIGN)  # a folder of notes to a harness's next run; the agent
-WORKTREE = File("state", "worktrees/*", Form.FOREIGN)  # a harness's checkout; git for the launcher, then the agent
+EARLIER_WORKTREE = File("state", "worktrees/*", Form.FOREIGN)  # as WORKTREE, if it was made here by version 0.2
+
+# The data folder, which holds work: deleting the state folder must lose none.
+
+# A harness's checkout, and beside it our records of it; git for the launcher, then the agent.
+WORKTREE = File("data", "worktrees/*", Form.FOREIGN)
 
 # A harness's runtime folder: its agent's side writes here, so all of it goes through `harness_folders`.
 

@@ -22,6 +22,10 @@ class Worktree(NamedTuple):
     def workdir(self) -> Path:
         return self.folder / self.within
 
+    def beside(self, suffix: str) -> Path:
+        """A place for a record of it, which neither git nor a sandboxed agent reaches."""
+        return self.folder.with_name(f"{self.folder.name}.{suffix}")
+
 
 def of(paths: Paths, harness: Harness) -> Worktree | None:
     """Its worktree, which may have yet to be made. None without the key or a repository. Starts no process."""
@@ -33,7 +37,9 @@ def of(paths: Paths, harness: Harness) -> Worktree | None:
         return None
     # A harness whose workdir is moved to another repository leaves its old worktree as it is.
     name = f"{short_key(harness.name.replace('/', '-'))}-{zlib.crc32(os.fsencode(top)):08x}"
-    return Worktree(top, catalog.WORKTREE.parent(paths) / name, source.relative_to(top), branch_of(harness.name))
+    earlier = catalog.EARLIER_WORKTREE.parent(paths) / name
+    folder = earlier if os.path.lexists(earlier / ".git") else catalog.WORKTREE.parent(paths) / name
+    return Worktree(top, folder, source.relative_to(top), branch_of(harness.name))
 
 
 def branch_of(name: str) -> str:

@@ -1,22 +1,18 @@
-"""Runs a task's check and `done_when`, and tells whether a turn left the workdir as it was."""
+"""Runs a task's check and `done_when`."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..base.text import masked, plain
 from ..store import brake, known_secrets
 from ..systemd.datagrams import ask_for_a_minute
+from . import workdir_files
 from .spawning import SHELL, Spawner
 
 CHECK_SECONDS = 3600
 DONE_WHEN_SECONDS = 600
-GIT_SECONDS = 60
 SENT_LINES, SENT_BYTES = 60, 4000
-MOST_FILES = 200_000
 
 
 def run_check(spawner: Spawner, check: str) -> tuple[int, str]:
@@ -39,35 +35,8 @@ def run_done_when(spawner: Spawner, command: Sequence[str], is_wanted: Callable[
     status = 1
     if command:
         status = spawner.run(command, DONE_WHEN_SECONDS, output="end", is_wanted=is_wanted, end_children=True).status
-    return _as_a_shell_gives(status), _checksum(spawner) if status else ""
+    return _as_a_shell_gives(status), workdir_files.checksum(spawner) if status else ""
 
 
 def _as_a_shell_gives(status: int) -> int:
     return status if status >= 0 else 128 - status
-
-
-def _checksum(spawner: Spawner) -> str:
-    """A checksum of the commit and the files. What git ignores does not count: a test run is no progress."""
-    listed = _git(spawner, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    files = _walk(spawner.workdir) if listed is None else map(os.fsdecode, listed.split(b"\0")[:-1])
-    checksum = hashlib.sha256(_git(spawner, "rev-parse", "HEAD") or b"")
-    for file in sorted(islice(files, MOST_FILES)):
-        with suppress(OSError):
-            status = Path(spawner.workdir, file).lstat()
-            checksum.update(ascii((file, status.st_size, status.st_mtime_ns)).encode())
-    return checksum.hexdigest()[:16]
-
-
-def _git(spawner: Spawner, *arguments: str) -> bytes | None:
-    """Git's output, or None. No command here runs a repository's filter, which a sandboxed agent could write."""
-    with suppress(OSError):
-        result = spawner.run(["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments], GIT_SECONDS)
-        return None if result.status else result.output
-    return None
-
-
-def _walk(workdir: str) -> Iterator[str]:
-    """Its files, less hidden ones: in a home folder, those hold the agent's own records."""
-    for folder, inner, files in os.walk(workdir):
-        inner[:] = sorted(name for name in inner if not name.startswith("."))
-        yield from (f".{folder.removeprefix(workdir)}/{name}" for name in files if not name.startswith("."))

@@ -62,6 +62,8 @@ model = "m"
 auto_accept = true
 allow_commits = false
 worktree = true
+setup = "npm ci"
+check = "npm test"
 wind_down = "5m"
 max_turns = 3
 quiet = false
@@ -148,6 +150,8 @@ def test_the_fingerprint_follows_only_what_is_run(load):
     assert unnoticed == {
         "first_prompt",
         "resume_prompt",
+        "setup",
+        "check",
         "description",
         "enabled",
         "hosts",

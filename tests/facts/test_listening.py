@@ -38,7 +38,7 @@ def test_a_one_shot_that_no_tick_saw_is_counted(tmp_path, written, of_another, c
         "b": Record(conversation=of_another and Conversation(session=of_another, adapter="claude-code", workdir="/")),
     }
     run = read_launch_that_is_over(
-        Paths(config=tmp_path, state=tmp_path, units=tmp_path, runtime=tmp_path),
+        Paths(config=tmp_path, state=tmp_path, data=tmp_path, units=tmp_path, runtime=tmp_path),
         Facts(state=State(harnesses=harnesses, boot="before"), boot="after"),
         Harness(name="a", adapter="claude-code", prompt="go", workdir=tmp_path),
         began + timedelta(minutes=1),

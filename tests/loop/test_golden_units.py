@@ -26,6 +26,7 @@ HOME = Path("/home/dev")
 PATHS = Paths(
     config=HOME / ".config/harness/harness.toml",
     state=HOME / ".local/state/harnessgen",
+    data=HOME / ".local/share/harnessgen",
     units=HOME / ".local/share/systemd/user",
     runtime=Path("/run/user/1000/harnessgen"),
 )

@@ -29,7 +29,9 @@ LOOKS = {
 
 @pytest.fixture
 def paths(tmp_path, monkeypatch):
-    paths = Paths(config=tmp_path / "config", state=tmp_path / "state", units=tmp_path, runtime=tmp_path / "run")
+    paths = Paths(
+        config=tmp_path / "config", state=tmp_path / "state", data=tmp_path, units=tmp_path, runtime=tmp_path / "run"
+    )
     paths.make_private_folders()
     monkeypatch.setattr(journal, "send", lambda notice: None)
     return paths

@@ -58,6 +58,7 @@ def release(request, tmp_path, monkeypatch):
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.setenv("HARNESSGEN_CONFIG", str(tmp_path / "harness.toml"))
     monkeypatch.setenv("HARNESSGEN_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("HARNESSGEN_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     monkeypatch.setenv("TZ", "UTC")
     return json.loads((tmp_path / "shown.json").read_text())

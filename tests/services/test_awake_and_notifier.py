@@ -25,7 +25,7 @@ WAITS = [AwakeReason("a", datetime(2027, 1, 4, tzinfo=UTC), "waiting", True), Aw
 @pytest.fixture
 def paths(tmp_path):
     (tmp_path / "run").mkdir()
-    return Paths(config=tmp_path / "config", state=tmp_path, units=tmp_path, runtime=tmp_path / "run")
+    return Paths(config=tmp_path / "config", state=tmp_path, data=tmp_path, units=tmp_path, runtime=tmp_path / "run")
 
 
 class Jobs(list):

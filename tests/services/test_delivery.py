@@ -69,7 +69,9 @@ def paths(tmp_path, monkeypatch, one, other):
     async def no_desktop(*_, **__):
         return False
 
-    paths = Paths(config=tmp_path / "config", state=tmp_path / "state", units=tmp_path, runtime=tmp_path / "run")
+    paths = Paths(
+        config=tmp_path / "config", state=tmp_path / "state", data=tmp_path, units=tmp_path, runtime=tmp_path / "run"
+    )
     paths.make_private_folders()
     config = Config({"a": Harness(name="a")}, notify_command=one.argv, notify=Notify(command=other.argv))
     last_good.write(paths, Applied(config=config))

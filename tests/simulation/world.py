@@ -78,7 +78,7 @@ class World:
     budget = Budget()
 
     def __init__(self, folder, monkeypatch, harnesses, watcher):
-        self.paths = Paths(config=folder, state=folder, units=folder, runtime=folder)
+        self.paths = Paths(config=folder, state=folder, data=folder, units=folder, runtime=folder)
         self.now, self.boot, self.braked = START, 0, False
         self.units, self.watchers = {name: Unit(name) for name in harnesses}, set()
         self.booted_at, self.accounts = START, {}

@@ -24,7 +24,7 @@ def journalled(monkeypatch):
 @pytest.fixture
 def paths(tmp_path, monkeypatch, journalled):
     """The operator's shell, with the harnesses `night`, which is unattended and has a secret, and `day`."""
-    for variable in ("HARNESSGEN_CONFIG", "HARNESSGEN_STATE_DIR", "HARNESSGEN_UNIT_DIR", "XDG_RUNTIME_DIR"):
+    for variable in (*Paths.from_environment().pinned(), "XDG_RUNTIME_DIR"):
         monkeypatch.setenv(variable, str(tmp_path / variable.lower()))
     monkeypatch.delenv("HARNESSGEN_HARNESS", raising=False)
     monkeypatch.setattr(machine, "inside_a_harness", lambda: False)

@@ -21,7 +21,9 @@ NEXT_WINDOW = replace(HIGH, percent=1.0, resets_at=NOON + 5 * HOUR)
 
 @pytest.fixture
 def paths(tmp_path):
-    return Paths(config=tmp_path / "none", state=tmp_path / "state", units=tmp_path, runtime=tmp_path / "run")
+    return Paths(
+        config=tmp_path / "none", state=tmp_path / "state", data=tmp_path, units=tmp_path, runtime=tmp_path / "run"
+    )
 
 
 def of(*readings):

@@ -30,7 +30,13 @@ EXECUTABLE = str(Path(sys.executable).with_name("harnessgen"))
 
 @pytest.fixture
 def paths(tmp_path):
-    paths = Paths(config=tmp_path / "none", state=tmp_path / "state", units=tmp_path, runtime=tmp_path / "harnessgen")
+    paths = Paths(
+        config=tmp_path / "none",
+        state=tmp_path / "state",
+        data=tmp_path,
+        units=tmp_path,
+        runtime=tmp_path / "harnessgen",
+    )
     paths.make_private_folders()
     stop_warnings.publish(paths, {"a": WARNING})
     return paths
