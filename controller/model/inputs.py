@@ -67,7 +67,9 @@ class ResumeBraked(NamedTuple):
 
 
 class Send(NamedTuple):
-    """A task has been saved."""
+    """A task has been saved, or queued again."""
+
+    profile: str = ""  # to whose queue, if not to its own
 
 
 class CancelTasks(NamedTuple):

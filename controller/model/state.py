@@ -55,14 +55,14 @@ class State:
         """An empty one, for a harness that it has yet to see."""
         return self.harnesses.get(name) or Record()
 
-    def tasks_of(self, name: str) -> Assigned:
-        return self._tasks_by_assignee.get(name, NO_TASKS)
+    def tasks_of(self, holder: str) -> Assigned:
+        return self._tasks_by_holder.get(holder, NO_TASKS)
 
     @cached_property
-    def _tasks_by_assignee(self) -> dict[str, Assigned]:
+    def _tasks_by_holder(self) -> dict[str, Assigned]:
         found = defaultdict(list)
         for task in self.tasks:
-            found[task.assignee].append(task)
+            found[task.holder].append(task)
         return {name: Assigned.of(tasks) for name, tasks in found.items()}
 
     @cached_property

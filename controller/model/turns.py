@@ -98,6 +98,7 @@ class Launch:
     pid: int | None = None
     version: str = ""  # of the harnessgen that started it
     on_terminal: bool = False
+    model: str = ""  # a task's own, which it was started with
     prompted: bool = False
     resumes: LastTurn | None = None  # the turn that it was told to go on with
     answer_before: datetime | None = None  # compared for equality, so that no two clocks need agree

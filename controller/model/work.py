@@ -104,6 +104,8 @@ class TranscriptEnd:
     # prompt: nothing has followed one. work: a tool call, or its result.
     end: Literal["nothing", "prompt", "work", "words", "interruption", "error"] = "nothing"
     last_words: str = ""
+    calls: int = 0  # of tools, in its last turn
+    denied: int = 0  # of those, for want of a permission
 
 
 @frozen(kw_only=True)
@@ -112,6 +114,7 @@ class Done:
 
     at: datetime
     summary: str = ""
+    failed: bool = False  # and the summary is the reason
 
 
 @frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""One file for each task, named ID_HARNESS. It is in open/, as it was sent, until it has ended, and then in ended/.
+"""One file for each task, named ID_HOLDER. It is in open/, as it was sent, until it has ended, and then in ended/.
 
 How far an open one has got, and whose it is, is in state.json, so that taking a task and saying so is one write. The
 name of its file says who gets it if the state has yet to know of it.
@@ -20,7 +20,7 @@ from ..base.paths import Paths, checksum_of
 from ..base.values import replace
 from ..model.facts import LONG_AGO
 from ..model.state import State
-from ..model.tasks import Stage, Task, TaskFiles
+from ..model.tasks import Stage, Task, TaskFiles, profile_of
 from . import catalog, documents
 from .catalog import File
 from .migrations import task_from_1
@@ -43,21 +43,31 @@ def ids_by_owner(file: File, paths: Paths) -> Mapping[str, tuple[int, ...]]:
     return {owner: tuple(sorted(ids)) for owner, ids in found.items()}
 
 
+def owners(file: File, paths: Paths) -> Mapping[int, str]:
+    """The owner in each file's name, by id, oldest first."""
+    return _list(file, paths, stamp(file.parent(paths)))
+
+
+@lru_cache(maxsize=2)
+def _list(file: File, paths: Paths, version: Stamp) -> Mapping[int, str]:
+    return dict(sorted((id, owner) for owner, ids in ids_by_owner(file, paths).items() for id in ids))
+
+
 def _open_files(paths: Paths) -> Mapping[int, str]:
-    """The owner in each open task's file name, by id, oldest first."""
-    return _list_open(paths, stamp(catalog.OPEN_TASK.parent(paths)))
+    return owners(catalog.OPEN_TASK, paths)
 
 
-@lru_cache(maxsize=1)
-def _list_open(paths: Paths, version: Stamp) -> Mapping[int, str]:
-    return dict(sorted((id, owner) for owner, ids in ids_by_owner(catalog.OPEN_TASK, paths).items() for id in ids))
+def _held_by(task: Task, holder: str) -> Task:
+    """With the holder that the name of its file gives, which a rename may have changed since it was written."""
+    profile = profile_of(holder)
+    return replace(task, assignee="", profile=profile) if profile is not None else replace(task, assignee=holder)
 
 
 def read_sent(paths: Paths, name: str, id: int) -> Task:
     """The task as it was sent. It has no text if its file is missing or damaged."""
     key = _key(_open_files(paths).get(id) or owner_key(name), id)
     task = _read_open(paths, key, stamp(catalog.OPEN_TASK.path(paths, key)))
-    return replace(task, assignee=name) if task and task.id == id else Task(id=id, assignee=name, queued_at=LONG_AGO)
+    return _held_by(task if task and task.id == id else Task(id=id, assignee="", queued_at=LONG_AGO), name)
 
 
 @lru_cache(maxsize=64)
@@ -66,12 +76,45 @@ def _read_open(paths: Paths, key: str, version: Stamp) -> Task | None:
 
 
 def with_text(paths: Paths, task: Task) -> Task:
-    return replace(task, text=read_sent(paths, task.assignee, task.id).text)
+    return replace(task, text=read_sent(paths, task.holder, task.id).text)
 
 
 def read_ended(paths: Paths, name: str, id: int) -> Task | None:
     task = _read(catalog.ENDED_TASK, paths, _key(owner_key(name), id))
-    return task and replace(task, assignee=name)
+    return task and _held_by(task, name)
+
+
+def read_any(file: File, paths: Paths, id: int, names: Iterable[str] = ()) -> Task | None:
+    """An open or ended task, whoever holds it. It is under its holder's present name, if that is among `names`."""
+    owner = owners(file, paths).get(id)
+    task = _read(file, paths, _key(owner, id)) if owner else None
+    name = next((name for name in names if owner_key(name) == owner), None)
+    return _held_by(task, name) if task and name else task
+
+
+def change_ended(paths: Paths, task: Task) -> None:
+    """Saves a verdict in the history, where the task keeps its place. Raises OSError."""
+    key = _key(owners(catalog.ENDED_TASK, paths).get(task.id) or owner_key(task.holder), task.id)
+    filed = catalog.ENDED_TASK.path(paths, key).stat()
+    documents.write(catalog.ENDED_TASK, paths, task, key)
+    os.utime(catalog.ENDED_TASK.path(paths, key), ns=(filed.st_atime_ns, filed.st_mtime_ns))
+
+
+def save_open(paths: Paths, task: Task) -> None:
+    """Saves an open task anew, under its holder's name: one that is edited, moved or retried. Raises OSError.
+
+    A retry ends when its file in the history is removed, so a kill half-way leaves it ended.
+    """
+    _make_folders(paths)
+    was, owner = _open_files(paths).get(task.id), owner_key(task.holder)
+    documents.write(catalog.OPEN_TASK, paths, task, _key(was or owner, task.id))
+    if was and was != owner:
+        catalog.OPEN_TASK.path(paths, _key(was, task.id)).rename(catalog.OPEN_TASK.path(paths, _key(owner, task.id)))
+    if (ended := read_any(catalog.ENDED_TASK, paths, task.id)) and ended.retries < task.retries:
+        remove(catalog.ENDED_TASK.path(paths, _key(owners(catalog.ENDED_TASK, paths)[task.id], task.id)))
+        sync_folder(catalog.ENDED_TASK.parent(paths))
+    for file in (catalog.ENDED_TASK, catalog.OPEN_TASK):
+        restamp(file.parent(paths))
 
 
 def _read(file: File, paths: Paths, key: str) -> Task | None:

@@ -54,37 +54,44 @@ class Spawner:
         output: Literal["whole", "end", "journal"] = "whole",
         is_wanted: Callable[[], bool] = lambda: True,
         end_children: bool = False,
+        input: bytes = b"",
     ) -> Result:
         """Waits for the program, and asks `is_wanted` each second. Raises OSError if it cannot be started.
 
         Its output is returned "whole", with the errors apart; or only the "end" of both together is; or both go masked
         to the "journal". What it started is killed with it, and with `end_children` also when it exits by itself.
         """
+        import select
         import subprocess  # most launches only exec
         from threading import Thread
 
         from . import relay
 
         to_journal = output == "journal"
-        process = subprocess.Popen(
-            command,
-            cwd=self.workdir,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=None if to_journal else subprocess.PIPE,
-            stderr={"whole": subprocess.PIPE, "end": subprocess.STDOUT, "journal": None}[output],
-            start_new_session=True,
-            preexec_fn=partial(relay.start, self.paths, self.name, None, self.secrets) if to_journal else None,
-        )
+        given = os.memfd_create("input")
+        os.pwrite(given, input, 0)
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=self.workdir,
+                env=self.environment,
+                stdin=given if input else subprocess.DEVNULL,
+                stdout=None if to_journal else subprocess.PIPE,
+                stderr={"whole": subprocess.PIPE, "end": subprocess.STDOUT, "journal": None}[output],
+                start_new_session=True,
+                preexec_fn=partial(relay.start, self.paths, self.name, None, self.secrets) if to_journal else None,
+            )
+        finally:
+            os.close(given)
         printed, errors = bytearray(), bytearray()
         pipes = [(pipe, kept) for pipe, kept in ((process.stdout, printed), (process.stderr, errors)) if pipe]
         readers = [Thread(target=_keep, args=(*each, output == "end"), daemon=True) for each in pipes]
         for reader in readers:
             reader.start()
         give_up = time.monotonic() + seconds
-        while process.poll() is None and time.monotonic() < give_up and is_wanted():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(1)
+        with open(os.pidfd_open(process.pid), "rb", buffering=0) as end:  # noqa: PTH123 (`wait` would poll)
+            while process.poll() is None and time.monotonic() < give_up and is_wanted():
+                select.select([end], [], [], 1)
         was_killed = process.poll() is None
         if was_killed or end_children:
             with suppress(OSError):

@@ -37,8 +37,9 @@ def test_every_stage_can_be_reached_and_every_open_one_cancelled():
     assert {task(stage).moved(Move.CANCELLED).state for stage in Stage if not task(stage).is_over} == {"cancelled"}
 
 
-def test_users_see_the_six_states_of_the_manual():
-    assert {task(stage).state for stage in Stage} == {"queued", "running", "blocked", "done", "failed", "cancelled"}
+def test_users_see_the_seven_states_of_the_manual():
+    ended = {"done", "unchanged", "failed", "cancelled"}
+    assert {task(stage).state for stage in Stage} == {"queued", "running", "blocked", *ended}
 
 
 def test_no_rule_sets_a_stage_but_by_a_move():

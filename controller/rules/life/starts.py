@@ -85,7 +85,7 @@ def _open(case: Case, chosen: opening.Opening, launching: Launching) -> Case:
     prompted, resumed = chosen.prompt is not None, chosen.prompt in (Prompt.RESUME, Prompt.WORK)
     # After a pause any prompt is a try of its resume, or one whose conversation is lost would be tried for ever.
     resumed = case.record.owes_resume and (resumed or (prompted and case.record.usage.resume is not None))
-    case = turns.begin_launch(case, launching, prompted=prompted, resumed=resumed, before=before)
+    case = turns.begin_launch(case, launching, prompted=prompted, resumed=resumed, before=before, model=chosen.model)
     if prompted and case.record.usage.resume:
         case = case.change_usage(resume=replace(case.record.usage.resume, prompted_at=case.now))
     if chosen.session:

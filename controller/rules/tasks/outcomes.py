@@ -48,7 +48,7 @@ def after_check(case: Case, report: RequestResult) -> Case:
         detail = f"its check failed {task.failed_checks} times, the last time with status {report.status}"
         return fail(queue.put(case, task), detail)
     delivery = deliveries.failed_check(case, task, report.status, report.output)
-    return queue.change(queue.put(case, task.moved(Move.CHECK_FAILED)), delivery=delivery).tell(
+    return queue.change(queue.put(case, task.moved(Move.SENT_BACK)), delivery=delivery).tell(
         "task-check",
         f"The check of task {task.id} failed with status {report.status}. The agent is sent its output.",
         reason=f"exit status {report.status}",

@@ -70,7 +70,7 @@ INTERRUPTIONS = (
 )
 
 
-def begin_launch(case: Case, launching: Launching, *, prompted: bool, resumed: bool, before: Usage) -> Case:
+def begin_launch(case: Case, launching: Launching, *, prompted: bool, resumed: bool, before: Usage, model: str) -> Case:
     """Records the launch. A cut turn stays on record while nothing takes its place, so that its owner can be told."""
     last = case.record.last_turn
     launch = Launch(
@@ -78,6 +78,7 @@ def begin_launch(case: Case, launching: Launching, *, prompted: bool, resumed: b
         pid=launching.pid,
         version=VERSION,
         on_terminal=not case.harness.one_shot,
+        model=model,
         prompted=prompted,
         in_turn=prompted,
         resumes=last if resumed else None,

@@ -1,0 +1,1 @@
+"""Git: the program, and what we read and change with it."""
