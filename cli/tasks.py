@@ -100,19 +100,24 @@ def _cancel(ids: Sequence[str]) -> None:
 
 @click.command(epilog="Example: harnessgen done 'TODO.md is empty'")
 @click.argument("words", nargs=-1, metavar="[SUMMARY]")
+@click.option("--failed", is_flag=True, help="The task cannot be done, for the reason that follows.")
 @click.option("--harness", "name", metavar="NAME", help="Whose work is done, outside a harness.")
 @json_option
-def done(words: Sequence[str], name: str | None) -> None:
-    """For an agent: end its idle prompts, and tell the user."""
+def done(words: Sequence[str], failed: bool, name: str | None) -> None:
+    """For an agent: say that its task is done, or end its idle prompts."""
     from ..controller.facts.masking import fit_to_tell
     from ..controller.facts.transcripts import MAX_SUMMARY
     from ..controller.store import asks_file
 
+    if failed and not "".join(words).strip():
+        raise click.UsageError("say why, as in: harnessgen done --failed 'The API that it needs is gone'")
     paths = Paths.from_environment()
     harness = speaker(paths, name, "speak")
-    note = Done(at=machine.now(), summary=fit_to_tell(harness, " ".join(words), MAX_SUMMARY))
+    note = Done(at=machine.now(), summary=fit_to_tell(harness, " ".join(words), MAX_SUMMARY), failed=failed)
     asks_file.write_done(paths, harness.name, note)
     if wants_json():
-        print_json({"harness": harness.name, "at": rfc3339(note.at), "summary": note.summary or None})
+        print_json({"harness": harness.name, "at": rfc3339(note.at), "summary": note.summary or None, "failed": failed})
     else:
-        say(f"Noted. {harness.name} gets no idle prompt until the next `harnessgen send` or `harnessgen start`.")
+        meaning = "that task fails" if failed else "this speaks of that task alone"
+        until = "until the next `harnessgen send` or `harnessgen start`"
+        say(f"Noted. In a task, {meaning}. Outside one, {harness.name} gets no idle prompt {until}.")

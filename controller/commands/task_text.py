@@ -1,6 +1,9 @@
 """From what a user typed or saved to the texts of tasks."""
 
 import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import BinaryIO
 
 from ..base.errors import Refusal
@@ -10,6 +13,16 @@ MOST_FILE_BYTES = 4 * 1024 * 1024
 _MARKER = re.compile(r" *(?:[-+*]|\d+[.)])[ \t]*")
 _LEAD = re.compile(r"(?m)^[ \xa0]*(?:(?:[-+*]|\d+[.)])[ \xa0]+(?:\[.\][ \xa0]+)?)?")
 _BOX = re.compile(r"\[([ xX])\](?:\s+|$)")
+
+
+def given(words: Sequence[str], file: str | None) -> tuple[str, str]:
+    """The text of a command's words or of its --file, and what to call that."""
+    if file == "-" or tuple(words) == ("-",):
+        return read(sys.stdin.buffer, "standard input"), "standard input"
+    if file is None:
+        return " ".join(words), "the text"
+    with Path(file).open("rb") as opened:
+        return read(opened, file), file
 
 
 def read(file: BinaryIO, name: str) -> str:

@@ -20,7 +20,7 @@ from ..base.paths import Paths, checksum_of
 from ..base.values import replace
 from ..model.facts import LONG_AGO
 from ..model.state import State
-from ..model.tasks import Stage, Task, TaskFiles, profile_of
+from ..model.tasks import NOT_BEGUN, Stage, Task, TaskFiles, profile_of
 from . import catalog, documents
 from .catalog import File
 from .migrations import task_from_1
@@ -151,9 +151,17 @@ def read_for(state: State, paths: Paths, name: str, was: str | None) -> TaskFile
     return TaskFiles(sent=tuple(sent), texts=texts, gone=frozenset(gone))
 
 
-def add(paths: Paths, name: str, drafts: Sequence[Task], read_state: Callable[[], State]) -> list[Task]:
-    """Numbers them and saves them, all or none."""
-    owner, saved = owner_key(name), list[Task]()
+def add(
+    paths: Paths,
+    holder: str,
+    drafts: Sequence[Task],
+    read_state: Callable[[], State],
+    *,
+    chained: bool = False,
+    before_each: Callable[[], None] = lambda: None,
+) -> list[Task]:
+    """Numbers them and saves them, all or none. If `chained`, each is after the one before. `before_each` may raise."""
+    owner, saved, folder = owner_key(holder), list[Task](), catalog.OPEN_TASK.parent(paths)
     try:
         _make_folders(paths)
         paths.mend_runtime_folder()
@@ -161,21 +169,35 @@ def add(paths: Paths, name: str, drafts: Sequence[Task], read_state: Callable[[]
             # In this order, a task that ends meanwhile is seen in one or the other.
             waiting, ended = (ids_by_owner(file, paths) for file in (catalog.OPEN_TASK, catalog.ENDED_TASK))
             known = read_state().tasks
-            taken = {task.id for task in known if task.stage is not Stage.QUEUED}
+            taken = {task.id for task in known if task.stage not in NOT_BEGUN}
             queued = len(set(waiting.get(owner, ())) - taken)
             if queued + len(drafts) > MOST_QUEUED:
+                name = profile_of(holder) or holder
                 problem = f"{name} has {queued:,} tasks queued, and {len(drafts):,} more would pass {MOST_QUEUED:,}"
                 raise Refusal(problem, hint="wait for some to end, or take some back with `harnessgen tasks --cancel`")
             last = max(
                 (*(task.id for task in known), *(ids[-1] for ids in (*waiting.values(), *ended.values()))), default=0
             )
-            for id, draft in enumerate(drafts, last + 1):
-                saved.append(replace(draft, id=id))
-                documents.write(catalog.OPEN_TASK, paths, saved[-1], _key(owner, id))
-        restamp(catalog.OPEN_TASK.parent(paths))
+            try:
+                # Writing is slow, so it is done under names that no tick takes in.
+                for id, draft in enumerate(drafts, last + 1):
+                    before_each()
+                    saved.append(
+                        replace(draft, id=id, after=(*draft.after, id - 1) if chained and saved else draft.after)
+                    )
+                    documents.write(catalog.OPEN_TASK, paths, saved[-1], f"unsent-{id}")
+                for task in saved:
+                    unsent = catalog.OPEN_TASK.path(paths, f"unsent-{task.id}")
+                    unsent.rename(catalog.OPEN_TASK.path(paths, _key(owner, task.id)))
+                sync_folder(folder)
+            except BaseException:
+                try_remove(*(catalog.OPEN_TASK.path(paths, _key(owner, task.id)) for task in saved))
+                raise
+            finally:
+                try_remove(*folder.glob("unsent-*"))  # those of a `send` that was killed too
+        restamp(folder)
     except OSError as error:
-        try_remove(*(catalog.OPEN_TASK.path(paths, _key(owner, task.id)) for task in saved))
-        raise Refusal(f"cannot save the task in {catalog.OPEN_TASK.parent(paths)}: {error.strerror}") from error
+        raise Refusal(f"cannot save the task in {folder}: {error.strerror}") from error
     return saved
 
 

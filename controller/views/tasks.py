@@ -1,5 +1,6 @@
 """Tasks as an operator is shown them: with their texts, from the state and from the history."""
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from functools import cache
@@ -8,18 +9,58 @@ from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..base.values import replace
 from ..facts.masking import Mask, fit_to_tell
+from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.state import State
-from ..model.tasks import Task
+from ..model.tasks import Stage, Task, profile_of, shared_queue
 from ..rules.case import Case
-from ..store import task_files
+from ..rules.decision import Decision, Plan
+from ..rules.holds import returns_at
+from ..rules.work import stuck_work
+from ..store import catalog, task_files
 from . import commits
+
+
+def takers_of(facts: Facts, queue: str) -> list[Harness]:
+    """The harnesses that draw on a queue. None if its harness or profile has left the config."""
+    config, profile = facts.applied.config, profile_of(queue)
+    if profile is None:
+        return [config.harnesses[queue]] if queue in config.harnesses else []
+    names = config.profiles[profile].harnesses if profile in config.profiles else ()
+    members = (config.harnesses[name] for name in dict.fromkeys(names) if name in config.harnesses)
+    return [harness for harness in members if harness.adapter in facts.agents]
+
+
+def spoken(holder: str) -> str:
+    profile = profile_of(holder)
+    return holder if profile is None else f"the profile {profile}"
+
+
+def prospect(plan: Plan, sent: Task) -> str:
+    """Completes "the task": when it begins, with the agent that gets to it first."""
+    task = next((each for each in plan.state.tasks if each.id == sent.id), sent)
+    if task.stage is Stage.STRANDED:
+        return f"is blocked: {task.detail}"
+    facts = next((each.case.facts for each in plan.decisions.values()), Facts())
+    takers = [plan.decisions[each.name] for each in takers_of(facts, task.holder) if each.name in plan.decisions]
+    if not takers:
+        return f"waits until {spoken(task.holder)} is back in the config"
+    best = min(takers, key=_wait_of)
+    return f"begins {stuck_work.when_it_begins(best.case, best.holds, task.id)}"
+
+
+def _wait_of(decision: Decision) -> tuple[bool, bool, float, int]:
+    case, holds = decision.case, decision.holds
+    back = returns_at(case, holds) if holds else case.now
+    is_stopped = not case.record.enabled or bool(case.record.failed)
+    ahead = len(case.tasks.queued) + bool(case.tasks.in_hand)
+    return is_stopped, bool(stuck_work.obstacle(case, holds)), back.timestamp() if back else math.inf, ahead
 
 
 def open_tasks(paths: Paths, name: str, state: State) -> Iterator[Task]:
     """The tasks that have yet to end, in the order of the queue. It reads as it goes."""
     for task in state.tasks:
-        if task.assignee == name and not task.is_over and not task_files.has_ended(paths, name, task.id):
+        if task.holder == name and not task.is_over and not task_files.has_ended(paths, name, task.id):
             yield task_files.with_text(paths, task)
     yield from task_files.unknown_to(state, paths, name)
 
@@ -42,6 +83,18 @@ def masked_task(task: Task, mask: Mask) -> Task:
     return replace(
         task, text=mask(task.text), check=mask(task.check), summary=mask(task.summary), detail=mask(task.detail)
     )
+
+
+def find_any(paths: Paths, facts: Facts, id: int) -> Task | None:
+    """A task, whoever holds it."""
+    applied, known = facts.applied, next((task for task in facts.state.tasks if task.id == id), None)
+    names = [*applied.config.harnesses, *applied.retired, *map(shared_queue, applied.config.profiles)]
+    # A task moves from open to ended, so in this order it is found in one of them.
+    sent = task_files.read_any(catalog.OPEN_TASK, paths, id, names)
+    ended = task_files.read_any(catalog.ENDED_TASK, paths, id, names)
+    if ended and not (known and known.retries > ended.retries):
+        return ended
+    return replace(known, text=sent.text if sent else "") if known else sent
 
 
 def find(paths: Paths, name: str, state: State, id: int) -> Task | None:
