@@ -18,6 +18,7 @@ from ..model.spending import Cost, Counted
 from ..model.turns import SessionStatus, Turn, Unattributed
 from ..model.work import Delivery
 from ..store import catalog, harness_folders
+from .shared.arguments import options_of
 from .shared.entries import Entry
 from .shared.trails import Trail
 
@@ -101,7 +102,7 @@ class Agent(AgentTraits):
 
     def records_are_off_by(self, invocation: Invocation) -> str:
         """The option or variable, if any, with which it saves no conversation."""
-        return ""
+        return next((word for word in options_of(invocation.place.args) if word == self.records_off_option), "")
 
     def is_given_a_key(self, invocation: Invocation) -> bool:
         """Whether its environment has one that it prefers to the subscription that is signed in."""

@@ -2,7 +2,7 @@
 
 import json
 
-from ..model.agent_traits import AgentTraits, KnownAgents
+from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from ..model.spending import Price
 from .document import Table
@@ -47,7 +47,7 @@ def check_caps(table: Table, harness: Harness, agents: KnownAgents, budget: Budg
         elif key in RUN_CAPS and not harness.one_shot:
             instead = "daily_tokens" if in_tokens else "daily_cost_usd"
             table.error(key, "cannot be kept, as it bounds a run of a one-shot", f"use {instead}")
-    if agent and _lacks_prices(harness, agent, budget):
+    if agent and agent.lacks_prices(harness.model, budget):
         # A cap of 0 is kept without a price: nothing runs.
         own = [key for key in ("daily_cost_usd", "max_cost_usd") if getattr(harness, key)]
         problem = f"cannot be kept, as a {adapter} harness records tokens and no dollars"
@@ -56,8 +56,3 @@ def check_caps(table: Table, harness: Harness, agents: KnownAgents, budget: Budg
             table.error(own[0], problem, hint)
         elif budget.daily_cost_usd:
             table.error(None, f"daily_cost_usd under [budget] {problem}", hint)
-
-
-def _lacks_prices(harness: Harness, agent: AgentTraits, budget: Budget) -> bool:
-    """Whether its tokens surely have no price. Where the config does not name the model, only a run can show that."""
-    return not agent.records_cost and (harness.model not in budget.prices if harness.model else not budget.prices)

@@ -64,6 +64,7 @@ def _with_counts(
     sessions = list(dict.fromkeys(each.session for each in known))
     has_news = due or len(sessions) > 1 or launch.session.last_answer != record.budgets.counted_through
     due = due or len(sessions) > 1 or metering.is_count_due(record, launch.session.last_answer, now)
+    due = due or metering.is_due_for_a_task(facts, harness.name, launch.transcript, now)
     if not (due or is_capped(harness, facts.applied.config.budget)):
         return launch
     if harness.one_shot and launch.launched_at and not sessions:

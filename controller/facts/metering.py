@@ -14,10 +14,14 @@ from ..model.facts import Facts
 from ..model.program_config import Place
 from ..model.records import Record
 from ..model.spending import Count, Counted, Tally
+from ..model.task_time import seconds_left
+from ..model.tasks import Stage, Task
+from ..model.work import TranscriptEnd
 from ..store import figures
 
 # With no cap to keep, a count is only for the history, and each one that is saved is a synced write.
 UNCAPPED_EVERY = timedelta(minutes=15)
+A_TICK = timedelta(seconds=5)  # the rules read the clock after the facts
 
 
 def count(paths: Paths, name: str, agent: Agent, place: Place, session: str, day: Day, known: Tally | None) -> Count:
@@ -94,6 +98,26 @@ def is_count_due(record: Record, last_answer: datetime | None, now: datetime) ->
     counted = record.budgets.counted_through
     is_old = counted is None or abs(now - counted) >= UNCAPPED_EVERY
     return record.budgets.spending.uncounted is not None or (last_answer != counted and is_old)
+
+
+def is_due_for_a_task(facts: Facts, name: str, transcript: TranscriptEnd, now: datetime) -> bool:
+    """Whether a task needs a count: to keep its cap, or to tell its cost from that of the turns around it.
+
+    A count that finds nothing new is not saved, so one between turns may be made at every look.
+    """
+    task, is_between_turns = facts.state.tasks_of(name).in_hand, transcript.end != "work"
+    if task is None:
+        sent = (each for files in facts.task_files.values() for each in files.sent)
+        return is_between_turns and any(_may_take(facts, name, each) for each in chain(sent, facts.state.tasks))
+    is_out_of_time = (left := seconds_left(task, now + A_TICK)) is not None and left <= 0
+    return is_between_turns or task.stage is Stage.CHECKING or task.max_cost_usd is not None or is_out_of_time
+
+
+def _may_take(facts: Facts, name: str, task: Task) -> bool:
+    if task.assignee:
+        return task.assignee == name and not task.is_over
+    profile = facts.applied.config.profiles.get(task.profile)
+    return profile is not None and name in profile.harnesses and not task.is_over
 
 
 def days_to_count(record: Record, calendar: Calendar, now: datetime, *, has_news: bool) -> list[Day]:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from .config import Harness
+from .config import Budget, Harness
 
 
 class AgentTraits(ABC):
@@ -15,6 +15,7 @@ class AgentTraits(ABC):
     can_deny: bool = True  # without this, a one-shot uses every tool whatever auto_accept says
     counts_tokens: bool = False
     records_cost: bool = False
+    records_off_option: str | None = None  # with which it saves no conversation
     keeps_a_budget: bool = False  # a one-shot can be told the dollars at which to exit
     reports_usage: bool = False
     reports_only_rejections: bool = False  # and no figures, so it has no threshold and no pace
@@ -37,6 +38,10 @@ class AgentTraits(ABC):
             problem = "with auto_accept and no workdir, it would use every tool in your home folder without asking"
             return problem, "set workdir"
         return None
+
+    def lacks_prices(self, model: str | None, budget: Budget) -> bool:
+        """Whether its tokens surely have no price. Where the model is not named, only a run can show that."""
+        return not self.records_cost and (model not in budget.prices if model else not budget.prices)
 
     def advice(self, harness: Harness) -> dict[str, tuple[str, str]]:
         """Each key that may not do what its writer expects, with the problem and a hint. Only `check` shows these."""

@@ -150,6 +150,15 @@ class RunSpending:
 
 
 @frozen(kw_only=True)
+class TaskSpending:
+    """A task's, over all its turns, launches, days and agents."""
+
+    dollars: float = 0.0  # those that are known
+    awaits_a_record: bool = False  # it has tokens with no price, which its agent's next record will stand for
+    unknown: str = ""  # why some of its cost will never be known
+
+
+@frozen(kw_only=True)
 class Overdraft:
     """`--over-budget`: the operator's leave to run past the day's budgets and the pace."""
 

@@ -11,6 +11,7 @@ from enum import Enum, StrEnum, auto
 from typing import Any
 
 from ..base.values import field, frozen, replace
+from .spending import TaskSpending
 
 
 class Stage(StrEnum):
@@ -143,6 +144,7 @@ class Task:
     branch: str = ""
     commits: tuple[Commit, ...] = ()  # that it landed, oldest first. Only git says where they are now
     cost_usd: float | None = None
+    spent: TaskSpending = TaskSpending()  # what that is made from
     said_done: bool = False
     gave_up: str = ""  # why, if its agent said that it cannot be done
     flags: tuple[Flag, ...] = ()

@@ -11,7 +11,7 @@ from .decision import Decision, Plan
 from .holds import all_holds
 from .life import attention
 from .runs import firings
-from .spending import tallies, unknowns
+from .spending import tallies, task_limits, unknowns
 from .tasks import readiness
 from .turns import restarts, retries
 from .usage import accounts, pauses
@@ -48,7 +48,7 @@ def _changes(decision: Decision) -> Iterator[datetime | None]:
     yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
     yield from (firings.retries_end(case), firings.sign_in_retry(case), retries.due(case))
     yield from (readiness.typing_ends(case), idling.next_look(case))
-    yield from (wind_down.begins_at(case), unknowns.next_count(case))
+    yield from (wind_down.begins_at(case), unknowns.next_count(case), task_limits.next_look(case))
     if record.attention and not record.attention.journalled:
         yield record.attention.since + attention.SECOND_LOOK
     if record.manual_hold:

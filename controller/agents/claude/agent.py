@@ -11,7 +11,7 @@ from ...model.program_config import Place
 from ...model.readings import Report
 from ...model.spending import Cost
 from ..interface import Agent, Invocation, Totals
-from ..shared.arguments import give_as_input, is_command, options_of, valued, with_operand
+from ..shared.arguments import give_as_input, is_command, valued, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, modified, number, parse, text
@@ -28,6 +28,7 @@ class ClaudeCode(Agent):
     denies_by_default = True
     counts_tokens = True
     records_cost = True
+    records_off_option = "--no-session-persistence"
     prices_every_model = True
     keeps_a_budget = True
     reports_usage = True
@@ -81,10 +82,10 @@ class ClaudeCode(Agent):
         return not injection.is_view(args)
 
     def records_are_off_by(self, invocation: Invocation) -> str:
-        option, variable = "--no-session-persistence", "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+        variable = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
         if invocation.environment.get(variable, "").lower() in ("1", "true", "yes", "on"):
             return variable
-        return option if option in options_of(invocation.place.args) else ""
+        return super().records_are_off_by(invocation)
 
     def is_given_a_key(self, invocation: Invocation) -> bool:
         return any(map(invocation.environment.get, settings.METERED_VARIABLES))

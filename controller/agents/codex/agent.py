@@ -38,6 +38,7 @@ class Codex(Agent):
     location_variables = ("CODEX_HOME", "CODEX_SQLITE_HOME")
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     counts_tokens = True
+    records_off_option = "--ephemeral"
     reports_usage = True
     has_hooks = True
     hook_switches = "`hooks = false`, `--disable hooks` or `allow_managed_hooks_only`"
@@ -82,9 +83,6 @@ class Codex(Agent):
             return {}
         problem = "speaks of a commit, but Codex's usual sandbox keeps .git read-only"
         return {key: (problem, "set allow_commits = true; false says that this is meant")}
-
-    def records_are_off_by(self, invocation: Invocation) -> str:
-        return "--ephemeral" if arguments.options(invocation.place.args, "--ephemeral") else ""
 
     def is_given_a_key(self, invocation: Invocation) -> bool:
         return invocation.harness.one_shot and bool(invocation.environment.get("CODEX_API_KEY"))  # only `exec` reads it

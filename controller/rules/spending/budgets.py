@@ -16,7 +16,7 @@ from ...model.turns import Ending
 from ..case import Case
 from ..turns import retries
 from ..usage import activity
-from . import pacing, tallies, unknowns
+from . import pacing, tallies, task_limits, unknowns
 
 ALL_HARNESSES = "[budget] daily_cost_usd"
 ROUNDING = 0.001  # dollars
@@ -210,7 +210,7 @@ def allow_overdraft(case: Case, until: datetime | None) -> Case:
 
 
 def review(case: Case) -> Case:
-    return unknowns.review(case.change_budgets(overdraft=overdraft_of(case)))
+    return task_limits.review(unknowns.review(case.change_budgets(overdraft=overdraft_of(case))))
 
 
 def end_run(case: Case) -> Case:

@@ -4,9 +4,10 @@ import math
 
 from ...base.values import replace
 from ...model.phases import Phase
+from ...model.tasks import Task
 from ..case import Case
 from ..tasks import one_shots
-from . import budgets, unknowns
+from . import budgets, task_limits, unknowns
 
 OUTCOME = "budget_exceeded"
 
@@ -16,6 +17,8 @@ def reached(case: Case) -> str:
     harness, spent = case.harness, case.record.budgets.run_spending
     if not harness.one_shot or budgets.empty_cap(case):  # which is a hold
         return ""
+    if one_shots.is_for_tasks(case) and (own := task_limits.passed_cost(case)):
+        return own
     if harness.max_cost_usd is not None and spent.dollars >= harness.max_cost_usd:
         return f"it spent ${spent.dollars:,.2f}, with max_cost_usd = {harness.max_cost_usd:.12g}"
     if harness.max_tokens is not None and spent.tokens >= harness.max_tokens:
@@ -36,13 +39,19 @@ def dollars_left(case: Case) -> float | None:
     left = [] if budgets.may_overdraw(case) else budgets.dollars_free(case, to_share=True)
     if harness.max_cost_usd is not None:
         left.append(harness.max_cost_usd - case.record.budgets.run_spending.dollars)
+    if (task := _task_of_run(case)) and task.max_cost_usd is not None:
+        left.append(task.max_cost_usd - task.spent.dollars)
     # Upwards, so that when the agent has reached it, so has our count.
     return max(1, math.ceil(round(min(left) * 1e6, 3))) / 1e6 if left else None
 
 
+def _task_of_run(case: Case) -> Task | None:
+    return case.tasks.in_hand if case.harness.one_shot and one_shots.is_for_tasks(case) else None
+
+
 def at_launch(case: Case) -> Case:
     left, spent = dollars_left(case), case.record.budgets.run_spending
-    task = case.tasks.in_hand if case.harness.one_shot and one_shots.is_for_tasks(case) else None
+    task = _task_of_run(case)
     exits_at = left and round(spent.dollars + left, 9)
     return case.change_budgets(run_spending=replace(spent, exits_at=exits_at, task=task.id if task else None))
 

@@ -10,6 +10,7 @@ from ...model.records import Record
 from ...model.spending import NO_MODEL, Count, Price, RunSpending, Spending, Tally, Tokens
 from ..case import Case
 from ..tasks import one_shots
+from . import task_costs
 
 OTHER_DAYS = 3
 # Conversations of one day that are told apart. Older ones are summed, or a job each minute would swell the state.
@@ -27,6 +28,12 @@ def has_a_day(case: Case) -> bool:
     """Whether anything that holds it starts afresh with each day."""
     harness, budget = case.harness, case.facts.applied.config.budget
     return harness.has_budget or harness.limits.paces or (case.agent is not None and is_capped(harness, budget))
+
+
+def has_a_cap(case: Case) -> bool:
+    """In tokens or dollars: its own, that of all harnesses, or that of its task."""
+    task = case.tasks.in_hand
+    return is_capped(case.harness, case.facts.applied.config.budget) or bool(task and task.max_cost_usd is not None)
 
 
 def counted_run(case: Case) -> LaunchFacts | None:
@@ -50,6 +57,7 @@ def review(case: Case) -> Case:
     if case.phase in (Phase.CLEANING_UP, Phase.DOWN):
         for session in {count.session for count in counts}:
             case, _ = _settle(case, session, through=today)
+        case = task_costs.end_launch(case)
     return case.change_budgets(counted_through=case.launch_facts.session.last_answer) if case.launch_facts else case
 
 
@@ -95,6 +103,7 @@ def _take_in(case: Case, count: Count) -> Case:
         return case
     others = {session: tally for session, tally in spending.tallies.items() if session != count.session}
     spending = replace(spending, tallies=_bounded(others | {count.session: after}, MOST_APART))
+    case = task_costs.charge(case, before, after, count)
     return _with_day(_add_to_run(case, before, after), spending)
 
 

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ...base.values import replace
-from ...model.config import is_capped
 from ...model.phases import Phase
 from ...model.spending import NO_MODEL, Gap, Tally, Uncounted
 from ...model.turns import Turn, Unattributed
@@ -43,7 +42,7 @@ def review(case: Case) -> Case:
     since = min(spending.uncounted.since, case.now) if spending.uncounted else case.now
     gap = _gap(case)
     late = set(spending.needs_prices)
-    if _has_no_status_line(case):
+    if has_no_status_line(case):
         late |= set(tallies.unpriced_models(spending.tallies.values())) - {NO_MODEL}
     found = Uncounted(gap=gap, since=since) if gap else None
     return case.change_budgets(spending=replace(spending, uncounted=found, needs_prices=tuple(sorted(late))))
@@ -51,7 +50,7 @@ def review(case: Case) -> Case:
 
 def _gap(case: Case) -> Gap | None:
     run, before = tallies.counted_run(case), case.spending.uncounted
-    if not is_capped(case.harness, case.facts.applied.config.budget):
+    if not tallies.has_a_cap(case):
         is_behind = any(tally.is_behind for tally in case.spending.tallies.values())
         return Gap.BEHIND if is_behind else None  # for its history
     if before and before.gap is Gap.UNTIED and case.phase is not Phase.RUNNING:
@@ -83,7 +82,7 @@ def _has_lasted(case: Case, found: Uncounted) -> bool:
 
 def uncounted(case: Case) -> Unknown | None:
     found = case.spending.uncounted
-    if found is None or not is_capped(case.harness, case.facts.applied.config.budget):
+    if found is None or not tallies.has_a_cap(case):
         return None
     until = case.today.ends if found.gap is Gap.UNTIED else None
     return Unknown(*_GAPS[found.gap], until, is_passing=not _has_lasted(case, found))
@@ -136,7 +135,7 @@ def _is_awaited(case: Case) -> bool:
     return case.harness.one_shot or tally.unrecorded < tallies.SILENT_AFTER
 
 
-def _has_no_status_line(case: Case) -> bool:
+def has_no_status_line(case: Case) -> bool:
     """Whether its agent tells its dollars only at each stop, so that it would be started only to be held again."""
     run, tally = case.launch_facts, current_tally(case)
     if not (run and tally and case.agent and case.agent.keeps_a_budget) or case.harness.one_shot:
