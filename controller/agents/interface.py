@@ -18,7 +18,7 @@ from ..model.spending import Cost, Counted
 from ..model.turns import SessionStatus, Turn, Unattributed
 from ..model.work import Delivery
 from ..store import catalog, harness_folders
-from .shared.arguments import options_of
+from .shared.arguments import options_of, with_last_option
 from .shared.entries import Entry
 from .shared.trails import Trail
 
@@ -134,6 +134,10 @@ class Agent(AgentTraits):
     def with_budget(self, args: list[str], dollars: float) -> list[str]:
         """A one-shot's command line, changed so that it exits once this process has spent that. See keeps_a_budget."""
         return args
+
+    def with_model(self, args: list[str], model: str) -> list[str]:
+        """Its whole command line, changed so that it uses this model whatever the line named before."""
+        return with_last_option(args, f"--model={model}")
 
     def without_repeats(self, args: list[str], place: Place) -> list[str]:
         """Its whole command line, less the user's options that would create again what its conversation has."""

@@ -72,9 +72,11 @@ def _launching(context: Context, agent: Agent, invocation: Invocation, at: datet
 
 def agent_args(agent: Agent, invocation: Invocation, opening: Opening) -> list[str]:
     harness = replace(invocation.harness, args=invocation.place.args)  # with {workdir} replaced
-    if not harness.one_shot:
-        return agent.terminal_args(harness.args, session=opening.session)
-    args = agent.one_shot_args(harness, session=opening.session)
+    if harness.one_shot:
+        args = agent.one_shot_args(harness, session=opening.session)
+    else:
+        args = agent.terminal_args(harness.args, session=opening.session)
+    args = agent.with_model(args, opening.model) if opening.model else args
     return agent.with_budget(args, opening.dollars_left) if opening.dollars_left else args
 
 

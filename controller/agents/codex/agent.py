@@ -14,7 +14,7 @@ from ...model.readings import Report
 from ...model.turns import Unattributed
 from ...model.work import Delivery
 from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness
-from ..shared.arguments import is_command, keys_set, options_of, valued, with_operand
+from ..shared.arguments import is_command, keys_set, options_of, valued, with_only, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
@@ -130,6 +130,11 @@ class Codex(Agent):
         args = ["exec", *harness.args, "--json", "--skip-git-repo-check", *options]
         args += ["resume", session] if session else []
         return with_operand(args, "-")  # which means standard input
+
+    def with_model(self, args: list[str], model: str) -> list[str]:
+        if arguments.options(args, "-m", "--model"):
+            return with_only(args, "--model", "-m", model)
+        return arguments.with_options(args, f"--model={model}")
 
     def with_access(self, args: list[str], invocation: Invocation) -> list[str]:
         harness, place = invocation.harness, invocation.place

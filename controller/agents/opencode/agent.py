@@ -18,7 +18,7 @@ from ...model.spending import Cost, Counted
 from ...model.turns import SessionStatus, Unattributed
 from ...store import harness_folders
 from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness, Totals
-from ..shared.arguments import is_command, keys_set, option_value, options_of, valued
+from ..shared.arguments import is_command, keys_set, option_value, options_of, valued, with_only
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short
 from ..shared.processes import kernel_now
@@ -97,6 +97,9 @@ class OpenCode(Agent):
             "--session": not chooses_session(theirs) and session,
         }
         return ["run", *valued(ours), *(["--auto"] if harness.auto_accept else []), *theirs]
+
+    def with_model(self, args: list[str], model: str) -> list[str]:
+        return with_only(args, "--model", "-m", model)
 
     def runs_hooks(self, invocation: Invocation) -> bool:
         return not runs_elsewhere(invocation.place.args)

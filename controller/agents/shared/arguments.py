@@ -30,6 +30,26 @@ def valued(options: Mapping[str, object]) -> list[str]:
     return [f"{option}={value}" for option, value in options.items() if value]
 
 
+def with_last_option(args: Sequence[str], option: str) -> list[str]:
+    options = options_of(args)
+    return [*options, option, *args[len(options) :]]
+
+
+def with_only(args: Sequence[str], name: str, short: str, value: str) -> list[str]:
+    """Sets an option that may be given only once. It takes the place of the last, which may end another's values."""
+    options, kept, place = options_of(args), list[str](), None
+    words = iter(options)
+    for word in words:
+        if word in (name, short):
+            next(words, None)
+        elif not word.startswith((f"{name}=", short)):
+            kept.append(word)
+            continue
+        place = len(kept)
+    kept.insert(len(kept) if place is None else place, f"{name}={value}")
+    return [*kept, *args[len(options) :]]
+
+
 def with_operand(args: Sequence[str], word: str) -> list[str]:
     return [*args, word] if "--" in args else [*args, "--", word]
 
