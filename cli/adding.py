@@ -14,6 +14,7 @@ from ..controller.agents.registry import AGENTS
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
+from ..controller.base.values import replace
 from ..controller.commands import adding
 from ..controller.model.config import Harness
 from ..controller.model.phases import Phase
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 @click.option("--agent", "adapter", type=click.Choice(list(AGENTS)), help="[default: the first that is installed]")
 @click.option("--hours", help="When it may run, like 'Mon-Fri 22:00-07:00'.  [default: any time]")
 @click.option("--workdir", type=click.Path(path_type=Path), default=".", help="[default: this folder]")
-def add(name: str, adapter: str | None, hours: str | None, workdir: Path) -> None:
+@click.option("--no-worktree", is_flag=True, help="Work in the folder itself, not in a checkout of its own.")
+def add(name: str, adapter: str | None, hours: str | None, workdir: Path, no_worktree: bool) -> None:
     """Add an agent to the config, set up for a night alone."""
     machine.require_operator("add a harness")
     require_installed(paths := Paths.from_environment())
@@ -40,13 +42,14 @@ def add(name: str, adapter: str | None, hours: str | None, workdir: Path) -> Non
         wanted = [AGENTS[each].program for each in ([adapter] if adapter else AGENTS)]
         raise Refusal(f"no {' or '.join(wanted)} was found", hint="install it, or put its folder on your PATH")
     folder = Path(os.path.abspath(os.path.expanduser(workdir)))  # noqa: PTH100, PTH111 (a link stays, and ~x is a name)
-    table, harness = adding.add(paths, name, adapter or installed[0], hours, folder)
+    table, harness, notes = adding.add(paths, name, adapter or installed[0], hours, folder, worktree=not no_worktree)
     say(f"Added to {paths.config}:")
-    for line in ("", *(f"    {line}" for line in table.splitlines()), ""):
+    for line in ("", *(f"    {line}" for line in table.splitlines()), "", *notes):
         say(line)
     if installed[1:] and not adapter:
         say(f"Also installed, for --agent: {', '.join(installed[1:])}.")
-    opened = _open_for_its_dialogs(invocation_of(paths, harness))
+    # Its checkout may not be made yet, and is trusted if the repository is.
+    opened = _open_for_its_dialogs(invocation_of(paths, replace(harness, worktree=False)))
 
     async def command(operator: "Operator") -> None:
         facts = await operator.facts()

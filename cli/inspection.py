@@ -34,7 +34,7 @@ def describe(name: str) -> None:
         "cut_turn": f"by {turns.TABLE[last.ending].words}" if (last := case.record.last_turn) and last.cut else "",
         "attention": attention_of(case),
         "permission": f"{request.text} (id {request.id})" if (request := permissions.shown(case)) else "",
-        "worktree": f"{row.worktree.folder}, on {row.worktree.branch}" if row.worktree else "",
+        "worktree": row.checkout.in_words() if row.checkout else "",
         "waivers": describe_waivers(case),
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,

@@ -46,15 +46,20 @@ def install() -> None:
 
 @click.command(epilog="Example: harnessgen uninstall")
 def uninstall() -> None:
-    """Stop every harness and remove the units; config and state stay."""
+    """Stop every harness and remove the units; config, state and worktrees stay."""
     import asyncio
 
     from ..controller.commands import installing
+    from ..controller.store import catalog
 
     machine.require_operator("uninstall harnessgen")
-    for name in asyncio.run(installing.uninstall(Paths.from_environment())):
+    paths = Paths.from_environment()
+    for name in asyncio.run(installing.uninstall(paths)):
         say(f"Stopped {name}.")
     say("The units are removed. `harnessgen install` brings every harness back as it was.")
+    for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE):
+        if file.find_all(paths):
+            say(f"The worktrees in {file.parent(paths)} stay, and may hold work that is not committed.")
 
 
 @click.command(epilog="Example: harnessgen reload")

@@ -1,7 +1,7 @@
 """Text from users and agents, made safe to show."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from .secrets import MIN_SECRET, shapes_in
 
@@ -31,6 +31,11 @@ def one_line(text: str) -> str:
         return text
     visible = re.sub(_CONTROL, lambda match: match[0].encode("unicode_escape").decode(), text)
     return visible.replace("\n", "\\n").replace("\t", "\\t")
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """The first few, on one line, and how many more there are."""
+    return one_line(", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else ""))
 
 
 def pieces_of(secrets: Iterable[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,11 +15,16 @@ from ..base.errors import Refusal
 from ..base.files import append_whole, locked
 from ..base.names import check_name
 from ..base.paths import Paths
+from ..base.text import some_of
 from ..config.hours_grammar import parse_hours
 from ..config.load import load_config
+from ..facts import repositories
+from ..git.program import Git
 from ..model.config import Budget, Harness, Limits
-from ..store import catalog
+from ..store import catalog, known_secrets, worktrees
+from ..store.worktrees import Worktree
 from ..views.doctor.tonight import invocation_of
+from . import proposals
 
 LOCK_TIMEOUT = 30.0
 DOLLARS_A_DAY = 20
@@ -29,6 +35,13 @@ class Choice(NamedTuple):
     key: str
     value: object
     why: str = ""
+    is_proposal: bool = False  # written as a comment
+
+
+class Added(NamedTuple):
+    table: str
+    harness: Harness
+    notes: list[str]  # what its owner should know of its checkout
 
 
 def installed_agents(paths: Paths) -> list[str]:
@@ -41,20 +54,65 @@ def installed_agents(paths: Paths) -> list[str]:
     return list(filter(is_installed, AGENTS))
 
 
-def add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path) -> tuple[str, Harness]:
-    """Returns the text that it added. If it raises Refusal, nothing has changed."""
+def add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path, *, worktree: bool = True) -> Added:
+    """If it raises Refusal, nothing has changed."""
     check_name(name)
     if hours is not None:
         parse_hours(hours)
     if not workdir.is_dir():
         raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or give another with --workdir")
+    found = worktrees.of(paths, Harness(name=name, workdir=workdir, worktree=True))
+    tree, notes = _look_at_repository(found, name) if found and worktree else (None, [])
+    for_the_project = _for_the_project(workdir, found.repository if found else workdir, has_worktree=tree is not None)
     try:
-        return _add(paths, name, adapter, hours, workdir)
+        return Added(*_add(paths, name, adapter, hours, workdir, for_the_project), notes)
     except OSError as error:
         raise Refusal(f"cannot write {paths.config}: {error.strerror}", hint="nothing was added") from error
 
 
-def _add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path) -> tuple[str, Harness]:
+def _look_at_repository(tree: Worktree, name: str) -> tuple[Worktree | None, list[str]]:
+    """The worktree if it can have one, and what that will lack."""
+    git = Git(tree.repository)
+    try:
+        start = repositories.starting_point(tree, git)
+        repositories.check_branch_names(tree, git)
+        included = repositories.included_files(git)
+        ignored = repositories.untracked_files(git, "--ignored", "--exclude-standard", "--directory")
+        status = git.run("status", "--porcelain", "-z", "--no-renames", "-unormal", GIT_OPTIONAL_LOCKS="0")
+    except repositories.NotCommitted as refusal:
+        return None, [f"It will work in the workdir itself: {refusal.problem}."]
+    except Refusal as refusal:
+        raise Refusal(refusal.problem, hint=f"{refusal.hint or 'put that right'}, or pass --no-worktree") from None
+    notes = [] if start == "HEAD" else [f"It goes on from {tree.branch}, which is there already."]
+    if uncommitted := [line[3:] for line in status.split("\0")[:-1] if line[3:] != repositories.INCLUDE_FILE]:
+        notes.append(f"Its checkout will lack what you have not committed: {some_of(uncommitted)}.")
+    env_files = {path for path in ignored if known_secrets.is_env_file(path.rpartition("/")[2])}
+    if absent := sorted(env_files.difference(included)):
+        notes.append(
+            f"Its checkout will lack the ignored {some_of(absent)}. To bring one in, put its path on a line of "
+            f"{tree.repository / repositories.INCLUDE_FILE}, and `harnessgen restart {shlex.quote(name)}` if it is up."
+        )
+    if included:
+        notes.append(f"Its checkout gets {some_of(included)}, as {repositories.INCLUDE_FILE} says.")
+    return tree, notes
+
+
+def _for_the_project(workdir: Path, top: Path, *, has_worktree: bool) -> list[Choice]:
+    choices = []
+    if has_worktree:
+        choices.append(Choice("worktree", True, "It works in a checkout of its own, and yours is left alone."))
+        if setup := proposals.setup_for(workdir, top):
+            why = "A guess at what makes that checkout ready. To use it, remove the #."
+            choices.append(Choice("setup", setup, why, is_proposal=True))
+    if check := proposals.check_for(workdir, top):
+        why = "A guess at what must pass before a task is done. To use it, remove the #."
+        choices.append(Choice("check", check, why, is_proposal=True))
+    return choices
+
+
+def _add(
+    paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path, for_the_project: list[Choice]
+) -> tuple[str, Harness]:
     with locked(catalog.RELOAD_LOCK.path(paths), LOCK_TIMEOUT):
         loaded = load_config(paths.config, AGENTS)
         if loaded.config is None:
@@ -71,7 +129,7 @@ def _add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path
         # What it inherits is the user's choice already.
         plain = _try(paths, before, _table(name, basics), name)
         bounds = _bounds(plain, loaded.config.budget, _is_metered(paths, plain))
-        table = _table(name, [*basics, *_for_a_night(plain), *bounds])
+        table = _table(name, [*basics, *for_the_project, *_for_a_night(plain), *bounds])
         harness = _try(paths, before, table, name)
         # In place, which keeps a link and the file's mode. Half a table could be an agent with no hours and no cap.
         with paths.config.open("ab", buffering=0) as file:
@@ -125,8 +183,8 @@ def _for_a_night(plain: Harness) -> list[Choice]:
 def _table(name: str, choices: list[Choice]) -> str:
     header = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
     lines = [f"[harness.{header}]"]
-    for key, value, why in choices:
-        lines += [*(f"# {line}" for line in why.splitlines()), f"{key} = {_toml(value)}"]
+    for key, value, why, is_proposal in choices:
+        lines += [*(f"# {line}" for line in why.splitlines()), f"{'# ' if is_proposal else ''}{key} = {_toml(value)}"]
     return "\n".join([*lines, ""])
 
 

@@ -57,6 +57,10 @@ def around(workdir: Path | None) -> set[str]:
     return secrets_in(os.environ, by_name_only=True).union(*(_of_project_file(file, stamp(file)) for file in files))
 
 
+def is_env_file(name: str) -> bool:
+    return bool(re.fullmatch(_ENV_FILE, name)) and not re.search(_EXAMPLE, name)
+
+
 def _of_env_files(files: Iterable[Path]) -> set[str]:
     """The secrets of each file by itself, as a value that a later file replaces is still one."""
     return {secret for file in files for secret in secrets_in(read_env_files([file]).values)}
@@ -79,7 +83,7 @@ def _project_files(workdir: Path) -> Iterator[Path]:
     for folder, levels in queue:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if re.fullmatch(_ENV_FILE, entry.name) and not re.search(_EXAMPLE, entry.name) and entry.is_file():
+                if is_env_file(entry.name) and entry.is_file():
                     yield Path(entry.path)
                 elif levels and len(queue) < MOST_FOLDERS and entry.is_dir(follow_symlinks=False):
                     is_its_own = not entry.name.startswith(".") and entry.name not in _NOT_ITS_OWN

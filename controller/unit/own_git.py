@@ -13,12 +13,11 @@ MOST_SECONDS = 1800
 
 
 def git_for(spawner: Spawner, folder: Path) -> Git:
-    unset = (*LOCATIONS, "HARNESSGEN_HARNESS")
-    environment = {name: value for name, value in spawner.environment.items() if name not in unset}
+    environment = environment_of(spawner)
 
     def start(command: Sequence[str], variables: Mapping[str, str], input: bytes) -> Answer:
         own = replace(spawner, workdir="/", environment=environment | dict(variables))
-        result = own.run(command, MOST_SECONDS, is_wanted=_wait_on, input=input)
+        result = own.run(command, MOST_SECONDS, is_wanted=wait_on, input=input)
         if result.was_killed:
             raise GitFailed(f"git took over {MOST_SECONDS // 60} minutes")
         return Answer(result.status, result.output, masked(result.errors.decode(errors="replace"), spawner.secrets))
@@ -26,6 +25,11 @@ def git_for(spawner: Spawner, folder: Path) -> Git:
     return Git(folder, start)
 
 
-def _wait_on() -> bool:
+def environment_of(spawner: Spawner) -> dict[str, str]:
+    unset = (*LOCATIONS, "HARNESSGEN_HARNESS")
+    return {name: value for name, value in spawner.environment.items() if name not in unset}
+
+
+def wait_on() -> bool:
     ask_for_a_minute()
     return True

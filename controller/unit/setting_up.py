@@ -12,15 +12,17 @@ from ..base.errors import Refusal
 from ..base.files import replace_file
 from ..base.text import masked, plain
 from ..base.values import field, frozen, replace
+from ..facts import repositories
+from ..git.program import Git
 from ..model.config import Harness
 from ..store import brake, known_secrets
 from ..store.documents import read_text
 from ..store.worktrees import Worktree
 from ..systemd.datagrams import ask_for_a_minute
+from .own_git import git_for
 from .spawning import SHELL, Result, Spawner
 
 MOST_SECONDS = 1800
-GIT_SECONDS = 50
 SHOWN_LINES, SHOWN_CHARACTERS = 8, 600
 MOST_LOCK_FILES = 100
 # With the files that pin versions where a tool has no lock file.
@@ -62,20 +64,19 @@ def run(tree: Worktree, harness: Harness, spawner: Spawner) -> None:
         ask_for_a_minute()
         return not brake.is_on(spawner.paths)
 
-    last = _read(tree)
-    untracked = _untracked(tree, spawner) if last.untracked_before is None else last.untracked_before
-    before = {name: _checksum(tree.folder / name) for name in _lock_files(tree, spawner)}
+    git, last = git_for(spawner, tree.folder), _read(tree)
+    untracked = _untracked(git) if last.untracked_before is None else last.untracked_before
+    before = {name: _checksum(tree.folder / name) for name in _lock_files(tree, git)}
     _write(tree, _Record(made=last.made, untracked_before=untracked))
     result = spawner.run(
         [SHELL, "-c", harness.setup], MOST_SECONDS, output="end", is_wanted=is_wanted, end_children=True
     )
     not_its_own = set(untracked) - set(last.made)
-    made = tuple(path for path in _untracked(tree, spawner) if path not in not_its_own)
+    made = tuple(path for path in _untracked(git) if path not in not_its_own)
     if result.status:
         _write(tree, _Record(made=made))
         raise _failure(result, spawner)
-    # Or after a power cut, empty files would pass for installed ones.
-    spawner.run(["/bin/sync", "--file-system", workdir], MOST_SECONDS, is_wanted=is_wanted)
+    git.sync()  # or after a power cut, empty files would pass for installed ones
     names = {*before, *_lock_files_above(tree)}
     lock_files = {name: (before.get(name, ""), _checksum(tree.folder / name)) for name in sorted(names)}
     _write(tree, _Record(succeeded_for=_purpose(tree, harness.setup), lock_files={**lock_files}, made=made))
@@ -110,9 +111,9 @@ def _purpose(tree: Worktree, command: str) -> str:
     return hashlib.sha256(ascii((command, str(tree.within), made_at)).encode()).hexdigest()
 
 
-def _lock_files(tree: Worktree, spawner: Spawner) -> set[str]:
+def _lock_files(tree: Worktree, git: Git) -> set[str]:
     """Those above, and the nearest that git tracks below the workdir: a setup may well begin with `cd`."""
-    tracked = _list_files(tree.workdir, spawner, "--full-name")
+    tracked = git.within(tree.workdir).run("ls-files", "-z", "--full-name").split("\0")
     below = [path for path in tracked if _LOCK_FILE.fullmatch(path.rpartition("/")[2])]
     below.sort(key=lambda path: path.count("/"))
     return {*below[:MOST_LOCK_FILES], *_lock_files_above(tree)}
@@ -136,18 +137,9 @@ def _checksum(file: Path) -> str:
     return ""
 
 
-def _untracked(tree: Worktree, spawner: Spawner) -> tuple[str, ...]:
-    listed = _list_files(tree.folder, spawner, "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+def _untracked(git: Git) -> tuple[str, ...]:
+    listed = repositories.untracked_files(git, "--exclude-standard", "--directory", "--no-empty-directory")
     return tuple(path.removesuffix("/") for path in listed)
-
-
-def _list_files(folder: Path, spawner: Spawner, *options: str) -> list[str]:
-    ask_for_a_minute()
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
-    result = spawner.run(command, GIT_SECONDS)
-    if result.status:
-        raise Refusal(f"git cannot list the files of {folder}")
-    return os.fsdecode(result.output).split("\0")[:-1]
 
 
 def _record_file(tree: Worktree) -> Path:

@@ -14,8 +14,9 @@ from ..rules.decision import Decision
 from ..rules.turns import opening
 from ..rules.usage import accounts, pauses
 from ..rules.work import upgrades
-from ..store import launch_notes, worktrees
+from ..store import launch_notes
 from ..store.last_listing import Line
+from .checkout import Checkout, checkout_of
 from .status import projection, status_of
 
 
@@ -26,7 +27,7 @@ class Row:
     config_changed: bool = False
     observation: Observation | None = None  # of a running agent
     attached: Mapping[str, object] = field(default_factory=dict)  # as JSON, where a report has looked
-    worktree: worktrees.Worktree | None = None
+    checkout: Checkout | None = None
 
     @property
     def case(self) -> Case:
@@ -39,8 +40,8 @@ class Row:
     def as_json(self) -> dict[str, object]:
         launch = {"pid": self.pid, "config_changed": self.config_changed} if self.pid else {}
         activity = observing.activity_fields(self.observation) if self.observation else {}
-        tree = self.worktree and {"worktree": {"folder": str(self.worktree.folder), "branch": self.worktree.branch}}
-        return {**projection(self.decision), **(tree or {}), **launch, **activity, **self.attached}
+        tree = {"worktree": self.checkout.as_json()} if self.checkout else {}
+        return {**projection(self.decision), **tree, **launch, **activity, **self.attached}
 
     def line(self) -> Line:
         case, next = self.case, status_of(self.decision).next
@@ -57,10 +58,10 @@ class Row:
 def row_of(paths: Paths, decision: Decision, observation: Observation | None = None) -> Row:
     case = decision.case
     note = observing.note_of(paths, case.name, case.facts) if case.phase in (Phase.RUNNING, Phase.STOPPING) else None
-    tree = worktrees.of(paths, case.harness)
+    checkout = checkout_of(paths, case.harness)
     if note is None:
-        return Row(decision, worktree=tree)
-    return Row(decision, note.pid, _restart_would_change_it(case, note), observation, worktree=tree)
+        return Row(decision, checkout=checkout)
+    return Row(decision, note.pid, _restart_would_change_it(case, note), observation, checkout=checkout)
 
 
 def _restart_would_change_it(case: Case, note: launch_notes.LaunchNote) -> bool:

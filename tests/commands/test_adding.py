@@ -1,16 +1,18 @@
 """`add` leaves the config as it was, with one more table, or else changes nothing."""
 
 import os
+import re
 import resource
 import tomllib
 
 import pytest
+from checkouts import commit, git, write
 
 from harnessgen.controller.agents.interface import Invocation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.files import append_whole
-from harnessgen.controller.commands import adding
+from harnessgen.controller.commands import adding, proposals
 from harnessgen.controller.commands.adding import add
 from harnessgen.controller.config.load import load_config
 from harnessgen.controller.model.program_config import Place
@@ -70,7 +72,7 @@ def test_what_pays_for_each_token_gets_a_cap(
 ):
     paths.config.write_text(before)
     environment |= variables
-    _, harness = add(paths, "app", adapter, None, tmp_path)
+    harness = add(paths, "app", adapter, None, tmp_path).harness
     assert (harness.daily_cost_usd, harness.daily_tokens, harness.limits.keep_awake) == (dollars, tokens, keep_awake)
 
 
@@ -108,7 +110,7 @@ def test_a_name_and_a_folder_stay_text(paths, tmp_path):
 
 def test_what_the_user_chose_for_all_is_not_overridden(paths, tmp_path):
     paths.config.write_text('[limits]\nmode = "warn"\n[defaults.args]\ncodex = ["--search"]\n')
-    _, harness = add(paths, "app", "codex", None, tmp_path)
+    harness = add(paths, "app", "codex", None, tmp_path).harness
     assert (harness.limits.mode, harness.args) == ("warn", ("--search",))
 
 
@@ -134,3 +136,65 @@ def test_a_refusal_changes_nothing(paths, tmp_path, before, name, hours, folder,
 def test_in_a_config_that_machines_share_it_is_for_this_one(paths, tmp_path):
     paths.config.write_text(OLD + '\nhosts = ["another"]')
     assert add(paths, "app", "codex", None, tmp_path)[1].hosts == (os.uname().nodename,)
+
+
+@pytest.mark.parametrize("adapter", AGENTS)
+def test_in_a_repository_it_gets_a_worktree_and_its_proposals_load(paths, tmp_path, adapter):
+    paths.config.write_text("")
+    repo = commit(tmp_path / "repo", {"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"})
+    _, harness, notes = add(paths, "app", adapter, None, repo)
+    assert (harness.worktree, harness.setup, harness.check, notes) == (True, None, None, [])
+    assert bool(harness.allow_commits) == (adapter == "codex")
+    paths.config.write_text(re.sub(r"# (\w+ = )", r"\1", paths.config.read_text()))
+    loaded = load_config(paths.config, AGENTS)
+    assert (loaded.errors, loaded.warnings) == ([], [])
+    assert (loaded.config.harnesses["app"].setup, loaded.config.harnesses["app"].check) == ("npm ci", "npm test")
+    table, harness, _ = add(paths, "plain", adapter, None, repo, worktree=False)
+    assert not harness.worktree and "# setup" not in table and "# check" in table
+
+
+def test_it_names_what_the_checkout_will_lack(paths, tmp_path):
+    paths.config.write_text("")
+    repo = commit(tmp_path / "repo", {".gitignore": ".env*\nnode_modules", "TODO.md": "", "web/a": ""})
+    ignored = (".env", ".env.example", "web/.env.local", "api/.env.test", "node_modules/x/.env")
+    write(repo, {"TODO.md": "more", "new\x1b": "", ".worktreeinclude": "/.env", **dict.fromkeys(ignored, "")})
+    uncommitted, absent, copied = add(paths, "app", "codex", None, repo).notes
+    assert uncommitted.endswith(": TODO.md, new\\x1b.")
+    assert "ignored api/.env.test, web/.env.local. " in absent and f"{repo}/.worktreeinclude" in absent
+    assert "gets .env, " in copied
+
+
+def test_where_no_worktree_could_start_it_writes_none(paths, tmp_path):
+    paths.config.write_text("")
+    git(tmp_path, "init", repo := tmp_path / "repo")
+    _, harness, (note,) = add(paths, "a", "codex", None, repo)
+    assert not harness.worktree and "no commit" in note
+    write(commit(repo, {}), {"new/file": ""})
+    _, harness, (note,) = add(paths, "b", "codex", None, repo / "new")
+    assert not harness.worktree and "not committed" in note
+    git(repo, "branch", "harness")
+    with pytest.raises(Refusal, match=r"git branch -m harness .*--no-worktree"):
+        add(paths, "c", "codex", None, repo)
+
+
+NO_TESTS = '{"scripts": {"test": "echo Error: no test specified && exit 1"}}'
+PROJECTS = {
+    "nothing known": ({"README.md": "x"}, "", ""),
+    "npm's placeholder": ({"package.json": NO_TESTS, "yarn.lock": "x"}, "yarn install --frozen-lockfile", ""),
+    "a broken manifest": ({"package.json": '{"scripts": 1}', "package-lock.json": "x"}, "npm ci", ""),
+    "a workspace": (
+        {"package.json": '{"scripts": {"test": "x"}}', "../pnpm-lock.yaml": "x"},
+        "pnpm install --frozen-lockfile",
+        "pnpm test",
+    ),
+    "uv": ({"uv.lock": "x", "pyproject.toml": "[tool.pytest.ini_options]"}, "uv sync --locked", "uv run pytest"),
+    "make comes first": ({"Makefile": "all:\ntest: all\n", "Cargo.toml": "x"}, "", "make test"),
+    "a variable is no target": ({"Makefile": "test := 1\n", "go.mod": "x"}, "", "go test ./..."),
+    "submodules": ({"../.gitmodules": "x"}, "git submodule update --init --recursive", ""),
+}
+
+
+@pytest.mark.parametrize(("files", "setup", "check"), PROJECTS.values(), ids=list(PROJECTS))
+def test_what_it_proposes(tmp_path, files, setup, check):
+    write(workdir := tmp_path / "app", files)
+    assert (proposals.setup_for(workdir, tmp_path), proposals.check_for(workdir, tmp_path)) == (setup, check)

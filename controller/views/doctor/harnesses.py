@@ -14,6 +14,8 @@ from ...base.paths import Paths
 from ...base.values import replace
 from ...config.env_file import UnusableEnvFile, read_env_files
 from ...config.text_file import Missing
+from ...facts import repositories
+from ...git.program import Git
 from ...model import templates
 from ...model.config import Harness
 from ...model.records import Need
@@ -47,6 +49,8 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
         yield Finding("worktree-impossible", "error", name, problem.problem, problem.hint)
     elif tree and not tree.workdir.is_dir():
         harness = replace(harness, worktree=False)  # its next launch makes it from the workdir
+    if tree:
+        yield from _worktree(name, tree)
     if not (workdir := programs.workdir_of(harness)).is_dir() and not templates.has_own_folders(harness):
         yield Finding("workdir-missing", "error", name, f"{workdir} is not a folder", "create it, or correct workdir")
     try:
@@ -58,6 +62,18 @@ def launch(paths: Paths, harness: Harness, unit_path: str) -> Iterator[Finding]:
             terminal.find_tmux()
         except Refusal as refusal:
             yield Finding("tmux-missing", "error", name, refusal.problem, refusal.hint)
+
+
+def _worktree(name: str, tree: worktrees.Worktree) -> Iterator[Finding]:
+    git = Git(tree.repository)
+    try:
+        repositories.check_branch_names(tree, git)
+        repositories.include_patterns(tree.repository)
+        if not tree.folder.is_dir():
+            repositories.starting_point(tree, git)
+    except Refusal as refusal:
+        hint = refusal.hint or f"see `git -C {shlex.quote(str(tree.repository))} status`"
+        yield Finding("worktree-impossible", "error", name, refusal.problem, hint)
 
 
 def hours(case: Case) -> Iterator[Finding]:
