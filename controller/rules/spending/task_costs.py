@@ -28,9 +28,11 @@ def charge(case: Case, before: Tally, after: Tally, count: Count) -> Case:
 
 
 def _has_reached_its_agent(case: Case, task: Task) -> bool:
-    """Until then, what a terminal agent is found to have spent belongs to the turn before."""
+    """Until then, what its agent is found to have spent belongs to the turn or the run before."""
+    if case.harness.one_shot:
+        return case.record.budgets.run_spending.task == task.id
     is_new = task.stage is Stage.SENDING and task.session is None
-    return case.harness.one_shot or not is_new or readiness.transcript_of(case).has_delivery
+    return not is_new or readiness.transcript_of(case).has_delivery
 
 
 def _why_unpriced(models: list[str]) -> str:
