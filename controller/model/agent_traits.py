@@ -17,6 +17,8 @@ class AgentTraits(ABC):
     records_cost: bool = False
     records_off_option: str | None = None  # with which it saves no conversation
     keeps_a_budget: bool = False  # a one-shot can be told the dollars at which to exit
+    # A conversation that is reopened goes on with its last model, so only a new one is rid of a task's own.
+    conversation_keeps_model: bool = False
     reports_usage: bool = False
     reports_only_rejections: bool = False  # and no figures, so it has no threshold and no pace
     has_hooks: bool = False

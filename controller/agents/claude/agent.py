@@ -31,6 +31,7 @@ class ClaudeCode(Agent):
     records_off_option = "--no-session-persistence"
     prices_every_model = True
     keeps_a_budget = True
+    conversation_keeps_model = True
     reports_usage = True
     has_hooks = True
     hooks_handle_asks = True

@@ -39,6 +39,7 @@ class Codex(Agent):
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     counts_tokens = True
     records_off_option = "--ephemeral"
+    conversation_keeps_model = True
     reports_usage = True
     has_hooks = True
     hook_switches = "`hooks = false`, `--disable hooks` or `allow_managed_hooks_only`"

@@ -51,6 +51,7 @@ class OpenCode(Agent):
     denies_by_default = True
     counts_tokens = True
     records_cost = True
+    conversation_keeps_model = True
     reports_usage = True
     reports_only_rejections = True
     has_hooks = True
