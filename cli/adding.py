@@ -14,12 +14,11 @@ from ..controller.agents.registry import AGENTS
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.paths import Paths
-from ..controller.base.values import replace
 from ..controller.commands import adding
 from ..controller.model.config import Harness
 from ..controller.model.phases import Phase
 from ..controller.systemd.units import require_installed
-from ..controller.views.doctor.tonight import invocation_of, way_to_work
+from ..controller.views.doctor.tonight import for_its_dialogs, way_to_work
 from .control import report, run_as_operator
 from .output import say, warn
 
@@ -48,8 +47,7 @@ def add(name: str, adapter: str | None, hours: str | None, workdir: Path, no_wor
         say(line)
     if installed[1:] and not adapter:
         say(f"Also installed, for --agent: {', '.join(installed[1:])}.")
-    # Its checkout may not be made yet, and is trusted if the repository is.
-    opened = _open_for_its_dialogs(invocation_of(paths, replace(harness, worktree=False)))
+    opened = _open_for_its_dialogs(for_its_dialogs(paths, harness))
 
     async def command(operator: "Operator") -> None:
         facts = await operator.facts()
@@ -71,7 +69,9 @@ def _open_for_its_dialogs(invocation: Invocation) -> bool:
     if readiness.is_trusted and readiness.is_signed_in:
         return False
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        say(f"Before tonight, run `{agent.program}` once in that folder, for its trust and login dialogs.")
+        say(
+            f"Before tonight, run `{agent.program}` once in {invocation.place.workdir}, for its trust and login dialogs."
+        )
         return False
     say(f"Opening {agent.program} for its trust and login dialogs. Answer them, then quit it. It is sent no prompt.")
     # A browser for the login needs this session's variables, but the account must be the one that the unit will have.
@@ -81,5 +81,6 @@ def _open_for_its_dialogs(invocation: Invocation) -> bool:
     subprocess.run([invocation.program, *args], cwd=invocation.place.workdir, env=environment, check=False)
     signal.signal(signal.SIGINT, before)
     if False in ((after := agent.readiness(invocation)).is_trusted, after.is_signed_in):
-        warn(f"a dialog is still unanswered, so it cannot work yet; run `{agent.program}` in that folder again")
+        again = f"run `{agent.program}` in {invocation.place.workdir} again"
+        warn(f"a dialog is still unanswered, so it cannot work yet; {again}")
     return True

@@ -48,11 +48,14 @@ def check_branch_names(tree: Worktree, git: Git) -> None:
 def include_patterns(repository: Path) -> str:
     """The text of its .worktreeinclude, if any. Raises Refusal, as git would take a bad one to name nothing."""
     try:
-        return text_file.read_text(repository / INCLUDE_FILE, limit_mib=1)
+        text = text_file.read_text(repository / INCLUDE_FILE, limit_mib=1)
     except text_file.Missing:
         return ""
     except text_file.Unreadable as refusal:
         raise Refusal(f"{repository / INCLUDE_FILE}: {refusal.problem}", hint=refusal.hint) from None
+    if "\r" in text and "\n" not in text:
+        raise Refusal(f"{repository / INCLUDE_FILE}: its lines end in CR alone", hint="save it with LF line ends")
+    return text
 
 
 def included_files(git: Git) -> list[str]:

@@ -14,6 +14,7 @@ from tables import table
 from user_terminal import Terminal
 
 APP = f"{HOME}/src/app"
+COMMIT = "git -c user.name=dev -c user.email=dev@example.org commit -qm First"
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def tonight(host, *, status=None):
 def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host = new_machine
     claude = host.account("claude-code")
-    host.sh(f"git init -q {APP}")
+    host.sh(f"git init -q {APP} && cd {APP} && echo .env | tee .gitignore >.env && git add . && {COMMIT}")
     host.write(".claude.json", '{"hasCompletedOnboarding": true}')  # its very first start needs the internet
     signed_in = {
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{claude.port}",
@@ -63,12 +64,17 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     assert found == {("git-identity-missing", "app"), ("notifications-unsent", None)}
     assert claude.calls() == []
 
-    claude.update(queue=[{"tool": "Write", "input": {"file_path": f"{APP}/made", "content": "x"}}, {"text": "Done."}])
+    host.write(f"{APP}/.worktreeinclude", ".env\n")
+    checkout = host.describe("app")["worktree"]["folder"]
+    write = {"tool": "Write", "input": {"file_path": f"{checkout}/made", "content": "x"}}
+    claude.update(queue=[write, {"text": "Done."}])
     end = (datetime.now(UTC) + timedelta(hours=1)).replace(second=0, microsecond=0)
     host.cli("start", "app", "--until", f"{end:%H:%M}")
     assert datetime.fromisoformat(host.describe("app")["lease_until"]) == end
     host.wait_for(lambda: host.json("tasks", "app", "--all")[0]["state"] == "done", "the task to be done")
-    assert host.exists(f"{APP}/made")
+    assert host.exists(f"{checkout}/made") and host.exists(f"{checkout}/.env") and not host.exists(f"{APP}/made")
+    assert checkout.startswith(f"{HOME}/.local/share/harnessgen/worktrees/")
+    assert ("not-trusted", "app") not in tonight(host)[0]
     assert "1 task done" in host.cli("report").stdout
     status = host.json("status")
     assert (status["needs_you"], [row["state"] for row in status["harnesses"]]) == ([], ["running"])
@@ -83,7 +89,11 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
     host, later = agent_host, {"operating_hours": hours_from_now(2, 6)}
     claude, codex = host.account("claude-code", "own"), host.account("codex")
     auto = {"args": ["--permission-mode", "auto"], "first_prompt": "go", **later}
-    host.sh("mkdir new out")
+    host.sh(f"mkdir -p new out {APP}/web && cd {APP} && git init -q && touch web/page && git add . && {COMMIT}")
+    # The trust of neither folder reaches a worktree.
+    claude.trust(f"{HOME}/src", f"{APP}/web")
+    codex.trust(f"{APP}/web")
+    in_a_checkout = {"workdir": f"{APP}/web", "worktree": True, "trusted": False}
     codex.trust(f"{HOME}/elsewhere")  # which also writes its env_file
     host.write("dies", "#!/bin/sh\nsleep 1\nexit 3\n", executable=True)
     host.write("out.env", f"CLAUDE_CONFIG_DIR={HOME}/out\n")
@@ -96,13 +106,15 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
         claude.harness("gone", cmd="/nowhere/claude", **auto),
         claude.harness("dying", cmd=f"{HOME}/dies", enabled=False, **auto),
         codex.harness("codex-new", workdir=f"{HOME}/new", trusted=False, first_prompt="go", **later),
+        claude.harness("claude-web", **in_a_checkout, **auto),
+        codex.harness("codex-web", **in_a_checkout, first_prompt="go", **later),
         table("harness.no-hours", harness="generic", args=["-c", "sleep inf"]),
     )
     found, ready = tonight(host, status=1)
     assert [name for name in ready if ready[name]] == ["good"]
     assert not [id for id, name in found if name == "good"]
     assert found >= {
-        *(("not-trusted", name) for name in ("untrusted", "codex-new")),
+        *(("not-trusted", name) for name in ("untrusted", "codex-new", "claude-web", "codex-web")),
         *(("workdir-shared", name) for name in ("untrusted", "codex-new")),
         ("not-signed-in", "signed-out"),
         ("asks-permission", "asking"),
@@ -123,6 +135,10 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
     for agent in ("codex", "crush", "opencode"):
         assert "Before tonight" in host.cli("add", agent, "--agent", agent, "--hours", later["operating_hours"]).stdout
         assert host.describe(agent)["enabled"]
+    add = ("--agent", "codex", "--hours", later["operating_hours"], "--workdir", f"{APP}/web")
+    assert f"once in {APP}, " in host.cli("add", "apart", *add).stdout and "worktree" in host.describe("apart")
+    host.cli("add", "in-place", *add, "--no-worktree")
+    assert "worktree" not in host.describe("in-place")
     assert json.loads(host.cli("check", "--json").stdout)
 
     host.write(CONFIG, before + "\n[harness.typo]\nharness = 'codex'\nenabled = 'maybe'\n")

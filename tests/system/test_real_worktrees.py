@@ -1,6 +1,6 @@
 """The keys `wind_down` and `worktree`, with the real agents."""
 
-from host import HOME, STATE_FOLDER
+from host import HOME
 from real_agents import hours_from_now, script
 
 REPOSITORY = """
@@ -59,7 +59,7 @@ def test_each_agent_saves_its_work_in_its_worktree_before_the_cut_and_goes_on_th
         assert shown["worktree"]["branch"] == f"harness/{name}"
         sessions[name] = shown["session"]
     assert host.describe("codex-job")["last_outcome"] == "timed_out"
-    assert not host.sh(f"git -C repo status --porcelain; find {STATE_FOLDER} -name too-late").stdout
+    assert not host.sh(f"git -C repo status --porcelain; find {HOME}/.local -name too-late").stdout
 
     # The user deletes two of them. Each comes back on its branch, with its conversation.
     host.run("rm", "-r", *(host.describe(name)["worktree"]["folder"] for name in ("claude", "codex")))

@@ -218,9 +218,10 @@ def test_copying_that_is_cut_short_is_made_good(repo, ready, monkeypatch, step, 
     assert not tree.beside("copying").exists()
 
 
-def test_a_list_that_git_would_misread_is_refused(repo, ready):
-    (repo / ".worktreeinclude").write_text(".env", encoding="utf-16")
-    with pytest.raises(Refusal, match="worktreeinclude: the file is not UTF-8"):
+@pytest.mark.parametrize(("data", "cause"), [(".env".encode("utf-16"), "not UTF-8"), (b".env\rkeys\r", "CR alone")])
+def test_a_list_that_git_would_misread_is_refused(repo, ready, data, cause):
+    (repo / ".worktreeinclude").write_bytes(data)
+    with pytest.raises(Refusal, match=f"worktreeinclude: .*{cause}"):
         ready(repo)
 
 

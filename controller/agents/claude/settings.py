@@ -9,6 +9,7 @@ from ..interface import Invocation, Readiness
 from ..shared import records
 from ..shared.arguments import option_value, options_of
 from ..shared.records import Record, field, items
+from ..shared.trust import within_its_repository
 from .hooks import PERMISSION_MODES
 from .sessions import config_folder, own_state_file
 from .usage import MOST_CACHE_BYTES
@@ -79,7 +80,7 @@ def readiness(invocation: Invocation) -> Readiness:
 
     mode = starting_mode(place)
     is_trusted = any(
-        records.field(saved, "projects", str(each), "hasTrustDialogAccepted") for each in (workdir, *workdir.parents)
+        records.field(saved, "projects", str(each), "hasTrustDialogAccepted") for each in within_its_repository(workdir)
     )
     is_warned = setting("skipDangerousModePermissionPrompt") or records.field(saved, "bypassPermissionsModeAccepted")
     # A login to the Console, not to a subscription, leaves an API key in the state file.

@@ -1,7 +1,6 @@
 """The user's own settings for Codex: its config files, and the overrides among its arguments."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import NamedTuple
 
 from ...model.program_config import Place
 from ..shared.arguments import option_value
-from ..shared.records import Record, head, text
+from ..shared.records import Record, text
+from ..shared.trust import main_checkout
 from . import arguments
 
 SYSTEM_FOLDER = Path("/etc/codex")
@@ -58,16 +58,10 @@ def read_files(args: Sequence[str], place: Place) -> Files:
     root = next((folder for folder in folders if (folder / ".git").exists()), workdir)
     files = [home / f"{profile}.config.toml"] if profile else []
     user = [read_file(file) for file in (*files, home / "config.toml", SYSTEM_FOLDER / "config.toml")]
-    trustable = (workdir, root, _main_checkout(root))
+    trustable = (workdir, root, main_checkout(root))
     levels = (text(layer, "projects", str(folder), "trust_level") for folder in trustable for layer in user)
     project = [read_file(folder / ".codex/config.toml") for folder in folders[: folders.index(root) + 1]]
     return Files(project, user, trusted=next(filter(None, levels), "") == "trusted")
-
-
-def _main_checkout(root: Path) -> Path:
-    """The repository of a linked worktree, which is trusted if that is."""
-    own = root / os.fsdecode(head(root / ".git")).removeprefix("gitdir:").strip()
-    return own.resolve().parent.parent.parent if own != root and own.parent.name == "worktrees" else root
 
 
 def read_file(file: Path) -> Record:

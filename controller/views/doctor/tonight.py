@@ -24,6 +24,7 @@ from ...rules.holds import all_holds, reasons, returns_at
 from ...rules.runs import firings
 from ...rules.tasks import queue
 from ...rules.work import idling
+from ...store import worktrees
 from .. import commits
 from ..rows import Row
 from ..surveying import Survey
@@ -56,6 +57,12 @@ def invocation_of(paths: Paths, harness: Harness) -> Invocation:
     return Invocation(paths=paths, harness=harness, place=place, program=program, environment=environment)
 
 
+def for_its_dialogs(paths: Paths, harness: Harness) -> Invocation:
+    """The invocation in which to answer them. A worktree gets its trust from the top of the repository alone."""
+    invocation, tree = invocation_of(paths, replace(harness, worktree=False)), worktrees.of(paths, harness)
+    return replace(invocation, place=replace(invocation.place, workdir=tree.repository)) if tree else invocation
+
+
 def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
     rows = [row for row in seen.rows.values() if row.case.agent and row.case.record.enabled]
     if not rows:
@@ -69,7 +76,8 @@ def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
             is_there = programs.workdir_of(case.harness).is_dir()  # a worktree is made only at its first launch
             invocation = invocation_of(paths, case.harness if is_there else replace(case.harness, worktree=False))
             invocation = replace(invocation, is_capped=is_capped(case.harness, seen.facts.applied.config.budget))
-            yield from (*_refusal(invocation), *_dialogs(invocation), *_git_identity(invocation))
+            to_trust = invocation if is_there else for_its_dialogs(paths, case.harness)
+            yield from (*_refusal(invocation), *_dialogs(invocation, to_trust), *_git_identity(invocation))
     yield from (*_sleep_settings(), *_notifications(seen.facts.applied.config))
 
 
@@ -143,12 +151,13 @@ def _refusal(invocation: Invocation) -> Iterator[Finding]:
         yield Finding("start-refused", "error", harness.name, *found)
 
 
-def _dialogs(invocation: Invocation) -> Iterator[Finding]:
+def _dialogs(invocation: Invocation, to_trust: Invocation) -> Iterator[Finding]:
     harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
     found, name = agent.readiness(invocation), harness.name
     command = shlex.join([agent.program, *invocation.place.args])
-    by_hand = f"run `cd {shlex.quote(str(invocation.place.workdir))} && {command}`"
-    if found.is_trusted is False and not harness.one_shot:
+    by_hand = f"run `cd {shlex.quote(str(to_trust.place.workdir))} && {command}`"
+    is_trusted = found.is_trusted if to_trust.place == invocation.place else agent.readiness(to_trust).is_trusted
+    if is_trusted is False and not harness.one_shot:
         yield Finding("not-trusted", "error", name, "it will wait at a first-run dialog", f"{by_hand}, and answer it")
     if found.is_signed_in is False:
         hint = f"{by_hand} and sign in, or put a key in its env_file"
