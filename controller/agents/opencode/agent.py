@@ -10,6 +10,7 @@ from pathlib import Path
 from ...base.errors import Refusal
 from ...base.paths import Paths
 from ...base.slowness import stretched
+from ...base.values import replace
 from ...model.config import Harness
 from ...model.days import Day
 from ...model.program_config import Place
@@ -106,7 +107,8 @@ class OpenCode(Agent):
         return not runs_elsewhere(invocation.place.args)
 
     def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
-        plugin.install(invocation, session_in(args))
+        place = replace(invocation.place, args=tuple(args))  # which may name a task's model
+        plugin.install(replace(invocation, place=place), session_in(args))
         words, theirs = without_prompt(args)
         if theirs and chooses_session(args) and not runs_elsewhere(args):
             self._leave(words, theirs, invocation)  # OpenCode would drop it
