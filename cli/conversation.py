@@ -36,15 +36,15 @@ LABELS = {
 def print_conversation(paths: Paths, name: str, lines: int, *, follow: bool) -> None:
     zone, entries = local_zone(paths), _entries(paths, name, lines, follow=follow)
     if wants_json() and not follow:
-        print_json([_as_json(entry, zone) for entry in entries])
+        print_json([entry_as_json(entry, zone) for entry in entries])
         return
     printed = False
     for entry in entries:
         printed = True
         if wants_json():
-            print_json(_as_json(entry, zone), indent=None)
+            print_json(entry_as_json(entry, zone), indent=None)
         else:
-            click.echo(_as_text(entry, zone))
+            click.echo(entry_as_text(entry, zone))
     if lines and not printed:
         say(f"{name} has no conversation on record.")
 
@@ -68,7 +68,7 @@ def _entries(paths: Paths, name: str, lines: int, *, follow: bool) -> Iterator[E
         time.sleep(LOOK_EVERY)
 
 
-def _as_json(entry: Entry, zone: tzinfo) -> dict[str, object]:
+def entry_as_json(entry: Entry, zone: tzinfo) -> dict[str, object]:
     return {
         "time": rfc3339(entry.at, zone),
         "kind": entry.kind,
@@ -78,7 +78,7 @@ def _as_json(entry: Entry, zone: tzinfo) -> dict[str, object]:
     }
 
 
-def _as_text(entry: Entry, zone: tzinfo) -> str:
+def entry_as_text(entry: Entry, zone: tzinfo) -> str:
     label, colour = ("failed", "red") if entry.failed else LABELS[entry.kind]
     lines = f"{entry.tool} {entry.text}".strip().expandtabs(4).split("\n")
     if entry.kind == "result" and len(lines) > RESULT_LINES + 1:

@@ -24,6 +24,7 @@ SECTIONS = {
         "top.command": "top",
     },
     "Give work": {"sending": "send", "tasks": "tasks done"},
+    "Review": {"review": "review accept reject retry"},
     "Steer": {
         "control": "start stop restart hold use-profile",
         "attach": "attach",

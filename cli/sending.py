@@ -115,7 +115,7 @@ async def _follow(operator: "Operator", sent: Sequence[Task], outcome: "Outcome"
     """Says when the tasks begin and, with `wait`, how they ended."""
     from ..controller.commands import giving_work
     from ..controller.systemd.health import controller_health
-    from ..controller.views import tasks
+    from ..controller.views import task_json, tasks
 
     facts, found, progress = replace(outcome.facts, state=outcome.plan.state), list[Task](), Progress()
     if not wants_json():
@@ -131,7 +131,7 @@ async def _follow(operator: "Operator", sent: Sequence[Task], outcome: "Outcome"
             _tell_outcome(task, obstacle)
         found.append(task if wait else tasks.find_any(operator.ticker.paths, facts, task.id) or task)
     if wants_json():
-        listed = tasks.all_as_json(found, facts)
+        listed = task_json.all_as_json(found, facts)
         print_json(listed if each else listed[0])
     for problem in operator.problems.values():
         complain(problem)

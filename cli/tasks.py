@@ -33,6 +33,7 @@ def tasks(names: Sequence[str], everything: bool, cancel: bool) -> None:
         _cancel(names)
         return
     from ..controller.rules.work import stuck_work
+    from ..controller.views import task_json
     from ..controller.views import tasks as view
     from ..controller.views.status import attention_of
     from .showing import warned_survey
@@ -46,7 +47,7 @@ def tasks(names: Sequence[str], everything: bool, cancel: bool) -> None:
         found += view.ended_tasks(paths, decision.case.name, saved) if everything else ()
     found = sorted({task.id: task for task in found}.values(), key=lambda task: task.id)
     if wants_json():
-        print_json(view.all_as_json(found, seen.facts))
+        print_json(task_json.all_as_json(found, seen.facts))
         return
     if not found:
         say("No task has been sent." if everything else "No task waits or runs.")
@@ -79,7 +80,7 @@ def _short(text: str, width: int) -> str:
 
 def _cancel(ids: Sequence[str]) -> None:
     from ..controller.commands import giving_work
-    from ..controller.views import tasks as view
+    from ..controller.views import task_json
     from .control import run_as_operator
 
     if not ids:
@@ -90,7 +91,7 @@ def _cancel(ids: Sequence[str]) -> None:
         facts = await operator.facts()
         ended = await giving_work.cancel(operator, facts, ids)
         if wants_json():
-            print_json(view.all_as_json(ended, facts))
+            print_json(task_json.all_as_json(ended, facts))
         else:
             for task in ended:
                 say(f"Task {task.id} of {task.assignee}: {task.state}.")

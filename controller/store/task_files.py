@@ -92,6 +92,12 @@ def read_any(file: File, paths: Paths, id: int, names: Iterable[str] = ()) -> Ta
     return _held_by(task, name) if task and name else task
 
 
+def ended_under_0_2(paths: Paths, id: int) -> bool:
+    """Whether it ended under a release that had no verdicts."""
+    key = _key(owners(catalog.ENDED_TASK, paths).get(id, ""), id)
+    return documents.read_with(catalog.ENDED_TASK, paths, lambda _, version: version, key) == 1
+
+
 def change_ended(paths: Paths, task: Task) -> None:
     """Saves a verdict in the history, where the task keeps its place. Raises OSError."""
     key = _key(owners(catalog.ENDED_TASK, paths).get(task.id) or owner_key(task.holder), task.id)

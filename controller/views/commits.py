@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..agents.shared.records import from_epoch
 from ..base.slowness import stretched
+from ..git.program import Answer, Git, GitFailed
 from ..model.tasks import Span
 
 TIMEOUT = 10.0
@@ -32,8 +33,9 @@ _GUARDS = {
     **dict.fromkeys(("diff", "diff-files", "diff-index"), (*_NO_DIFF_PROGRAM, _NO_SUBMODULE, "--submodule=short")),
     **dict.fromkeys(("log", "show"), (*_NO_DIFF_PROGRAM, "--no-diff-merges", "--no-color", "--encoding=UTF-8")),
 }
-_READS_NO_FILE = ("log", "rev-parse", "symbolic-ref")
+_READS_NO_FILE = ("log", "rev-list", "rev-parse", "symbolic-ref")
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am")
+_REBASES = re.compile(r"(rebase|pull)[^:]*\((pick|continue|fixup|squash)\):")
 
 
 class Commit(NamedTuple):
@@ -71,6 +73,41 @@ def refusal(workdir: Path | str) -> str | None:
     return "git cannot open the repository" if Path(workdir).is_dir() else None
 
 
+def reader(workdir: Path | str) -> Git:
+    """Git for a view. Nothing that is run with it may read the files of a checkout, as filters are left on."""
+    return Git(Path(workdir), _read)
+
+
+def _read(command: Sequence[str], variables: Mapping[str, str], input: bytes) -> Answer:
+    environment = _environment({**_QUIET, "core.bigFileThreshold": "1m"}) | dict(variables)
+    try:
+        done = subprocess.run(command, env=environment, input=input, capture_output=True, timeout=stretched(TIMEOUT))
+    except subprocess.TimeoutExpired:
+        raise GitFailed("git gave no answer in time") from None
+    return Answer(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+
+
+def first_bytes(workdir: Path | str, arguments: Sequence[str], most: int) -> bytes:
+    """As much of the output as is wanted, with the guards of `reader`."""
+    command = ["git", "--no-pager", "-C", str(workdir), *arguments]
+    environment = _environment({**_QUIET, "core.quotePath": "false"})
+    nothing = subprocess.DEVNULL
+    with subprocess.Popen(command, env=environment, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing) as process:
+        assert process.stdout
+        try:
+            return process.stdout.read(most)
+        finally:
+            process.kill()
+
+
+def _environment(settings: Mapping[str, str]) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):  # not with -c, as a filter's name may hold a "="
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return environment
+
+
 def _run(workdir: Path | str, arguments: Sequence[str], settings: Mapping[str, str]) -> bytes | None:
     done = _start(workdir, arguments, settings)
     return done.stdout if done and done.returncode == 0 else None
@@ -79,11 +116,7 @@ def _run(workdir: Path | str, arguments: Sequence[str], settings: Mapping[str, s
 def _start(
     workdir: Path | str, arguments: Sequence[str], settings: Mapping[str, str]
 ) -> subprocess.CompletedProcess[bytes] | None:
-    command = ["git", "--no-pager", "-C", str(workdir), *arguments]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings.items()):  # not with -c, as a filter's name may hold a "="
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    command, environment = ["git", "--no-pager", "-C", str(workdir), *arguments], _environment(settings)
     try:
         return subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=stretched(TIMEOUT)
@@ -93,21 +126,34 @@ def _start(
 
 
 def made_in(workdir: Path | str) -> list[Commit]:
-    """Its commits, oldest first, from the reflog, which leaves out what was pulled or made in another worktree."""
-    listed = git(
-        workdir, "log", "-g", "-z", f"-{MOST_ENTRIES}", "--date=unix", "--format=%H%n%gd%n%gs%n%s", "HEAD", "--"
-    )
-    commits: list[Commit] = []
+    """Its commits, oldest first, from the reflog, which leaves out what was pulled or made in another worktree.
+
+    One that was rebased has its new id, and one that is no longer on any branch is left out.
+    """
+    format = "--format=%H%n%gd%n%gs%n%at%n%s"
+    listed = git(workdir, "log", "-g", "-z", f"-{MOST_ENTRIES}", "--date=unix", format, "HEAD", "--")
+    made: list[tuple[Commit, list[str]]] = []  # each with its id and those of its rebased copies
+    copies: dict[tuple[str, str], list[str]] = {}
     before = ""
     for entry in reversed((listed or "").split("\0")[:-1]):
-        id, selector, action, subject = entry.split("\n", 3)
+        id, selector, action, written, subject = entry.split("\n", 4)
         at = from_epoch(int(selector.rpartition("{")[2][:-1]))
-        if action.startswith("commit (amend)") and commits and commits[-1].id == before:
-            commits.pop()
+        if action.startswith("commit (amend)") and made and before in made[-1][1]:
+            made.pop()
         if at and action.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
-            commits.append(Commit(id, subject, at))
+            copies[written, subject] = [id]
+            made.append((Commit(id, subject, at), copies[written, subject]))
+        elif _REBASES.match(action):
+            copies.get((written, subject), []).append(id)
         before = id
-    return commits
+    gone = _on_no_branch(workdir, [id for _, ids in made for id in ids])
+    now = ((commit, [id for id in ids if id not in gone]) for commit, ids in made)
+    return [commit._replace(id=ids[-1]) for commit, ids in now if ids]
+
+
+def _on_no_branch(workdir: Path | str, ids: Sequence[str]) -> set[str]:
+    others = ("--not", "--branches", "--remotes", "HEAD", "--")
+    return set((git(workdir, "rev-list", *ids, *others) or "").split()) if ids else set()
 
 
 def within(commits: Iterable[Commit], spans: Iterable[Span]) -> list[Commit]:

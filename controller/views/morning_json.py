@@ -3,7 +3,7 @@
 from datetime import timedelta, tzinfo
 
 from ..base.moments import rfc3339
-from . import asks, effort, tasks, usage
+from . import asks, effort, task_json, usage
 from .commits import Commit
 from .morning import Morning, Night
 from .timeline import Line
@@ -60,7 +60,7 @@ def _work_json(work: WorkDone, zone: tzinfo) -> dict[str, object]:
         "worked_seconds": None if spent.worked is None else seconds(effort.length(spent.worked)),
         "idle_seconds": seconds(spent.idle),
         "paused_seconds": seconds(effort.length(spent.paused)),
-        "tasks": [tasks.as_json(task, listed(work.task_commits.get(task.id, [])), zone) for task in work.tasks],
+        "tasks": [task_json.as_json(task, listed(work.task_commits.get(task.id, [])), zone) for task in work.tasks],
         "branch": work.branch,
         "commits": listed(work.commits),
         "lines": work.lines and work.lines._asdict(),

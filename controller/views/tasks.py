@@ -1,14 +1,12 @@
 """Tasks as an operator is shown them: with their texts, from the state and from the history."""
 
 import math
-from collections.abc import Iterable, Iterator
-from datetime import datetime, tzinfo
-from functools import cache
+from collections.abc import Iterator
+from datetime import datetime
 
-from ..base.moments import rfc3339
 from ..base.paths import Paths
 from ..base.values import replace
-from ..facts.masking import Mask, fit_to_tell
+from ..facts.masking import Mask
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.state import State
@@ -18,7 +16,6 @@ from ..rules.decision import Decision, Plan
 from ..rules.holds import returns_at
 from ..rules.work import stuck_work
 from ..store import catalog, task_files
-from . import commits
 
 
 def takers_of(facts: Facts, queue: str) -> list[Harness]:
@@ -104,31 +101,3 @@ def find(paths: Paths, name: str, state: State, id: int) -> Task | None:
     if not sent.text and (ended := task_files.read_ended(paths, name, id)):
         return ended  # it was on its way to the history
     return replace(known, text=sent.text) if known else sent if sent.text else None
-
-
-def all_as_json(tasks: Iterable[Task], facts: Facts) -> list[dict[str, object]]:
-    """The tasks with their commits. Git is asked once for each workdir."""
-    made_in, refusal, listed = cache(commits.made_in), cache(commits.refusal), []
-    for task in tasks:
-        harness = facts.applied.find(task.assignee)
-        made = commits.within(made_in(task.workdir), task.spans) if harness and task.workdir else []
-        told = [{"id": each.id, "subject": fit_to_tell(harness, each.subject)} for each in made if harness]
-        is_unknown = not told and task.workdir and refusal(task.workdir)
-        listed.append(as_json(task, None if is_unknown else told, facts.zone))
-    return listed
-
-
-def as_json(task: Task, made: list[dict[str, str]] | None, zone: tzinfo) -> dict[str, object]:
-    return {
-        "id": str(task.id),
-        "harness": task.assignee,
-        "text": task.text,
-        "state": task.state,
-        "queued_at": rfc3339(task.queued_at, zone),
-        "started_at": task.started_at and rfc3339(task.started_at, zone),
-        "ended_at": task.ended_at and rfc3339(task.ended_at, zone),
-        "summary": task.summary or None,
-        "commits": made,
-        "check": task.check or None,
-        "detail": task.detail or None,
-    }

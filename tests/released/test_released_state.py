@@ -43,7 +43,7 @@ from harnessgen.controller.store.installation import read_installation
 from harnessgen.controller.store.migrations import migrate_state
 from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.systemd.units import Listing
-from harnessgen.controller.views import tasks
+from harnessgen.controller.views import task_json, tasks
 from harnessgen.controller.views.status import projection
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
@@ -130,7 +130,7 @@ class TestWhatIsKeptBesideTheState:
         for name, shown in release["tasks"].items():
             state = gathered.facts.state
             found = [*tasks.open_tasks(paths, name, state), *tasks.ended_tasks(paths, name, state)]
-            listed = [tasks.as_json(task, [], UTC) for task in sorted(found, key=lambda task: task.id)]
+            listed = [task_json.as_json(task, [], UTC) for task in sorted(found, key=lambda task: task.id)]
             assert holds_all_of(listed, [{key: task[key] for key in task.keys() - NOT_STORED} for task in shown])
 
     def test_each_day_s_spending(self, release):

@@ -17,7 +17,7 @@ from harnessgen.controller.rules.step import decide
 from harnessgen.controller.store import task_files
 from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.systemd.units import Listing
-from harnessgen.controller.views import tasks
+from harnessgen.controller.views import task_json, tasks
 from harnessgen.controller.views.status import projection
 
 RECORDED = Path(__file__).with_name("tasks-in-flight-0.2.0")
@@ -80,7 +80,7 @@ def test_each_task_is_at_its_stage_and_as_that_release_showed_it(paths):
     found = all_tasks(paths, read(paths))
     assert_as_they_were_sent(found, STAGES)
     for task in found:
-        assert SENT[task.id].items() <= tasks.as_json(task, SENT[task.id]["commits"], UTC).items()
+        assert SENT[task.id].items() <= task_json.as_json(task, SENT[task.id]["commits"], UTC).items()
 
 
 @pytest.mark.parametrize("name", RECORDS)
