@@ -140,13 +140,13 @@ class Gatherer:
         harnesses = filter(None, map(facts.applied.find, self.names(facts)))
         assignees = {task.assignee for task in facts.state.tasks}
         names = [each.name for each in harnesses if each.adapter in AGENTS or each.name in assignees]
-        if not names:
+        if not names and (self._only or not facts.state.tasks):
             return facts
         if self._work is None:
             from .work_facts import WorkReader  # hundreds of other programs' hooks need none of it
 
             self._work = WorkReader(self._paths)
-        return self._work.add_to(facts, names)
+        return self._work.add_to(facts, names, is_whole=self._only is None)
 
     def has_last_good(self) -> bool:
         """Whether the last good config can be read, without which no unit can start."""

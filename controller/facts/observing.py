@@ -17,6 +17,7 @@ from ..base.text import gist, masked, plain
 from ..base.values import replace
 from ..model.facts import Facts
 from ..model.readings import PermissionRequest
+from ..model.tasks import TaskFiles
 from ..model.turns import Turn
 from ..store import catalog, known_secrets, launch_notes, pipes, reports
 from ..systemd.terminal_clients import is_attached
@@ -128,12 +129,13 @@ def key_checks(paths: Paths, facts: Facts, agents: Agents) -> dict[str, Callable
 
 
 def _has_anything_waiting(facts: Facts, name: str) -> bool:
-    harness, files, said = facts.applied.find(name), facts.task_files.get(name), facts.from_agents.get(name)
+    harness, said, work = facts.applied.find(name), facts.from_agents.get(name), facts.state.record(name).work
     if harness is None or harness.one_shot:
         return False
-    has_tasks = facts.state.tasks_of(name).open or (files and files.sent)
+    queues = facts.applied.queues_of(harness)
+    has_tasks = any(facts.state.tasks_of(each).open or facts.task_files.get(each, TaskFiles()).sent for each in queues)
     has_answers = said and any(question.news for question in said.questions.values())
-    return bool(has_tasks or has_answers or harness.idle_prompt or facts.state.record(name).work.delivery)
+    return bool(has_tasks or has_answers or harness.idle_prompt or work.delivery or work.left)
 
 
 def unreachable(paths: Paths, facts: Facts, agents: Agents) -> frozenset[str]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..base.errors import Refusal
-from ..model.tasks import Task
 from .program import Git, GitFailed
 
 HEADS = "refs/heads/"
@@ -15,8 +14,12 @@ class Moved(Refusal):
     """Someone else has moved the branch meanwhile."""
 
 
-def of_task(task: Task) -> str:
-    return task.branch or f"harness-task/{task.key}"
+def is_ours(branch: str) -> bool:
+    return branch.startswith(("harness/", "harness-task/", "harness-saved/"))
+
+
+def out_in(branch: str, folder: Path) -> Refusal:
+    return Refusal(f"{branch} is checked out in {folder}", hint="switch to another branch there")
 
 
 def saved_of(landing: str) -> str:
@@ -65,7 +68,7 @@ def move(git: Git, branch: str, old: str, new: str, why: str, *, may_change: Cal
     """
     folder = next((folder for folder, has in checkouts(git).items() if has == branch), None)
     if folder and not may_change(folder):
-        raise Refusal(f"{branch} is checked out in {folder}", hint="switch to another branch there")
+        raise out_in(branch, folder)
     git.sync()
     if git.find(HEADS + branch) != old:
         raise Moved(f"{branch} has moved meanwhile")

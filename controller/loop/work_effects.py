@@ -1,6 +1,6 @@
 """What a tick does about work once its plan is on the disk. Each act can be repeated, so a kill loses none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -19,9 +19,10 @@ LOCK_TIMEOUT = 0.5
 
 
 def carry_out(paths: Paths, plan: Plan) -> None:
+    renamed = {}
     for decision in plan.decisions.values():
         case, work = decision.case, decision.case.record.work
-        if case.agent is None and not (case.tasks.over or work.asks_to_close):
+        if case.agent is None and not work.asks_to_close:
             continue
         if _has_a_request_to_begin(decision):
             pipes.wake(catalog.REQUEST_PIPE.path(paths, case.name))
@@ -30,11 +31,11 @@ def carry_out(paths: Paths, plan: Plan) -> None:
         if work.asks_to_close:
             _change_asks(paths, partial(asks.close, ids=work.asks_to_close, now=case.now))
         was = case.facts.applied.renamed.get(case.name)
-        moved = was if was and was not in plan.state.harnesses else None
-        if moved:
-            _move_asks(paths, moved, case.name)
-        if case.tasks.over or moved:
-            _keep_files(paths, decision, moved)
+        if was and was not in plan.state.harnesses:
+            renamed[was] = case.name
+            _move_asks(paths, was, case.name)
+    if (holders := {task.holder for task in plan.state.tasks if task.is_over}) or renamed:
+        _keep_files(paths, plan, holders, renamed)
 
 
 def _has_a_request_to_begin(decision: Decision) -> bool:
@@ -55,14 +56,14 @@ def _move_asks(paths: Paths, was: str, name: str) -> None:
             _change_asks(paths, partial(asks.rename, was=was, name=name))
 
 
-def _keep_files(paths: Paths, decision: Decision, old_name: str | None) -> None:
-    case, problem = decision.case, ""
+def _keep_files(paths: Paths, plan: Plan, holders: Iterable[str], renamed: Mapping[str, str]) -> None:
+    problem = ""
     try:
-        if old_name:
-            task_files.rename_owner(paths, old_name, case.name)
-            handoff.rename_owner(paths, old_name, case.name)
-        if ended := case.tasks.over:
-            task_files.file_away(paths, case.name, ended[:MOST_FILED])
+        for was, name in renamed.items():
+            task_files.rename_owner(paths, was, name)
+            handoff.rename_owner(paths, was, name)
+        for holder in holders:
+            task_files.file_away(paths, holder, plan.state.tasks_of(holder).over[:MOST_FILED])
     except OSError as error:
         problem = f"Tasks that have ended stay in the state, as the history cannot be written: {error.strerror}."
     report_trouble(paths, "history-unsaved", problem)

@@ -14,7 +14,7 @@ from .records import Conversation
 from .spending import Count
 from .stalls import Progress
 from .state import State
-from .tasks import TaskFiles
+from .tasks import Repository, TaskFiles, shared_queue
 from .turns import Ending, Turn, Unattributed, Waiting
 from .work import FromAgent, TranscriptEnd
 
@@ -43,6 +43,11 @@ class Applied:
     def find(self, name: str) -> Harness | None:
         retired = self.retired.get(name)
         return retired.harness if retired else self.config.harnesses.get(name)
+
+    def queues_of(self, harness: Harness) -> tuple[str, ...]:
+        """Those that it takes tasks from: its own, and with a worktree those of its profiles."""
+        profiles = self.config.profiles.items() if harness.worktree else ()
+        return (harness.name, *(shared_queue(name) for name, each in profiles if harness.name in each.harnesses))
 
 
 @frozen(kw_only=True)
@@ -81,7 +86,8 @@ class Facts:
     progress: Mapping[str, Progress] = field(default_factory=dict)  # of stalls; absent where they cannot be seen
     attached: frozenset[str] = frozenset()  # agents with somebody at their terminal
     waiting: Mapping[str, Waiting] = field(default_factory=dict)
-    task_files: Mapping[str, TaskFiles] = field(default_factory=dict)
+    task_files: Mapping[str, TaskFiles] = field(default_factory=dict)  # by holder
+    repositories: Mapping[str, Repository] = field(default_factory=dict)
     from_agents: Mapping[str, FromAgent] = field(default_factory=dict)
     typed_at: Mapping[str, datetime] = field(default_factory=dict)  # of idle agents with anything waiting
     unreachable: frozenset[str] = frozenset()  # runs with a request, and nothing that listens for it
@@ -110,4 +116,4 @@ class Facts:
         return state.harnesses.get(name), state.tasks_of(name), self.task_files.get(name), self.from_agents.get(name)
 
 
-_FROM_FILES = ("applied", "state", "braked", "noted_stops", "task_files", "from_agents")
+_FROM_FILES = ("applied", "state", "braked", "noted_stops", "task_files", "repositories", "from_agents")

@@ -127,6 +127,13 @@ class Launching(NamedTuple):
     handoff: str = ""  # the folder for its notes
 
 
+class PutAway(NamedTuple):
+    """The workdir is taken from a task that did not pass."""
+
+    key: str
+    has_left_changes: bool  # as only one with no worktree can
+
+
 class StoodDown(NamedTuple):
     """The launcher found a hold, and ran nothing."""
 
@@ -150,6 +157,7 @@ class Exit(NamedTuple):
     timed_out: bool = False
     hook_failure: str = ""  # of pre_run or post_run
     by_its_user: bool = False  # someone was attached
+    is_foreseen: bool = False  # a one-shot's agent has exited, and its unit asks whether to check the task
 
     def __str__(self) -> str:
         if self.timed_out:
@@ -161,4 +169,5 @@ class Exit(NamedTuple):
 
 PauseCommand = CancelResume | EndPause | EndWaiver
 Command = Start | Restart | Stop | PutOnHold | Fire | Enable | PauseCommand | ResumeBraked | Send | CancelTasks
-Input = Tick | Command | PathChanged | Received | StartCheck | LaunchCheck | Launching | StoodDown | Stopped | Exit
+FromUnit = PathChanged | Received | StartCheck | LaunchCheck | Launching | PutAway | StoodDown | Stopped | Exit
+Input = Tick | Command | FromUnit

@@ -11,7 +11,7 @@ HOURS_CHANGED = "harness_hours_changed"
 NOTIFIED = (
     *("ask", "ask-refused", "needs-input", "signed-out", "api-error", "turn-cut", "stalled", "stall-restart"),
     *("failed", "run-end", "run-skipped", "forced-stop", "events-dropped"),
-    *("task-end", "task-blocked", "done", "idle-prompts-spent"),
+    *("task-end", "task-blocked", "queue-stopped", "done", "idle-prompts-spent"),
     *("paused", "long-wait", "resumed", "resume-failed", "limit-near", "over-budget", "run-capped", "week-short"),
     *("cannot-start", "state-unsaved", "state-unreadable", "state-busy", "state-damaged", "runtime-unwritable"),
     *("config-refused", "config-unapplied", "config-damaged", "controller-down", "code-broken", "fault"),

@@ -21,6 +21,7 @@ class Need(StrEnum):
     TURN_CUT = "turn-cut"
     CANNOT_START = "cannot-start"
     STALLED = "stalled"
+    QUEUE_STOPPED = "queue-stopped"
 
 
 @frozen(kw_only=True)

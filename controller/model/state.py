@@ -8,7 +8,7 @@ from ..base.values import field, frozen
 from .readings import Reading, is_misdated
 from .records import Record
 from .spending import WeeklyFigure
-from .tasks import NO_TASKS, Assigned, Task
+from .tasks import NO_TASKS, Assigned, QueueState, Task
 
 
 @frozen(kw_only=True)
@@ -45,6 +45,7 @@ class Account:
 class State:
     harnesses: dict[str, Record] = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()  # in the order of the queue, until the history has them
+    queues: dict[str, QueueState] = field(default_factory=dict)  # of those that have had trouble
     accounts: dict[str, Account] = field(default_factory=dict)  # by config folder
     profile: str | None = None
     boot: str = ""
@@ -57,6 +58,13 @@ class State:
 
     def tasks_of(self, holder: str) -> Assigned:
         return self._tasks_by_holder.get(holder, NO_TASKS)
+
+    @cached_property
+    def tasks_by_id(self) -> dict[int, Task]:
+        return {task.id: task for task in self.tasks}
+
+    def queue(self, name: str) -> QueueState:
+        return self.queues.get(name) or QueueState()
 
     @cached_property
     def _tasks_by_holder(self) -> dict[str, Assigned]:

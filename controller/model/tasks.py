@@ -70,6 +70,7 @@ MOVES: Mapping[Stage, Mapping[Move, Stage]] = {
 IN_HAND = (Stage.SENDING, Stage.WORKING, Stage.CHECKING)
 NOT_BEGUN = (Stage.QUEUED, Stage.STRANDED)
 TITLE_LENGTH = 72
+MOST_FAILED_CHECKS = 4
 _KEPT_BY_A_RETRY = ["id", "profile", "queued_at", "text", "new", "check", "after", "timeout", "max_cost_usd", "model"]
 _KEPT_BY_A_RETRY += ["item", "repository", "landing", "branch", "commits", "summary"]
 _SHARED = "profile\t"  # no harness's name has a tab
@@ -197,6 +198,14 @@ class Task:
         return not MOVES[self.stage]
 
     @property
+    def why_it_will_not_land(self) -> str:
+        """Completes "task 3". Empty if it has, or still may."""
+        words = {Stage.FAILED: "failed", Stage.UNCHANGED: "changed nothing", Stage.CANCELLED: "was cancelled"}
+        if self.rejected_at:
+            return "was rejected"
+        return "" if self.settled else "is blocked" if self.stage is Stage.STRANDED else words.get(self.stage, "")
+
+    @property
     def started_at(self) -> datetime | None:
         return self.spans[0].since if self.spans else None
 
@@ -228,9 +237,28 @@ NO_TASKS = Assigned()
 
 
 @frozen(kw_only=True)
+class QueueState:
+    """What keeps a queue from being burnt. Its owner's `send`, `retry` or `start` clears it."""
+
+    failures: int = 0  # in a row
+    stopped: str = ""  # why no task of it begins
+    broken_checks: tuple[str, ...] = ()  # commands that cannot run, whose tasks wait
+
+
+@frozen(kw_only=True)
+class Repository:
+    """Where the tasks of a harness with a worktree land."""
+
+    top: str  # of its owner's checkout
+    landings: Mapping[str, str]  # the branch, by queue
+
+
+@frozen(kw_only=True)
 class TaskFiles:
-    """What a decision knows of the files of one harness's tasks."""
+    """What a decision knows of the files of the tasks that one harness or shared queue holds."""
 
     sent: tuple[Task, ...] = ()  # that the state has yet to take in
     texts: Mapping[int, str] = field(default_factory=dict)  # of those that have begun, and of the next
     gone: frozenset[int] = frozenset()  # from the state: the history has them, or they were deleted while queued
+    # Those in the history that others are to come after: why each will not land, or nothing if it has.
+    outcomes: Mapping[int, str] = field(default_factory=dict)

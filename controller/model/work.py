@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from ..base.values import field, frozen
+from .tasks import Commit, Flag
 
 MAX_PROMPT_BYTES = 120_000  # Linux takes at most 128 KiB in one argument
 FIRST_WORDS_LENGTH = 200
@@ -19,7 +20,7 @@ def first_words_of(text: str) -> str:
 
 class Topic(StrEnum):
     TASK = "task"
-    CHECK = "check"  # the output of one that failed
+    CHECK = "check"  # the output of one that failed, or the files that conflict
     ANSWER = "answer"
     IDLE = "idle"  # idle_prompt
 
@@ -42,12 +43,31 @@ class Delivery:
     cut: bool = False  # its turn was cut, and has yet to go on
 
 
+class Subject(StrEnum):
+    TASK = "task"  # what it has changed, its check, and landing it
+    LEFTOVERS = "leftovers"  # of a task that is no longer in hand
+    IDLING = "idling"  # done_when and the workdir's checksum, before an idle prompt
+
+
 @frozen(kw_only=True)
 class Check:
-    """One that the unit is asked to run: the task's, or done_when and the workdir's checksum before an idle prompt."""
+    """What the unit is asked to look at."""
 
     request: int
-    is_for_idling: bool = False
+    subject: Subject = Subject.TASK
+
+
+@frozen(kw_only=True)
+class Findings:
+    """What the unit has found of a task whose turn is over."""
+
+    changed: bool = True
+    check: str = ""  # the command, if it ran
+    failed_before: bool | None = None  # whether that fails without the task too
+    flags: tuple[Flag, ...] = ()
+    commits: tuple[Commit, ...] = ()  # that have landed
+    conflict: str = ""  # the files, in words
+    problem: str = ""  # why git could not commit or land it
 
 
 @frozen(kw_only=True)
@@ -55,6 +75,24 @@ class RequestResult:
     number: int = 0
     status: int | None = None  # None: it has been taken on, and is not over
     output: str = ""  # the end of a check's, why a delivery failed, or the workdir's checksum
+    findings: Findings = Findings()
+
+
+@frozen(kw_only=True)
+class Left:
+    """A task that did not pass, and whose leftovers may still be in the workdir."""
+
+    task: int
+    key: str
+    stops: str = ""  # the queue that has to wait if they cannot be put away
+
+
+@frozen(kw_only=True)
+class LastCheck:
+    """With no worktree, the only evidence of how a check stood before a task."""
+
+    checksum: str  # of the command
+    passed: bool
 
 
 @frozen(kw_only=True)
@@ -83,6 +121,10 @@ class Work:
     answers_told: tuple[str, ...] = ()  # until their asks say so
     asks_to_close: tuple[str, ...] = ()  # of tasks that are over, until the asks say so
     for_tasks: bool = False  # a one-shot's runs are for its tasks, and not for its own prompt
+    left: Left | None = None
+    anew: bool = False  # the next task begins a new conversation
+    landing: str = ""  # its own branch as last seen, from which it goes on after a rename
+    last_check: LastCheck | None = None
     idling: Idling = Idling()
 
     @property

@@ -102,13 +102,14 @@ def _api_retry(case: Case) -> Hold | None:
 
 
 def _answer(case: Case) -> Hold | None:
-    if not one_shots.waits_for_an_answer(case):
+    if not one_shots.waits_for_a_task(case):
         return None
+    is_blocked = bool(case.tasks.blocked)
     return Hold(
         kind=HoldKind.ANSWER,
-        reason="waiting for the answer that its task is blocked on",
+        reason="waiting for the answer that its task is blocked on" if is_blocked else "waiting for a task to begin",
         since=case.now,
-        way_out="`harnessgen asks` shows the question",
+        way_out="`harnessgen asks` shows the question" if is_blocked else "`harnessgen tasks` says what each waits for",
         spares_run=True,
     )
 

@@ -15,7 +15,7 @@ from .spending import tallies, task_limits, unknowns
 from .tasks import readiness
 from .turns import restarts, retries
 from .usage import accounts, pauses
-from .work import handing_over, idling
+from .work import failover, handing_over, idling
 
 
 def next_change(plan: Plan, now: datetime) -> datetime | None:
@@ -47,7 +47,7 @@ def _changes(decision: Decision) -> Iterator[datetime | None]:
     case, record = decision.case, decision.case.record
     yield from (case.hours_next, case.lease_until, firings.next_firing(case), *(hold.until for hold in all_holds(case)))
     yield from (firings.retries_end(case), firings.sign_in_retry(case), retries.due(case))
-    yield from (readiness.typing_ends(case), idling.next_look(case))
+    yield from (readiness.typing_ends(case), idling.next_look(case), failover.due(case))
     yield from (wind_down.begins_at(case), unknowns.next_count(case), task_limits.next_look(case))
     if record.attention and not record.attention.journalled:
         yield record.attention.since + attention.SECOND_LOOK

@@ -15,7 +15,8 @@ from .holds import holds_on
 from .life import attention, ends, intent, pause_commands, starts, tick
 from .life.preparation import prepare, prepare_facts
 from .runs import arrivals, firings
-from .work import idling, task_commands
+from .tasks import outcomes
+from .work import task_commands
 
 
 def step(facts: Facts, name: str, input: Input, now: datetime) -> Decision:
@@ -32,7 +33,7 @@ def decide(facts: Facts, now: datetime) -> Plan:
         is_stale = harness.name in facts.stale
         decision = _as_it_is(facts, harness, now) if is_stale else _step(facts, harness, inputs.Tick(), now)
         decisions[harness.name] = decision
-        if decision.case.facts.state.tasks is not facts.state.tasks or _bears_on_others(decision.case):
+        if decision.case.facts.state is not facts.state or _bears_on_others(decision.case):
             facts = replace(facts, state=decision.case.state)
     state, decided = facts.state, [name for name in decisions if name not in facts.stale]
     passed_over = decisions.keys() | facts.stale
@@ -57,7 +58,7 @@ def _bears_on_others(case: Case) -> bool:
     """Whether the harnesses after it must see its record: they must find their owner told, or a ticket taken."""
     run, before = case.run, case.facts.state.harnesses.get(case.name)
     took_a_ticket = run is not None and run.ticket is not None and (before is None or before.runs.current != run)
-    return took_a_ticket or any(notice.others for notice in case.notices)
+    return took_a_ticket or any(notice.others or notice.kind == "queue-stopped" for notice in case.notices)
 
 
 def _step(facts: Facts, harness: Harness, input: Input, now: datetime) -> Decision:
@@ -101,8 +102,10 @@ def _apply(case: Case, input: Input) -> Decision:
             case = pause_commands.end_waiver(case)
         case inputs.ResumeBraked():
             case = intent.resume_braked(case)
-        case inputs.Send():
-            case = idling.wake(case)
+        case inputs.Send(profile):
+            case = task_commands.sent(case, profile)
+        case inputs.PutAway(key, has_left_changes):
+            case = outcomes.after_putting_away(case, key, has_left_changes=has_left_changes)
         case inputs.CancelTasks(ids):
             case = task_commands.cancel(case, ids)
         case inputs.PathChanged(trigger):

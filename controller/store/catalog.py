@@ -67,6 +67,8 @@ MOUNT_POINTS = File("state", "asks/.*", Form.FOREIGN)  # empty folders that Code
 DONE = File("state", "asks/done-*.json", version=1)  # an agent's word that it has finished; `done`
 OPEN_TASK = File("state", "tasks/open/*.json", version=2)  # a task as it was sent, until it has ended; `send`
 ENDED_TASK = File("state", "tasks/ended/*.json", version=2)  # a task with its outcome, for the history; the tick
+# With no worktree: how the workdir was when a task began; the launcher, the runner of requests and the stop hook.
+WORKDIR_BEFORE = File("state", "tasks/before-*.json", version=1)
 USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)  # an account's past readings; the step that saves one
 COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)  # a running cost; Claude Code's status line, the launcher
 PAST_DAYS = File("state", "figures/days-*.json", version=1)  # a harness's spending by day; the step that ends a day
@@ -107,6 +109,7 @@ REQUEST_PIPE = File("runtime", "pipes/*", Form.FOREIGN)  # wakes the shell that 
 
 STATE_LOCK = File("runtime", "lock", Form.LOCK)  # held to change the state; each step
 TASKS_LOCK = File("runtime", "tasks-lock", Form.LOCK)  # held to number a task; `send`
+LANDING_LOCK = File("runtime", "landings/*", Form.LOCK)  # held to rebase, check and land a task; its unit
 RELOAD_LOCK = File("runtime", "reload-lock", Form.LOCK)  # held to change the config or the units; whoever does
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)  # as BRAKE, when the disk refuses it; `brake`
 UNSAVED_NOTIFICATION = File("runtime", "notifications/*.json")  # as NOTIFICATION, while the disk refuses it

@@ -137,7 +137,7 @@ def _join_delivery(work: dict[str, Any]) -> None:
     elif offer:
         work["withdrawn"] = {"topic": "task", **_renamed(offer, mark="first_words")}
     if result.get("kind") in ("check", "survey"):
-        work["check"] = {"request": result["number"], "is_for_idling": result["kind"] == "survey"}
+        work["check"] = {"request": result["number"], "subject": "idling" if result["kind"] == "survey" else "task"}
     elif result and message:
         work["delivery"]["request"] = result["number"]
 

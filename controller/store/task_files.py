@@ -27,6 +27,7 @@ from .migrations import task_from_1
 
 MOST_QUEUED = 1000  # for each harness
 MOST_ENDED = 1000
+READ_AHEAD = 3  # as several agents may take a task in one tick
 TIMEOUT = 30.0
 _NAME = re.compile(r"(\d{1,12})_([0-9a-f]{16})\.json")
 
@@ -131,30 +132,70 @@ def _read(file: File, paths: Paths, key: str) -> Task | None:
 
 
 def has_ended(paths: Paths, name: str, id: int) -> bool:
-    owners = {owner_key(name), _open_files(paths).get(id)}
-    return any(os.path.lexists(catalog.ENDED_TASK.path(paths, _key(owner, id))) for owner in owners if owner)
+    holders = {owner_key(name), _open_files(paths).get(id), owners(catalog.ENDED_TASK, paths).get(id)}
+    return any(os.path.lexists(catalog.ENDED_TASK.path(paths, _key(owner, id))) for owner in holders if owner)
+
+
+def _is_retried(paths: Paths, task: Task) -> bool:
+    """Whether its file is that of a later try, as when `retry` comes before the state has let go of it."""
+    return task.is_over and read_sent(paths, task.holder, task.id).retries > task.retries
 
 
 def unknown_to(state: State, paths: Paths, name: str, was: str | None = None) -> list[Task]:
     """The tasks for it, or its old name, that the state lacks. A power cut or a backup can bring back ended ones."""
-    owners, known = {owner_key(each) for each in (name, was) if each}, {task.id for task in state.tasks}
-    ids = (id for id, owner in _open_files(paths).items() if owner in owners and id not in known)
-    return [read_sent(paths, name, id) for id in ids if not has_ended(paths, name, id)]
+    keys, known = {owner_key(each) for each in (name, was) if each}, state.tasks_by_id
+    ids = (id for id, owner in _open_files(paths).items() if owner in keys)
+    new = (id for id in ids if id not in known or _is_retried(paths, known[id]))
+    return [read_sent(paths, name, id) for id in new if not has_ended(paths, name, id)]
+
+
+def strays(state: State, paths: Paths, holders: Iterable[str]) -> TaskFiles:
+    """The tasks that the state lacks, and that were sent to none of those holders."""
+    keys = set(map(owner_key, holders))
+    ids = (id for id, owner in _open_files(paths).items() if owner not in keys and id not in state.tasks_by_id)
+    found = (read_any(catalog.OPEN_TASK, paths, id) for id in ids)
+    return TaskFiles(sent=tuple(task for task in found if task and not has_ended(paths, task.holder, task.id)))
 
 
 def read_for(state: State, paths: Paths, name: str, was: str | None) -> TaskFiles:
     """Reads only the files that a decision can turn on. `was` is a name whose tasks it takes over."""
     sent, files = unknown_to(state, paths, name, was), _open_files(paths)
-    own = [task for task in state.tasks if task.assignee in (name, was)]
-    queued = [task for task in own if task.stage is Stage.QUEUED]
+    own = [task for task in state.tasks if task.holder in (name, was)]
+    waiting = [task for task in own if task.stage in NOT_BEGUN]
+    gone = {task.id for task in waiting if task.id not in files}
+    upcoming = _upcoming(state, [task for task in waiting if task.id not in gone], sent)
     # After a backup of the state was put back, the history may have one that is open here.
-    doubtful = (task for task in own if task.is_over or task.id not in files or task in queued[:1])
-    gone = {task.id for task in doubtful if task.state != "running" and has_ended(paths, name, task.id)}
-    gone |= {task.id for task in queued if task.id not in files}
-    upcoming = [task for task in (*queued, *sent) if task.id not in gone][:1]
-    begun = (task for task in own if task.stage is not Stage.QUEUED and not task.is_over)
+    doubtful = (task for task in own if task.is_over or task.id not in files or task in upcoming)
+    gone |= {task.id for task in doubtful if task.state != "running" and has_ended(paths, name, task.id)}
+    gone |= {task.id for task in own if _is_retried(paths, task)}
+    begun = (task for task in own if task.stage not in NOT_BEGUN and not task.is_over)
     texts = {task.id: read_sent(paths, name, task.id).text for task in (*begun, *upcoming)}
-    return TaskFiles(sent=tuple(sent), texts=texts, gone=frozenset(gone))
+    awaited = {id for task in (*waiting, *sent) for id in task.after if id not in files or has_ended(paths, name, id)}
+    outcomes = {id: _outcome(paths, id) for id in awaited}
+    return TaskFiles(sent=tuple(sent), texts=texts, gone=frozenset(gone), outcomes=outcomes)
+
+
+def _upcoming(state: State, waiting: Sequence[Task], sent: Sequence[Task]) -> list[Task]:
+    """The first few of each kind that may be next, as agents pass over those whose check is broken."""
+    unfinished = {task.id for task in (*state.tasks, *sent) if not task.is_over}
+    kinds: dict[tuple[bool, bool, str], list[Task]] = defaultdict(list)
+    for task in (*waiting, *sent):
+        is_free = task.stage is Stage.QUEUED and unfinished.isdisjoint(task.after)
+        if is_free and task.check not in state.queue(task.queue).broken_checks:
+            kinds[task.first, bool(task.check), task.not_for].append(task)
+    return [task for tasks in kinds.values() for task in tasks[:READ_AHEAD]]
+
+
+def _outcome(paths: Paths, id: int) -> str:
+    owner = owners(catalog.ENDED_TASK, paths).get(id)
+    key = _key(owner or "", id)
+    return _read_outcome(paths, key, stamp(catalog.ENDED_TASK.path(paths, key)))
+
+
+@lru_cache(maxsize=64)
+def _read_outcome(paths: Paths, key: str, version: Stamp) -> str:
+    task = _read(catalog.ENDED_TASK, paths, key)
+    return task.why_it_will_not_land if task else "is no longer on record"
 
 
 def add(
@@ -212,12 +253,13 @@ def file_away(paths: Paths, name: str, ended: Iterable[Task]) -> None:
     owner = owner_key(name)
     _make_folders(paths)
     filed = set()
-    for task in ended:
+    for task in (task for task in ended if not _is_retried(paths, task)):
         filed.add(task.id)
         whole, sent_to = with_text(paths, task), _open_files(paths).get(task.id, owner)
         if not has_ended(paths, name, task.id):
             documents.write(catalog.ENDED_TASK, paths, whole, _key(owner, task.id))
         _retire(catalog.OPEN_TASK.path(paths, _key(sent_to, task.id)), damaged=not whole.text)
+    restamp(catalog.ENDED_TASK.parent(paths))
     ids = ended_ids(paths, owner)
     # The state lets go of a task only once it has seen its file, and the highest id keeps the next from being reused.
     kept = filed | {max(ids, default=0)}

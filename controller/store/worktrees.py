@@ -42,6 +42,12 @@ def of(paths: Paths, harness: Harness) -> Worktree | None:
     return Worktree(top, folder, source.relative_to(top), branch_of(harness.name))
 
 
+def is_ours(paths: Paths, folder: Path) -> bool:
+    """Whether that checkout is an agent's, and not one of its owner's."""
+    places = (file.parent(paths) for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE))
+    return os.path.realpath(folder.parent) in map(os.path.realpath, places)
+
+
 def branch_of(name: str) -> str:
     """Its branch. `shop/web` is spelled as in its unit, or it could not stand beside that of a harness `shop`."""
     name = name.replace("/", "-")

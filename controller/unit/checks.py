@@ -35,7 +35,7 @@ def run_done_when(spawner: Spawner, command: Sequence[str], is_wanted: Callable[
     status = 1
     if command:
         status = spawner.run(command, DONE_WHEN_SECONDS, output="end", is_wanted=is_wanted, end_children=True).status
-    return _as_a_shell_gives(status), workdir_files.checksum(spawner) if status else ""
+    return _as_a_shell_gives(status), workdir_files.survey(spawner).checksum if status else ""
 
 
 def _as_a_shell_gives(status: int) -> int:

@@ -15,6 +15,7 @@ from ..model.asks import news_of
 from ..model.inputs import LaunchCheck, Launching
 from ..model.readings import WITH_A_KEY, Usage
 from ..rules import asks
+from ..rules.decision import Decision
 from ..rules.turns.opening import Opening, Prompt
 from ..rules.work import launches
 from ..store import asks_file, faults, reports
@@ -25,11 +26,11 @@ from .context import Context
 MAX_ARGUMENT_BYTES = 127 * 1024
 
 
-def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime) -> Opening | None:
-    """Records the launch. None if the run turns out to be held."""
+def launch(context: Context, agent: Agent, invocation: Invocation, at: datetime) -> Decision:
+    """Records the launch. It has no opening if the run turns out to be held."""
     reports.reset(context.paths, context.name)
     faults.clear(context.paths, faults.subject_of_run(context.name))
-    return context.step(lambda: _launching(context, agent, invocation, at)).opening
+    return context.step(lambda: _launching(context, agent, invocation, at))
 
 
 def _launching(context: Context, agent: Agent, invocation: Invocation, at: datetime) -> Launching | LaunchCheck:

@@ -7,12 +7,14 @@ from ..agents import programs
 from ..agents.interface import Agent, Invocation
 from ..agents.registry import AGENTS
 from ..agents.shared.arguments import give_as_input
+from ..base import machine
 from ..base.errors import Refusal
 from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..model.config import is_capped
 from ..model.inputs import LaunchCheck
 from ..model.notices import Notice
+from ..rules.work import launches
 from ..store import asks_file, worktrees
 from ..store.announcing import announce
 from ..store.launch_notes import LaunchNote
@@ -29,6 +31,10 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
         raise Refusal(obstacle[0], hint=obstacle[1])
     if harness.worktree:
         _ready_worktree(context)
+    if harness.setup or context.facts.state.record(harness.name).work.left:
+        if not _ready_workdir(context):
+            return None
+        note = replace(note, started_at=machine.now())
     job = None
     if programs.needs_run_setup(harness):
         from . import run_setup  # most starts are of residents, hundreds at once
@@ -63,6 +69,7 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
 
 def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: Callable[[], str]) -> Program | None:
     from . import continuity, relay, request_shell
+    from .workplace import Workplace
 
     paths, harness, file = context.paths, context.harness, program.file
     environment = agent.default_environment(harness) | program.spawner.environment
@@ -79,9 +86,10 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
         is_capped=is_capped(harness, context.facts.applied.config.budget),
     )
     agent.check_launch(invocation)
-    opening = continuity.launch(context, agent, invocation, note.started_at)
-    if opening is None:
+    decision = continuity.launch(context, agent, invocation, note.started_at)
+    if (opening := decision.opening) is None:
         return None
+    Workplace(harness=harness, spawner=program.spawner).arrange(launches.task_of(decision.case))
     prompt = continuity.prompt_of(agent, invocation, opening, own_prompt)
     words = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
     words = agent.with_writable(agent.with_access(words, invocation), asks_file.folder(paths), note.place())
@@ -97,6 +105,17 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
     return Program(file=file, args=words, spawner=replace(program.spawner, environment=environment), note=note)
 
 
+def _ready_workdir(context: Context) -> bool:
+    """Puts away what the last task left, and runs `setup`. Returns whether the launch may still go on."""
+    from .workplace import Workplace
+
+    workplace = Workplace.of(context)
+    workplace.put_away(context, context.preview(LaunchCheck()).case)
+    workplace.set_up(context.preview(LaunchCheck()).case)
+    context.look_again()
+    return context.preview(LaunchCheck()).action == "start"
+
+
 def _ready_worktree(context: Context) -> None:
     from . import worktree
 
@@ -105,5 +124,5 @@ def _ready_worktree(context: Context) -> None:
         raise worktrees.no_repository(harness)
     # A checkout runs the repository's filters and hooks, which need what the agent's own git would have.
     _, spawner = spawning.prepare(paths, harness.name, "", "/", read_env_files(harness.env_file).values)
-    if told := worktree.make_ready(tree, spawner):
+    if told := worktree.make_ready(tree, spawner, start_from=context.facts.state.record(harness.name).work.landing):
         announce(paths, Notice("worktree", harness.name, told, "worktree"))

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import partial
 
 from ..agents import programs
@@ -10,21 +11,28 @@ from ..agents.interface import Invocation
 from ..agents.registry import AGENTS
 from ..base.errors import Refusal
 from ..base.paths import Paths
+from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..facts import observing
 from ..facts.masking import fit_to_tell
-from ..model.inputs import LaunchCheck
+from ..model.inputs import Exit, LaunchCheck
 from ..model.phases import Phase
 from ..model.readings import Report
-from ..model.work import RequestResult
+from ..model.tasks import Stage, Task
+from ..model.work import Findings, RequestResult, Subject
 from ..rules.case import Case
 from ..rules.tasks import deliveries, requests
 from ..rules.work import idling
-from ..store import reports
+from ..store import brake, reports
 from ..store.launch_notes import LaunchNote
 from ..store.state_file import StateFile
+from ..systemd.datagrams import ask_for_a_minute
 from . import checks, spawning
 from .context import Context
+from .landing import NotWanted
+from .workplace import Workplace
+
+CLEAN_EXIT = Exit(0, clean=True, ran_for=timedelta(0), is_foreseen=True)
 
 
 def main(paths: Paths, name: str) -> int:
@@ -32,7 +40,8 @@ def main(paths: Paths, name: str) -> int:
     for ignored in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(ignored, signal.SIG_DFL)
     try:
-        decision = Context(paths, name, Phase.RUNNING).step(LaunchCheck(), or_keep=True)
+        context = Context(paths, name, Phase.RUNNING)
+        decision = context.step(LaunchCheck(), or_keep=True)
     except Refusal:
         return 0  # the tick asks again, or for a one-shot its stop hook
     case, number, known = decision.case, decision.case.record.work.request, reports.read(paths, name).result
@@ -41,15 +50,23 @@ def main(paths: Paths, name: str) -> int:
     if known.number == number:
         if known.status is None:
             reports.add(paths, name, Report(result=requests.killed(number)))
-    elif not (requests.is_delivering(case) and decision.holds):
+        return 0
+    task, is_for_its_check = case.tasks.in_hand, requests.is_checking(case)
+    if is_for_its_check and case.harness.one_shot:
+        # Its turn is judged only when its unit ends, so the rules are asked now: what will fail must not land.
+        task = context.preview(CLEAN_EXIT).case.tasks.in_hand
+    is_early = is_for_its_check and not (task and task.stage is Stage.CHECKING)
+    if not (is_early or (requests.is_delivering(case) and decision.holds)):
         reports.add(paths, name, Report(result=RequestResult(number=number)))
-        status, output = _do(paths, case)
-        reports.add(paths, name, Report(result=RequestResult(number=number, status=status, output=output)))
+        if result := _do(context, case, task):
+            reports.add(paths, name, Report(result=replace(result, number=number)))
     return 0
 
 
-def _do(paths: Paths, case: Case) -> tuple[int, str]:
-    harness, check, task = case.harness, case.record.work.check, case.tasks.in_hand
+def _do(context: Context, case: Case, task: Task | None) -> RequestResult | None:
+    """None if it is no longer wanted."""
+    paths, harness, check = context.paths, case.harness, case.record.work.check
+    wanted = partial(_is_still_wanted, paths, case.name, case.record.work.request)
     try:
         note = observing.note_of(paths, case.name, case.facts)
         if note is None:
@@ -59,17 +76,23 @@ def _do(paths: Paths, case: Case) -> tuple[int, str]:
         program, spawner = spawning.prepare(
             paths, case.name, program_config.program, note.workdir, values, has_terminal=program_config.has_terminal
         )
+        workplace = Workplace(harness=harness, spawner=spawner, may_set_up=check is not None)
         if check is None:
+            workplace.arrange(task)
             _deliver(paths, case, note, program, spawner.environment)
-            return 0, ""
-        if check.is_for_idling:
-            wanted = partial(_is_still_wanted, paths, case.name, check.request)
-            return checks.run_done_when(spawner, harness.done_when, wanted)
-        if task is None or not task.check:
-            raise Refusal("the task's file is missing or damaged")
-        return checks.run_check(spawner, task.check)
+            return RequestResult(status=0)
+        if check.subject is Subject.LEFTOVERS:
+            workplace.put_away(context, case)
+            return RequestResult(status=0)
+        if check.subject is Subject.IDLING:
+            status, output = checks.run_done_when(spawner, harness.done_when, wanted)
+            return RequestResult(status=status, output=output)
+        return task and workplace.finish(task, wanted)
+    except NotWanted:
+        return None
     except (Refusal, OSError) as error:
-        return idling.CANNOT_RUN, fit_to_tell(harness, error.problem if isinstance(error, Refusal) else str(error))
+        problem = fit_to_tell(harness, error.problem if isinstance(error, Refusal) else str(error))
+        return RequestResult(status=idling.CANNOT_RUN, output=problem, findings=Findings(problem=problem))
 
 
 def _deliver(paths: Paths, case: Case, note: LaunchNote, program: str, environment: Mapping[str, str]) -> None:
@@ -83,4 +106,5 @@ def _deliver(paths: Paths, case: Case, note: LaunchNote, program: str, environme
 
 def _is_still_wanted(paths: Paths, name: str, request: int) -> bool:
     """Whether the state still has this request. A task that is sent does not wait for done_when."""
-    return StateFile(paths).read().state.record(name).work.request == request
+    ask_for_a_minute()  # in the stop hook, which no stop reaches
+    return StateFile(paths).read().state.record(name).work.request == request and not brake.is_on(paths)

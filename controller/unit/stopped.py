@@ -141,5 +141,10 @@ def _report(paths: Paths, name: str, input: Exit | Stopped | StoodDown) -> bool:
     else:
         case = context.step(input, or_keep=True).case
     record = case.record
+    if record.work.left:
+        from .workplace import Workplace
+
+        with suppress(Refusal, OSError):  # the next launch tries again, and says why it cannot
+            Workplace.of(context).put_away(context, case)
     spent = harness.one_shot and (run_caps.reached(case) or run_caps.has_exited_for_it(case))
     return bool(record.is_put_off or (record.owes_resume and harness.one_shot) or spent or restarts.cannot_start(case))

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from .spawning import Spawner
 
@@ -14,19 +15,18 @@ MOST_FILES = 200_000
 MOST_REPOSITORIES = 200  # each costs two processes
 
 
-def checksum(spawner: Spawner) -> str:
-    """A checksum of the files and of the commit that is checked out, in submodules and nested repositories too."""
-    files, repositories = _survey(spawner)
+class Survey(NamedTuple):
+    checksum: str  # of the files and of the commit that is checked out, in submodules and nested repositories too
+    files: dict[str, tuple[int, int]]  # each one's size and mtime_ns, by its path from the workdir
+
+
+def survey(spawner: Spawner) -> Survey:
+    files, repositories = _list(spawner)
     commits = [_git(spawner, folder, "rev-parse", "HEAD") for folder in repositories]
-    return hashlib.sha256(ascii((commits, sorted(files.items()))).encode()).hexdigest()[:16]
+    return Survey(hashlib.sha256(ascii((commits, sorted(files.items()))).encode()).hexdigest()[:16], files)
 
 
-def listing(spawner: Spawner) -> dict[str, tuple[int, int]]:
-    """Each file's size and mtime_ns, by its path from the workdir."""
-    return _survey(spawner)[0]
-
-
-def _survey(spawner: Spawner) -> tuple[dict[str, tuple[int, int]], list[str]]:
+def _list(spawner: Spawner) -> tuple[dict[str, tuple[int, int]], list[str]]:
     """The files, and the repositories that hold them. A folder is written as a prefix: "" or "vendor/lib/"."""
     files: dict[str, tuple[int, int]] = {}
     folders, repositories = [""], []

@@ -12,7 +12,7 @@ from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts.gathering import Gatherer
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.tasks import Stage
-from harnessgen.controller.model.work import Check, Delivery, Idling, Topic, Work, first_words_of
+from harnessgen.controller.model.work import Check, Delivery, Idling, Subject, Topic, Work, first_words_of
 from harnessgen.controller.rules.step import decide
 from harnessgen.controller.store import task_files
 from harnessgen.controller.store.state_file import StateFile
@@ -208,7 +208,7 @@ MOMENTS = {
     "a check that is due": ({"task": BEGUN}, Work(), {4: {"stage": Stage.CHECKING}}),
     "done_when running": (
         {**result("survey"), "idling": {"day": "2026-12-30", "sent": 2}},
-        Work(check=Check(request=3, is_for_idling=True), requests=3, idling=Idling(day="2026-12-30", sent=2)),
+        Work(check=Check(request=3, subject=Subject.IDLING), requests=3, idling=Idling(day="2026-12-30", sent=2)),
         {4: {"stage": Stage.QUEUED}},
     ),
     "tasks that have ended and are not filed": (

@@ -51,5 +51,5 @@ def _of_its_tasks(facts, name):
         "its task is being sent, and has no delivery": Stage.SENDING in stages and not delivery,
         "its task is in a turn, and was never sent": Stage.WORKING in stages and not (delivery and delivery.sent_at),
         "its task is in its check, and still has a delivery": Stage.CHECKING in stages and delivery,
-        "it has a task's check, and no task in hand": work.check and not work.check.is_for_idling and not stages,
+        "it has a task's check, and no task in hand": work.check and work.check.subject == "task" and not stages,
     }

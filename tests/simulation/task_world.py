@@ -15,12 +15,12 @@ from harnessgen.controller.facts.transcripts import awaited, find_delivery, read
 from harnessgen.controller.facts.work_facts import WorkReader
 from harnessgen.controller.model.asks import Ask
 from harnessgen.controller.model.facts import LONG_AGO, LaunchFacts
-from harnessgen.controller.model.inputs import LaunchCheck, Launching, Send
+from harnessgen.controller.model.inputs import LaunchCheck, Launching, PutAway, Send
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.program_config import Place
 from harnessgen.controller.model.readings import Report, Usage
 from harnessgen.controller.model.tasks import Task
-from harnessgen.controller.model.work import RequestResult
+from harnessgen.controller.model.work import Findings, RequestResult, Subject
 from harnessgen.controller.rules import asks
 from harnessgen.controller.rules.tasks import deliveries, queue
 from harnessgen.controller.rules.work import launches
@@ -59,6 +59,7 @@ class TaskWorld(World):
     """
 
     mode = "bypassPermissions"
+    leaves_changes = False  # a task that does not pass, in the workdir
 
     def __init__(self, folder, monkeypatch, harnesses, watcher=None, takers=None):
         super().__init__(folder, monkeypatch, harnesses, SimpleNamespace(ends=lambda name, cause: None))
@@ -166,28 +167,48 @@ class TaskWorld(World):
             agent.inbox.remove(own[0])
             self.prompt(name, own[0][1])
 
-    def run_request(self, name, status=0, output=""):
-        """Returns the kind of the request, if there was one to do. A check ends with `status` and `output`."""
+    def run_request(self, name, status=0, output="", **found):
+        """Returns the kind of the request, if there was one to do. A check ends with `status`, `output` and `found`."""
         unit = self.units[name]
         if unit.phase is not Phase.RUNNING or unit.in_a_hook:
             return None
-        self._check_result, self._errand_done = (status, output), None
+        self._check_result = RequestResult(status=status, output=output, findings=Findings(**found))
+        self._errand_done = None
         with self._hook(name):
             request_runner.main(self.paths, unit.name)
         return self._errand_done
 
-    def _do_errand(self, paths, case):
+    def _do_errand(self, context, case, task):
         name, work = self._keys[case.name], case.record.work
-        if work.check:
-            self._errand_done = "idling" if work.check.is_for_idling else "check"
-            if not work.check.is_for_idling:
-                self.checks(case.tasks.in_hand.id, self._check_result[0])
+        self._errand_done = work.check.subject.value if work.check else "deliver"
+        if work.check is None:
+            self.arrange(case)
+            return self._deliver(self.agents[name], case)
+        if work.check.subject is Subject.LEFTOVERS:
+            self.put_away(context, case)
+            return RequestResult(status=0)
+        if work.check.subject is Subject.IDLING:
             return self._check_result
-        self._errand_done, agent = "deliver", self.agents[name]
-        if not (agent.takes_prompts and work.delivery.session):
-            return 1, ""
-        agent.inbox.append((work.delivery.session, deliveries.text_of(case, work.delivery)))
-        return 0, ""
+        return self.finish_task(name, case, task)
+
+    def _deliver(self, agent, case):
+        delivery = case.record.work.delivery
+        if not (agent.takes_prompts and delivery.session):
+            return RequestResult(status=1)
+        agent.inbox.append((delivery.session, deliveries.text_of(case, delivery)))
+        return RequestResult(status=0)
+
+    def finish_task(self, name, case, task):
+        result, check = self._check_result, queue.check_of(case, task)
+        if not (check and (result.findings.changed or task.said_done)):
+            return RequestResult(status=0, findings=result.findings)
+        self.checks(task.id, result.status)
+        return replace(result, findings=replace(result.findings, check=check))
+
+    def put_away(self, context, case):
+        if left := case.record.work.left:
+            context.step(PutAway(left.key, self.leaves_changes), or_keep=True)
+            context.look_again()
 
     def _read_report(self, paths, name):
         return Report(result=self._takers()[name].result)

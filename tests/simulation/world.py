@@ -281,8 +281,15 @@ class World:
 
     def _clean_up(self, unit, event):
         unit.phase = Phase.CLEANING_UP
-        self._context(unit).step(event)
+        context = self._context(unit)
+        self.put_away(context, context.step(event).case)
         unit.phase = Phase.DOWN
+
+    def put_away(self, context, case):
+        """Only a world with tasks has leftovers."""
+
+    def arrange(self, case):
+        """Nor has any other a workdir."""
 
     def _unique_now(self):
         """No two launches or answers share an instant."""
@@ -291,16 +298,18 @@ class World:
     def _launch(self, name, unit):
         """Returns whether it runs."""
         context = self._context(unit)
-        if context.preview(LaunchCheck()).action != "start":
+        if (decision := context.preview(LaunchCheck())).action != "start":
             return False
+        self.put_away(context, decision.case)
         if context.harness.adapter not in AGENTS:
             unit.phase = Phase.RUNNING
             return True
         at = self._unique_now()
-        opening = context.step(lambda: self._launching(name, context, at)).opening
-        if opening:
-            self._open(name, opening, at)
-        return opening is not None
+        decision = context.step(lambda: self._launching(name, context, at))
+        if decision.opening:
+            self.arrange(decision.case)
+            self._open(name, decision.opening, at)
+        return decision.opening is not None
 
     def _launching(self, name, context, at):
         return Launching(

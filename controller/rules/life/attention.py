@@ -35,7 +35,9 @@ def review(case: Case) -> Case:
 def _is_the_same(found: Attention, before: Attention) -> bool:
     if found.prompt and before.prompt:
         return found.prompt == before.prompt
-    return found.kind is before.kind and (found.detail == before.detail or found.kind not in WAITS)
+    return found.kind is before.kind and (
+        found.detail == before.detail or found.kind not in (*WAITS, Need.QUEUE_STOPPED)
+    )
 
 
 def _need(case: Case) -> Attention | None:
@@ -105,6 +107,9 @@ def _tell(case: Case, attention: Attention) -> Case:
     last, signed_out = case.record.last_turn, attention.kind is Need.SIGNED_OUT
     others = case.others_on_account if signed_out else {}
     told_already = any(each.attention and each.attention.kind is Need.SIGNED_OUT for each in others.values())
+    if attention.kind is Need.QUEUE_STOPPED:  # by another agent that shares the queue
+        shown = (each.attention for name, each in case.facts.state.harnesses.items() if name != case.name)
+        told_already = any(each and each.notified and each.detail == attention.detail for each in shown)
     if attention.kind is Need.TURN_CUT and case.record.failed:
         told_already |= any(notice.notify for notice in case.notices)
     message, unquoted = (
@@ -141,6 +146,7 @@ def describe(case: Case, attention: Attention) -> str:
         Need.TURN_CUT: f"{attention.detail}, and will not go on by itself",
         Need.CANNOT_START: f"it cannot start: {attention.detail}",
         Need.STALLED: f"it has stalled: {attention.detail}",
+        Need.QUEUE_STOPPED: f"its queue has stopped: {attention.detail}",
     }[attention.kind]
     return f"{words} (the next try is {case.say(attention.retry_at)})" if attention.retry_at else words
 

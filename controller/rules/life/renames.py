@@ -8,6 +8,7 @@ from ...model.config import Harness
 from ...model.facts import Applied, Facts, Retired
 from ...model.phases import Phase
 from ...model.records import Closing, Record
+from ...model.tasks import NOT_BEGUN
 from ..turns import turns
 
 
@@ -43,6 +44,7 @@ def _pairs(gone: list[Harness], added: list[Harness]) -> dict[str, str]:
 def carry_over(facts: Facts) -> Facts:
     """Moves each renamed record, and its tasks, once the old unit is down. Until then, commands act on a copy."""
     records, tasks, stops = dict(facts.state.harnesses), facts.state.tasks, set(facts.noted_stops)
+    queues = facts.state.queues
     for name, was in facts.applied.renamed.items():
         old, copy = records.get(was), records.get(name)
         if old is None:
@@ -50,7 +52,7 @@ def carry_over(facts: Facts) -> Facts:
         if copy is None or copy.renamed_from != was:
             copy = _copy(old, was)
             # What an earlier bearer of the name had begun goes with its record, and is queued again from its file.
-            tasks = tuple(task for task in tasks if task.assignee != name or task.state not in ("running", "blocked"))
+            tasks = tuple(task for task in tasks if task.assignee != name or task.is_over or task.stage in NOT_BEGUN)
         if was in facts.applied.retired or old.renamed_from in records:
             records[name] = copy
             continue
@@ -59,9 +61,11 @@ def carry_over(facts: Facts) -> Facts:
         records[name] = _joined(old, copy)
         del records[was]
         tasks = tuple(replace(task, assignee=name) if task.assignee == was else task for task in tasks)
+        queues = {name if each == was else each: value for each, value in queues.items() if each != name}
     if records == facts.state.harnesses:
         return facts
-    return replace(facts, state=replace(facts.state, harnesses=records, tasks=tasks), noted_stops=frozenset(stops))
+    state = replace(facts.state, harnesses=records, tasks=tasks, queues=queues)
+    return replace(facts, state=state, noted_stops=frozenset(stops))
 
 
 def _copy(old: Record, was: str) -> Record:

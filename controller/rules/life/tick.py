@@ -14,12 +14,12 @@ from ..spending import notices, run_caps
 from ..tasks import one_shots, queue
 from ..turns import retries, turns
 from ..usage import activity
-from ..work import handing_over, upgrades
+from ..work import failover, handing_over, upgrades
 from . import stalls
 
 
 def tick(case: Case) -> Decision:
-    case = _note_hours(case)
+    case = failover.review(_note_hours(case))
     if case.harness.fired:
         case = firings.fire_schedule(case)
         if case.record.enabled and case.name in case.facts.watched:

@@ -18,16 +18,39 @@ _QUITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")  # an agent takes these fo
 
 def take_next(case: Case) -> Case:
     """Makes the next delivery. An answer goes before a new task, since its task is the older."""
-    if queue.is_in_hand(case):
+    if queue.is_in_hand(case) or case.record.work.left:
         return case
     if task := queue.unblocked(case):
         return queue.change(queue.put(case, task.moved(Move.ANSWERED, asks=())), delivery=_answer(case, task.asks))
     if asks := queue.unheard_answers(case):
         return queue.change(case, delivery=_answer(case, asks[:1]))
-    if (queued := case.tasks.queued) and (text := queue.text_of(case, queued[0])):
-        delivery = replace(new(case, Topic.TASK, text), text="")
-        return queue.change(queue.put(case, queued[0].moved(Move.TAKEN)), delivery=delivery)
+    if (task := queue.next_task(case)) and (text := queue.text_of(case, task)):
+        delivery = replace(new(case, Topic.TASK, text), text=_of_earlier_tries(task))
+        taken = task.moved(Move.TAKEN, assignee=case.name, new=task.new or case.record.work.anew)
+        return queue.change(queue.put(case, _placed(case, taken)), delivery=delivery, anew=False)
     return case
+
+
+def _of_earlier_tries(task: Task) -> str:
+    if not (task.retries or task.spans):
+        return ""
+    who = "Another agent began this task" if task.spans else "This task was tried before, and is sent again"
+    told = f"{who}. Any work that was done on it is in your workdir. Check what is there before you go on."
+    return f"{told}\n\nThe user adds: {task.note}" if task.note else told
+
+
+def _placed(case: Case, task: Task) -> Task:
+    """With the branches that it works and lands on, as the config has them now."""
+    if (repository := case.facts.repositories.get(case.name)) is None:
+        return replace(task, repository="", landing="", branch="")
+    landing = repository.landings.get(task.queue) or task.landing or repository.landings[case.name]
+    return replace(task, repository=repository.top, landing=landing, branch=task.branch or f"harness-task/{task.key}")
+
+
+def follow_the_config(case: Case) -> Case:
+    """At a launch. A task that began with no branch has its work in the workdir, and is left there."""
+    task = case.tasks.in_hand
+    return queue.put(case, _placed(case, task)) if task and (task.branch or not task.spans) else case
 
 
 def drop(case: Case) -> Case:
@@ -55,10 +78,19 @@ def _answer(case: Case, asks: Sequence[str]) -> Delivery:
     return replace(new(case, Topic.ANSWER, f"{news}\n\nGo on with the work that waited for this."), asks=tuple(asks))
 
 
+def conflict(case: Case, task: Task, files: str) -> Delivery:
+    text = (
+        f"Other work has landed on {task.landing}, and yours conflicts with it in {files}. The two are merged in your "
+        "workdir, with conflict markers. Edit those files so that both changes stand and no marker is left. "
+        "You need not run git."
+    )
+    return new(case, Topic.CHECK, text)
+
+
 def failed_check(case: Case, task: Task, status: int, output: str) -> Delivery:
     text = (
         f"The check of your task failed with exit status {status}. Mend the cause; the check then runs again.\n\n"
-        f"$ {task.check[:MOST_SHOWN]}\n{output}"
+        f"$ {(queue.check_of(case, task) or 'git commit')[:MOST_SHOWN]}\n{output}"
     )
     return new(case, Topic.CHECK, text)
 

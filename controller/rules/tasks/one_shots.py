@@ -9,7 +9,7 @@ from ...model.readings import Failure
 from ...model.tasks import Stage
 from ..case import Case
 from ..turns import turns
-from . import outcomes, queue, requests
+from . import findings, outcomes, queue, requests
 
 SOURCE = "task"  # of a firing
 MOST_CRASHES = 3
@@ -26,9 +26,15 @@ def is_on_a_task(case: Case) -> bool:
     return bool(case.harness.one_shot and delivery and launch and delivery.sent_to == launch.at)
 
 
-def waits_for_an_answer(case: Case) -> bool:
+def waits_for_a_task(case: Case) -> bool:
+    """Whether it is up for its tasks, and none of those that are left can go on yet."""
     is_for_its_tasks = case.record.work.for_tasks and case.harness.is_plain_one_shot
-    return is_for_its_tasks and bool(case.tasks.blocked) and not queue.has_work(case)
+    return is_for_its_tasks and _may_get_more(case) and not queue.has_work(case)
+
+
+def _may_get_more(case: Case) -> bool:
+    queues = queue.queues_of(case)
+    return any(not task.is_over and (task.holder in queues or task.queue in queues) for task in case.facts.state.tasks)
 
 
 def review(case: Case) -> Case:
@@ -41,7 +47,7 @@ def review(case: Case) -> Case:
     if record.runs.current:
         run = replace(record.runs.current, outcome="cancelled", detail="it has no task left")
         return case if record.runs.current.outcome else case.change_runs(current=run)
-    if case.tasks.blocked:
+    if _may_get_more(case):
         return case
     case = queue.change(case, for_tasks=False)
     if case.harness.restart == "always" or not record.enabled:
@@ -59,6 +65,9 @@ def after_run(case: Case, exit: Exit, failure: Failure | None) -> Case:
     task, delivery = case.tasks.in_hand, case.record.work.delivery
     if task is None or delivery is None:
         return case
+    result, is_asked = requests.result_of(case), case.record.work.check is not None
+    if result and findings.has_landed(result):  # whatever has gone wrong since
+        return findings.take_in(outcomes.after_turn(turns.forget(case), task, delivery), result)
     if exit.timed_out or case.record.failed or (case.harness.fired and turns.is_wound_down(case)):
         case = turns.forget(case) if turns.is_wound_down(case) else case
         return outcomes.fail(case, case.record.problem or "it ran out of time")
@@ -69,10 +78,7 @@ def after_run(case: Case, exit: Exit, failure: Failure | None) -> Case:
     if exit.code or failure or exit.hook_failure:
         detail = failure.detail if failure else exit.hook_failure or f"exit status {exit.code}"
         return outcomes.fail(case, detail)
-    check, result = case.record.work.check, requests.result_of(case)
     case = outcomes.after_turn(case, task, delivery)
-    if check is None:
+    if exit.is_foreseen or not is_asked:
         return case
-    return outcomes.after_check(
-        case, result if result and result.status is not None else requests.killed(check.request)
-    )
+    return findings.take_in(case, result if result and result.status is not None else requests.killed(0))

@@ -4,30 +4,41 @@ from collections.abc import Sequence
 
 from ...base.values import replace
 from ...model.notices import Priority
-from ...model.tasks import Move, Stage, Task
-from ...model.work import Delivery, RequestResult
+from ...model.tasks import Flag, Move, Stage, Task
+from ...model.work import Delivery, Done, Left
 from ..case import Case
-from . import deliveries, queue
+from . import deliveries, queue, readiness, stops
 
-MOST_RETRIES = 3  # after a failed check
+GAVE_UP = "its agent gave up"
+_WORDS = {Move.FAILED: "failed", Move.CHANGED_NOTHING: "is unchanged"}  # of the ends that need the owner
+
+
+def hear(case: Case, task: Task, done: Done) -> Case:
+    """Takes in its agent's `harnessgen done`. The last word counts."""
+    gave_up = (done.summary or "it gave no reason") if done.failed else ""
+    return queue.put(
+        case, replace(task, said_done=not done.failed, gave_up=gave_up, summary=done.summary or task.summary)
+    )
 
 
 def after_turn(case: Case, task: Task, delivery: Delivery) -> Case:
-    said = case.launch_facts.transcript.last_words if case.launch_facts else ""
-    task = replace(task, summary=said or task.summary)
-    questions = queue.from_agent(case).questions
+    transcript, questions = readiness.transcript_of(case), queue.from_agent(case).questions
+    flags = tuple(dict.fromkeys((*task.flags, Flag.DENIED))) if transcript.denied else task.flags
+    task = replace(task, summary=transcript.last_words or task.summary, flags=flags)
+    if task.gave_up:
+        return fail(queue.put(case, task), f"{GAVE_UP}: {task.gave_up}")
     asks = tuple(id for id, question in questions.items() if int(id) > delivery.last_ask and not question.delivered)
-    case = deliveries.drop(case)
     if asks:
-        return _block(case, task, asks)
-    case = queue.put(case, task.moved(Move.TURN_ENDED))
-    return case if task.check else _end_in_hand(case, Move.PASSED, "")
+        return _block(deliveries.drop(case), task, asks)
+    if transcript.denied and transcript.denied >= transcript.calls:
+        return fail(queue.put(case, task), "every tool call was denied")
+    return queue.put(deliveries.drop(case), task.moved(Move.TURN_ENDED))
 
 
 def _block(case: Case, task: Task, asks: tuple[str, ...]) -> Case:
-    blocked = deliveries.with_span_closed(task.moved(Move.ASKED, asks=asks), case.now)
+    blocked = deliveries.with_span_closed(task.moved(Move.ASKED, asks=asks, said_done=False), case.now)
     questions = [queue.from_agent(case).questions[id] for id in asks]
-    return queue.change(queue.put(case, blocked), check=None).tell(
+    return leave(queue.put(case, blocked), task).tell(
         "task-blocked",
         f"Task {task.id} waits for the answer to ask {', '.join(asks)}.",
         reason="an open ask",
@@ -37,36 +48,35 @@ def _block(case: Case, task: Task, asks: tuple[str, ...]) -> Case:
     )
 
 
-def after_check(case: Case, report: RequestResult) -> Case:
-    task, case = case.tasks.in_hand, queue.change(case, check=None)
-    if task is None or report.status is None:
+def leave(case: Case, task: Task, *, has_failed: bool = False) -> Case:
+    """For a task that is out of hand and has not passed: nothing more begins until its leftovers are put away."""
+    case = queue.change(deliveries.drop(case), check=None)
+    if not task.spans:
         return case
-    if report.status == 0:
-        return _end_in_hand(case, Move.PASSED, "")
-    task = replace(task, failed_checks=task.failed_checks + 1)
-    if task.failed_checks > MOST_RETRIES:
-        detail = f"its check failed {task.failed_checks} times, the last time with status {report.status}"
-        return fail(queue.put(case, task), detail)
-    delivery = deliveries.failed_check(case, task, report.status, report.output)
-    return queue.change(queue.put(case, task.moved(Move.SENT_BACK)), delivery=delivery).tell(
-        "task-check",
-        f"The check of task {task.id} failed with status {report.status}. The agent is sent its output.",
-        reason=f"exit status {report.status}",
-        HARNESS_TASK=str(task.id),
-    )
+    left = Left(task=task.id, key=task.key, stops=task.queue if has_failed and not task.branch else "")
+    return queue.change(case, left=left, anew=case.record.work.anew or bool(task.branch))
+
+
+def after_putting_away(case: Case, key: str, *, has_left_changes: bool) -> Case:
+    left = case.record.work.left
+    if left is None or left.key != key:
+        return case
+    why = f"task {left.task} failed, and its changes are still in the workdir"
+    case = stops.stop(case, left.stops, why) if left.stops and has_left_changes else case
+    return queue.change(case, left=None, check=None)
 
 
 def fail(case: Case, detail: str) -> Case:
     """Fails the task in hand, if there is one."""
-    return _end_in_hand(case, Move.FAILED, detail)
+    return end_in_hand(case, Move.FAILED, detail)
 
 
 def cancel(case: Case, detail: str) -> Case:
     """Cancels the task in hand, if there is one."""
-    return _end_in_hand(case, Move.CANCELLED, detail)
+    return end_in_hand(case, Move.CANCELLED, detail)
 
 
-def _end_in_hand(case: Case, move: Move, detail: str) -> Case:
+def end_in_hand(case: Case, move: Move, detail: str) -> Case:
     task, delivery, said = case.tasks.in_hand, case.record.work.delivery, queue.from_agent(case)
     if task is None:
         return case
@@ -74,22 +84,29 @@ def _end_in_hand(case: Case, move: Move, detail: str) -> Case:
         unheard = (id for id, question in said.questions.items() if not question.delivered)
         raised = (id for id in (*unheard, *said.dialogs) if delivery.sent_at and int(id) > delivery.last_ask)
         task = replace(task, asks=(*raised, *(delivery.asks if task.stage is Stage.SENDING else ())))
-    return end(queue.change(deliveries.drop(case), check=None), [task], move, detail)
+    if move in (Move.PASSED, Move.FAILED):
+        case = stops.count(case, task, has_failed=move is Move.FAILED)
+    if move not in (Move.PASSED, Move.CHANGED_NOTHING):  # after those two, the unit has put all away
+        case = leave(case, task, has_failed=move is Move.FAILED)
+    return end(queue.change(case, check=None), [task], move, detail)
 
 
 def end(case: Case, tasks: Sequence[Task], move: Move, detail: str) -> Case:
     """Ends the tasks and closes their asks, as an answer to one would tell the agent to go on with them."""
     asks = (id for task in tasks for id in task.asks)
     case = queue.change(case, asks_to_close=tuple(dict.fromkeys((*case.record.work.asks_to_close, *asks))))
-    closed, has_failed = (deliveries.with_span_closed(task, case.now) for task in tasks), move is Move.FAILED
+    closed = (deliveries.with_span_closed(task, case.now) for task in tasks)
     ended = [task.moved(move, ended_at=case.now, asks=(), detail=detail) for task in closed]
     for task in ended:
+        what = f"Task {task.id} {_WORDS.get(move, f'is {task.state}')}"
+        flags = f" ({', '.join(task.flags)})" if task.flags and move is Move.PASSED else ""
         case = case.tell(
             "task-end",
-            f"Task {task.id} {'failed' if has_failed else f'is {task.state}'}" + (f": {detail}." if detail else "."),
+            f"{what}{flags}" + (f": {detail}." if detail else "."),
             reason=detail or task.state,
-            priority=Priority.ERROR if has_failed else Priority.NOTICE,
-            notify=has_failed,
+            priority={Move.FAILED: Priority.ERROR, Move.CHANGED_NOTHING: Priority.WARNING}.get(move, Priority.NOTICE),
+            notify=move in _WORDS,
+            unquoted=f"{what}: {GAVE_UP}." if detail.startswith(GAVE_UP) else "",
             HARNESS_TASK=str(task.id),
             HARNESS_OUTCOME=task.state,
         )

@@ -1,7 +1,7 @@
 """What the rules ask a harness's unit to do: give its agent a delivery, or run a check."""
 
 from ...base.values import replace
-from ...model.work import Check, RequestResult
+from ...model.work import Check, RequestResult, Subject
 from ..case import Case
 from . import queue
 
@@ -13,9 +13,9 @@ def ask_to_deliver(case: Case, session: str | None) -> Case:
     return queue.change(case, delivery=delivery and replace(delivery, request=number, session=session), requests=number)
 
 
-def ask_to_check(case: Case, *, for_idling: bool = False) -> Case:
+def ask_to_check(case: Case, subject: Subject = Subject.TASK) -> Case:
     number = case.record.work.requests + 1
-    return queue.change(case, check=Check(request=number, is_for_idling=for_idling), requests=number)
+    return queue.change(case, check=Check(request=number, subject=subject), requests=number)
 
 
 def close(case: Case) -> Case:
@@ -41,7 +41,7 @@ def killed(number: int) -> RequestResult:
 def is_checking(case: Case) -> bool:
     """Whether a task's check runs. A close waits for that as for a turn, so that the morning knows the outcome."""
     check = case.record.work.check
-    return check is not None and not check.is_for_idling and case.name not in case.facts.unreachable
+    return check is not None and check.subject is Subject.TASK and case.name not in case.facts.unreachable
 
 
 def is_delivering(case: Case) -> bool:

@@ -22,7 +22,7 @@ class Opening:
     session: str | None = None  # None: a new conversation, or the one that the user's own args choose
     prompt: Prompt | None = None
     text: str = ""  # empty for a one-shot's own, which may be in a file
-    check: bool = False  # a one-shot's task has one, to be run when the agent has exited
+    check: bool = False  # it is a one-shot's task, to be checked when the agent has exited
     model: str = ""  # a task's own
     then_task: bool = False  # a firing that finishes the last one's work has its own to do as well
     why_new: str = ""  # completes "the last conversation", if that was wanted and cannot be reopened

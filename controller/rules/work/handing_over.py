@@ -19,7 +19,7 @@ def is_at_issue(case: Case) -> bool:
     """Whether a terminal agent may be sent anything when it is next idle."""
     if case.harness.one_shot or not turns.can_be_prompted(case):
         return False
-    return queue.has_work(case) or idling.is_wanted(case)
+    return queue.has_work(case) or case.record.work.left is not None or idling.is_wanted(case)
 
 
 def hand_over(case: Case) -> Case:
@@ -30,13 +30,14 @@ def hand_over(case: Case) -> Case:
     taken = deliveries.take_next(case)
     delivery, task = taken.record.work.delivery, taken.tasks.in_hand
     if delivery is None:
-        return case if queue.has_work(case) else idling.look(case)
+        return case if queue.has_work(case) or work.left else idling.look(case)
     if queue.is_at(taken, Stage.WORKING) or delivery.sent_to == launch.at:
         return case
     here = case.launch_facts.conversation if case.launch_facts else None
     session = here.session if here else None
     is_elsewhere = task and (task.session != session if task.session else task.new and here)
-    if delivery.sent_at or is_elsewhere or upgrades.is_outdated(case):
+    has_another_model = launch.model != (task.model if task else "")
+    if delivery.sent_at or is_elsewhere or has_another_model or upgrades.is_outdated(case):
         return queue.change(case, replacing=launch.at)  # a launch looks for it first, and can open any conversation
     taken = deliveries.send(taken, delivery, launch.at, readiness.transcript_of(case).at)
     taken = idling.count(taken, delivery.workdir) if delivery.topic is Topic.IDLE else taken

@@ -8,9 +8,9 @@ from ...base.values import replace
 from ...model.notices import Priority
 from ...model.stalls import LOOPED
 from ...model.turns import Ending
-from ...model.work import RequestResult, Topic
+from ...model.work import RequestResult, Subject, Topic
 from ..case import Case
-from ..tasks import deliveries, queue, requests
+from ..tasks import deliveries, outcomes, queue, requests
 from ..usage import activity
 
 MOST_UNCHANGED = 3
@@ -24,9 +24,12 @@ def _change(case: Case, **changes: Any) -> Case:
 
 def review(case: Case) -> Case:
     idling, done = case.record.work.idling, queue.from_agent(case).done
-    if done and done.at != idling.done_heard:
+    task, is_news = case.tasks.in_hand, done is not None and done.at != idling.done_heard
+    if done and is_news and task and task.spans:
+        case = outcomes.hear(_change(case, done_heard=done.at), task, done)
+    elif done and is_news:
         # The agent's words come last, so that none of them can pass for ours.
-        said = "The agent says that its work is done"
+        said = f"The agent says that {'it cannot do its work' if done.failed else 'its work is done'}"
         message = said + (f": {done.summary}" if done.summary else ".")
         case = _change(case, done=True, done_heard=done.at, stalled="")
         case = case.tell("done", message, reason="the agent said so", notify=True, unquoted=f"{said}.")
@@ -72,7 +75,7 @@ def look(case: Case) -> Case:
     if loop := activity.stall_for_its_owner(case):
         return stall(case, loop.unquoted)  # it outlasts the stall, and may be notified later
     if (until := next_look(case)) is None:
-        return requests.ask_to_check(case, for_idling=True)
+        return requests.ask_to_check(case, Subject.IDLING)
     if idling.sent < most or idling.spent:
         return case
     message = f"It rests until {case.say(until)}: it has had its max_idle_prompts = {most} for today."

@@ -25,7 +25,12 @@ def _with_work(case: Case) -> Case | None:
     if not turns.can_be_prompted(case) or (case.harness.one_shot and not one_shots.is_for_tasks(case)):
         return None
     in_the_way = not case.harness.one_shot and readiness.has_a_turn_in_the_way(case)
-    return case if in_the_way or _may_begin_nothing(case) else deliveries.take_next(case)
+    return deliveries.follow_the_config(case if in_the_way or _may_begin_nothing(case) else deliveries.take_next(case))
+
+
+def task_of(case: Case) -> Task | None:
+    """The one in hand, unless the launch is for a one-shot's own prompt."""
+    return case.tasks.in_hand if not case.harness.one_shot or one_shots.is_for_tasks(case) else None
 
 
 def _may_begin_nothing(case: Case) -> bool:
@@ -49,7 +54,12 @@ def has_nothing_to_do(case: Case, launching: Launching) -> bool:
 
 
 def choose(case: Case, launching: Launching) -> tuple[Case, Opening]:
-    case = requests.close(deliveries.taken_back(case))
+    case, chosen = _choose(deliveries.follow_the_config(requests.close(deliveries.taken_back(case))), launching)
+    task = task_of(case)
+    return case, replace(chosen, model=task.model if task else "")
+
+
+def _choose(case: Case, launching: Launching) -> tuple[Case, Opening]:
     usual, taken = opening.choose(case, launching), _with_work(case)
     if taken is None:
         return case, usual
@@ -103,8 +113,7 @@ def _waits_for_its_owner(case: Case) -> bool:
 
 
 def _with_check(case: Case, chosen: Opening) -> tuple[Case, Opening]:
-    """Asks for a one-shot's check beforehand, as its unit ends with its agent."""
-    task = case.tasks.in_hand
-    if case.harness.one_shot and task and task.check:
+    """Asks for a one-shot's task to be checked beforehand, as its unit ends with its agent."""
+    if case.harness.one_shot and case.tasks.in_hand:
         return requests.ask_to_check(case), replace(chosen, check=True)
     return case, chosen

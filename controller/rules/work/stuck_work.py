@@ -2,16 +2,17 @@
 
 import shlex
 from datetime import timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...model.holds import Hold, HoldKind
 from ...model.phases import Phase
 from ...model.records import Need
-from ...model.tasks import Stage
+from ...model.tasks import NOT_BEGUN, Stage
 from ...model.turns import PROCESS_GONE, Turn
 from ..case import Case
 from ..holds import reasons, returns_at
-from ..tasks import queue, readiness
+from ..tasks import queue, readiness, stops
 from ..tasks.readiness import Idleness
 from ..turns import turns
 from ..usage import activity
@@ -30,6 +31,12 @@ class StuckWork(NamedTuple):
 
 def of(case: Case) -> StuckWork | None:
     record, launch, delivery, task = case.record, case.record.launch, case.record.work.delivery, case.tasks.in_hand
+    if record.enabled and (stopped := stops.first_stopped(case)):
+        way_out = (
+            f"see `harnessgen review`; `harnessgen start {shlex.quote(case.name)}`, `retry` or `send` lets it go on"
+        )
+        detail = f"{queue.why_stopped(case, stopped)}, so task {stopped.id} waits"
+        return StuckWork(Need.QUEUE_STOPPED, detail, way_out)
     if record.work.idling.stalled and record.enabled:
         return StuckWork(Need.STALLED, record.work.idling.stalled, idling.way_out(case))
     if launch and launch.on_terminal and case.harness.one_shot and not record.stopping and queue.has_work(case):
@@ -61,10 +68,14 @@ def of(case: Case) -> StuckWork | None:
 
 def when_it_begins(case: Case, holds: tuple[Hold, ...], id: int) -> str:
     """Completes "the task begins"."""
-    running = case.tasks.in_hand
-    if running and running.id == id:
+    running, task = case.tasks.in_hand, case.facts.state.tasks_by_id.get(id)
+    if task is None or task.stage not in NOT_BEGUN:
         return "now"
-    ahead = sum(each.id < id for each in case.tasks.queued) + bool(running)
+    if task.stage is Stage.STRANDED:
+        return f"only once you have seen to what blocks it: {task.detail}"
+    if awaited := [str(each) for each in task.after if queue.outcome_of(case, each) is None]:
+        return f"when task {' and task '.join(awaited)} {'have' if len(awaited) > 1 else 'has'} landed"
+    ahead = len(list(takewhile(lambda each: each.id != id, queue.waiting(case)))) + bool(running)
     others = f"after {ahead} other task{'s' if ahead > 1 else ''}"
     if reason := obstacle(case, holds):
         return f"{others}, which go{'' if ahead > 1 else 'es'} on {reason}" if ahead else reason

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 
 from ...base.errors import Refusal
+from ...base.values import replace
 from ...model.phases import Phase
-from ...model.tasks import Move
+from ...model.tasks import Move, shared_queue
 from ..case import Case
 from ..runs import firings
-from ..tasks import deliveries, one_shots, outcomes, queue, readiness
+from ..tasks import deliveries, one_shots, outcomes, queue, readiness, stops
 from ..tasks.readiness import Idleness
 from ..turns import turns
 from . import idling
@@ -26,7 +27,13 @@ def refuse_if_it_takes_none(case: Case) -> None:
 def started(case: Case) -> Case:
     """Before it is enabled. A one-shot that is started with tasks waiting is started for those."""
     was_down = not case.record.enabled or case.record.failed
-    return idling.wake(one_shots.turn_to_tasks(case) if was_down and queue.has_work(case) else case)
+    case = stops.end(case, *queue.queues_of(case))
+    has_tasks = queue.has_work(case) or any(queue.waiting(case))
+    return idling.wake(one_shots.turn_to_tasks(case) if was_down and has_tasks else case)
+
+
+def sent(case: Case, profile: str) -> Case:
+    return idling.wake(stops.end(case, shared_queue(profile) if profile else case.name))
 
 
 def restarted(case: Case) -> Case:
@@ -56,18 +63,22 @@ def fail_next(case: Case, detail: str) -> Case:
 
 def cancel(case: Case, ids: Collection[int]) -> Case:
     tasks, detail = case.tasks, "taken back by the operator"
-    waiting = [each for each in (*tasks.blocked, *tasks.queued) if each.id in ids]
+    waiting = [each for each in (*tasks.blocked, *tasks.queued, *tasks.stranded) if each.id in ids]
     case = outcomes.end(case, waiting, Move.CANCELLED, detail)
     if tasks.in_hand is None or tasks.in_hand.id not in ids:
         return case
-    return outcomes.cancel(_cut_short(case, detail), detail)
+    return outcomes.cancel(cut_short(case, "cancelled", detail), detail)
 
 
-def _cut_short(case: Case, detail: str) -> Case:
+def cut_short(case: Case, outcome: str, detail: str) -> Case:
     """Keeps its turn from going on or being resumed. Only a stop ends a turn."""
-    launch = case.record.launch
+    launch, run = case.record.launch, case.run
     if case.harness.fired:
-        return firings.cancel(turns.cancel(case), detail) if one_shots.is_for_tasks(case) else case
+        if run is None or not one_shots.is_for_tasks(case):
+            return case
+        if run.started_at is None:
+            return firings.finish(turns.cancel(case), outcome, detail=detail)
+        return turns.cancel(case).change_runs(current=replace(run, outcome=outcome, detail=detail))
     if launch is None or case.phase is Phase.DOWN:
         return turns.forget(case)
     if readiness.idleness_of(case) is Idleness.IDLE and not case.record.work.request:

@@ -1,0 +1,25 @@
+"""Bringing a landing branch up to date with its owner's."""
+
+from . import history, replaying
+from .program import Git
+
+
+def with_commits_of(git: Git, landing: str, owners: str) -> str | None:
+    """The commit that has both, of the two given. None if they do not merge cleanly."""
+    if git.is_ancestor(owners, landing):
+        return landing
+    if git.is_ancestor(landing, owners):
+        return owners
+    accepted = history.identities(git, owners, "--not", landing)
+    rest = [each for each in history.log(git, "--no-merges", landing, "--not", owners) if each.identity not in accepted]
+    if not rest:
+        return owners  # which has a copy of every commit
+    merged = replaying.merge(git, landing, owners)
+    tree = merged.tree
+    if merged.conflicts is not None:
+        # A task that was accepted conflicts with its own copy, if a later one has changed the same lines.
+        try:
+            tree = f"{replaying.replay(git, rest, owners)}^{{tree}}"
+        except replaying.Conflict:
+            return None
+    return replaying.commit(git, tree, [landing, owners], "Merge your branch")

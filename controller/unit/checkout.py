@@ -1,0 +1,177 @@
+"""An agent's checkout, and which task has it. Each act can be cut short anywhere and made again.
+
+Nothing is discarded before a commit has it: a task's work on its branch, and anything else on a ref for saved changes.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from ..base import codec
+from ..base.files import locked, replace_file
+from ..base.paths import Paths
+from ..base.values import frozen, replace
+from ..git import branches, leftovers, replaying, stale_locks, task_branch
+from ..git.branches import HEADS
+from ..git.program import Git
+from ..store import worktrees
+from ..store.documents import read_text
+from ..store.worktrees import Worktree
+from . import setting_up
+
+LOCK_WAIT = 30.0
+RECORD = "task.json"
+_UNFINISHED = {"rebase-merge": "rebase", "rebase-apply": "am", "sequencer": "cherry-pick"}
+
+
+@frozen(kw_only=True)
+class Use:
+    """What a checkout is used for. With no landing branch it is on its own, for turns that are no task."""
+
+    branch: str = ""
+    landing: str = ""
+    title: str = ""  # masked, for the commit of what the agent leaves
+    is_saved: bool = False  # the agent's work is committed, and any change since is that of a check or of git
+    kept: tuple[str, ...] = ()  # paths that differ from the commit, and are nobody's work
+    made_at: int = 0  # of the checkout, which may have been deleted and made again
+
+
+class Checkout:
+    def __init__(self, paths: Paths, tree: Worktree, git: Git, tell: Callable[[str], None]) -> None:
+        self.paths, self.tree, self.git, self._tell = paths, tree, git.within(tree.folder), tell
+        self.had_unmerged_files = False
+
+    @contextmanager
+    def held(self, *names: str) -> Iterator[None]:
+        """Keeps our other processes out, and clears the locks of any that was killed while it wrote those branches."""
+        with locked(Path(os.path.realpath(self.tree.folder)), LOCK_WAIT, folder=True):
+            use, (own, common) = self.use, self._git_folders
+            names = tuple(filter(None, (*names, use.branch, use.landing, self.tree.branch)))
+            refs = [ref for name in names for ref in (HEADS + name, branches.base_of(name), branches.passed_of(name))]
+            refs += [self._ref_for_saved(is_ours=is_ours) for is_ours in (False, True)]
+            stale_locks.remove([own / "index", own / "HEAD", *(common / ref for ref in refs)])
+            yield
+
+    @property
+    def use(self) -> Use:
+        with suppress(ValueError, TypeError, RecursionError):
+            use = codec.decode(Use, json.loads(read_text(self.tree.beside(RECORD)) or ""))
+            return use if use.made_at == self._made_at() else Use()
+        return Use()
+
+    def _mark(self, use: Use) -> None:
+        use = replace(use, made_at=self._made_at())
+        if use != self.use:
+            replace_file(self.tree.beside(RECORD), json.dumps(codec.encode(use)) + "\n", durable=True)
+
+    def save(self) -> None:
+        """Commits all that is uncommitted, after which the checkout may be switched."""
+        git, use = self.git, self.use
+        found = leftovers.changes(git, setting_up.files_of(self.tree) | {*use.kept})
+        self.had_unmerged_files |= any(change.is_unmerged for change in found)
+        if use.branch and not use.is_saved:
+            left = leftovers.commit(git, found, use.title, use.branch) if found else None
+            task_branch.save(git, use.branch, left, (use.landing, self.tree.branch), self.owners_tip, use.title)
+        elif found or not (use.is_saved or git.ask("symbolic-ref", "--quiet", "HEAD")):
+            self._save_others(found, is_ours=use.is_saved)
+        self._mark(replace(use, is_saved=True))
+
+    def _save_others(self, found: list[leftovers.Change], *, is_ours: bool) -> None:
+        git, ref, name = self.git, self._ref_for_saved(is_ours=is_ours), branches.saved_of(self.tree.branch)
+        message = "Save what a check or a change of branch left" if is_ours else "Save changes that belong to no task"
+        new, head = leftovers.commit(git, found, message, name), git.find("HEAD")
+        if new is None and (head is None or git.run("for-each-ref", "--count=1", "--contains", head)):
+            return
+        if not is_ours and (before := git.find(ref)):
+            new = replaying.commit(git, f"{new or head}^{{tree}}", filter(None, (head, before)), message)
+        git.sync()
+        branches.set_refs(git, {ref: new or head}, "save")
+        if not is_ours:
+            self._tell(f"Changes that belong to no task are saved on the branch {name}.")
+
+    def _ref_for_saved(self, *, is_ours: bool) -> str:
+        name = branches.saved_of(self.tree.branch)
+        return f"refs/harnessgen/saved/{name.partition('/')[2]}" if is_ours else HEADS + name
+
+    def switch(self, use: Use, *to: str) -> None:
+        """Only once it is saved. `to` is a branch, or --detach and a commit."""
+        git, before = self.git, self.use
+        for folder, command in _UNFINISHED.items():
+            if (self._git_folders[0] / folder).exists():
+                git.run(command, "--quit")
+        tree, kept = git.run("write-tree"), before.kept
+        git.run("checkout", "--quiet", "--force", *to, "--", GIT_REFLOG_ACTION=task_branch.OUR_SWITCH)
+        if tree != git.find("HEAD^{tree}"):
+            moved = self.moved_from("" if before.branch == use.branch else before.branch)
+            kept = tuple(leftovers.clear(git, setting_up.files_of(self.tree), moved))
+            git.sync()  # or after a power cut, empty files would pass for the agent's changes
+        if use.branch:
+            leftovers.bring_back(self.moved_from(use.branch), self.tree.folder)
+        self._mark(replace(use, is_saved=True, kept=kept))
+
+    def give_back(self) -> None:
+        """After a switch: from now on, a change is the agent's."""
+        self._mark(replace(self.use, is_saved=False))
+
+    def rest(self) -> None:
+        """Puts it on its own landing branch, once it is saved."""
+        own = self.tree.branch
+        tip, folder = self.tip_of_landing(own), self.checkout_of(own)
+        if folder and not self.is_here(folder):
+            self.switch(Use(landing=own), "--detach", tip)
+        else:
+            self.switch(Use(), own)
+        self.give_back()
+
+    def take_from_others(self, branch: str) -> None:
+        """Saves and frees the branch in the checkout of an agent that had the task before, and is now off it."""
+        for folder, has in branches.checkouts(self.git).items():
+            other = Checkout(self.paths, self.tree._replace(folder=folder), self.git, self._tell)
+            if self.is_here(folder):
+                continue
+            if has == branch and not worktrees.is_ours(self.paths, folder):
+                raise branches.out_in(branch, folder)
+            if branch in (has, other.use.branch):
+                with other.held():
+                    other.save()
+                    landing = other.use.landing or self.tree.branch
+                    other.switch(Use(landing=landing), "--detach", other.tip_of_landing(landing))
+                    other.give_back()
+            leftovers.bring_back(other.moved_from(branch), self.moved_from(branch))
+
+    def moved_from(self, branch: str) -> Path:
+        """The folder for what a branch had there and no commit can hold."""
+        return self.tree.beside("left") / (branch.rpartition("/")[2] or "no-task")
+
+    def tip_of_landing(self, landing: str) -> str:
+        """Cuts it from its owner's branch if there is none."""
+        if tip := self.git.find(HEADS + landing):
+            return tip
+        start = (
+            self.owners_tip[0] if self.owners_tip else self.git.within(self.tree.repository).run("rev-parse", "HEAD")
+        )
+        self.git.answer("update-ref", "--create-reflog", HEADS + landing, start, "")  # another agent may be first
+        return self.git.run("rev-parse", "--verify", HEADS + landing)
+
+    def checkout_of(self, branch: str) -> Path | None:
+        return next((folder for folder, has in branches.checkouts(self.git).items() if has == branch), None)
+
+    def is_here(self, folder: Path) -> bool:
+        return os.path.realpath(folder) == os.path.realpath(self.tree.folder)
+
+    @cached_property
+    def owners_tip(self) -> list[str]:
+        """That of the branch which its owner has out. There is none in the middle of a rebase."""
+        theirs = self.git.within(self.tree.repository)
+        ref = theirs.ask("symbolic-ref", "--quiet", "HEAD")
+        return [tip] if ref and not branches.is_ours(ref.removeprefix(HEADS)) and (tip := theirs.find(ref)) else []
+
+    def _made_at(self) -> int:
+        return (self.tree.folder / ".git").lstat().st_mtime_ns
+
+    @cached_property
+    def _git_folders(self) -> tuple[Path, Path]:
+        return self.git.path_of("--git-dir"), self.git.path_of("--git-common-dir")

@@ -1,0 +1,80 @@
+"""A task with no worktree: nothing is touched, and the workdir is only compared with how the task found it."""
+
+import os
+from collections.abc import Callable
+
+from ..base.values import field, frozen, replace
+from ..model.tasks import Stage, Task
+from ..model.work import Findings, RequestResult
+from ..store import catalog, documents
+from . import flags, workdir_files
+from .spawning import Spawner
+
+MOST_REMEMBERED = 100  # tasks
+MOST_WATCHED = 2000  # files
+
+
+@frozen(kw_only=True)
+class Before:
+    task: str = ""  # the key of the one that has the workdir
+    workdir: str = ""
+    checksum: str = ""
+    watched: dict[str, tuple[int, ...]] = field(default_factory=dict)  # its tests, and what its check names
+    changed_by: tuple[str, ...] = ()  # the keys of tasks that had it earlier, and changed it
+
+
+def _read(spawner: Spawner) -> Before:
+    return documents.read(catalog.WORKDIR_BEFORE, spawner.paths, Before, spawner.name) or Before()
+
+
+def _write(spawner: Spawner, before: Before) -> None:
+    catalog.WORKDIR_BEFORE.parent(spawner.paths).mkdir(mode=0o700, exist_ok=True)
+    documents.write(catalog.WORKDIR_BEFORE, spawner.paths, before, spawner.name)
+
+
+def begin(spawner: Spawner, task: Task, check: str) -> None:
+    before = _read(spawner)
+    if before.task == task.key:
+        return
+    checksum, files = workdir_files.survey(spawner)
+    changed_by = _changed_by(before, spawner, checksum)
+    if task.stage is not Stage.SENDING:  # how it found the workdir is lost
+        changed_by = (*changed_by, task.key)
+    named = flags.named_by(check)
+    paths = [*(path for path in files if path in named), *filter(flags.is_a_test, files)][:MOST_WATCHED]
+    watched: dict[str, tuple[int, ...]] = {path: files[path] for path in paths}
+    _write(
+        spawner,
+        Before(task=task.key, workdir=spawner.workdir, checksum=checksum, watched=watched, changed_by=changed_by),
+    )
+
+
+def _changed_by(before: Before, spawner: Spawner, checksum: str) -> tuple[str, ...]:
+    has_changed = before.task and (before.workdir, before.checksum) != (spawner.workdir, checksum)
+    return (*before.changed_by, before.task)[-MOST_REMEMBERED:] if has_changed else before.changed_by
+
+
+def release(spawner: Spawner, key: str) -> bool:
+    """Notes that no task has the workdir. Returns whether the one with that key changed it."""
+    before = _read(spawner)
+    if before.task:
+        spawner = replace(spawner, workdir=before.workdir)
+        checksum = workdir_files.survey(spawner).checksum if os.path.isdir(before.workdir) else before.checksum  # noqa: PTH112
+        _write(spawner, before := Before(changed_by=_changed_by(before, spawner, checksum)))
+    return key in before.changed_by
+
+
+def finish(spawner: Spawner, task: Task, check: str, run_check: Callable[[], tuple[int, str]]) -> RequestResult:
+    before, (checksum, files) = _read(spawner), workdir_files.survey(spawner)
+    changed = before.task != task.key or task.key in _changed_by(before, spawner, checksum)
+    watched = before.watched if before.task == task.key else {}
+    edited = [path for path, was in watched.items() if files.get(path) != was]
+    found = Findings(
+        changed=changed, flags=flags.of_files(check, edited, (path for path in edited if path not in files))
+    )
+    if not (check and (changed or task.said_done)):
+        return RequestResult(status=0, findings=found)
+    status, output = run_check()
+    if not changed:  # what the check itself has written is not the agent's doing
+        _write(spawner, replace(before, checksum=workdir_files.survey(spawner).checksum))
+    return RequestResult(status=status, output=output, findings=replace(found, check=check))
