@@ -37,6 +37,12 @@ def needs(found: Needs) -> Iterator[str]:
         yield f"  (`harnessgen doctor` has {counted(found.advice, 'other warning')}.)"
 
 
+def awaiting_line(count: int) -> str:
+    if not count:
+        return "No task awaits review."
+    return f"{counted(count, 'task')} await{'s' if count == 1 else ''} review: `harnessgen review`"
+
+
 def accounts(morning: Morning, zone: tzinfo) -> Iterator[str]:
     return (usage.account_line(use, morning.until, zone) for use in morning.accounts if use.readings)
 
