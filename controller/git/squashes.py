@@ -61,19 +61,27 @@ class Patch:
 
 
 class Squashes:
-    def __init__(self, git: Git, graph: Graph, rows: Iterable[int], wanted: Collection[Logged], among: int) -> None:
-        """Looks for the `wanted` commits `among` others. A squash takes a run from one of the `rows`."""
-        self._graph, self._rows = graph, [graph.listed(row) for row in set(rows)]
+    def __init__(
+        self, git: Git, graph: Graph, rows: Iterable[int], wanted: Collection[Logged], *, among: int, of_tasks: int
+    ) -> None:
+        """Looks for the `wanted` commits `among` others. A squash takes a run from one of the `rows`.
+
+        A commit `of_tasks` is no squash, and nor is a plain copy of one: another task may repeat its change.
+        """
+        self._graph, self._rows, self._of_tasks = graph, [graph.listed(row) for row in set(rows)], of_tasks
         self._found = defaultdict[Part, int](int)  # the commits that hold it
         self._patches: dict[Part, Patch] = {}
         files = {file for each in wanted for file in each.files}
-        searches = list(self._searches(files, wanted, among))
+        searches = list(self._searches(files, wanted, among & ~of_tasks))
         if searches:
-            commits = {each for squash, _, run in searches for each in (squash, *run)}
+            commits = {each for squash, _, run in searches for each in (squash, *self._originals(squash), *run)}
             self._patches = _read_patches(git, commits | set(wanted), files)
         for squash, file, run in searches:
             for each in self._held(squash, file, run):
                 self._found[each.id, file] |= graph.bit(squash)
+
+    def _originals(self, copy: Logged) -> list[Logged]:
+        return self._graph.listed(self._graph.copies_of([copy]) & self._of_tasks)
 
     def _searches(
         self, files: Collection[str], wanted: Iterable[Logged], among: int
@@ -97,14 +105,12 @@ class Squashes:
                         yield squash, file, run
 
     def _held(self, squash: Logged, file: str, run: Sequence[Logged]) -> Sequence[Logged]:
-        whole, identities = self._patches.get((squash.id, file)), self._graph.identities
+        whole = self._patches.get((squash.id, file))
+        originals = (self._patches.get((each.id, file)) for each in self._originals(squash))
+        if whole is None or any(patch and patch.total == whole.total for patch in originals):
+            return []
         run = [each for each in run if (each.id, file) in self._patches]
         patches = [self._patches[each.id, file] for each in run]
-        if whole is None:
-            return []
-        for each, patch in zip(run, patches, strict=True):
-            if identities[each.id] == identities[squash.id] and patch.total == whole.total:
-                return [each]  # a plain copy of one commit stands for no other
         ends = [end for end, patch in enumerate(patches, 1) if whole.after and patch.after == whole.after]
         spans = [(0, end) for end in ends] or list(_adding_up(patches, whole)) or list(_contained(patches, whole))
         return [run[place] for place in {place for span in spans for place in range(*span)}]

@@ -5,6 +5,8 @@ However many tasks there are, this starts the same few processes, and it changes
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from ..base.errors import Refusal
@@ -55,7 +57,8 @@ class Standing:
 
     def not_squashed(self, commits: Sequence[Logged]) -> list[Logged]:
         """Those of a landing branch whose changes no commit of the user's holds."""
-        squashes = Squashes(self.git, self.graph, map(self.reach, self.landings), commits, self.your_commits)
+        rows = map(self.reach, self.landings)
+        squashes = Squashes(self.git, self.graph, rows, commits, among=self.your_commits, of_tasks=0)
         held = squashes.held_by(self.your_commits)
         return [each for each in commits if each.files and each.id not in held]
 
@@ -92,8 +95,9 @@ class Standing:
         commits = {task.id: self._commits_of(task, tips[task.id], recorded) for task in tasks}
         here = self.reach(self.current or "")
         wanted = [each for own in commits.values() for each in own if not graph.copies_of([each]) & here]
-        rows = [*map(self.reach, self.landings), *(sum(map(graph.bit, own)) for own in commits.values())]
-        squashes = Squashes(self.git, graph, rows, wanted, self.your_commits)
+        own_rows = [sum(map(graph.bit, own)) for own in commits.values()]
+        rows = [*map(self.reach, self.landings), *(row for row in own_rows if row & ~self._landed)]
+        squashes = Squashes(self.git, graph, rows, wanted, among=self.your_commits, of_tasks=reduce(or_, own_rows, 0))
         reaches = {name: self.reach(name) for name in (*self.yours, self.current or "")}
         squashed = {reach: squashes.held_by(reach) for reach in set(reaches.values())}
 

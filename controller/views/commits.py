@@ -79,7 +79,7 @@ def reader(workdir: Path | str) -> Git:
 
 
 def _read(command: Sequence[str], variables: Mapping[str, str], input: bytes) -> Answer:
-    environment = _environment({**_QUIET, "core.bigFileThreshold": "1m"}) | dict(variables)
+    environment = _environment({**_QUIET, "core.bigFileThreshold": "20m"}) | dict(variables)
     try:
         done = subprocess.run(command, env=environment, input=input, capture_output=True, timeout=stretched(TIMEOUT))
     except subprocess.TimeoutExpired:

@@ -1,7 +1,7 @@
 """Tasks with what a verdict rests on. Git is only read, by the same few processes however many tasks there are."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -62,7 +62,8 @@ class Overview(NamedTuple):
 
 def awaiting(paths: Paths, facts: Facts, name: str | None = None) -> list[Reviewed]:
     """The tasks that await a verdict, in the order in which they ended. `name` is a harness or a profile."""
-    found = of(paths, facts, [task for task in history(paths, facts) if _may_await(task, facts, name)])
+    ended = history(paths, facts)
+    found = _with_others(paths, facts, [task for task in ended if _may_await(task, facts, name)], ended)
     return [each for each in found if each.is_awaiting]
 
 
@@ -80,7 +81,7 @@ def overview(paths: Paths, facts: Facts, name: str | None = None) -> Overview:
         if task.branch:
             landings[task.repository].add(task.landing)
     # All that are not settled, so that no task's commits are taken for those of none.
-    read = standings([task for task in (*ended, *begun) if not task.settled], landings)
+    read = _standings([task for task in (*ended, *begun) if not task.settled], landings)
     known, told = {task.branch for task in (*ended, *begun)}, []
     for repository, standing in read.items():
         if isinstance(standing, Standing):
@@ -93,7 +94,14 @@ def overview(paths: Paths, facts: Facts, name: str | None = None) -> Overview:
 def of(paths: Paths, facts: Facts, tasks: Iterable[Task]) -> list[Reviewed]:
     """Any tasks, in the order given."""
     tasks = list(tasks)
-    return _reviewed(paths, facts, tasks, standings(tasks, {task.repository: set() for task in tasks if task.branch}))
+    return _with_others(paths, facts, tasks, history(paths, facts) if any(task.branch for task in tasks) else [])
+
+
+def _with_others(paths: Paths, facts: Facts, tasks: Sequence[Task], ended: Iterable[Task]) -> list[Reviewed]:
+    """A squash can be told only from all the tasks that it took."""
+    together = {task.id: task for task in (*(task for task in ended if not task.settled), *tasks)}
+    read = _standings(together.values(), {task.repository: set() for task in tasks if task.branch})
+    return _reviewed(paths, facts, tasks, read)
 
 
 def diff_of(reviewed: Reviewed) -> str:
@@ -154,7 +162,7 @@ def belongs_to(task: Task, facts: Facts, name: str | None) -> bool:
     return name is None or name in (task.assignee, task.profile) or bool(profile and task.assignee in profile.harnesses)
 
 
-def standings(tasks: Sequence[Task], landings: dict[str, set[str]]) -> dict[str, Standing | Refusal]:
+def _standings(tasks: Collection[Task], landings: dict[str, set[str]]) -> dict[str, Standing | Refusal]:
     """Each of those repositories, or why it cannot be read."""
     found: dict[str, Standing | Refusal] = {}
     for repository, names in landings.items():

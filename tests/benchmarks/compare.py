@@ -7,6 +7,7 @@ from pathlib import Path
 import artifacts
 from host import why_no_host
 from real_costs import agents, history
+from real_review import review
 from real_tasks import tasks
 from rig import measure, show
 
@@ -60,7 +61,10 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-PARTS = {part.__name__: part for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks)}
+PARTS = {
+    part.__name__: part
+    for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, review)
+}
 
 
 def main():

@@ -1,37 +1,23 @@
 """`accept`, `reject` and `retry`, on real repositories."""
 
 import os
+import re
 import shutil
 import signal
 from datetime import timedelta
 from itertools import count
 
 import pytest
-from night_s_work import LINES, Night, changed
+from night_s_work import LINES, Night, changed, unsynced
 
 from harnessgen.controller.base import machine
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.commands import verdicts
 from harnessgen.controller.git import branches
-from harnessgen.controller.git.program import Answer, start_here
-from harnessgen.controller.model.config import Config, Harness
-from harnessgen.controller.model.facts import Applied
 from harnessgen.controller.model.tasks import Flag, Stage
-from harnessgen.controller.store import catalog, last_good, task_files
+from harnessgen.controller.store import catalog, task_files
 from harnessgen.controller.views import reviewing
-
-
-def unsynced(command, variables, input):
-    """Syncing a whole file system takes seconds on a busy machine."""
-    return Answer(0, b"", "") if command[0] == "/bin/sync" else start_here(command, variables, input)
-
-
-@pytest.fixture
-def night(paths, tmp_path, monkeypatch, no_syncs):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    last_good.write(paths, Applied(config=Config({"night": Harness(name="night", adapter="claude-code")})))
-    return Night(paths, tmp_path / "app")
 
 
 def accept(night, *ids, start=unsynced):
@@ -128,7 +114,8 @@ class TestAccept:
         night.task({"a": "a"})
         night.git("switch", "-q", "--detach", "main", at=night.agent)
         for ref in night.git("for-each-ref", "--format=%(refname)").split():
-            ref == "refs/heads/main" or night.git("update-ref", "-d", ref)
+            if ref != "refs/heads/main":
+                night.git("update-ref", "-d", ref)
         assert "no longer exist" in refused(night, accept, 1)
         assert "1 (its commits are gone)" in accept_all(night)
         reject(night, 1)
@@ -175,7 +162,6 @@ class TestAccept:
         night.commit("Mine", {"dir/file": "x"})
         night.catch_up()
         night.task({"other": None, "dir/file": None}, {"other/file": "x"})
-        (night.agent / "dir").exists() and (night.agent / "dir").rmdir()
         night.task({"dir": "x"})
         accept_all(night)
         assert (night.top / "other/file").is_file() and (night.top / "dir").is_file()
@@ -359,9 +345,7 @@ def test_refs_go_30_days_after_a_verdict_and_never_before_one(night, monkeypatch
     after_days(monkeypatch, 2)
     reject(night, 4)
     assert task_branches(night) == [3, 4, 5]
-    assert not {"/1-", "/2-"} & {
-        part[:3] for ref in night.git("for-each-ref").split() for part in ref.replace("/", " /").split()
-    }
+    assert set(re.findall(r"/(\d)-", night.git("for-each-ref"))) == {"3", "4", "5"}
     assert [night.reviewed(id).verdict for id in (1, 2, 5)] == ["accepted", "rejected", None]
     assert "has been deleted" in refused(night, accept, 2)
 

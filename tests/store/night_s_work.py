@@ -9,7 +9,7 @@ from pathlib import Path
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts.gathering import Gatherer
 from harnessgen.controller.git import branches, history
-from harnessgen.controller.git.program import Git
+from harnessgen.controller.git.program import Answer, Git, start_here
 from harnessgen.controller.model.tasks import Flag, Span, Stage, Task
 from harnessgen.controller.store import catalog, documents, task_files
 from harnessgen.controller.views import reviewing
@@ -21,6 +21,11 @@ LINES = "".join(f"line {number}\n" for number in range(1, 21))
 def changed(**lines):
     """LINES, with `n3="x"` for another third line."""
     return "".join(f"{lines.get(f'n{number}', f'line {number}')}\n" for number in range(1, 21))
+
+
+def unsynced(command, variables, input):
+    """Syncing a whole file system takes seconds on a busy machine."""
+    return Answer(0, b"", "") if command[0] == "/bin/sync" else start_here(command, variables, input)
 
 
 class Night:

@@ -4,9 +4,11 @@ import os
 
 import pytest
 from bench import at
+from night_s_work import Night
 
 from harnessgen.controller.base import files, machine
 from harnessgen.controller.base.paths import Paths
+from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Config, Harness, Unattended
 from harnessgen.controller.model.facts import Applied
 from harnessgen.controller.store import asks_file, last_good
@@ -55,3 +57,12 @@ def set_clock(monkeypatch):
 def no_syncs(monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(files, "CLOCK_TICK", 0.005)
+
+
+@pytest.fixture
+def night(paths, tmp_path, monkeypatch, no_syncs):
+    """A repository in which the agent `night`, which has a secret, has its own checkout."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    agent = Harness(name="night", adapter="claude-code", workdir=tmp_path / "app", worktree=True)
+    last_good.write(paths, Applied(config=Config({"night": replace(agent, env_file=(tmp_path / "env",))})))
+    return Night(paths, tmp_path / "app")
