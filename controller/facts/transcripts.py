@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 from typing import Literal
 
 from ..agents.interface import Agent
-from ..agents.shared.entries import Entry
+from ..agents.shared.entries import Entry, is_our_refusal
 from ..base.values import replace
 from ..model.config import Harness
 from ..model.program_config import Place
@@ -20,6 +20,7 @@ from .masking import fit_to_tell
 
 MAX_SUMMARY = 1000
 MOST_ENTRIES = 50  # in search of its last words
+MOST_COUNTED = 300  # entries, of a turn whose calls are counted
 MOST_DATED_BEFORE = 200  # in search of the entry that came before a delivery
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]?")
 _NO_LETTER = re.compile(r"[\W\u115f\u1160]")  # those two are letters, and blank
@@ -32,14 +33,21 @@ def read_transcript(
     newest = next(entries, None)
     if newest is None:
         return TranscriptEnd()
-    last_words = ""
+    last_words, counted = "", []
     if words:
-        turn = takewhile(lambda entry: entry.kind != "prompt", islice(chain([newest], entries), MOST_ENTRIES))
-        last_words = next((fit_to_tell(harness, each.text, MAX_SUMMARY) for each in turn if each.kind == "words"), "")
+        turn: Iterable[Entry] = takewhile(lambda entry: entry.kind != "prompt", chain([newest], entries))
+        if newest.kind == "words" or harness.one_shot:  # as its turn may be over
+            turn = counted = list(islice(turn, MOST_COUNTED))
+        said = (each.text for each in islice(turn, MOST_ENTRIES) if each.kind == "words")
+        last_words = fit_to_tell(harness, next(said, ""), MAX_SUMMARY)
+    calls = {each.call for each in counted if each.kind == "call"}
+    denied = calls & {each.call for each in counted if each.denied and not is_our_refusal(each.text)}
     end: Literal["prompt", "work", "words", "interruption", "error"]
     end = "work" if newest.kind == "call" or newest.kind == "result" else newest.kind
     found = sought is not None and _has_delivery(agent, place, session, sought.first_words, sought.after)
-    return TranscriptEnd(has_delivery=found, at=newest.at, end=end, last_words=last_words)
+    return TranscriptEnd(
+        has_delivery=found, at=newest.at, end=end, last_words=last_words, calls=len(calls), denied=len(denied)
+    )
 
 
 def awaited(state: State, name: str) -> Delivery | None:

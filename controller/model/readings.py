@@ -59,10 +59,11 @@ class Failure:
     """A turn that ended in an error from the API, other than a usage limit.
 
     passing: a 5xx, an overload, the network, or a 429 that is no limit. signed-out: a 401, a 403 or a billing error.
+    context-full: the conversation does not fit the model, which the next prompt may mend by compacting it.
     rejected: any other, which the same request would meet again.
     """
 
-    kind: Literal["passing", "signed-out", "rejected"]
+    kind: Literal["passing", "signed-out", "rejected", "context-full"]
     detail: str  # short, and in our own words where the agent's might hold a secret
     at: datetime
 

@@ -1,5 +1,6 @@
 """Questions from agents: which are settled without the user, and the one ruling that each gets."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -22,6 +23,7 @@ STALE_AFTER = timedelta(hours=72)
 CLOSED = "No answer is needed: its task was cancelled, or has failed."
 AUTO_PREFIX = "(auto-accepted overnight)"
 RECOMMENDED = "(Recommended)"
+_APPROVAL = re.compile(r"(?i)\s*(y|yes|ok|okay|approved?|go ahead|lgtm)\s*($|[.,;:!])")
 OPENED, ANSWERED = "ask", "ask-answered"  # the notices
 
 
@@ -45,6 +47,10 @@ def recommended(labels: Iterable[str]) -> str:
     return found[0] if len(found) == 1 else ""
 
 
+def approves(answer: str) -> bool:
+    return _APPROVAL.match(answer) is not None
+
+
 def automatic_ruling(ask: Ask, policy: Unattended, now: datetime, *, braked: bool) -> Ruling | None:
     order = ("default", "recommendation") if policy.answer == "default" else ("recommendation", "default")
     took = next((offer for offer in order if ask.offers[offer]), None)
@@ -62,12 +68,22 @@ def in_own_words(ask: Ask, words: Ask) -> Ask:
 
 
 def raise_asks(
-    book: Book, drafts: Sequence[Ask], policy: Unattended, now: datetime, *, braked: bool, supervised: bool = False
+    book: Book,
+    drafts: Sequence[Ask],
+    policy: Unattended,
+    now: datetime,
+    *,
+    braked: bool,
+    supervised: bool = False,
+    after: int = 0,
 ) -> Change:
-    """Enters the questions, and settles all or none of them, since a dialog cannot be half answered."""
+    """Enters the questions, and settles all or none of them, since a dialog cannot be half answered.
+
+    The asks up to `after` are another task's, and are not taken for these: a task waits only for its own.
+    """
     book, asks, new = _pruned(book, now), [], set()
     for draft in drafts:
-        ask = max((each for each in book.asks if _repeats(draft, each)), key=lambda each: each.blocking, default=None)
+        ask = _repeated(book, draft, after)
         if ask is None:
             book, ask = _entered(book, draft)
             new.add(ask.id)
@@ -84,6 +100,34 @@ def raise_asks(
         raise Refusal(problem, hint="the operator has to answer some first; `harnessgen asks` lists them")
     # A dialog that is shown again holds the agent up again.
     return Change(book, tuple(asks), tuple(_opened(a) for a in asks if a.id in new or (a.dialog and not a.ruling)))
+
+
+def put_aside(
+    book: Book, drafts: Sequence[Ask], policy: Unattended, now: datetime, *, braked: bool, after: int
+) -> Change:
+    """Enters a dialog that nobody is at. Unless the rules settle it, it becomes blocking asks, and no dialog."""
+    ruled = raise_asks(book, drafts, policy, now, braked=braked, after=after)
+    if all(ask.ruling for ask in ruled.asks):
+        return ruled
+    shown = (ask for draft in drafts if (ask := _repeated(book, draft, after)))
+    book = book.having(replace(ask, dialog=False, blocking=True) for ask in shown)
+    blocking = [replace(draft, dialog=False, blocking=True) for draft in drafts]
+    return raise_asks(book, blocking, policy, now, braked=braked, after=after)
+
+
+def is_answered(book: Book, drafts: Sequence[Ask], after: int) -> bool:
+    return all((ask := _repeated(book, draft, after)) and ask.ruling for draft in drafts)
+
+
+def is_approved(book: Book, plan: Ask, told: Collection[str] | None) -> bool:
+    """Whether the last word on this plan is yes. `told`: with a task in hand, the answers that it has been given."""
+    asked = [ask for ask in book.asks if is_same_question(ask, plan) and (told is None or ask.id in told)]
+    return any(ask.ruling and not ask.closed and approves(ask.ruling.text) for ask in asked[-1:])
+
+
+def _repeated(book: Book, draft: Ask, after: int) -> Ask | None:
+    found = (ask for ask in book.asks if int(ask.id) > after and _repeats(draft, ask))
+    return max(found, key=lambda ask: ask.blocking, default=None)
 
 
 def _entered(book: Book, draft: Ask) -> tuple[Book, Ask]:
@@ -108,7 +152,7 @@ def _repeats(draft: Ask, ask: Ask) -> bool:
 
 
 def settle_routine(book: Book, facts: Facts, now: datetime) -> Change:
-    """Rules on the open asks that need no person; but not on a dialog, whose screen no ruling of ours would reach."""
+    """Rules on the open asks that need no person; but not on a dialog, which is up because a person is there."""
     harnesses = facts.applied.config.harnesses
     ruled = tuple(
         replace(ask, ruling=ruling)
@@ -138,14 +182,12 @@ def answer(book: Book, id: str, text: str | None, now: datetime, offer: str = "d
 
 
 def answer_in_dialog(book: Book, harness: str, answers: dict[str, str], now: datetime) -> Change:
-    """Records what the user chose on the agent's terminal, by question. The agent has it already."""
+    """Records what the user chose on the agent's terminal, by question. That outranks an answer not yet heard."""
     shown = [a for a in book.asks if a.harness == harness and a.dialog and not a.delivered and a.question in answers]
-    ruled = [
-        replace(ask, ruling=ask.ruling or Ruling(text=answers[ask.question], actor=OPERATOR, at=now), delivered=True)
-        for ask in shown
-    ]
-    news = (after for before, after in zip(shown, ruled, strict=True) if before.ruling is None)
-    return Change(book.having(ruled), tuple(ruled), _answered(news))
+    ruled = tuple(
+        replace(ask, ruling=Ruling(text=answers[ask.question], actor=OPERATOR, at=now), delivered=True) for ask in shown
+    )
+    return Change(book.having(ruled), ruled, _answered(ruled))
 
 
 def offer(book: Book, ids: Collection[str]) -> Change:
@@ -191,7 +233,7 @@ def is_stale(ask: Ask, now: datetime) -> bool:
 def how_to_answer(ask: Ask) -> str:
     command = f"`harnessgen answer {ask.id} TEXT`"
     if ask.dialog:
-        return f"`harnessgen attach {shlex.quote(ask.harness)}` while its dialog is up, and else {command}"
+        return f"{command}, or `harnessgen attach {shlex.quote(ask.harness)}` while its dialog is up"
     return command + (f" or `harnessgen answer {ask.id} --default`" if ask.default else "")
 
 

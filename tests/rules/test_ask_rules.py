@@ -143,10 +143,41 @@ def test_an_ask_gets_one_ruling():
         asks.answer(book, "1", "other", NOW)
 
 
-def test_an_answer_on_the_terminal_keeps_an_earlier_ruling_from_being_told_later():
+def test_an_answer_on_the_terminal_takes_the_place_of_one_that_the_agent_never_heard():
     book = asks.answer(put(draft(dialog=True)).book, "1", "first", NOW).book
     after = asks.answer_in_dialog(book, "a", {"Which?": "second"}, NOW)
-    assert (after.book.find("1").ruling.text, after.book.undelivered("a"), after.notices) == ("first", [], ())
+    assert (after.book.find("1").ruling.text, after.book.undelivered("a"), len(after.notices)) == ("second", [], 1)
+
+
+def put_aside(book, *drafts, after=0):
+    return asks.put_aside(book, drafts, Unattended(mode=True), NOW, braked=False, after=after)
+
+
+def test_a_dialog_whose_person_has_left_keeps_its_id_and_wakes_nobody_again():
+    left = put_aside(put(draft(dialog=True)).book, draft(dialog=True))
+    assert [(ask.id, ask.dialog, ask.blocking) for ask in left.book.asks] == [("1", False, True)] and not left.notices
+
+
+def test_a_dialog_that_is_put_aside_twice_is_one_ask_unless_the_task_is_another():
+    book = put_aside(EMPTY, draft(dialog=True)).book
+    assert [put_aside(book, draft(dialog=True), after=after).asks[0].id for after in (0, 1)] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "told", "approved"),
+    [
+        ("Yes", None, True),
+        ("ok, but keep the tests", ["1"], True),
+        ("yes", [], False),
+        ("No", None, False),
+        ("yesterday's was better", None, False),
+        ("OK is not the word", None, False),
+    ],
+)
+def test_a_plan_is_approved_only_by_a_yes_that_its_own_task_was_given(answer, told, approved):
+    plan = draft(dialog=True)
+    book = asks.answer(put_aside(EMPTY, plan).book, "1", answer, NOW).book
+    assert asks.is_approved(book, plan, told) is approved
 
 
 def test_one_harness_at_its_limit_stops_neither_another_nor_a_routine_ask():

@@ -42,11 +42,12 @@ def test_claude_code_asks_both_ways(agent_host):
     assert "(auto-accepted overnight) SQLite (Recommended)" in by_dialog["last"]
 
     wait_notified(host, "Deploy?")
+    terminal = Terminal(host, "harnessgen attach a")  # with nobody there, the next dialog would not be shown
+    terminal.wait_text("Deploy?")
     host.cli("answer", asks(host)["Deploy?"]["id"], "Only to staging")
     assert "Only to staging" in claude.wait_calls(4)[3]["last"]
 
     wait_notified(host, "Which colour?")
-    terminal = Terminal(host, "harnessgen attach a")
     terminal.wait_text("2. Ochre")
     host.wait_for(lambda: len(claude.calls()) > 4 or terminal.press("Enter"), "the dialog to take a key")
     claude.wait_calls(6)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from ...base.errors import Refusal
 from ...model.config import Harness
 from ...model.days import Day
 from ...model.program_config import Place
 from ...model.readings import Report
 from ...model.spending import Cost
+from ...store import reports
 from ..interface import Agent, Invocation, Totals
 from ..shared.arguments import give_as_input, is_command, valued, with_operand
 from ..shared.entries import Entry
@@ -121,6 +123,9 @@ class ClaudeCode(Agent):
         note_restart(invocation.paths, invocation.harness.name, invocation.place)
 
     def deliver(self, text: str, session: str | None, invocation: Invocation) -> None:
+        mode = reports.read(invocation.paths, invocation.harness.name).permission_mode
+        if invocation.harness.unattended.mode and mode == "plan" and self.starting_mode(invocation) != "plan":
+            raise Refusal("Claude Code is in plan mode, which only a person or a restart ends")
         inbox.deliver(invocation.paths, invocation.harness.name, text)
 
     def recent_sessions(self, place: Place, since: datetime) -> list[str]:

@@ -46,7 +46,7 @@ def _failure(record: Record) -> Failure | None:
         return Failure(kind="signed-out", detail=detail, at=at)
     if status >= 500 or status in _PASSING_STATUSES or error in ("server_error", "overloaded", "rate_limit"):
         return Failure(kind="passing", detail=_PASSING.get(status, "the API failed") + code, at=at)
-    if field(record, "apiErrorParams", "context_full"):
-        return Failure(kind="rejected", detail=f"the conversation is too long{code}", at=at)
+    if field(record, "apiErrorParams", "context_full") or text(record, "apiError") == "prompt_too_long":
+        return Failure(kind="context-full", detail=f"the conversation is too long{code}", at=at)
     detail = _REJECTIONS.get(text(record, "apiError")) or _REJECTIONS.get(error, "the request was rejected")
     return Failure(kind="rejected", detail=detail + code, at=at)

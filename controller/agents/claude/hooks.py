@@ -23,10 +23,9 @@ from ..shared.wind_down import (
 
 STATUS_LINE = "StatusLine"
 QUESTION_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
 AUTONOMOUS_MODES = ("acceptEdits", "auto", "bypassPermissions", "dontAsk")
 PERMISSION_MODES = ("default", "plan", *AUTONOMOUS_MODES)
-# Their dialogs ask for more than a yes or a no.
-_NO_PERMISSIONS = (QUESTION_TOOL, "ExitPlanMode")
 # fmt: off
 _HARMLESS_TOOLS = {
     "Read", "Glob", "Grep", "LS", "NotebookRead", "ToolSearch",
@@ -85,13 +84,24 @@ def _question(call: Call) -> Record | None:
     if text(call.payload, "tool_name") != QUESTION_TOOL:
         return None
     supervised = is_supervised(call, acts_alone=_acts_alone(call))
-    return ask_hooks.answer_dialog(call.paths, call.name, call.payload, supervised=supervised)
+    return ask_hooks.before_question(call, supervised=supervised)
+
+
+def _plan(call: Call) -> Record | None:
+    from . import ask_hooks
+
+    _report(call)
+    return ask_hooks.before_plan(call) if text(call.payload, "tool_name") == PLAN_TOOL else None
+
+
+def _mode_changed(call: Call) -> None:
+    _report(call)
 
 
 def _question_answered(call: Call) -> None:
     from . import ask_hooks
 
-    ask_hooks.note_dialog_answers(call.paths, call.name, call.payload)
+    ask_hooks.note_dialog_answers(call)
 
 
 def _acts_alone(call: Call) -> bool:
@@ -121,10 +131,10 @@ def _saves_work(call: Call) -> bool:
 
 
 def _permission(call: Call) -> Record | None:
-    if text(call.payload, "tool_name") in _NO_PERMISSIONS:
-        return None
-    from . import permission_hook
+    from . import ask_hooks, permission_hook
 
+    if (tool := text(call.payload, "tool_name")) in (QUESTION_TOOL, PLAN_TOOL):
+        return None if _in_subagent(call) else ask_hooks.beside_dialog(call, is_plan=tool == PLAN_TOOL)
     return permission_hook.answer(call, saves_work=_saves_work(call))
 
 
@@ -145,6 +155,8 @@ HOOKS = {
     "PreToolUse": Hook("PreToolUse", _wind_down, only_with=stop_warnings.marker),
     "Question": Hook("PreToolUse", _question, matcher=QUESTION_TOOL),
     "QuestionAnswered": Hook("PostToolUse", _question_answered, matcher=QUESTION_TOOL),
+    "Plan": Hook("PreToolUse", _plan, matcher=PLAN_TOOL),
+    "ModeChanged": Hook("PostToolUse", _mode_changed, matcher=f"EnterPlanMode|{PLAN_TOOL}"),
     "PermissionRequest": Hook("PermissionRequest", _permission, waits=True),
     STATUS_LINE: Hook(None, _status_line),
 }

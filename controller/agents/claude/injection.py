@@ -15,7 +15,7 @@ from ...store.handoff import handoff_folder
 from ...store.installation import executable_for_units
 from .. import hook_calls
 from ..interface import Invocation
-from ..shared import records
+from ..shared import instructions, records
 from ..shared.arguments import options_of
 from ..shared.records import Record, items, number, text
 from . import inbox, settings
@@ -60,6 +60,8 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
     commands = {event: hook_calls.command(paths, harness, executable, event) for event in HOOKS}
     commands = {event: command for event, command in commands.items() if not (harness.one_shot and HOOKS[event].waits)}
     args = _with_option(args, _handoff_option(harness, handoff))
+    rules = ",".join(f"Bash({command} *)" for command in instructions.allowed_commands(executable))
+    args = _with_option(args, f"--allowedTools={rules}")
     if not harness.one_shot and runs_hooks(args, invocation):
         args = _with_option(args, f"--plugin-dir={inbox.install(paths, harness.name)}")
     own = settings.from_flag(place, args)

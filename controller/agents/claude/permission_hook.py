@@ -20,7 +20,7 @@ from .transcript import with_subagents
 DIALOG_COMES_WITHIN = 3.0  # seconds
 
 
-def answer(call: Call, *, saves_work: bool) -> Record | None:
+def dialog_of(call: Call) -> "Dialog | None":
     note = launch_notes.read(call.paths, call.name)
     entry = (
         sessions.entry_file(LiveLaunch(pid=note.pid, started_at=note.started_at, place=note.place())) if note else None
@@ -29,7 +29,13 @@ def answer(call: Call, *, saves_work: bool) -> Record | None:
     if entry is None or text(records.load(entry), "sessionId") != text(call.payload, "session_id"):
         return None
     tool, given = text(call.payload, "tool_name"), call.payload.get("tool_input")
-    dialog = Dialog(entry, Path(text(call.payload, "transcript_path")), tool, telling_input(given))
+    return Dialog(entry, Path(text(call.payload, "transcript_path")), tool, telling_input(given))
+
+
+def answer(call: Call, *, saves_work: bool) -> Record | None:
+    if (dialog := dialog_of(call)) is None:
+        return None
+    tool, given = text(call.payload, "tool_name"), call.payload.get("tool_input")
     # A subagent in the background gets its dialog only after the hooks, and the payload does not say which kind it is.
     hides_dialog = bool(text(call.payload, "agent_id"))
     if not hides_dialog and not dialog.comes_up():

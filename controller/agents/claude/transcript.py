@@ -28,6 +28,8 @@ _AFTER_STOP_REASON: dict[str, Activity] = {
     "stop_sequence": "idle",
     "refusal": "idle",
 }
+# Its other kinds are for a call that a stop cut short.
+_DENIALS = ("permission-rule", "user-rejected", "automode-")
 _REASONS_TO_WAIT = {"permission prompt": "a permission prompt", "input needed": "a question", "dialog open": "a menu"}
 
 
@@ -145,8 +147,9 @@ def _entries(record: Record, at: datetime) -> Iterator[Entry]:
             given, tool = field(block, "input"), text(block, "name")
             yield Entry(at, "call", telling_input(given), tool, text(block, "id"), given=whole_input(given))
         elif text(block, "type") == "tool_result":
-            failed = bool(field(block, "is_error"))
-            yield Entry(at, "result", words_in(field(block, "content")), call=text(block, "tool_use_id"), failed=failed)
+            failed, said = bool(field(block, "is_error")), words_in(field(block, "content"))
+            denied = failed and text(record, "toolDenialKind").startswith(_DENIALS)
+            yield Entry(at, "result", said, call=text(block, "tool_use_id"), failed=failed, denied=denied)
 
 
 def _open_call(transcript: Path, since: datetime) -> tuple[datetime, str] | None:

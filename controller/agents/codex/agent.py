@@ -157,9 +157,9 @@ class Codex(Agent):
         return injection.runs_hooks(invocation.place.args, invocation)
 
     def with_hooks(self, args: list[str], invocation: Invocation) -> list[str]:
-        from . import injection
+        from . import injection, instructions
 
-        return injection.with_hooks(args, invocation)
+        return injection.with_hooks(instructions.with_instructions(args, invocation), invocation)
 
     def before_launch(self, args: list[str], invocation: Invocation) -> None:
         if thread := arguments.reopened_thread(args):

@@ -13,6 +13,11 @@ from .rollout import CALLS, OUTPUTS, detail_of, kind_of
 
 _FAILED = re.compile(r"(?m)^((Process exited with code|Exit code:) -?[1-9]|Script (failed|terminated))")
 _NEVER_RAN = re.compile(r"unsupported call|failed to parse|aborted|Command blocked|[\w ]{1,40} failed\b")
+_DENIED = re.compile(
+    r"(?s)(Script failed\n.*\nScript error:\n)?(approval policy is \w+; reject|(patch|exec command) rejected"
+    r"|(Command|Tool call) blocked by|\w+ failed[^\n]*?\bRejected\(|MCP tool call requires approval"
+    r"|user (rejected|cancelled) MCP tool call)"
+)
 _GOES_ON = re.compile(r"(?m)^(Process|Script) running with")
 _SCRIPT_RAN = "Script completed"
 MOST_HELD = 64  # entries between a script and its result
@@ -72,7 +77,8 @@ def _entry(record: Record, at: datetime) -> Entry | None:
         output = words_in(field(payload, "output"))
         header = output.partition("\nOutput:")[0]
         failed, unfinished = bool(_FAILED.search(header) or _NEVER_RAN.match(header)), bool(_GOES_ON.search(header))
-        return Entry(at, "result", output, call=text(payload, "call_id"), failed=failed, unfinished=unfinished)
+        call, denied = text(payload, "call_id"), bool(_DENIED.match(output))
+        return Entry(at, "result", output, call=call, failed=failed or denied, denied=denied, unfinished=unfinished)
     if kind == "task_complete" and field(payload, "error"):
         return Entry(at, "error", text(payload, "error", "message"))
     return Entry(at, "interruption") if kind == "turn_aborted" else None

@@ -20,7 +20,7 @@ _BY_CODE: dict[str, tuple[FailureKind, str]] = {
     "response_stream_disconnected": _NETWORK,
     "response_too_many_failed_attempts": _NETWORK,
     "unauthorized": ("signed-out", "its login is no longer valid"),
-    "context_window_exceeded": ("rejected", "the conversation no longer fits the model's context window"),
+    "context_window_exceeded": ("context-full", "the conversation no longer fits the model's context window"),
 }
 # Codex files these under "other".
 _BY_MESSAGE: dict[str, tuple[FailureKind, str]] = {

@@ -18,6 +18,8 @@ class Hook:
     answer: Callable[[Call], Record | None]
     only_if: Callable[[Paths, str], str] | None = None  # gives a shell test, without which no Python starts
     waits: bool = False  # for a person
+    event: str = ""  # Codex's name for it, if that is not ours
+    matcher: str = ""
 
 
 def _start(call: Call) -> None:
@@ -58,6 +60,18 @@ def _wind_down(call: Call) -> Record | None:
     reason, is_last = refuse(call, warning, wind_down.STEPS, subagent=subagent)
     if is_last and not subagent:
         _end_agent(call)
+    return _denial(reason)
+
+
+def _question(call: Call) -> Record | None:
+    from ..shared import dialogs
+
+    drafts = dialogs.questions_in(call, call.payload.get("tool_input"))
+    outcome = dialogs.settle(call, drafts, supervised=True, only_alone=True)
+    return _denial(dialogs.as_refusal(outcome)) if outcome else None
+
+
+def _denial(reason: str) -> Record:
     # Nothing may be added: Codex takes an answer with `continue` or `stopReason` for a fault, and runs the command.
     denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": denial}
@@ -88,6 +102,7 @@ def _end_agent(call: Call) -> None:
 HOOKS = {
     "SessionStart": Hook(_start),
     "PreToolUse": Hook(_wind_down, stop_warnings.shell_test_for_marker),
+    "Question": Hook(_question, event="PreToolUse", matcher="^request_user_input(_async)?$"),
     "Stop": Hook(_turn_end, stop_warnings.shell_test_for_marker),
     "PermissionRequest": Hook(_permission, waits=True),
     "PreModelRequest": Hook(_model_request, reports.shell_test_for_prompts, waits=True),

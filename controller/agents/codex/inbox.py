@@ -9,7 +9,7 @@ from ...model.program_config import Place
 from ..interface import Invocation
 from ..shared.arguments import option_value
 from ..shared.records import field, items, parse, text
-from . import app_server, arguments, settings
+from . import app_server, arguments, instructions, settings
 
 _OURS = "harnessgen-"  # the id of each prompt that we queue begins so
 _OPENING = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": "Run by harnessgen."}]}
@@ -44,6 +44,7 @@ def deliver_to_a_new_thread(prompt: str, args: Sequence[str], invocation: Invoca
         "cwd": os.path.realpath(settings.working_folder(args, invocation.place)),
         "model": option_value(args, "-m", "--model"),
         "approvalPolicy": option_value(args, "-a", "--ask-for-approval"),
+        "developerInstructions": settings.overridden(args, instructions.KEY),
     }
     with app_server.opened(invocation) as call:
         thread = text(call("thread/start", chosen), "thread", "id")

@@ -45,7 +45,8 @@ def _wanted(invocation: Invocation) -> bool:
     """Whether it needs hooks. It gets none otherwise, as a Codex that hashed them differently would show a dialog."""
     harness = invocation.harness
     may_wind_down = harness.limits.mode != "off" or harness.wind_down is not None
-    return may_wind_down or (invocation.is_capped and not harness.one_shot) or _asks_a_person(invocation)
+    is_capped_terminal = invocation.is_capped and not harness.one_shot
+    return may_wind_down or is_capped_terminal or harness.unattended.mode or _asks_a_person(invocation)
 
 
 def _asks_a_person(invocation: Invocation) -> bool:
@@ -75,22 +76,23 @@ def _added_to(theirs: Record, invocation: Invocation) -> Record:
     executable, asks = executable_for_units(paths), _asks_a_person(invocation)
     hooks, state = dict(theirs), theirs.get("state")
     hooks["state"] = dict(state) if isinstance(state, dict) else {}
-    for event, hook in HOOKS.items():
+    for name, hook in HOOKS.items():
+        event, matcher = hook.event or name, {"matcher": hook.matcher} if hook.matcher else {}
         if hook.waits and not asks:
             continue
         seconds = hook_calls.WAITING_HOOK_SECONDS if hook.waits else hook_calls.HOOK_SECONDS
         test = f"{hook.only_if(paths, harness.name)} && " if hook.only_if else ""
         # Status 2 would block the tool. Codex gives the line to the user's own shell, which need not be a POSIX one.
-        script = f"{test}{hook_calls.command(paths, harness, executable, event)}; exit 0"
+        script = f"{test}{hook_calls.command(paths, harness, executable, name)}; exit 0"
         handler = {"type": "command", "command": shlex.join(["/bin/sh", "-c", script]), "timeout": seconds}
-        groups, label = items(theirs, event), re.sub(r"\B[A-Z]", r"_\g<0>", event).lower()
-        hooks[event] = [*groups, {"hooks": [handler]}]
+        groups, label = items(hooks, event), re.sub(r"\B[A-Z]", r"_\g<0>", event).lower()
+        hooks[event] = [*groups, {**matcher, "hooks": [handler]}]
         key = f"/<session-flags>/config.toml:{label}:{len(groups)}:0"
-        hooks["state"][key] = {"trusted_hash": _trusted_hash(label, handler)}
+        hooks["state"][key] = {"trusted_hash": _trusted_hash(label, matcher, handler)}
     return hooks
 
 
-def _trusted_hash(event: str, handler: Record) -> str:
-    identity = {"event_name": event, "hooks": [{**handler, "async": False}]}
+def _trusted_hash(event: str, matcher: Record, handler: Record) -> str:
+    identity = {"event_name": event, **matcher, "hooks": [{**handler, "async": False}]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode(errors='replace')).hexdigest()}"

@@ -105,6 +105,7 @@ def _read_rollout(rollout: Path) -> Usage:
     rejections: list[Reading] = []
     last_answer: datetime | None = None
     refused_at: datetime | None = None
+    is_summary = False  # the model's words before a compaction are its summary, and no answer
     at_the_limit = False  # only the figures that came with a rejection say whose limit it was
     for line in records.lines_backwards(rollout):
         settled = last_answer and figures and changed == set(figures) and not refused_at
@@ -112,8 +113,13 @@ def _read_rollout(rollout: Path) -> Usage:
         moment = records.timestamp(record) if record else None
         if record is None or moment is None or _is_copied(origin, record):
             continue
-        if _is_answer(record):
-            last_answer = last_answer or moment
+        if text(record, "type") == "compacted":
+            is_summary = True
+        elif _is_answer(record):
+            is_summary = is_summary and text(record, "payload", "type") in ("message", "reasoning")
+            last_answer = last_answer or (None if is_summary else moment)
+        elif text(record, "payload", "type") == "task_started":
+            is_summary = False
         model = _model(record)
         windows = [] if model else _windows(record, moment)
         for reading in windows:

@@ -20,13 +20,13 @@ from ...model.turns import SessionStatus, Unattributed
 from ...store import harness_folders
 from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness, Totals
 from ..shared.arguments import is_command, keys_set, option_value, options_of, valued, with_only
-from ..shared.entries import Entry
+from ..shared.entries import PAUSING, Entry
 from ..shared.narration import narrate_json, short
 from ..shared.processes import kernel_now
 from ..shared.records import Record, field, number, parse, text
 from ..shared.trails import Trail
 from . import live, locations, messages, outcomes, plugin, spending
-from .entries import REJECTED, entries_backwards, telling
+from .entries import DENIALS, entries_backwards, telling
 from .locations import database_of
 from .outcomes import ABORTED, failure_in
 
@@ -43,7 +43,7 @@ _SESSION_OPTION = r"(?s)-[sc](=.*)?|--(session|continue)(=.*)?"
 NEWEST_MAJOR = 1
 VERSION_TIMEOUT = 30.0
 # The wind-down's refusals are among them, as the rules take those off.
-_DENIALS = (REJECTED, "The user has specified a rule which prevents", "harnessgen is pausing")
+_DENIALS = (*DENIALS, PAUSING)
 
 
 class OpenCode(Agent):

@@ -13,6 +13,7 @@ from .outcomes import ABORTED, failure_in
 
 # A person's no, with no word on what to do instead, ends the turn.
 REJECTED = "The user rejected permission to use this specific tool call."
+DENIALS = (REJECTED.removesuffix("."), "The user has specified a rule which prevents")
 _DISMISSED = "The user dismissed this question"
 
 
@@ -48,7 +49,7 @@ def _of_reply(message: Message) -> Iterator[Entry]:
 def _was_interrupted(message: Message) -> bool:
     """Whether a person ended it. An abort between two tries of a request leaves an empty reply with no error."""
     refused = any(text(part, "state", "error") in (REJECTED, _DISMISSED) for _, part in message.parts)
-    is_empty = not message.parts and not message.data.get("finish")
+    is_empty = not message.parts and not message.data.get("finish") and not message.data.get("error")
     return refused or is_empty or text(message.data, "error", "name") == ABORTED
 
 
@@ -61,4 +62,5 @@ def _of_tool(part: Record, at: datetime) -> Iterator[Entry]:
     if status in ("completed", "error"):
         failed = status == "error" or bool(field(state, "metadata", "exit"))  # to OpenCode, that is no error
         ended = from_milliseconds(state, "time", "end") or at
-        yield Entry(ended, "result", text(state, "output") or text(state, "error"), call=call, failed=failed)
+        said, denied = text(state, "output") or text(state, "error"), text(state, "error").startswith(DENIALS)
+        yield Entry(ended, "result", said, call=call, failed=failed, denied=denied)

@@ -8,7 +8,7 @@ from ...base import machine
 from ...model.readings import FIVE_HOUR, SEVEN_DAY, Reading, Report
 from ...store import reports
 from ..hook_calls import Call
-from ..shared.records import Record, from_milliseconds, text
+from ..shared.records import Record, from_milliseconds, items, text
 
 
 def _start(call: Call) -> None:
@@ -43,6 +43,33 @@ def _permission(call: Call) -> Record | None:
     return permission_prompts.wait(call, text(call.payload, "words"), hides_dialog=False, saves_work=_saves_work(call))
 
 
+def _question(call: Call, *, waits: bool = False) -> Record | None:
+    """Its dialog is up already. That of a plan takes only a yes or a no."""
+    from ...rules.asks import approves
+    from ..shared import dialogs
+    from ..shared.wind_down import is_supervised
+
+    drafts, is_plan = dialogs.questions_in(call, call.payload), text(call.payload, "tool") == "plan_exit"
+    if is_plan and drafts and dialogs.is_approved(call, drafts[0]):
+        return {"answers": [["Yes"]]}
+    outcome = dialogs.wait(call, drafts) if waits else dialogs.settle(call, drafts, supervised=is_supervised(call))
+    if outcome is None:
+        return None
+    if is_plan:
+        is_approved = outcome.answers and all(map(approves, outcome.answers.values()))
+        return {"answers": [["Yes"]]} if is_approved else {"refusal": dialogs.as_refusal(outcome)}
+    answers = [[outcome.put_aside or outcome.answers[draft.question]] for draft in drafts]
+    return {"answers": answers, "ends": bool(outcome.put_aside)}
+
+
+def _question_answered(call: Call) -> None:
+    from ..shared import dialogs
+
+    chosen = (", ".join(map(text, items(labels))) for labels in items(call.payload, "answers"))
+    questions = (draft.question for draft in dialogs.questions_in(call, call.payload))
+    dialogs.note_answers(call, dict(zip(questions, chosen, strict=False)))
+
+
 def _wind_down(call: Call) -> Record | None:
     from ..shared.wind_down import binding_warning, refuse
     from . import wind_down
@@ -57,6 +84,9 @@ HOOKS: dict[str, Callable[[Call], Record | None]] = {
     "SessionStart": _start,
     "Limit": _limit,
     "PermissionRequest": _permission,
+    "Question": _question,
+    "QuestionShown": lambda call: _question(call, waits=True),
+    "QuestionAnswered": _question_answered,
     "PreToolUse": _wind_down,
 }
 

@@ -16,9 +16,11 @@ from .messages import Message
 
 MOST_MESSAGES = 100  # in search of an answer
 ABORTED = "MessageAbortedError"
-_NOT_SIGNED_IN = "harnessgen: no provider is signed in"  # from our plugin
+# From our plugin, which ends a turn with these.
+_NOT_SIGNED_IN = "harnessgen: no provider is signed in"
+_STILL_FULL = "harnessgen: the conversation is too long"
+_WAITS = "harnessgen: it waits for the answer"
 _REJECTIONS = {
-    "ContextOverflowError": "the conversation is too long",
     "MessageOutputLengthError": "the reply was too long",
     "ContentFilterError": "the provider's content filter stopped the reply",
 }
@@ -53,8 +55,10 @@ def turn_left(place: Place, session: str, since: datetime) -> Turn | None:
 def failure_in(error: object, at: datetime) -> Failure | None:
     """The error that a turn ended in. Its text may quote a key or a URL, so only a status is passed on."""
     name, status = text(error, "name"), number(error, "data", "statusCode")
-    if not name or name == ABORTED:
+    if not name or name == ABORTED or waits_for_an_answer(error):
         return None
+    if name == "ContextOverflowError" or _STILL_FULL in text(error, "data", "message"):
+        return Failure(kind="context-full", detail="the conversation is too long", at=at)
     if name == "ProviderAuthError" or _NOT_SIGNED_IN in text(error, "data", "message"):
         return Failure(kind="signed-out", detail="it is not signed in to its provider", at=at)
     if name == "APIError" and status and 400 <= status < 600:
@@ -62,6 +66,10 @@ def failure_in(error: object, at: datetime) -> Failure | None:
     if name == "APIError" and field(error, "data", "isRetryable"):
         return Failure(kind="passing", detail="the connection to the API failed", at=at)
     return Failure(kind="rejected", detail=_REJECTIONS.get(name, "its turn ended in an error"), at=at)
+
+
+def waits_for_an_answer(error: object) -> bool:
+    return _WAITS in text(error, "data", "message")
 
 
 def _unrecorded_failure(place: Place, session: str) -> Failure | None:
@@ -76,7 +84,7 @@ def _unrecorded_failure(place: Place, session: str) -> Failure | None:
 
 def _answered(message: Message) -> datetime | None:
     """When the model answered. A reply is completed only when its tools have run, and its tokens are recorded then."""
-    if not message.is_reply or failure_in(message.data.get("error"), message.at):
+    if not message.is_reply or message.data.get("summary") or failure_in(message.data.get("error"), message.at):
         return None
     said = (at for at, part in message.parts if text(part, "type") in ("text", "tool"))
     return records.latest([*said, message.completed if message.data.get("finish") else None])
@@ -84,5 +92,5 @@ def _answered(message: Message) -> datetime | None:
 
 def _ends_its_turn(message: Message) -> bool:
     if error := message.data.get("error"):
-        return failure_in(error, message.at) is not None
+        return failure_in(error, message.at) is not None or waits_for_an_answer(error)
     return text(message.data, "finish") not in ("", "tool-calls", "unknown") and not message.data.get("summary")

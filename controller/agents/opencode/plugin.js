@@ -14,8 +14,12 @@ const LONGEST_RETRY_MS = 120_000
 const HOOK_MS = 20_000
 // Seconds. A terminal that is still starting misses the word to show a new session, and nothing says when it is up.
 const SHOWN_AGAIN_AFTER = [1, 2, 4, 8, 16]
-// With no key at all, OpenCode would send the project to a free model of its own. failures.py knows these words.
+// These end a turn, and outcomes.py knows their words.
+// With no key at all, OpenCode would send the project to a free model of its own.
 const NOT_SIGNED_IN = "harnessgen: no provider is signed in, and no model of OpenCode's own is named"
+// It would compact, and pay for that, without end.
+const STILL_FULL = "harnessgen: the conversation is too long even after it was compacted"
+const WAITS = "harnessgen: it waits for the answer to an ask"
 // A one-shot rejects what it would have to ask about. The last rule that matches counts, so the user's own come after.
 const ONLY_READS = {
   "*": "ask",
@@ -48,12 +52,21 @@ const beforeTheirs = (ours, theirs) => {
   return { ...Object.fromEntries(kept), ...theirs, ...(typeof read === "object" && { read: beforeTheirs(ours.read, read) }) }
 }
 
+// Only where every command would be asked about. A redirection is part of what a rule matches, and could write anywhere.
+const withCommands = (permission, commands) => {
+  const { bash = permission["*"] } = permission
+  const { "*": usual = permission["*"], ...theirs } = typeof bash === "string" ? { "*": bash } : (bash ?? {})
+  if (usual !== "ask") return permission
+  const ours = commands.flatMap((each) => [[`${each} *`, "allow"], [`${each} *>*`, "ask"]])
+  return { ...permission, bash: { "*": usual, ...Object.fromEntries(ours), ...theirs } }
+}
+
 function start(settings) {
   const status = { pid: process.pid, session: settings.session }
-  const sessions = new Map() // by id: {parent, state, finished, settling, owed, steps, provider}
-  const waiting = new Map() // by the request's id: {session, words, cancel}
+  const sessions = new Map() // by id: {parent, state, finished, settling, owed, steps, provider, ends, overflows}
+  const waiting = new Map() // by the request's id: {session, words, cancel, questions}
   const calls = new Map() // the tool calls that are running, by id
-  let client, directory, namesHostedModel
+  let client, directory, namesHostedModel, hasFailed, hasRecovered
 
   const publish = () => {
     const busy = [...sessions].filter(([, each]) => each.state)
@@ -74,6 +87,7 @@ function start(settings) {
   const fail = (id, why) => {
     console.error(why)
     process.exitCode = 1
+    hasFailed = true
     return abort(rootOf(id))
   }
   const post = (url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } })
@@ -198,6 +212,31 @@ function start(settings) {
     await post(`/permission/${id}/reply`, reply)
   }
 
+  async function onQuestion({ id, sessionID, questions, tool }) {
+    const request = { session: sessionID, questions }
+    const payload = { questions, tool: calls.get(tool?.callID)?.tool }
+    waiting.set(id, request)
+    let outcome = await hook("Question", payload)
+    if (waiting.has(id) && !outcome.answers && !outcome.refusal) {
+      request.words = `a question: ${questions?.[0]?.question}`
+      changed()
+      outcome = await hook("QuestionShown", payload, request)
+    }
+    const { answers, ends, refusal } = outcome
+    if (!waiting.has(id) || !(answers || refusal)) return
+    request.questions = undefined // no person has answered them
+    Object.assign(known(sessionID), { ends, owed: refusal })
+    await post(`/question/${id}/${answers ? "reply" : "reject"}`, answers ? { answers } : {})
+  }
+
+  function onError(id, error) {
+    if (error?.name === "ContextOverflowError") known(id).overflows = (known(id).overflows ?? 0) + 1
+    else if (known(id).parent === undefined) hasFailed = true
+    const isNoFailure = error?.name === "MessageAbortedError" || error?.data?.message?.includes(WAITS)
+    if (id === status.session && !isNoFailure) status.failed = Date.now()
+    publish()
+  }
+
   async function onEvent(type, properties) {
     const { info, part, sessionID } = properties
     switch (type) {
@@ -208,12 +247,16 @@ function start(settings) {
       case "session.status":
         return onStatus(sessionID, properties.status)
       case "session.error":
-        if (sessionID === status.session && properties.error?.name !== "MessageAbortedError") status.failed = Date.now()
-        return publish()
+        return onError(sessionID, properties.error)
       case "message.updated":
         if (info.role !== "assistant") return
         known(info.sessionID).provider = info.providerID
         known(info.sessionID).finished = !info.error && !info.summary && ["stop", "length"].includes(info.finish)
+        known(info.sessionID).finished ||= Boolean(info.error?.data?.message?.includes(WAITS))
+        if (info.finish && !info.error && !info.summary && known(info.sessionID).overflows) {
+          known(info.sessionID).overflows = 0
+          hasRecovered = true
+        }
         return
       case "message.part.updated":
         if (part.type === "step-finish") known(part.sessionID).steps += 1
@@ -221,10 +264,13 @@ function start(settings) {
       case "permission.asked":
         return onPermission(properties)
       case "question.asked":
-        waiting.set(properties.id, { session: sessionID, words: `a question: ${properties.questions?.[0]?.question}` })
-        return changed()
+        return onQuestion(properties)
+      case "question.replied": {
+        const questions = waiting.get(properties.requestID)?.questions
+        settled(properties.requestID)
+        return questions && hook("QuestionAnswered", { questions, answers: properties.answers })
+      }
       case "permission.replied":
-      case "question.replied":
       case "question.rejected":
         return settled(properties.requestID)
     }
@@ -240,6 +286,8 @@ function start(settings) {
       const models = [settings.model, config.model, ...Object.values(config.agent ?? {}).map((each) => each?.model)]
       namesHostedModel = models.some((model) => model?.startsWith("opencode/"))
       if (settings.only_reads) config.permission = beforeTheirs(ONLY_READS, config.permission ?? {})
+      config.permission = withCommands(config.permission ?? {}, settings.allowed_commands)
+      config.instructions = [...(config.instructions ?? []), settings.instructions]
       const theirs = config.permission?.external_directory
       const rules = typeof theirs === "string" ? { "*": theirs } : theirs
       config.permission = { ...config.permission, external_directory: { ...rules, [`${settings.handoff}/*`]: "allow" } }
@@ -248,7 +296,7 @@ function start(settings) {
     "chat.message": async ({ sessionID }) => {
       const session = known(sessionID)
       session.parent ??= (await client.session.get({ path: { id: sessionID } }).catch(ignore))?.data?.parentID
-      session.finished = false
+      Object.assign(session, { finished: false, ends: false, overflows: 0 })
       if (session.parent) return
       const isNews = !status.reported || status.session !== sessionID
       Object.assign(status, { session: sessionID, reported: true, failed: undefined })
@@ -258,6 +306,8 @@ function start(settings) {
 
     "chat.params": async ({ sessionID, provider }) => {
       if (provider?.options?.apiKey === "public" && !namesHostedModel) throw new Error(NOT_SIGNED_IN)
+      if (known(sessionID).ends) throw new Error(WAITS)
+      if (known(sessionID).overflows > 1) throw new Error(STILL_FULL)
       known(sessionID).owed = undefined // the turn has gone on by itself
       if (!settings.max_turns || known(sessionID).parent || known(sessionID).steps < settings.max_turns) return
       fail(sessionID, `It has had its ${settings.max_turns} turns (max_turns).`)
@@ -279,7 +329,12 @@ function start(settings) {
   }
 
   publish()
-  if (!settings.one_shot) {
+  if (settings.one_shot) {
+    // It would exit 1 for a full context that it has compacted and got over.
+    process.on("exit", () => {
+      if (hasRecovered && !hasFailed && known(status.session).finished) process.exitCode = 0
+    })
+  } else {
     // The client cannot be used until every plugin has loaded.
     setTimeout(takePrompt, 0)
     try {

@@ -14,13 +14,14 @@ from ...store.handoff import handoff_folder
 from ...store.installation import executable_for_units
 from .. import hook_calls
 from ..interface import Invocation
-from ..shared import records
+from ..shared import instructions, records
 from ..shared.arguments import option_value, options_of
 from .hooks import HOOKS
 from .locations import PLUGIN_FOLDER
 
 _SCRIPT = "plugin.js"
 _CONFIG = "opencode.json"
+_INSTRUCTIONS = "instructions.md"
 RECEIPT_WITHIN = 20.0
 LOOK_EVERY = 0.05
 
@@ -55,6 +56,8 @@ def install(invocation: Invocation, session: str | None) -> None:
         "hooks": {event: hook_calls.command(paths, harness, executable, event) for event in HOOKS},
         "marker": str(stop_warnings.marker(paths, harness.name)),
         "handoff": str(handoff),
+        "instructions": str(folder / _INSTRUCTIONS),
+        "allowed_commands": instructions.allowed_commands(executable),
         "one_shot": harness.one_shot,
         "only_reads": harness.one_shot and not harness.auto_accept,
         "model": option_value(invocation.place.args, "-m", "--model") or harness.model,
@@ -63,6 +66,7 @@ def install(invocation: Invocation, session: str | None) -> None:
     }
     replace_file(folder / "settings.json", json.dumps(settings), durable=False)
     replace_file(folder / _CONFIG, _config(folder), durable=False)
+    replace_file(folder / _INSTRUCTIONS, instructions.standing(harness, executable), durable=False)
     shutil.copyfile(Path(__file__).with_name(_SCRIPT), folder / _SCRIPT)
 
 

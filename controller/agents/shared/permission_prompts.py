@@ -43,7 +43,7 @@ def wait(
     call: Call, words: str, *, hides_dialog: bool, saves_work: bool, is_over: Callable[[], bool] = lambda: False
 ) -> Record | None:
     """Waits for a decision, in the shape that Claude Code and Codex share. None leaves it to the agent's dialog."""
-    config, terminal = _Config(call), Terminal(call.paths, call.name)
+    config, terminal = LiveConfig(call), Terminal(call.paths, call.name)
     harness, own = config.harness(), live_process(os.getpid())
     waiting = live(reports.read(call.paths, call.name).prompts)
     if harness is None or own is None or len(waiting) >= MOST_WAITING or (hides_dialog and terminal.has_typist()):
@@ -68,7 +68,7 @@ def wait(
     with permission_requests.posted(call.paths, call.name, request) as listener:
         while True:
             with permission_requests.offered(listener, LOOK_EVERY) as given:
-                if _is_abandoned() or is_over():
+                if is_abandoned() or is_over():
                     return None
                 if given and permission_requests.take(given[1]):
                     return _obey(call, request, given[0], clean)
@@ -84,13 +84,13 @@ def wait(
 
 def wait_until_none(call: Call) -> None:
     """Returns when no hook of this launch is waiting at a permission request."""
-    while live(reports.read(call.paths, call.name).prompts) and not _is_abandoned():
+    while live(reports.read(call.paths, call.name).prompts) and not is_abandoned():
         time.sleep(LOOK_EVERY)
     reports.change_prompts(call.paths, call.name, live)
 
 
-class _Config:
-    """The harness as it is now, so that an edit to `permission_timeout` counts for a request that is up already."""
+class LiveConfig:
+    """The harness as it is now, so that an edit to `[unattended]` counts for whatever is up already."""
 
     def __init__(self, call: Call) -> None:
         self._call, self._file = call, last_good.path_of(call.paths)
@@ -106,7 +106,7 @@ class _Config:
         return self._harness
 
 
-def _is_abandoned() -> bool:
+def is_abandoned() -> bool:
     """Whether nothing reads the answer any more. An agent that gives up on a hook may kill only its shell."""
     output = select.poll()
     output.register(1, 0)  # errors and hang-ups are reported unasked

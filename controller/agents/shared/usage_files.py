@@ -11,7 +11,7 @@ from ...model.readings import Usage
 from . import records
 
 MOST_PERCENT = 1000  # paid extra usage takes a figure past 100; one far past it is an epoch, or on another scale
-FailureKind = Literal["passing", "signed-out", "rejected"]
+FailureKind = Literal["passing", "signed-out", "rejected", "context-full"]
 
 
 def percent(value: object, *keys: str, scale: int = 1) -> float | None:

@@ -12,6 +12,7 @@ from ...model.readings import WINDOW_NAMES, StopWarning
 from ...store import reports, stop_warnings
 from ...store.handoff import handoff_folder
 from ..hook_calls import Call
+from .entries import PAUSING
 from .records import text
 from .shell_words import literal_commands
 
@@ -34,7 +35,7 @@ _PATCHED_FILE = r"\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)"
 # fmt: off
 _REPORTS = {
     "list", "describe", "why", "logs", "events", "hours", "doctor", "runs", "report", "asks", "ps", "profiles", "check",
-    "ask", "usage", "status",
+    "ask", "done", "usage", "status",
 }
 # fmt: on
 
@@ -128,10 +129,10 @@ def last_word(warning: StopWarning) -> str:
 
 def _situation(warning: StopWarning) -> str:
     if warning.cause:
-        return f"harnessgen is pausing this session: {warning.cause}. {warning.outlook}"
+        return f"{PAUSING} {warning.cause}. {warning.outlook}"
     window = WINDOW_NAMES.get(warning.window, warning.window)
     spent = f"{warning.percent:g}% of the {window} usage limit is spent"
-    return f"harnessgen is pausing this session: {spent}. {warning.outlook}"
+    return f"{PAUSING} {spent}. {warning.outlook}"
 
 
 def is_note(path: str, scope: Scope) -> bool:

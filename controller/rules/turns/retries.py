@@ -17,17 +17,27 @@ from . import turns
 
 
 class Waits(NamedTuple):
-    minutes: tuple[int, ...]  # after the first failed try, the second, and so on
+    minutes: tuple[float, ...]  # after the first failed try, the second, and so on
     then: Literal["repeat", "fail", "give up"]  # the last wait; the harness; the turn
 
 
 API_ERROR = Waits((1, 5, 15, 30), then="repeat")
 NO_ANSWER = Waits((1, 5, 15), then="fail")  # to the resume after a pause
 CUT_AGAIN = Waits((0, 0), then="give up")  # a resume, before any answer
+# A second, and not none: a one-shot that exits under a hold is not left to its restart policy.
+CONTEXT_FULL = Waits((1 / 60,), then="give up")
+_ENDINGS = {
+    "passing": Ending.API_ERROR,
+    "signed-out": Ending.SIGNED_OUT,
+    "rejected": Ending.REFUSED,
+    "context-full": Ending.CONTEXT_FULL,
+}
 _PAUSED = LastTurn(ending=Ending.PAUSE, next_start=NextStart.RESUME)
 
 
 def _waits(last: LastTurn) -> Waits:
+    if last.ending is Ending.CONTEXT_FULL:
+        return CONTEXT_FULL
     return API_ERROR if last.failure else NO_ANSWER if last.ending is Ending.PAUSE else CUT_AGAIN
 
 
@@ -40,7 +50,7 @@ def _is_out_of_tries(last: LastTurn) -> bool:
 
 
 def is_given_up(last: LastTurn) -> bool:
-    return _waits(last).then == "give up" and _is_out_of_tries(last)
+    return _waits(last) is CUT_AGAIN and _is_out_of_tries(last)
 
 
 def _count(case: Case, launch: Launch | None, last: LastTurn) -> Case:
@@ -57,6 +67,8 @@ def _count(case: Case, launch: Launch | None, last: LastTurn) -> Case:
         message = f"Failed: {problem}. It stays down until `harnessgen start {shlex.quote(case.name)}`."
         case = turns.leave(case, last).change(failed=True, problem=problem)
         return case.tell("resume-failed", message, reason=problem, priority=Priority.ERROR, notify=True)
+    if last.failure:
+        return turns.leave(case, replace(last, next_start=NextStart.USUAL))  # as after any refused request
     if not case.harness.one_shot:
         return turns.leave(case, replace(last, next_start=NextStart.REOPEN))
     problem = f"its turn was resumed {last.tries} times, and cut again each time before any answer"
@@ -92,10 +104,10 @@ def note_failure(case: Case) -> Case:
     starts_afresh = record.last_turn and record.last_turn.next_start is NextStart.FRESH
     if starts_afresh or (record.usage.pause and record.owes_resume):
         return case
-    ending = {"passing": Ending.API_ERROR, "signed-out": Ending.SIGNED_OUT, "rejected": Ending.REFUSED}[failure.kind]
+    ending = _ENDINGS[failure.kind]
     if ending is Ending.REFUSED and record.usage.resume and not turns.is_answered(case):
         return case  # it counts as no answer
-    if ending is Ending.API_ERROR and not turns.can_be_prompted(case):
+    if ending in (Ending.API_ERROR, Ending.CONTEXT_FULL) and not turns.can_be_prompted(case):
         ending = Ending.REFUSED  # only a person can try it again
     last = LastTurn(ending=ending, next_start=turns.next_start_after(case, ending), failure=failure)
     case = _count(case.change_usage(resume=None), launch, last)

@@ -8,12 +8,12 @@ from pathlib import Path, PurePath
 import pytest
 import tomli
 
-from harnessgen.controller.agents.codex import hooks, settings, wind_down
+from harnessgen.controller.agents.codex import hooks, injection, instructions, settings, wind_down
 from harnessgen.controller.agents.hook_calls import Call
 from harnessgen.controller.agents.interface import Invocation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS, Scope
-from harnessgen.controller.model.config import Harness, Limits
+from harnessgen.controller.model.config import Harness, Limits, Unattended
 from harnessgen.controller.model.program_config import Place
 from harnessgen.controller.model.readings import StopWarning
 from harnessgen.controller.store import reports, stop_warnings
@@ -71,11 +71,14 @@ def test_nothing_is_refused_once_the_window_has_reset(paths):
     assert refusal(paths, until=datetime.now(UTC)) is None
 
 
-def hooked(paths, home, args, mode="pause"):
-    harness = Harness(name="night", adapter="codex", limits=Limits(mode=mode))
-    place = Place(workdir=home, home=home, args=tuple(args))
-    invocation = Invocation(paths=paths, harness=harness, place=place, environment=os.environ)
-    given = CODEX.with_hooks(list(args), invocation)
+def invoked(paths, home, args, **keys):
+    harness, place = Harness(name="night", adapter="codex", **keys), Place(workdir=home, home=home, args=tuple(args))
+    return Invocation(paths=paths, harness=harness, place=place, environment=os.environ)
+
+
+def hooked(paths, home, args, mode="pause", **keys):
+    invocation = invoked(paths, home, args, limits=Limits(mode=mode), **keys)
+    given = injection.with_hooks(list(args), invocation)
     assert CODEX.runs_hooks(invocation) is (given != list(args))
     return given
 
@@ -132,3 +135,25 @@ def test_without_limits_or_a_person_to_ask_it_gets_no_hooks(paths, tmp_path, arg
     assert hooked(paths, tmp_path, args.split(), mode="off") == args.split()
     assert not reports.read(paths, "night").hooks_disabled
     assert "PermissionRequest" not in "".join(hooked(paths, tmp_path, args.split()))
+
+
+def test_an_unattended_one_gets_a_hook_for_its_questions_beside_the_wind_down_s(paths, tmp_path):
+    ours, *_ = hooked(paths, tmp_path, ["-a", "never"], mode="off", unattended=Unattended(mode=True))
+    groups = tomli.loads(ours.removeprefix("--config="))["hooks"]["PreToolUse"]
+    assert ["request_user_input" in group.get("matcher", "") for group in groups] == [False, True]
+
+
+OWN_INSTRUCTIONS = {
+    "none": ([], "", "You are run by harnessgen"),
+    "in the config": ([], 'developer_instructions = "Be \\"brief\\"."', 'Be "brief".\n\nYou are run by'),
+    "an override": (["-c", "developer_instructions=Sing"], 'developer_instructions = "Hum"', "Sing\n\nYou are run by"),
+}
+
+
+@pytest.mark.parametrize(("args", "config", "begins"), OWN_INSTRUCTIONS.values(), ids=list(OWN_INSTRUCTIONS))
+def test_our_instructions_follow_the_users_own(paths, tmp_path, args, config, begins):
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex/config.toml").write_text(config)
+    (given,) = instructions.with_instructions(args, invoked(paths, tmp_path, args))
+    told = tomli.loads(given.removeprefix("--config="))["developer_instructions"]
+    assert told.startswith(begins) and "done --failed" in told and " ask " not in told
