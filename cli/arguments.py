@@ -13,6 +13,7 @@ from ..controller.config.durations import parse_duration
 if TYPE_CHECKING:
     from ..controller.base.paths import Paths
     from ..controller.model.config import Harness
+    from ..controller.model.facts import Facts
 
 YEARS = range(1970, 3000)
 
@@ -61,6 +62,15 @@ def speaker(paths: "Paths", name: str | None, verb: str) -> "Harness":
     if applied is None:
         raise NotInstalled
     return applied.find(name) or applied.config.harnesses[known(name, applied.config.harnesses)]
+
+
+def queue_named(facts: "Facts", name: str | None, profile: str | None) -> str:
+    """That of the profile, if one is given, and else that of the harness."""
+    from ..controller.model.tasks import shared_queue
+
+    if profile is None:
+        return known(name or "", facts.applied.config.harnesses)
+    return shared_queue(known(profile, facts.applied.config.profiles, "profile"))
 
 
 def known(name: str, names: Collection[str], what: str = "harness") -> str:

@@ -78,7 +78,7 @@ def _dispatch() -> None:
         case _:
             from .main import harnessgen
 
-            if {"ask", "answer", "send", "done"} & {*sys.argv[1:3]}:
+            if {"ask", "answer", "send", "tasks", "done"} & {*sys.argv[1:3]}:
                 from ..controller.store import announcing
 
                 announcing.keep_command_line_private()

@@ -22,7 +22,10 @@ from . import listing
 from .output import complain, print_json, print_table, say, width_of
 
 HERE = "."
-MERGED = ("list", "status", "usage", "report")
+MERGED = ("list", "status", "usage", "report", "tasks", "review")
+ARRAYS = ("list", "tasks", "review")
+# Each machine numbers its own tasks.
+FOR_ONE_MACHINE = re.compile(r"[0-9]+|--(cancel|move|first|edit)")
 ANSWERS_WITHIN = 60.0
 _NOT_OURS = (ValueError, KeyError, TypeError, AttributeError)
 # A command over ssh reads no profile, and gets no XDG_RUNTIME_DIR from an sshd without PAM.
@@ -55,10 +58,12 @@ def run(hosts: Sequence[str], words: Sequence[str]) -> None:
     verb = next((word for word in words if not word.startswith("-")), "")
     if verb not in MERGED:
         raise click.UsageError(f"with several -H, the command is one of {', '.join(MERGED)}")
+    if verb in ("tasks", "review") and any(map(FOR_ONE_MACHINE.fullmatch, words)):
+        raise click.UsageError(f"with several -H, {verb} only lists; give one -H to see or change a task")
     with ThreadPoolExecutor(len(hosts)) as pool:
         answers = list(pool.map(lambda host: _ask(host, ["--json", *words] if verb == "list" else words), hosts))
     if "--json" in words:
-        answers = _print_json(answers, is_array=verb == "list")
+        answers = _print_json(answers, is_array=verb in ARRAYS)
     else:
         answers = _print_list(answers) if verb == "list" else _print_lines(answers)
     for answer in answers:

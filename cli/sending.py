@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,16 +11,21 @@ from typing import TYPE_CHECKING
 import click
 
 from ..controller.base import machine
+from ..controller.base.errors import Refusal
 from ..controller.base.values import replace
 from ..controller.commands import task_text
-from ..controller.model.tasks import Stage, Task, shared_queue
-from .arguments import Duration, known
+from ..controller.model.tasks import Stage, Task, title_of
+from .arguments import Duration, queue_named
 from .control import run_as_operator
 from .output import Progress, complain, json_option, print_json, say, wants_json, warn
 
 if TYPE_CHECKING:
+    from ..controller.base.paths import Paths
+    from ..controller.commands.backlog import Backlog
     from ..controller.commands.operating import Operator
+    from ..controller.facts.masking import Mask
     from ..controller.loop.tick import Outcome
+    from ..controller.model.facts import Facts
 
 
 @click.command(epilog="Example: harnessgen send app --file tonight.md --each --check 'make test'")
@@ -58,7 +64,7 @@ def send(
     wait: bool,
 ) -> None:
     """Give an agent a task."""
-    from ..controller.commands import giving_work, queues
+    from ..controller.commands import backlog, giving_work, queues, sent_items
 
     if profile is not None and name is not None:
         words = (name, *words)
@@ -75,12 +81,13 @@ def send(
         raise click.BadParameter(f"{model[:100]!r} is not the name of a model", param_hint="--model")
     machine.require_operator("send a task")
     text, source = task_text.given(words, file)
-    texts = [task_text.check(item, "the task") for item in (task_text.items_of(text, source) if each else [text])]
+    listed = backlog.read(text, source) if each else None
     common = Task(
         id=0,
         assignee=name or "",
         profile=profile or "",
         queued_at=machine.now(),
+        text="" if each else task_text.check(text, "the task"),
         new=new,
         check="" if check is None else task_text.check(check, "the check"),
         first=first,
@@ -89,26 +96,91 @@ def send(
         model=model or "",
     )
 
+    sent = list[Task]()
+
     async def act(operator: "Operator") -> None:
         facts, paths = await operator.facts(), operator.ticker.paths
-        config = facts.applied.config
-        if profile is None:
-            queue = known(name or "", config.harnesses)
-        else:
-            queue = shared_queue(known(profile, config.profiles, "profile"))
-            if len(words) > 1 and words[0] in config.harnesses and not all(word.split() == [word] for word in words):
-                raise click.UsageError(f"give either {words[0]} or --profile")
+        queue = queue_named(facts, name, profile)
+        if profile and words and words[0] in facts.applied.config.harnesses and " " in "".join(words[1:]):
+            raise click.UsageError(f"give either {words[0]} or --profile")
         earlier = tuple(dict.fromkeys(giving_work.task_numbered(paths, facts, typed).id for typed in after))
         queues.refuse_if_unfit(paths, facts, queue, [common], machine.now())
-        drafts = [replace(common, text=text, after=earlier) for text in texts]
-        if dry_run:
-            for draft in drafts:
-                say(draft.text.partition("\n")[0])
-            return
-        sent = giving_work.save(operator, queue, drafts, chained=chain)
+        drafts = [replace(common, after=earlier)]
+        # Held until they are saved, or two that send one file at once would both find its items new.
+        with sent_items.alone(paths) if listed else nullcontext():
+            if listed:
+                drafts = _drafts_of(listed, drafts[0], paths, facts, file=file, source=source, chained=chain)
+            if dry_run or not drafts:
+                _show_unsent(drafts, facts, each=each)
+                return
+            sent.extend(giving_work.save(operator, queue, drafts, chained=chain))
+        if each and not wants_json():
+            _print_titles(sent, facts)
+        if first and len(sent) > 1:
+            await giving_work.keep_in_order(operator, sent)
         await _follow(operator, sent, await giving_work.set_going(operator, facts, queue), each=each, wait=wait)
 
-    run_as_operator(act)
+    try:
+        run_as_operator(act)
+    except KeyboardInterrupt:
+        saved = sent and f"{_saved(sent)}; `harnessgen tasks` shows what has become of {'them' if sent[1:] else 'it'}"
+        complain(f"interrupted. {saved or 'No task was saved'}.")
+        raise click.exceptions.Exit(1) from None
+
+
+def _drafts_of(
+    listed: "Backlog", common: Task, paths: "Paths", facts: "Facts", *, file: str | None, source: str, chained: bool
+) -> list[Task]:
+    """A task for each item that has none yet. Names all else that the file holds."""
+    from ..controller.commands import sent_items
+    from ..controller.views.tasks import mask_of
+
+    mask, drafts, behind = mask_of(facts, common.queue), list[Task](), tuple[int, ...]()
+    tell = complain if wants_json() else say
+    for first, last, why, text in listed.left_out:
+        lines = f"line {first}" if first == last else f"lines {first}-{last}"
+        tell(f"Left out {lines} ({_title(why, mask)}): {_title(text, mask)}")
+    if listed.ticked:
+        tell(f"Left out {listed.ticked} ticked item{'s' * (listed.ticked > 1)}.")
+    if not listed.items:
+        raise Refusal(f"{source} has no open item", hint="start each task with `- [ ] `, or leave out --each")
+    origin, unfinished = sent_items.source_of(file), sent_items.unfinished(paths, facts, common.queue)
+    for item in listed.items:
+        mark = origin.mark(item)
+        if known := next((task for task in unfinished if sent_items.is_same(task.item, mark)), None):
+            where = f"is {known.state} and awaits review" if known.is_over else f"is {known.state}"
+            tell(f"Skipped line {item.line}, as task {known.id} {where}: {_title(item.text, mask)}")
+            behind = (known.id,) if chained else ()
+        else:
+            text = task_text.check(item.as_task(origin.name), f"the item on line {item.line} of {source}")
+            drafts.append(replace(common, text=text, item=mark, after=tuple(dict.fromkeys((*common.after, *behind)))))
+            behind = ()
+    return drafts
+
+
+def _title(text: str, mask: "Mask") -> str:
+    return title_of(mask(text.lstrip().partition("\n")[0]))
+
+
+def _print_titles(tasks: Sequence[Task], facts: "Facts") -> None:
+    from ..controller.views.tasks import mask_of
+
+    mask, width = mask_of(facts, tasks[0].queue), len(str(tasks[-1].id))
+    for task in tasks:
+        say(f"{task.id or '-':>{width}}  {_title(task.text, mask)}")
+
+
+def _show_unsent(drafts: Sequence[Task], facts: "Facts", *, each: bool) -> None:
+    from ..controller.views import task_json, tasks
+
+    if wants_json():
+        listed = [fields | {"id": None} for fields in task_json.all_as_json(drafts, facts)]
+        print_json(listed if each else listed[0])
+    elif drafts:
+        _print_titles(drafts, facts)
+        say(f"{len(drafts):,} task{'s' * (len(drafts) > 1)} would be saved for {tasks.spoken(drafts[0].queue)}.")
+    else:
+        say("Every open item has a task already, so nothing was sent.")
 
 
 async def _follow(operator: "Operator", sent: Sequence[Task], outcome: "Outcome", *, each: bool, wait: bool) -> None:

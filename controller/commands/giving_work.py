@@ -1,17 +1,23 @@
-"""Sending tasks, waiting for them and taking them back."""
+"""Sending tasks, and waiting for them."""
 
 import asyncio
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import count
 
+from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..loop.tick import Outcome
 from ..model.facts import Facts
-from ..model.inputs import CancelTasks, Send
-from ..model.tasks import Stage, Task, profile_of
-from ..store import catalog, task_files
+from ..model.inputs import Send
+from ..model.tasks import NOT_BEGUN, Stage, Task, profile_of
+from ..rules.case import Case
+from ..rules.tasks import arranging
+from ..rules.tasks.arranging import Arranged
+from ..rules.tasks.queue import why_stopped
+from ..store import task_files
 from ..views import tasks
 from .operating import Operator
 
@@ -44,6 +50,17 @@ def save(operator: Operator, queue: str, drafts: Sequence[Task], *, chained: boo
     )
 
 
+async def keep_in_order(operator: Operator, sent: Sequence[Task]) -> None:
+    """For tasks that go first: if ticks took them in bit by bit, the later ones are in front."""
+
+    def rule(facts: Facts) -> Arranged:
+        waiting = {task.id for task in facts.state.tasks if task.stage in NOT_BEGUN}
+        return arranging.put_first(facts, [task.id for task in sent if task.id in waiting])
+
+    with suppress(Refusal):  # `set_going` meets it too, and reports it
+        await operator.arrange(rule)
+
+
 async def set_going(operator: Operator, facts: Facts, queue: str) -> Outcome:
     """Tells the agents of a queue that it has new tasks."""
     try:
@@ -51,10 +68,6 @@ async def set_going(operator: Operator, facts: Facts, queue: str) -> Outcome:
     except Refusal as refusal:
         operator.problems[queue] = f"the task is saved, but nothing begins until this is fixed: {refusal}"
     return await operator.ticker.tick()
-
-
-def find(operator: Operator, facts: Facts, name: str, id: int) -> Task | None:
-    return tasks.find(operator.ticker.paths, name, facts.state, id)
 
 
 async def wait(operator: Operator, id: int, on_wait: Callable[[], None]) -> tuple[Task, str]:
@@ -89,32 +102,8 @@ def _why_it_cannot_go_on(facts: Facts, task: Task) -> str:
 
 def _why_its_queue_stands(facts: Facts, task: Task) -> str:
     takers, name = tasks.takers_of(facts, task.holder), tasks.spoken(task.holder)
-    if not takers and task.holder not in facts.applied.retired and task.holder not in facts.applied.renamed.values():
+    if arranging.has_left(facts, task.holder):
         return f"{name} has left the config"
-    needs = (facts.state.record(each.name).attention for each in takers)
-    stop = next((need for need in needs if need and need.kind == "queue-stopped"), None)
-    return f"the queue of {name} has stopped: {stop.detail}" if stop and task.stage is Stage.QUEUED else ""
-
-
-async def cancel(operator: Operator, facts: Facts, typed_ids: Collection[str]) -> list[Task]:
-    """Cancels all of them or, if one is unknown or over, none."""
-    paths = operator.ticker.paths
-    names = {task_files.owner_key(name): name for name in (*facts.applied.config.harnesses, *facts.applied.retired)}
-    owners = {
-        str(id): names[owner]
-        for file in (catalog.ENDED_TASK, catalog.OPEN_TASK)
-        for owner, ids in task_files.ids_by_owner(file, paths).items()
-        for id in ids
-        if owner in names
-    } | {str(task.id): task.assignee for task in facts.state.tasks if task.assignee in names.values()}
-    for typed in typed_ids:
-        task = find(operator, facts, owners[typed], int(typed)) if typed in owners else None
-        if task is None:
-            raise Refusal(f"there is no task {typed[:50]!r}", hint="`harnessgen tasks` lists them")
-        if task.ended_at:
-            raise Refusal(f"task {typed} has ended already: its state is {task.state}")
-    harnesses = {owners[typed] for typed in typed_ids}
-    await operator.change(harnesses, CancelTasks(tuple(map(int, typed_ids))))
-    facts = (await operator.wait_until_settled(harnesses)).facts
-    found = (find(operator, facts, owners[typed], int(typed)) for typed in dict.fromkeys(typed_ids))
-    return list(filter(None, found))
+    cases = [Case(each, facts.state.record(each.name), facts, machine.now()) for each in takers]
+    stops = [why_stopped(case, task) for case in cases if task.stage is Stage.QUEUED]
+    return f"the queue of {name} has stopped: {stops[0]}" if stops and all(stops) else ""

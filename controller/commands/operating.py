@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -21,10 +22,14 @@ from ..model.facts import Facts
 from ..model.inputs import Command, Enable, Restart, Start, Stop
 from ..model.phases import Phase
 from ..model.records import Run
+from ..model.tasks import Stage, Task
+from ..rules import asks
 from ..rules.decision import Decision
 from ..rules.step import step
+from ..rules.tasks import queue
+from ..rules.tasks.arranging import Arranged
 from ..rules.turns import restarts
-from ..store import backstop, claims
+from ..store import asks_file, backstop, catalog, claims, task_files
 from ..store.announcing import announce
 from ..systemd.bus import connect
 from ..systemd.units import require_installed, unit_of
@@ -133,6 +138,41 @@ class Operator:
         backstop.publish(self._paths, decisions.values())
         announce(self._paths, *(notice for each in decisions.values() for notice in each.case.notices))
         return list(decisions.values()), [name for name in names if name in facts.stale]
+
+    async def arrange(self, rule: Callable[[Facts], Arranged]) -> Sequence[Task]:
+        """Changes the queues under the lock, all or nothing. Returns the tasks that the rule changed."""
+        gatherer, listing = self.ticker.gatherer, await self.ticker.manager.listing()
+        with gatherer.state_file.changing() as contents:
+            arranged = rule(queue.take_in(gatherer.with_units(gatherer.read_files(contents), listing).facts))
+            if arranged.tasks:
+                with self._files_in_step(arranged.tasks):
+                    gatherer.state_file.commit(contents, arranged.state, (), or_keep=False)
+        announce(self._paths, *arranged.notices)
+        if arranged.asks_to_close:
+            asks_file.change(self._paths, partial(asks.close, ids=arranged.asks_to_close, now=machine.now()))
+        return arranged.tasks
+
+    @contextmanager
+    def _files_in_step(self, tasks: Sequence[Task]) -> Iterator[None]:
+        """Saves each open task's file, from which a lost state is made good. Puts them back if the rest fails."""
+        undo = list[Task]()
+        try:
+            for task in (task for task in tasks if not task.is_over):
+                was = task_files.read_any(catalog.OPEN_TASK, self._paths, task.id)
+                now = replace(task, text=task.text or (was.text if was else ""), stage=Stage.QUEUED, detail="")
+                if now.text and now != was:
+                    undo += [was] if was else []
+                    task_files.save_open(self._paths, now)
+            yield
+        except BaseException as error:
+            for was in undo:
+                with suppress(OSError):
+                    task_files.save_open(self._paths, was)
+            if isinstance(error, OSError):
+                raise Refusal(
+                    f"cannot save a task in {catalog.OPEN_TASK.parent(self._paths)}: {error.strerror}"
+                ) from error
+            raise
 
     async def wait_until_settled(self, names: Collection[str]) -> Outcome:
         """Tick until none of them is on its way up or down. One that is closing may go on."""

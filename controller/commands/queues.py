@@ -12,6 +12,7 @@ from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.tasks import Task, profile_of
 from ..rules.case import Case
+from ..rules.spending import task_limits
 from ..rules.work import task_commands
 from ..store import worktrees
 from ..views.tasks import takers_of
@@ -30,6 +31,8 @@ def refuse_if_unfit(paths: Paths, facts: Facts, queue: str, tasks: Iterable[Task
         if task.model and len(kinds) > 1:
             problem = f"no one model suits the profile {profile}, which has {' and '.join(kinds)} agents"
             raise Refusal(problem, hint="give a task with --model to one of them")
+        for case in cases:
+            task_limits.refuse_if_unkept(case, task)
 
 
 def _refuse_if_not_shared(paths: Paths, facts: Facts, profile: str, takers: list[Harness]) -> None:

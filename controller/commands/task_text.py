@@ -10,9 +10,6 @@ from ..base.errors import Refusal
 from ..model.work import MAX_PROMPT_BYTES
 
 MOST_FILE_BYTES = 4 * 1024 * 1024
-_MARKER = re.compile(r" *(?:[-+*]|\d+[.)])[ \t]*")
-_LEAD = re.compile(r"(?m)^[ \xa0]*(?:(?:[-+*]|\d+[.)])[ \xa0]+(?:\[.\][ \xa0]+)?)?")
-_BOX = re.compile(r"\[([ xX])\](?:\s+|$)")
 
 
 def given(words: Sequence[str], file: str | None) -> tuple[str, str]:
@@ -36,32 +33,6 @@ def read(file: BinaryIO, name: str) -> str:
     if "\0" in text:
         raise Refusal(f"{name} is not text: it has a NUL byte", hint="save it as UTF-8")
     return re.sub(r"\r\n?", "\n", text)
-
-
-def items_of(markdown: str, name: str) -> list[str]:
-    """The top-level list items that are not ticked, each without its marker, its box and its indent."""
-    from markdown_it import MarkdownIt
-
-    # Pasted from a web page, an item may have no-break spaces for its indent, and Markdown would pass it over.
-    markdown = _LEAD.sub(lambda lead: lead[0].replace("\xa0", " "), markdown)
-    lines, tasks, ticked = markdown.split("\n"), [], 0
-    for token in MarkdownIt().disable("inline").parse(markdown):
-        if token.type != "list_item_open" or token.level != 1 or not token.map:
-            continue
-        first, *rest = lines[slice(*token.map)]
-        indent = marker.end() if (marker := _MARKER.match(first)) else 0
-        text = "\n".join([first[indent:], *(re.sub(rf"^(\t| {{0,{indent}}})", "", line) for line in rest)]).strip()
-        box = _BOX.match(text)
-        if box and box[1] != " ":
-            ticked += 1
-        elif text := text[box.end() if box else 0 :]:
-            tasks.append(text)
-    if not tasks:
-        raise Refusal(
-            f"every item of {name} is ticked" if ticked else f"{name} has no list item",
-            hint="" if ticked else "start each task with `- `, or leave out --each",
-        )
-    return tasks
 
 
 def check(text: str, what: str) -> str:

@@ -1,12 +1,13 @@
 """Tasks as an operator is shown them: with their texts, from the state and from the history."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import reduce
 
 from ..base.paths import Paths
 from ..base.values import replace
-from ..facts.masking import Mask
+from ..facts.masking import Mask, mask_for
 from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.state import State
@@ -14,8 +15,12 @@ from ..model.tasks import Stage, Task, profile_of, shared_queue
 from ..rules.case import Case
 from ..rules.decision import Decision, Plan
 from ..rules.holds import returns_at
+from ..rules.tasks import queue
 from ..rules.work import stuck_work
 from ..store import catalog, task_files
+
+_RANKS = {Stage.BLOCKED: 1, Stage.QUEUED: 2, Stage.STRANDED: 3}  # behind those that run
+_MOST_LISTED = 8000  # characters of a text: far more than a line shows, so that no secret in that is cut in two
 
 
 def takers_of(facts: Facts, queue: str) -> list[Harness]:
@@ -38,12 +43,16 @@ def prospect(plan: Plan, sent: Task) -> str:
     task = next((each for each in plan.state.tasks if each.id == sent.id), sent)
     if task.stage is Stage.STRANDED:
         return f"is blocked: {task.detail}"
-    facts = next((each.case.facts for each in plan.decisions.values()), Facts())
-    takers = [plan.decisions[each.name] for each in takers_of(facts, task.holder) if each.name in plan.decisions]
-    if not takers:
+    if not (takers := soonest_first(plan, task.holder)):
         return f"waits until {spoken(task.holder)} is back in the config"
-    best = min(takers, key=_wait_of)
-    return f"begins {stuck_work.when_it_begins(best.case, best.holds, task.id)}"
+    return f"begins {stuck_work.when_it_begins(takers[0].case, takers[0].holds, task.id)}"
+
+
+def soonest_first(plan: Plan, queue: str) -> list[Decision]:
+    """The agents that draw on a queue."""
+    facts = next((each.case.facts for each in plan.decisions.values()), Facts())
+    names = (harness.name for harness in takers_of(facts, queue))
+    return sorted((plan.decisions[name] for name in names if name in plan.decisions), key=_wait_of)
 
 
 def _wait_of(decision: Decision) -> tuple[bool, bool, float, int]:
@@ -52,6 +61,39 @@ def _wait_of(decision: Decision) -> tuple[bool, bool, float, int]:
     is_stopped = not case.record.enabled or bool(case.record.failed)
     ahead = len(case.tasks.queued) + bool(case.tasks.in_hand)
     return is_stopped, bool(stuck_work.obstacle(case, holds)), back.timestamp() if back else math.inf, ahead
+
+
+def concerns(facts: Facts, task: Task, queues: Collection[str]) -> bool:
+    """Whether it was sent to one of those queues, or a harness among them has it or may take it."""
+    return task.queue in queues or any(name in queues for name in (task.holder, *_takers_names(facts, task)))
+
+
+def _takers_names(facts: Facts, task: Task) -> list[str]:
+    return [harness.name for harness in takers_of(facts, task.holder)]
+
+
+def all_open(paths: Paths, facts: Facts) -> list[Task]:
+    """The tasks of every holder that have yet to end, in the order in which they will run."""
+    ids = (*(task.id for task in queue.take_in(facts).state.tasks), *task_files.owners(catalog.OPEN_TASK, paths))
+    found = (find_any(paths, facts, id) for id in dict.fromkeys(ids))
+    waiting = sorted((task for task in found if task and not task.is_over), key=lambda task: _RANKS.get(task.stage, 0))
+    ordered, unplaced = list[Task](), {task.id for task in waiting}
+    while waiting:
+        ordered.append(next((task for task in waiting if unplaced.isdisjoint(task.after)), waiting[0]))
+        unplaced.remove(ordered[-1].id)
+        waiting = [task for task in waiting if task.id in unplaced]
+    return ordered
+
+
+def mask_of(facts: Facts, holder: str) -> Mask:
+    """Hides the secrets of every harness that draws on a queue."""
+    masks = [mask_for(harness) for harness in takers_of(facts, holder) or [Harness(name=holder)]]
+    return lambda text: reduce(lambda so_far, mask: mask(so_far), masks, text)
+
+
+def all_masked(tasks: Sequence[Task], facts: Facts) -> list[Task]:
+    masks = {holder: mask_of(facts, holder) for holder in {task.holder for task in tasks}}
+    return [masked_task(replace(task, text=task.text[:_MOST_LISTED]), masks[task.holder]) for task in tasks]
 
 
 def open_tasks(paths: Paths, name: str, state: State) -> Iterator[Task]:

@@ -46,3 +46,10 @@ def test_a_host_cannot_be_an_option_of_ssh(run):
 def test_an_agent_cannot_act_as_the_operator_of_another_machine(run, monkeypatch):
     monkeypatch.setattr(machine, "inside_a_harness", lambda: True)
     assert run("-H", "chatty", "-H", "mute", "list").exit_code == 1
+
+
+def test_several_machines_list_their_tasks_but_none_is_changed_by_its_id(run):
+    for verb in ("tasks", "review"):
+        assert json.loads(run("-H", "chatty", "-H", "mute", verb, "--json").stdout) == [ROW | {"host": "chatty"}]
+    for line in ("tasks --cancel --all", "tasks --first 1", "review 3", "accept --all"):
+        assert run("-H", "chatty", "-H", "mute", *line.split()).exit_code == 2

@@ -1,5 +1,6 @@
 """What must hold of each parser for any input. A target takes the bytes and a scratch folder."""
 
+import io
 import json
 import re
 import shlex
@@ -23,6 +24,7 @@ from harnessgen.controller.agents.shared.wind_down import Scope
 from harnessgen.controller.base import codec
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.text import plain
+from harnessgen.controller.commands import backlog, task_text
 from harnessgen.controller.config.durations import LONGEST, format_duration, parse_duration
 from harnessgen.controller.config.env_file import read_env_files
 from harnessgen.controller.config.hours_grammar import parse_hours
@@ -199,7 +201,23 @@ def events(data, _folder):
             assert b"\0" not in envelopes.fenced(value, source="s", field="f", nonce="n").encode()
 
 
-_ALL = (hours, durations, schedules, env_files, turns, usage, narration, wind_down, templates, events)
+def backlogs(data, _folder):
+    text = understood(lambda data: task_text.read(io.BytesIO(data), "f"), data)
+    if not (found := text and understood(lambda text: backlog.read(text, "f"), text)):
+        return
+    lines = text.split("\n")
+    assert len({item.checksum for item in found.items}) == len(found.items)
+    assert all(1 <= each.first <= each.last <= len(lines) for each in found.left_out)
+    for item in found.items:
+        assert item.text.strip() and not re.match(r"\s*[-+*] \[[xX]\] ", lines[item.line - 1])
+    # No open box is lost in silence.
+    sent = "".join(item.as_task("f") for item in found.items)
+    for number, line in enumerate(lines, 1):
+        if box := re.fullmatch(r"[-+*] \[ \] ([a-z]+)", line):
+            assert box[1] in sent or any(each.first <= number <= each.last for each in found.left_out)
+
+
+_ALL = (hours, durations, schedules, env_files, turns, usage, narration, wind_down, templates, events, backlogs)
 TARGETS = {target.__name__: target for target in _ALL}
 _CAPTURED = {
     "turns": ["claude/transcript-*", "codex/rollout-*"],
