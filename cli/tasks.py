@@ -151,6 +151,7 @@ def _short(text: str, width: int) -> str:
 
 
 def _say_what_they_wait_for(seen: "Survey", waiting: Sequence[Task]) -> None:
+    from ..controller.rules.tasks.arranging import has_left
     from ..controller.rules.work import stuck_work
     from ..controller.views import tasks as view
     from ..controller.views.status import attention_of
@@ -160,7 +161,7 @@ def _say_what_they_wait_for(seen: "Survey", waiting: Sequence[Task]) -> None:
         if not takers:
             ids = " ".join(str(task.id) for task in waiting if task.holder == holder)
             ids, profile = ids if len(ids) < 30 else "ID…", profile_of(holder)
-            fate = "has no agent" if profile in seen.facts.applied.config.profiles else "has left the config"
+            fate = "has left the config" if has_left(seen.facts, holder) else "has no agent with a worktree"
             ways = f"`harnessgen tasks --move {ids} --to NAME` or `harnessgen tasks --cancel {ids}`"
             say(f"{'The profile ' + profile if profile else name} {fate}, so its tasks need you: {ways}.")
         elif needs := attention_of(takers[0].case):

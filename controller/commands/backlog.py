@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from .markdown_blocks import LABEL, Block, blocks_of
 MOST_LINES = 20_000  # parsing takes about 2 KiB for each
 MOST_CONTEXT = 8000  # characters of the opening text, and of the text under each heading
 _LABEL = re.compile(r"[^\n]{1,80}:[*_]{0,2}|(\*\*|__)[^\n*]{1,80}\1")
+_SHORT_COMMENT = re.compile(r" *<!--[^\n\[>]*--> *")  # an anchor or a hint, and too many to name
 _NEITHER = "neither a task nor context"
 
 
@@ -94,8 +96,11 @@ class _Reading:
 
     def _take(self, block: Block) -> None:
         part, owner = self._parts[-1], self._owner
-        if owner and owner.block.kind == "heading" and not 0 < block.level <= owner.block.level:
-            owner.following.extend([block] if block.kind not in ("rule", "hidden") else [])
+        if block.kind == "hidden":
+            if not _SHORT_COMMENT.fullmatch(block.text):
+                self._left_out.append((block, "hidden"))
+        elif owner and owner.block.kind == "heading" and not 0 < block.level <= owner.block.level:
+            owner.following.extend([block] if block.kind != "rule" else [])
         elif block.kind == "heading":
             self._owner = None
             above = [each for each in part.path if not each.heading or each.heading.level < block.level]
@@ -108,9 +113,6 @@ class _Reading:
                 self._parts[-1].kind = Section.WORK
         elif block.kind == "rule":
             self._owner = None
-        elif block.kind == "hidden":
-            if not block.text.lstrip().startswith("<!--") or "\n" in block.text or "[ ]" in block.text:
-                self._left_out.append((block, "hidden"))
         elif block.kind == "item" and self._may_be_work(block):
             self._owner = None
             self._take_item(block, ())
@@ -261,4 +263,4 @@ def _checksum(found: _Found, text: str) -> str:
     headings = (re.sub(r"\(\d[^()]*\)", "", part.heading.text) for part in found.part.path if part.heading)
     parts = (*headings, *map(words.first_line, found.parents), text)
     spelled = "\n".join(" ".join(re.sub(r"\[[ xX]\]", "", part).split()) for part in parts)
-    return hashlib.sha256(spelled.encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(unicodedata.normalize("NFC", spelled).encode(errors="replace")).hexdigest()[:16]

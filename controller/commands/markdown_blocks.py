@@ -74,6 +74,7 @@ def blocks_of(markdown: str) -> list[Block]:
 
 
 def _mended(line: str) -> str:
+    line = re.sub(r"\x1b\[[0-9;]*m", "", line)  # the colours of a program that printed it
     # Pasted from a web page, an item may have no-break spaces for its indent.
     line = _INDENT_AND_BOX.sub(lambda lead: lead[0].replace("\xa0", " "), line, count=1)
     line = _BOX_WITH_NO_BULLET.sub(r"\1- ", _ODD_BULLET.sub(r"\1- ", line))

@@ -44,14 +44,14 @@ def prospect(plan: Plan, sent: Task) -> str:
     if task.stage is Stage.STRANDED:
         return f"is blocked: {task.detail}"
     if not (takers := soonest_first(plan, task.holder)):
-        return f"waits until {spoken(task.holder)} is back in the config"
+        return f"waits, as no agent takes the tasks of {spoken(task.holder)}"
     return f"begins {stuck_work.when_it_begins(takers[0].case, takers[0].holds, task.id)}"
 
 
 def soonest_first(plan: Plan, queue: str) -> list[Decision]:
     """The agents that draw on a queue."""
     facts = next((each.case.facts for each in plan.decisions.values()), Facts())
-    names = (harness.name for harness in takers_of(facts, queue))
+    names = (harness.name for harness in takers_of(facts, queue) if queue in facts.applied.queues_of(harness))
     return sorted((plan.decisions[name] for name in names if name in plan.decisions), key=_wait_of)
 
 

@@ -44,6 +44,9 @@ FILES = {
     "an unclosed fence": ("```sh\nmake\n\n- [ ] a\n", ["a"], []),
     "one before another fence": ("```sh\nmake\n- [ ] a\n## B\n```sh\n- [ ] code\n```\n", ["a"], [4]),
     "an unclosed comment": ("- [ ] a\n\n<!-- old\n- [ ] b\n", ["a"], [3]),
+    "one under a box in a heading": ("## [ ] a\n<!--\n- [ ] b\n", ["a"], [2]),
+    "colours": ("\x1b[32m- [ ] a\x1b[0m\n", ["a"], []),
+    "an accent that is spelled two ways": ("- \xe9\n- e\u0301\n", ["\xe9"], [2]),
     "twice under one heading": ("- a\n- a\n", ["a"], [2]),
     "headings with no list": ("- a\n## Dark mode\n## Export\nAs CSV.\n", ["a"], [2, 3]),
 }  # fmt: skip
