@@ -21,7 +21,7 @@ OFTEN = {
     "the launcher, with a recipe": ("unit launch a", LOWEST | {"agents", "unit"}, HEAVY | FOR_THREADS_AND_CHILDREN),
     "the start check": ("unit start-check a", TO_DECIDE, HEAVY),
     "the stop hook": ("unit stopped a", TO_DECIDE, HEAVY),
-    "a hand-over or a check": ("unit request a", TO_DECIDE, HEAVY),
+    "a hand-over or a check": ("unit request a", TO_DECIDE | {"git"}, HEAVY),
     "a path's trigger": ("unit fire a", TO_DECIDE, HEAVY),
     "list": ("list --help", LOWEST | {"agents", "views"}, HEAVY - CLICK),
     **{

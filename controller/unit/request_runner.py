@@ -87,7 +87,7 @@ def _do(context: Context, case: Case, task: Task | None) -> RequestResult | None
         if check.subject is Subject.IDLING:
             status, output = checks.run_done_when(spawner, harness.done_when, wanted)
             return RequestResult(status=status, output=output)
-        return task and workplace.finish(task, wanted)
+        return workplace.finish(task, wanted) if task else None
     except NotWanted:
         return None
     except (Refusal, OSError) as error:
