@@ -1,5 +1,7 @@
 """Bringing a landing branch up to date with its owner's."""
 
+from collections import Counter
+
 from . import history, replaying
 from .program import Git
 
@@ -10,8 +12,11 @@ def with_commits_of(git: Git, landing: str, owners: str) -> str | None:
         return landing
     if git.is_ancestor(landing, owners):
         return owners
-    accepted = history.identities(git, owners, "--not", landing)
-    rest = [each for each in history.log(git, "--no-merges", landing, "--not", owners) if each.identity not in accepted]
+    copies, rest = Counter(each.identity for each in history.log(git, "--no-merges", owners, "--not", landing)), []
+    for each in history.log(git, "--no-merges", landing, "--not", owners):
+        copies[each.identity] -= 1  # one copy stands for one commit, should two be alike
+        if copies[each.identity] < 0:
+            rest.append(each)
     if not rest:
         return owners  # which has a copy of every commit
     merged = replaying.merge(git, landing, owners)

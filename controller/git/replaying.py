@@ -58,10 +58,7 @@ def commit(git: Git, tree: str, parents: Iterable[str], message: str, *, like: L
 
 
 def replay(git: Git, commits: Iterable[Logged], onto: str) -> str:
-    """The last of their copies on top of the commit `onto`. None of them is a merge. Raises Conflict.
-
-    One that has nothing left to change is copied all the same, so that it can still be found by its identity.
-    """
+    """The last of their copies on top of the commit `onto`. None of them is a merge. Raises Conflict."""
     for each in commits:
         if each.parents == (onto,):
             onto = each.id
