@@ -147,6 +147,7 @@ class RunSpending:
     dollars: float = 0.0
     exits_at: float | None = None  # the dollars at which its agent was told to exit by itself
     task: int | None = None  # all runs for one task are one
+    passed: str = ""  # the limit of its own that this task has passed, in words
 
 
 @frozen(kw_only=True)

@@ -7,7 +7,7 @@ from ...model.phases import Phase
 from ...model.tasks import Task
 from ..case import Case
 from ..tasks import one_shots
-from . import budgets, task_limits, unknowns
+from . import budgets, unknowns
 
 OUTCOME = "budget_exceeded"
 
@@ -17,8 +17,8 @@ def reached(case: Case) -> str:
     harness, spent = case.harness, case.record.budgets.run_spending
     if not harness.one_shot or budgets.empty_cap(case):  # which is a hold
         return ""
-    if one_shots.is_for_tasks(case) and (own := task_limits.passed_cost(case)):
-        return own
+    if spent.passed and case.phase is not Phase.RUNNING:  # until then it is for the task's rules to stop it
+        return spent.passed
     if harness.max_cost_usd is not None and spent.dollars >= harness.max_cost_usd:
         return f"it spent ${spent.dollars:,.2f}, with max_cost_usd = {harness.max_cost_usd:.12g}"
     if harness.max_tokens is not None and spent.tokens >= harness.max_tokens:
@@ -53,7 +53,9 @@ def at_launch(case: Case) -> Case:
     left, spent = dollars_left(case), case.record.budgets.run_spending
     task = _task_of_run(case)
     exits_at = left and round(spent.dollars + left, 9)
-    return case.change_budgets(run_spending=replace(spent, exits_at=exits_at, task=task.id if task else None))
+    return case.change_budgets(
+        run_spending=replace(spent, exits_at=exits_at, task=task.id if task else None, passed="")
+    )
 
 
 def has_exited_for_it(case: Case) -> bool:

@@ -23,10 +23,10 @@ def passed(case: Case) -> str:
     left = seconds_left(task, case.now)
     if task.timeout is not None and left is not None and left <= 0:
         return f"it ran out of time, with --timeout {_as_typed(task.timeout)}"
-    return passed_cost(case)
+    return _passed_cost(case)
 
 
-def passed_cost(case: Case) -> str:
+def _passed_cost(case: Case) -> str:
     task = case.tasks.in_hand
     if task is None or task.max_cost_usd is None:
         return ""
@@ -55,9 +55,24 @@ def _open_span(task: Task) -> Span | None:
 
 
 def review(case: Case) -> Case:
-    """Keeps a power cut from using up a task's time, and a clock that is set back from putting off its end."""
     task = case.tasks.in_hand
-    if task is None or (span := _open_span(task)) is None:
+    return _review_time(_review_model(_review_run(case, task), task), task) if task else case
+
+
+def _review_run(case: Case, task: Task) -> Case:
+    """Notes the limit for a one-shot's run, whose end is judged after its task has failed."""
+    run = case.record.budgets.run_spending
+    return case.change_budgets(run_spending=replace(run, passed=passed(case))) if run.task == task.id else case
+
+
+def _review_model(case: Case, task: Task) -> Case:
+    stays = task.model and case.agent and case.agent.conversation_keeps_model and not case.harness.one_shot
+    return queue.change(case, anew=True) if stays else case
+
+
+def _review_time(case: Case, task: Task) -> Case:
+    """Keeps a power cut from using up a task's time, and a clock that is set back from putting off its end."""
+    if (span := _open_span(task)) is None:
         return case
     if case.facts.boot != case.facts.state.boot and case.record.launch and case.name not in case.facts.running:
         last_seen = readiness.transcript_of(case).at or span.since

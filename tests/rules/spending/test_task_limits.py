@@ -153,6 +153,25 @@ def test_an_agent_that_keeps_a_budget_is_told_what_is_left_of_the_task_s():
     assert [bench.tick("10:10"), bench.record.owes_resume] == ["leave", False]
 
 
+@pytest.mark.parametrize("limit", [{"max_cost_usd": 5}, {"timeout": 60}], ids=["cost", "time"])
+@pytest.mark.parametrize("exits", [True, False], ids=["it exits", "it is stopped"])
+def test_after_a_limit_a_one_shot_goes_on_with_the_next_task(limit, exits):
+    bench = with_a_task(**limit)
+    second = Task(id=2, assignee=NAME, queued_at=NOW)
+    bench.know(task_files={NAME: TaskFiles(sent=(second,), texts={1: "t", 2: "next"})})
+    bench.has_spent(count(5, 5))
+    bench.exit(1, now="10:02") if exits else bench.tick("10:02")
+    bench.know(launches={})
+    first, _ = bench.facts.state.tasks
+    assert (first.state, first.cost_usd) == ("failed", 5) and "with --" in first.detail
+    assert [bench.tick("10:03", jobs=False), bench.record.owes_resume, bench.record.failed] == ["start", False, False]
+
+
+@pytest.mark.parametrize(("model", "anew"), [("big", True), ("", False)])
+def test_the_task_after_one_with_a_model_of_its_own_begins_a_new_conversation(model, anew):
+    assert task_limits.review(case_of(task(model=model))).record.work.anew == anew
+
+
 def span(since, until=None):
     return Span(since=at(since), until=until and at(until))
 
