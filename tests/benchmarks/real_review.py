@@ -1,4 +1,4 @@
-"""How long `review` takes for 100 tasks on a repository of 20,000 files. It needs no host, and runs by itself too."""
+"""How long `review` takes for 100 tasks on a repository of 20,000 files. It needs no host."""
 
 import os
 import subprocess
@@ -8,8 +8,6 @@ import time
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
-
-sys.path[:0] = [str(Path(__file__).parent.parent / folder) for folder in ("store", "system", "agents")]
 
 from night_s_work import LINES, Night, changed
 from rig import show
@@ -24,7 +22,7 @@ FILES, TASKS, RUNS = 20_000, 100, 7
 COMMAND = [sys.executable, "-c", "from harnessgen.cli.entry import main; main()", "review"]
 
 
-def review(wheel=None):
+def review(wheel):
     with tempfile.TemporaryDirectory() as scratch:
         variables = (*Paths.from_environment().pinned(), "XDG_RUNTIME_DIR")
         with patch.dict(os.environ, {name: f"{scratch}/{name.lower()}" for name in variables}, HOME=scratch):
@@ -65,7 +63,3 @@ def _measure(what, awaiting):
         times.append(time.perf_counter() - began)
         assert shown.count("Do thing") == awaiting, shown
     show(what, median(times), "s", 1)
-
-
-if __name__ == "__main__":
-    review()

@@ -69,7 +69,7 @@ class Night:
     def task(self, *commits, stage=Stage.DONE, **fields):
         """One that made a commit of each mapping of files, and has landed if it is done."""
         task = self.plain_task(stage=stage, **fields)
-        branch = branches.of_task(task)
+        branch = f"harness-task/{task.key}"
         self.git("switch", "-q", "-c", branch, self.landing, at=self.agent)
         self.git("update-ref", branches.base_of(branch), self.landing)
         for number, files in enumerate(commits, 1):
