@@ -11,13 +11,11 @@ from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.config.durations import parse_duration
 from ..controller.facts.gathering import Gatherer
-from ..controller.facts.masking import mask_for
 from ..controller.store.zone import local_zone
-from ..controller.views import digest, needs, timeline, usage
+from ..controller.views import digest, needs, tasks, timeline, usage
 from ..controller.views.morning import Morning, Night, look_back
 from ..controller.views.morning_json import morning_json
 from ..controller.views.surveying import survey
-from ..controller.views.tasks import masked_task, tasks_since
 from ..controller.views.timeline import Line, Span
 from .arguments import YEARS, known, parse_time
 from .listing import COLOURS, print_lines
@@ -53,19 +51,15 @@ def status() -> None:
     paths, now = Paths.from_environment(), machine.now()
     seen = survey(paths)
     cases, zone = seen.cases, seen.facts.zone
-    tasks = (
-        masked_task(task, mask_for(case.harness))
-        for case in cases
-        if case.agent
-        for task in tasks_since(paths, case, now - needs.FAILED_WITHIN)
-        if task.ended_at
-    )
-    found, accounts = needs.find(paths, seen, tasks), usage.of_accounts(cases)
+    waiting = tasks.all_masked(tasks.all_open(paths, seen.facts), seen.facts)
+    found, accounts, shared = needs.find(paths, seen, waiting), usage.of_accounts(cases), needs.shared_queues(waiting)
     if wants_json():
         print_json(
             {
                 "needs_you": [need._asdict() for need in found.now],
+                "awaiting_review": found.awaiting,
                 "harnesses": [row.as_json() for row in seen.rows.values()],
+                "shared_queues": [{"profile": name, "tasks_queued": len(own)} for name, own in shared.items()],
                 "accounts": [usage.account_json(use, now, zone) for use in accounts],
             }
         )
@@ -73,6 +67,8 @@ def status() -> None:
     for text in (*digest.needs(found), ""):
         say(text)
     print_lines([row.line() for row in seen.rows.values()])
+    for profile, own in shared.items():
+        say(digest.shared_queue(profile, own))
     spent = [f"{case.name} today: {words}." for case in cases if (words := usage.today_words(case))]
     if lines := [*(usage.account_line(use, now, zone) for use in accounts), *spent]:
         for text in ("", *lines):
@@ -132,9 +128,9 @@ def print_morning(morning: Morning, zone: tzinfo, *, verbose: bool, in_full: boo
             say(f"  {text}")
         if verbose:
             _print_states(night, morning, zone)
-    if quiet:
-        say()
-        say(digest.quiet_line(quiet))
+    if rest := [*digest.shared_queues(morning), *([digest.quiet_line(quiet)] if quiet else [])]:
+        for text in ("", *rest):
+            say(text)
     if accounts := list(digest.accounts(morning, zone)):
         say()
         for text in accounts:

@@ -99,7 +99,7 @@ def _figures(entry: Reviewed) -> tuple[str, str, str, str]:
 
 
 def keys(labels: Sequence[tuple[str, str]], width: int) -> Text:
-    """As many of the first as fit, or every verdict's key with no word."""
+    """As many of the first as fit. If the way out is not among them, the keys have no words."""
     each = [Text.assemble((key, "bold yellow"), f" {label}") for key, label in labels]
     while len(each) > 1 and Text("  ").join(each).cell_len > width:
         each.pop()

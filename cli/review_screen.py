@@ -30,7 +30,7 @@ from .review_widgets import AcceptAll, Note, Pager, Refused
 PAUSE = 1.0
 VERDICT_KEYS = ("a", "x", "r")
 KEYS = [("a", "accept"), ("x", "reject"), ("r", "retry"), ("A", "accept all"), ("q", "quit")]
-MOVING_KEYS = [("↑↓", "task"), ("Space b", "page"), ("d", "diff"), ("j k", "line")]
+MOVING_KEYS = [("↑↓", "task"), ("Space", "page"), ("d", "diff"), ("b", "back"), ("j k", "line")]
 
 
 def run(name: str | None) -> None:

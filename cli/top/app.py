@@ -22,7 +22,7 @@ from ...controller.rules.turns import turns
 from ...controller.views.rows import Row
 from ..showing import sentence
 from . import dialogs, drawing
-from .source import Inside, Need, Result, Snapshot, Source, needs_of
+from .source import Inside, Need, Result, Snapshot, Source, needs_of, queue_of
 
 LOOK_EVERY = 2.0
 NARROW = 110  # columns; below this, NEXT leaves out a date that the weekday already gives
@@ -71,6 +71,7 @@ class Top(App[None]):
     """
     BINDINGS = [
         Binding("e", "send", "send"),
+        Binding("w", "review", "review"),
         Binding("a", "answer", "answer"),
         Binding("p", "allow", "allow"),
         Binding("d", "deny", "deny"),
@@ -206,12 +207,13 @@ class Top(App[None]):
     def _draw_inside(self) -> None:
         panel, inside, view = self._text["inside"], self._selected_inside, self._shown_view
         room = max(1, panel.content_size.height)
-        panel.border_title = drawing.inside_title(inside, VIEWS, view)
+        queue = queue_of(self._snapshot, self._selected_name)
+        panel.border_title = drawing.inside_title(len(queue), VIEWS, view)
         if view == "journal":
             own = [line for line in self._snapshot.lines if line.harness in (self._selected_name, None)]
             panel.update(drawing.journal(own[-room:], self._snapshot.zone))
         else:
-            panel.update(drawing.screen(inside.screen, room) if view == "screen" else drawing.queue(inside, room))
+            panel.update(drawing.screen(inside.screen, room) if view == "screen" else drawing.queue(queue, room))
 
     def _draw_needs(self) -> None:
         needs = needs_of(self._snapshot)
@@ -231,7 +233,8 @@ class Top(App[None]):
     def _shown_view(self) -> str:
         inside, row = self._selected_inside, self._selected
         live = inside.screen and row and row.case.name in row.case.facts.running
-        return self._view or ("screen" if live else "queue" if inside.queue else "journal")
+        has_tasks = queue_of(self._snapshot, self._selected_name)
+        return self._view or ("screen" if live else "queue" if has_tasks else "journal")
 
     @property
     def _selected_name(self) -> str:
@@ -340,7 +343,10 @@ class Top(App[None]):
         self.push_screen(dialogs.Confirm([question], "resumes", words), self._run)
 
     def action_attach(self) -> None:
-        self._with_selected(self._join_terminal)
+        self._with_selected(lambda name: self._hand_over_to("attach", "--", name))
+
+    def action_review(self) -> None:
+        self._hand_over_to("review")
 
     def action_answer(self) -> None:
         """Opens an ask. From the table, the selected harness's comes first."""
@@ -354,12 +360,14 @@ class Top(App[None]):
     def on_option_list_option_selected(self) -> None:
         if self._chosen and self._chosen.ask:
             self.action_answer()
+        elif self._chosen and self._chosen.is_for_review:
+            self.action_review()
         else:
             self.action_logs()
 
-    def _join_terminal(self, name: str) -> None:
+    def _hand_over_to(self, *words: str) -> None:
         with self.suspend():
-            result = self._source.run("attach", "--", name, on_terminal=True)
+            result = self._source.run(*words, on_terminal=True)
         self._tell(result)
 
     def _run(self, words: dialogs.Words | None) -> None:

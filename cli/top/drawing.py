@@ -13,13 +13,15 @@ from ...controller.base.text import gist, one_line
 from ...controller.model.config import zone_of
 from ...controller.model.notices import Priority
 from ...controller.model.readings import SEVEN_DAY, WINDOW_NAMES, Reading
+from ...controller.model.tasks import Task
+from ...controller.views import needs
 from ...controller.views import usage as view
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
 from ...controller.views.timeline import Line
 from ...controller.views.usage import AccountUse
 from .. import hours, listing
-from .source import Inside, Need, Snapshot
+from .source import Need, Snapshot
 
 COLUMNS = ("NAME", "STATE", "NEXT", "ACTIVITY")
 NAME_WIDTH = 24
@@ -31,7 +33,7 @@ NOW_ARROW = "▼"
 WITHOUT_DATE_WITHIN = timedelta(days=6)
 
 _NO_WORDS = re.compile(r"[\s\u2500-\u259f]*")  # lines and blocks
-_TASK_STYLES = {"running": "green", "blocked": "yellow"}
+_TASK_STYLES = {"running": "green", "queued": "", "done": "green", "failed": "red"}
 _LINE_STYLES = {f"{Priority.ERROR:d}": "red", f"{Priority.WARNING:d}": "yellow"}
 
 
@@ -50,8 +52,11 @@ def heading(snapshot: Snapshot) -> Text:
     others = ", ".join(f"{count} {state}" for state, count in counts.most_common())
     time = f"{snapshot.now.astimezone(snapshot.zone):%a %H:%M %Z}"
     brake = "the brake is on  " if snapshot.braked else ""
+    awaiting = f"{len(snapshot.awaiting):,} to review  " if snapshot.awaiting else ""
+    shared = (f"{len(own):,} queued for {name}  " for name, own in needs.shared_queues(snapshot.waiting).items())
     return Text.assemble(
-        ("harnessgen", "bold"), f"  {time}  ", (brake, "bold yellow"), (failed, "bold red"), (others, "dim")
+        *(("harnessgen", "bold"), f"  {time}  ", (brake, "bold yellow"), (failed, "bold red")),
+        *((awaiting, "bold cyan"), one_line("".join(shared)), (others, "dim")),
     )
 
 
@@ -172,24 +177,23 @@ def screen(text: str, height: int) -> Text:
     return stacked(map(line_of, lines[-height:])) if lines else line_of("It has no screen.", "dim")
 
 
-def queue(inside: Inside, height: int) -> Text:
-    tasks = sorted(inside.queue, key=lambda task: task.state != "running")
+def queue(tasks: Sequence[tuple[str, Task]], height: int) -> Text:
     lines = [
         Text.assemble(
             (f"{task.id:>4} ", "dim"),
-            (f"{task.state:8}", _TASK_STYLES.get(task.state, "")),
-            one_line(gist(task.text, 300)),
+            (f"{state:7} ", _TASK_STYLES.get(state, "yellow")),
+            line_of("" if task.assignee else f"(shared by {task.profile}) ", "dim"),
+            one_line(gist(task.text[:3000], 300)),
         )
-        for task in tasks
+        for state, task in tasks[:height]
     ]
-    if len(lines) > height > 1:
-        more = f"{len(lines) - height + 1}{'+' if inside.more else ''}"
-        lines[height - 1 :] = [line_of(f"     and {more} more", "dim")]
+    if len(tasks) > height > 1:
+        lines[-1] = line_of(f"     and {len(tasks) - height + 1:,} more", "dim")
     return stacked(lines or [line_of("It has no tasks.", "dim")])
 
 
-def inside_title(inside: Inside, views: Sequence[str], view: str) -> Text:
-    count = f" ({len(inside.queue)}{'+' if inside.more else ''})" if inside.queue else ""
+def inside_title(tasks: int, views: Sequence[str], view: str) -> Text:
+    count = f" ({tasks:,})" if tasks else ""
     tabs = (
         Text(each.capitalize() + (count if each == "queue" else ""), "" if each == view else "not bold dim")
         for each in views

@@ -2,34 +2,32 @@
 
 import subprocess
 from datetime import datetime, tzinfo
-from itertools import islice
 from typing import NamedTuple
 
 from ...controller.base import machine
 from ...controller.base.errors import Refusal
-from ...controller.base.files import Stamp, stamp
 from ...controller.base.paths import Paths
 from ...controller.base.values import field, frozen
 from ...controller.facts import screens
-from ...controller.facts.masking import mask_for
 from ...controller.model.asks import Ask
-from ...controller.model.tasks import Stage, Task
+from ...controller.model.facts import Facts
+from ...controller.model.records import Need as NeedKind
+from ...controller.model.tasks import Task
 from ...controller.rules.life import attention
-from ...controller.store import asks_file, catalog, task_files
+from ...controller.store import asks_file
 from ...controller.store.installation import own_executable
 from ...controller.systemd.journal import LAST_SCREEN
-from ...controller.views import history, tasks
-from ...controller.views.needs import FAILED_WITHIN, failed_task
+from ...controller.views import digest, history, needs, tasks
+from ...controller.views.reviewing import Reviewed
 from ...controller.views.rows import Row
 from ...controller.views.status import status_of
 from ...controller.views.surveying import survey
-from ...controller.views.tasks import masked_task
 from ...controller.views.timeline import Line
 from ..showing import troubles
+from .backlog import Backlog
 
 JOURNAL_LINES = 60
 SCREEN_LINES = 100
-MOST_TASKS = 50  # of one harness
 
 
 @frozen(kw_only=True)
@@ -40,7 +38,8 @@ class Snapshot:
     asks: list[Ask]  # the open ones
     lines: list[Line]
     troubles: list[str]
-    failed: list[Task] = field(default_factory=list)  # lately, and masked
+    awaiting: list[Reviewed] = field(default_factory=list)  # a verdict
+    waiting: list[Task] = field(default_factory=list)  # those yet to end, masked
 
     @property
     def braked(self) -> bool:
@@ -52,8 +51,6 @@ class Inside(NamedTuple):
 
     name: str = ""
     screen: str = ""
-    queue: tuple[Task, ...] = ()
-    more: bool = False  # the queue goes on
 
 
 class Result(NamedTuple):
@@ -67,6 +64,7 @@ class Need(NamedTuple):
     text: str
     style: str = "bold yellow"
     ask: Ask | None = None
+    is_for_review: bool = False
 
 
 class Source:
@@ -74,7 +72,7 @@ class Source:
 
     def __init__(self, paths: Paths) -> None:
         self._paths, self._executable = paths, own_executable()
-        self._failed: tuple[Stamp, list[Task]] = (None, [])
+        self._backlog = Backlog(paths)
 
     def look(self) -> Snapshot:
         seen = survey(self._paths)
@@ -89,27 +87,20 @@ class Source:
             lines = [line for line in history.latest(JOURNAL_LINES) if line.kind != LAST_SCREEN]
         except Refusal as refusal:
             found.append(refusal.problem)
-        now, zone = machine.now(), seen.facts.zone
-        failed = [each for each in self._failed_tasks(seen.rows) if now - (each.ended_at or now) < FAILED_WITHIN]
-        return Snapshot(now=now, zone=zone, rows=seen.rows, asks=asks, lines=lines, troubles=found, failed=failed)
-
-    def _failed_tasks(self, rows: dict[str, Row]) -> list[Task]:
-        """The newest failed tasks, read again only when a task has ended."""
-        if (version := stamp(catalog.ENDED_TASK.parent(self._paths))) != self._failed[0]:
-            owners, found = task_files.ids_by_owner(catalog.ENDED_TASK, self._paths), []
-            for case in (row.case for name, row in rows.items() if task_files.owner_key(name) in owners):
-                newest = islice(tasks.ended_tasks(self._paths, case.name, case.facts.state), MOST_TASKS)
-                mask = mask_for(case.harness)
-                found += [masked_task(task, mask) for task in newest if task.stage is Stage.FAILED]
-            self._failed = version, found
-        return self._failed[1]
+        facts = seen.facts
+        return Snapshot(
+            now=machine.now(),
+            zone=facts.zone,
+            rows=seen.rows,
+            asks=asks,
+            lines=lines,
+            troubles=found,
+            awaiting=self._backlog.awaiting(facts),
+            waiting=self._backlog.waiting(facts),
+        )
 
     def look_inside(self, row: Row) -> Inside:
-        case = row.case
-        queue = list(islice(tasks.open_tasks(self._paths, case.name, case.facts.state), MOST_TASKS + 1))
-        mask = mask_for(case.harness)
-        masked = tuple(masked_task(task, mask) for task in queue[:MOST_TASKS])
-        return Inside(case.name, screens.capture(self._paths, case.name, SCREEN_LINES), masked, len(queue) > MOST_TASKS)
+        return Inside(row.case.name, screens.capture(self._paths, row.case.name, SCREEN_LINES))
 
     def run(self, *words: str, on_terminal: bool = False, text: str = "") -> Result:
         try:
@@ -133,7 +124,8 @@ def needs_of(snapshot: Snapshot) -> list[Need]:
     for name, row in snapshot.rows.items():
         case, status = row.case, status_of(row.decision)
         if case.record.attention:
-            found.append(Need(name, "", attention.describe(case, case.record.attention)))
+            is_stopped = case.record.attention.kind is NeedKind.QUEUE_STOPPED
+            found.append(Need(name, "", attention.describe(case, case.record.attention), is_for_review=is_stopped))
         elif status.state == "failed":
             found.append(Need(name, "", f"it has failed: {status.why}", "bold red"))
     for ask in sorted(snapshot.asks, key=lambda ask: not ask.wakes):
@@ -141,4 +133,20 @@ def needs_of(snapshot: Snapshot) -> list[Need]:
         found.append(
             Need(ask.harness, f", ask {ask.id}{kind}", ask.question, "bold yellow" if ask.wakes else "bold", ask)
         )
-    return found + [Need(task.assignee, "", failed_task(task).detail, "bold") for task in snapshot.failed]
+    facts = next((row.case.facts for row in snapshot.rows.values()), Facts())
+    of_tasks = (each.finding for each in needs.of_tasks(facts, snapshot.awaiting, snapshot.waiting))
+    return found + [
+        Need(each.harness or "harnessgen", "", each.detail, "bold", is_for_review=each.id != "tasks-left")
+        for each in of_tasks
+    ]
+
+
+def queue_of(snapshot: Snapshot, name: str) -> list[tuple[str, Task]]:
+    """The tasks that a harness has or may take, and then those of its own that await review; each with its state."""
+    if name not in snapshot.rows:
+        return []
+    facts = snapshot.rows[name].case.facts
+    holders = {task.holder for task in snapshot.waiting}
+    own = {name, *(each for each in holders if any(taker.name == name for taker in tasks.takers_of(facts, each)))}
+    waiting = [(task.state, task) for task in snapshot.waiting if task.holder in own]
+    return waiting + [(digest.outcome(each), each.task) for each in snapshot.awaiting if each.task.assignee == name]

@@ -15,6 +15,7 @@ from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..views import digest
 from ..views.morning import Morning, look_back
+from ..views.needs import Needs
 
 
 def main(paths: Paths) -> int:
@@ -33,24 +34,34 @@ def _send_if_owed(paths: Paths) -> None:
     if due is None:
         return
     morning = look_back(paths, daily_report.period_start(due, last_sent), now)
-    count = len(morning.needs.now)
-    needs = f"{digest.counted(count, 'thing')} need{'s' if count == 1 else ''} you" if count else "nothing needs you"
-    notice = Notice("report", None, f"{digest.since(morning, facts.zone)}: {needs}.", "report_at")
+    notice = Notice("report", None, f"{digest.since(morning, facts.zone)}: {_summary(morning.needs)}.", "report_at")
     spool.add(paths, notice, more=list(_lines(morning, facts.zone)))
     announce(paths, notice)
     reported.note_sent(paths, due, now)
 
 
+def _summary(needs: Needs) -> str:
+    counts = {("thing", "need", "you"): len(needs.now), ("task", "await", "review"): needs.awaiting}
+    parts = [
+        f"{digest.counted(n, noun)} {verb}{'s' * (n == 1)} {what}" for (noun, verb, what), n in counts.items() if n
+    ]
+    return ", and ".join(parts) or "nothing needs you"
+
+
 def _lines(morning: Morning, zone: tzinfo) -> Iterator[str]:
     """The report's lines. They leave the machine, so they have nothing that an agent wrote but its open questions."""
     busy = [night for night in morning.nights if not digest.is_quiet(night)]
+    needs = morning.needs
     # The detail of a stall quotes the agent's call.
-    now = [each._replace(detail="it has stalled") if each.id == Need.STALLED else each for each in morning.needs.now]
-    yield from digest.needs(morning.needs._replace(now=now)) if now else ()
+    unquoted = {each: "it has stalled" for each in needs.now if each.id == Need.STALLED} | dict(needs.unquoted)
+    now = [each._replace(detail=unquoted.get(each, each.detail)) for each in needs.now]
+    yield from digest.needs(needs._replace(now=now)) if now else ()
+    yield from [digest.awaiting_line(needs.awaiting)] if needs.awaiting and not now else ()
     yield from digest.accounts(morning, zone)
     for night in busy:
         yield digest.headline(night, morning, digest.name_width(busy))
         yield from (f"  {text}" for text in digest.figures(night, morning, zone))
+    yield from digest.shared_queues(morning)
     if quiet := list(filter(digest.is_quiet, morning.nights)):
         yield digest.quiet_line(quiet)
     yield from (f"({gap})" for gap in morning.gaps)

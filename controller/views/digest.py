@@ -1,17 +1,19 @@
 """The report in words, as the terminal and the daily notification both have it. Each string is one line."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
 
 from ..base.moments import spoken
 from ..base.text import gist
 from ..model.readings import SEVEN_DAY, WINDOW_NAMES
-from ..model.tasks import Stage
+from ..model.tasks import Stage, Task, title_of
 from . import effort, usage
 from .effort import Effort, Period
 from .morning import Morning, Night
-from .needs import Needs
+from .needs import Needs, has_lost_its_place
+from .night_commits import is_set_aside
+from .reviewing import Reviewed
 from .work_done import WorkDone
 
 CELLS = 24
@@ -23,7 +25,7 @@ MOST_COMMITS = 5
 MOST_FAILURES = 3
 MOST_WARNINGS = 3
 NOTE_LINES = 20
-ENDED = ("done", "failed", "cancelled")
+STATES = ("done", "unchanged", "rejected", "failed", "cancelled", "blocked", "running", "queued")
 
 
 def needs(found: Needs) -> Iterator[str]:
@@ -33,6 +35,8 @@ def needs(found: Needs) -> Iterator[str]:
         yield f"    {need.hint}"
     if len(found.now) > MOST_NEEDS:
         yield f"  ({len(found.now) - MOST_NEEDS:,} more: `harnessgen report --json`)"
+    if found.awaiting:
+        yield awaiting_line(found.awaiting)
     if found.advice:
         yield f"  (`harnessgen doctor` has {counted(found.advice, 'other warning')}.)"
 
@@ -41,6 +45,10 @@ def awaiting_line(count: int) -> str:
     if not count:
         return "No task awaits review."
     return f"{counted(count, 'task')} await{'s' if count == 1 else ''} review: `harnessgen review`"
+
+
+def shared_queues(morning: Morning) -> Iterator[str]:
+    return (shared_queue(profile, (each.task for each in own)) for profile, own in morning.shared.items())
 
 
 def accounts(morning: Morning, zone: tzinfo) -> Iterator[str]:
@@ -59,7 +67,7 @@ def clock(moment: datetime, morning: Morning, zone: tzinfo) -> str:
 def is_quiet(night: Night) -> bool:
     """Whether nothing came of it and nothing went wrong, though it may have been up."""
     work = night.work
-    begun = any(task.stage is not Stage.QUEUED for task in work.tasks)
+    begun = any(each.task.stage is not Stage.QUEUED for each in work.tasks)
     did = effort.length(work.effort.worked or ()) or work.commits or work.last_message or work.tokens or begun
     return not (did or night.warnings or night.pauses or night.runs or night.notes or night.rulings)
 
@@ -114,11 +122,16 @@ def _spent(work: WorkDone) -> str:
 
 def body(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
     work = night.work
-    yield from filter(None, (_tasks(work), runs(night), _repository(work, work.branch or "HEAD")))
+    held = Counter(work.held_by.values())
+    where = ", ".join(f"{branch} ({count:,})" for branch, count in held.items()) if len(held) > 1 else work.branch
+    yield from filter(None, (_tasks(work), runs(night), _repository(work, where or "HEAD")))
     for commit in reversed(work.commits[-MOST_COMMITS:]):
-        yield f"  {commit.id[:7]} {gist(commit.subject, 100)}"
+        yield f"  {commit.id[:7]} {gist(commit.subject, 100)}" + (
+            f" ({work.held_by[commit.id]})" if len(held) > 1 else ""
+        )
     if len(work.commits) > MOST_COMMITS:
         yield f"  and {len(work.commits) - MOST_COMMITS:,} earlier"
+    yield from _set_aside(work)
     if work.last_message:
         yield f'Last said: "{gist(work.last_message, 300)}"'
     for ask in night.rulings:
@@ -152,18 +165,45 @@ def notes(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
             yield "  (the file has more)"
 
 
+def shared_queue(profile: str, tasks: Iterable[Task]) -> str:
+    return f"The queue of the profile {profile}: {_counts(Counter(task.state for task in tasks), {})}"
+
+
 def _tasks(work: WorkDone) -> str:
-    states = Counter(task.state for task in work.tasks)
-    parts: list[str] = []
-    for state in filter(states.get, (*ENDED, "blocked", "running", "queued")):
-        parts.append(f"{states[state]:,} {state}" if parts else f"{counted(states[state], 'task')} {state}")
-        if state == "failed":
-            failed = [task for task in work.tasks if task.stage is Stage.FAILED]
-            named = [
-                f'"{gist(each.text, 50)}"' + (f" ({gist(each.check, 40)})" if each.check else "") for each in failed
-            ]
-            parts[-1] += ": " + ", ".join(named[:MOST_FAILURES]) + (", …" if len(named) > MOST_FAILURES else "")
-    return "".join(("" if not n else "; " if ": " in parts[n - 1] else ", ") + part for n, part in enumerate(parts))
+    failed = [each.task for each in work.tasks if outcome(each) == "failed"]
+    named = [
+        f'"{gist(title_of(each.text), 50)}"' + (f" ({gist(each.check, 40)})" if each.check else "") for each in failed
+    ]
+    which = ", ".join(named[:MOST_FAILURES]) + (", …" if len(named) > MOST_FAILURES else "")
+    return _counts(Counter(map(outcome, work.tasks)), {"failed": which})
+
+
+def _counts(outcomes: Counter[str], which: Mapping[str, str]) -> str:
+    text = ""
+    for each in sorted(outcomes, key=lambda each: (STATES.index(each.partition(" ")[0]), each)):
+        text += f"{outcomes[each]:,} {each}" if text else f"{counted(outcomes[each], 'task')} {each}"
+        text += f": {which[each]}; " if each in which else ", "
+    return text.rstrip(",; ")
+
+
+def outcome(reviewed: Reviewed) -> str:
+    """Its state, with whatever keeps a done one from being plainly done."""
+    task = reviewed.task
+    if task.stage is not Stage.DONE:
+        return task.state
+    if reviewed.verdict == "rejected":
+        return "rejected"
+    remarks = [*task.flags, *(["not landed"] if has_lost_its_place(reviewed) else [])]
+    return f"done ({', '.join(remarks)})" if remarks else "done"
+
+
+def _set_aside(work: WorkDone) -> Iterator[str]:
+    found = list(filter(is_set_aside, work.tasks))
+    for each in found[-MOST_FAILURES:]:
+        task, made = each.task, counted(len(each.commits), "commit")
+        yield f"not landed: {made} of task {task.id} ({each.verdict or task.state}), on {task.branch}"
+    if len(found) > MOST_FAILURES:
+        yield f"not landed: the commits of {counted(len(found) - MOST_FAILURES, 'earlier task')}"
 
 
 def runs(night: Night) -> str:
@@ -172,7 +212,7 @@ def runs(night: Night) -> str:
 
 
 def _repository(work: WorkDone, label: str) -> str:
-    if work.git_problem:
+    if work.git_problem and not work.commits:
         return f"its commits cannot be read: {work.git_problem}"
     if not (work.commits or work.uncommitted):
         return ""

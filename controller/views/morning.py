@@ -9,15 +9,17 @@ from ..agents.shared import records
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.text import masked, plain
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..model.asks import Ask
+from ..model.facts import Facts
 from ..model.notices import Priority
 from ..rules.case import Case
 from ..store import asks_file, known_secrets
 from ..store.handoff import handoff_folder
 from ..systemd.journal import LAST_SCREEN
-from . import effort, history, needs, timeline, usage
+from . import effort, history, needs, reviewing, tasks, timeline, usage
 from .needs import Needs
+from .reviewing import Reviewed
 from .status import status_of
 from .surveying import Survey, survey
 from .timeline import Line, Span
@@ -84,6 +86,7 @@ class Morning:
     general: list[Line]  # about no one harness
     accounts: list[usage.AccountUse]  # as they stand now
     gaps: list[str]  # what the report could not see
+    shared: dict[str, list[Reviewed]] = field(default_factory=dict)  # the tasks that no agent has taken, by profile
 
 
 def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None = None) -> Morning:
@@ -96,24 +99,29 @@ def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None 
         asks = ()  # it is among the findings
     rulings = [ask for ask in asks if ask.ruling and ask.ruling.automatic and ask.ruling.at >= since]
 
+    told = _tasks(paths, seen.facts, since, only)
+    by_assignee, shared = defaultdict[str, list[Reviewed]](list), defaultdict[str, list[Reviewed]](list)
+    for each in told:
+        (by_assignee[each.task.assignee] if each.task.assignee else shared[each.task.profile]).append(each)
+
     # A harness that has left the config since still had its night.
     names = dict.fromkeys([*seen.rows, *(line.harness for line in lines if line.harness and line.time >= since)])
-    names |= dict.fromkeys(ask.harness for ask in rulings)
+    names |= dict.fromkeys([*(ask.harness for ask in rulings), *by_assignee])
     by_harness: defaultdict[str, list[Line]] = defaultdict(list)
     for line in lines:
         for name in names if line.kind == timeline.BOOT_ENDED else filter(None, [line.harness]):
             by_harness[name].append(line)
 
-    reader = Reader(paths, effort.Period(since, now))
+    reader = Reader(paths, effort.Period(since, now), told)
     nights = [
-        _night(paths, seen, reader, name, by_harness[name], rulings, since, now)
+        _night(paths, seen, reader, name, by_harness[name], by_assignee[name], rulings, since, now)
         for name in names
         if only in (None, name)
     ]
     return Morning(
         since=since,
         until=now,
-        needs=needs.find(paths, seen, (task for night in nights for task in night.work.tasks), only=only),
+        needs=needs.find(paths, seen, [each.task for each in told if not each.task.is_over], only=only),
         nights=nights,
         general=[
             line
@@ -124,7 +132,17 @@ def look_back(paths: Paths, since: datetime, now: datetime, *, only: str | None 
         ],
         accounts=[use for use in usage.of_accounts(seen.cases) if only in (None, *use.harnesses)],
         gaps=gaps,
+        shared=dict(shared),
     )
+
+
+def _tasks(paths: Paths, facts: Facts, since: datetime, only: str | None) -> list[Reviewed]:
+    """Those that ended in the period and those yet to end, whoever holds them."""
+    # In this order, a task that ends meanwhile is found.
+    waiting, ended = tasks.all_open(paths, facts), reviewing.history(paths, facts)
+    found = {task.id: task for task in (*waiting, *(task for task in ended if (task.ended_at or since) >= since))}
+    chosen = (task for _, task in sorted(found.items()) if only is None or tasks.concerns(facts, task, [only]))
+    return reviewing.of(paths, facts, chosen)
 
 
 def _read_journal(since: datetime, seen: Survey) -> tuple[list[Line], list[str]]:
@@ -141,6 +159,7 @@ def _night(
     reader: Reader,
     name: str,
     lines: list[Line],
+    own: list[Reviewed],
     rulings: list[Ask],
     since: datetime,
     now: datetime,
@@ -154,7 +173,9 @@ def _night(
         state=state,
         spans=spans,
         lines=[line for line in lines if line.time >= since and line.harness],
-        work=reader.work(row, spans, lines) if row else WorkDone(effort=effort.of_a_program(spans, one_shot=False)),
+        work=reader.work(row, spans, lines, own)
+        if row
+        else reader.work_of_a_removed(seen.facts, name, spans, lines, own),
         notes=_notes(paths, case, None if was_paused else since) if case else [],
         rulings=[ask for ask in rulings if ask.harness == name],
     )

@@ -4,7 +4,6 @@ from datetime import timedelta, tzinfo
 
 from ..base.moments import rfc3339
 from . import asks, effort, task_json, usage
-from .commits import Commit
 from .morning import Morning, Night
 from .timeline import Line
 from .work_done import WorkDone
@@ -13,11 +12,16 @@ from .work_done import WorkDone
 def morning_json(morning: Morning, zone: tzinfo) -> dict[str, object]:
     return {
         "needs_you": [need._asdict() for need in morning.needs.now],
+        "awaiting_review": morning.needs.awaiting,
         "since": rfc3339(morning.since, zone),
         "until": rfc3339(morning.until, zone),
         "events": [_line_json(line, zone) for line in morning.general],
         "accounts": [usage.account_json(use, morning.until, zone) for use in morning.accounts],
         "harnesses": [_night_json(night, zone) for night in morning.nights],
+        "shared_queues": [
+            {"profile": profile, "tasks": [task_json.reviewed_as_json(each, zone) for each in own]}
+            for profile, own in morning.shared.items()
+        ],
     }
 
 
@@ -52,17 +56,18 @@ def _work_json(work: WorkDone, zone: tzinfo) -> dict[str, object]:
     def seconds(length: timedelta | None) -> int | None:
         return None if length is None else round(length.total_seconds())
 
-    def listed(commits: list[Commit]) -> list[dict[str, str]]:
-        return [{"id": commit.id, "subject": commit.subject} for commit in commits]
-
     spent = work.effort
     return {
         "worked_seconds": None if spent.worked is None else seconds(effort.length(spent.worked)),
         "idle_seconds": seconds(spent.idle),
         "paused_seconds": seconds(effort.length(spent.paused)),
-        "tasks": [task_json.as_json(task, listed(work.task_commits.get(task.id, [])), zone) for task in work.tasks],
+        "tasks": [task_json.reviewed_as_json(each, zone) for each in work.tasks],
         "branch": work.branch,
-        "commits": listed(work.commits),
+        "commits": [{"id": commit.id, "subject": commit.subject} for commit in work.commits],
+        "branches": {
+            branch: [id for id, holder in work.held_by.items() if holder == branch]
+            for branch in dict.fromkeys(work.held_by.values())
+        },
         "lines": work.lines and work.lines._asdict(),
         "git_problem": work.git_problem,
         "uncommitted": work.uncommitted,

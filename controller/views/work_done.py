@@ -1,7 +1,8 @@
 """What one harness got done in a period: its time, tasks, commits, last words and what it used."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,25 +10,27 @@ from ..agents import programs
 from ..agents.registry import AGENTS
 from ..agents.shared.entries import Entry
 from ..base.paths import Paths
+from ..base.text import masked, plain
 from ..base.values import field, frozen, replace
 from ..facts import metering
 from ..facts.masking import Mask, mask_for
-from ..model import tasks as task_model
 from ..model.days import Day
+from ..model.facts import Facts
 from ..model.readings import WINDOW_NAMES, is_session_id
 from ..model.spending import Tally
 from ..model.tasks import Task
 from ..rules.case import Case
 from ..rules.spending import tallies
 from ..rules.usage import accounts
-from ..store import figures
+from ..store import figures, known_secrets, worktrees
 from ..store.figures import Figure
-from . import commits, effort, timeline
+from . import commits, effort, night_commits, timeline
 from .commits import Commit, Lines
 from .conversation import place_of
 from .effort import Beat, Effort, Period
+from .existing_commits import HEAD
+from .reviewing import Reviewed
 from .rows import Row
-from .tasks import masked_task, tasks_since
 from .timeline import Line, Span
 
 LONGEST_WORDS = 4000
@@ -46,10 +49,10 @@ class WorkDone:
     """What one harness got done. Every text in it is masked."""
 
     effort: Effort
-    tasks: list[Task] = field(default_factory=list)  # those that ended in the period, and those yet to end
-    commits: list[Commit] = field(default_factory=list)
-    task_commits: dict[int, list[Commit]] = field(default_factory=dict)
-    branch: str | None = None
+    tasks: list[Reviewed] = field(default_factory=list)  # those that ended in the period, and those yet to end
+    commits: list[Commit] = field(default_factory=list)  # that still exist; of a task with a branch, once landed
+    held_by: dict[str, str] = field(default_factory=dict)  # the branch of each, by its id
+    branch: str | None = None  # of the newest, or else the one that is out
     lines: Lines | None = None
     uncommitted: int | None = None
     git_problem: str | None = None  # why the commits are unknown
@@ -59,28 +62,35 @@ class WorkDone:
     usage: list[Rise] = field(default_factory=list)
 
 
-class Workdir(NamedTuple):
-    made: list[Commit]
-    branch: str | None
-    uncommitted: int | None
-
-
 class Reader:
     """Reads what each harness got done. Many may share a workdir, which is read once."""
 
-    def __init__(self, paths: Paths, whole: Period) -> None:
+    def __init__(self, paths: Paths, whole: Period, tasks: Iterable[Reviewed]) -> None:
         self._paths, self._whole = paths, whole
-        self._workdirs: dict[Path, Workdir] = {}
+        self._commits, self._uncommitted = night_commits.Reader(whole, tasks), cache(commits.uncommitted)
 
-    def work(self, row: Row, spans: Sequence[Span], lines: Sequence[Line]) -> WorkDone:
+    def work(self, row: Row, spans: Sequence[Span], lines: Sequence[Line], tasks: Sequence[Reviewed]) -> WorkDone:
         case, since = row.case, self._whole.start
-        mask, found = mask_for(case.harness), tasks_since(self._paths, case, since)
+        mask = mask_for(case.harness)
         if case.harness.adapter in AGENTS:
-            sessions = _sessions(case, timeline.sessions(lines, since), found)
+            sessions = _sessions(case, timeline.sessions(lines, since), (each.task for each in tasks))
             work = self._of_an_agent(row, spans, lines, sessions, mask)
         else:
             work = WorkDone(effort=effort.of_a_program(spans, one_shot=case.harness.one_shot or case.harness.fired))
-        return self._with_git(replace(work, tasks=[masked_task(task, mask) for task in found]), case, mask)
+        landing = worktrees.branch_of(case.name) if case.harness.worktree else ""
+        return self._with_git(work, tasks, programs.workdir_of(case.harness), landing, mask)
+
+    def work_of_a_removed(
+        self, facts: Facts, name: str, spans: Sequence[Span], lines: Sequence[Line], tasks: Sequence[Reviewed]
+    ) -> WorkDone:
+        """The config no longer says where it worked, so its tasks and its launches have to."""
+        named = [*(each.task.workdir for each in tasks), *(line.get("WORKDIR") for line in lines)]
+        folder = next((Path(each) for each in reversed(named) if each), None)
+        work = WorkDone(effort=effort.of_a_program(spans, one_shot=False))
+        # It may be any other, under an earlier name.
+        known = map(known_secrets.of_harness_if_readable, facts.applied.config.harnesses.values())
+        secrets = known_secrets.around(folder).union(*known)
+        return self._with_git(work, tasks, folder, worktrees.branch_of(name), lambda text: masked(plain(text), secrets))
 
     def _of_an_agent(
         self, row: Row, spans: Sequence[Span], lines: Sequence[Line], sessions: Iterable[str], mask: Mask
@@ -132,27 +142,21 @@ class Reader:
         ]
         return rises([*figures.usage(self._paths, case.record.usage.account), *latest], self._whole.start)
 
-    def _with_git(self, work: WorkDone, case: Case, mask: Mask) -> WorkDone:
-        folder = programs.workdir_of(case.harness)
-        if folder not in self._workdirs:
-            self._workdirs[folder] = Workdir(
-                commits.made_in(folder), commits.branch_of(folder), commits.uncommitted(folder)
-            )
-        made, branch, uncommitted = self._workdirs[folder]
-
-        def within(spans: Iterable[task_model.Span]) -> list[Commit]:
-            return [each._replace(subject=mask(each.subject)) for each in commits.within(made, spans)]
-
-        # A run may end in the second of its last commit.
-        own = within(task_model.Span(since=start, until=end + timedelta(seconds=1)) for start, end in work.effort.up)
+    def _with_git(
+        self, work: WorkDone, tasks: Sequence[Reviewed], folder: Path | None, landing: str, mask: Mask
+    ) -> WorkDone:
+        made = self._commits.made(folder, landing, work.effort.up, tasks, mask)
+        uncommitted = self._uncommitted(folder) if folder else None
+        branch = made.held[-1].branch if made.held else folder and mask(self._commits.branch_of(folder) or "")
         return replace(
             work,
-            commits=own,
-            task_commits={each.id: within(each.spans) for each in work.tasks if each.spans},
-            branch=branch and mask(branch),
-            lines=commits.lines_in(folder, own),
+            tasks=made.tasks,
+            commits=[each.commit for each in made.held],
+            held_by={each.commit.id: each.branch for each in made.held},
+            branch=branch if branch and branch != HEAD else None,
+            lines=made.lines,
             uncommitted=uncommitted,
-            git_problem=commits.refusal(folder) if uncommitted is None else None,
+            git_problem=(commits.refusal(folder) if folder and uncommitted is None else None) or made.problem,
         )
 
 

@@ -21,6 +21,7 @@ from harnessgen.controller.rules import asks
 from harnessgen.controller.rules.life import ends, intent
 from harnessgen.controller.rules.life.preparation import open_case
 from harnessgen.controller.rules.step import decide
+from harnessgen.controller.views.reviewing import Reviewed
 from harnessgen.controller.views.rows import Row
 from harnessgen.controller.views.timeline import Line
 
@@ -125,15 +126,13 @@ class Night:
         decisions = decide(self.facts, self.now).decisions
         rows = {name: Row(decision, observation=observation(name)) for name, decision in decisions.items()}
         lines, troubles = list(self.lines), list(self.troubles)
-        failed = [task for task in self.tasks if task.stage is Stage.FAILED]
-        return Snapshot(
-            now=self.now, zone=UTC, rows=rows, asks=self.book.open, lines=lines, troubles=troubles, failed=failed
-        )
+        awaiting = [Reviewed(task=task, mask=str, is_awaiting=True) for task in self.tasks if task.is_over]
+        tasks = {"awaiting": awaiting, "waiting": [task for task in self.tasks if not task.is_over]}
+        return Snapshot(now=self.now, zone=UTC, rows=rows, asks=self.book.open, lines=lines, troubles=troubles, **tasks)
 
     def look_inside(self, row):
         name = row.decision.case.name
-        queue = (task for task in self.tasks if task.assignee == name and task.state != "failed")
-        return Inside(name, self.screens.get(name, ""), tuple(queue))
+        return Inside(name, self.screens.get(name, ""))
 
     def run(self, *words, on_terminal=False, text=""):
         self.commands.append((*words, text) if text else words)

@@ -3,10 +3,12 @@
 import asyncio
 import re
 import threading
+from contextlib import nullcontext
 
 import pytest
 from click.testing import CliRunner
 from example_night import HARNESSES, Night, at, evening
+from piloting import matched, screen, shown, style_of, until
 from textual.events import Paste
 
 from harnessgen.cli import listing
@@ -16,6 +18,8 @@ from harnessgen.cli.top import dialogs
 from harnessgen.cli.top.source import Result
 from harnessgen.controller.base.errors import NoUserManager
 from harnessgen.controller.base.values import replace
+from harnessgen.controller.model.config import Profile
+from harnessgen.controller.model.tasks import Flag, QueueState
 
 MARKUP = "[/b] [link=x]y [@click=app.quit]z\x1b[2J"
 
@@ -35,37 +39,8 @@ def drive(night, steps, size=(80, 24)):
     asyncio.run(run())
 
 
-def strips(pilot):
-    return pilot.app.screen._compositor.render_strips()
-
-
-def screen(pilot):
-    return "\n".join(strip.text for strip in strips(pilot))
-
-
 def table(pilot):
     return [re.split(" {2,}", line.strip()) for line in screen(pilot).partition("ACTIVITY")[2].split("\n")[1:6]]
-
-
-def style_of(pilot, word):
-    return next(part.style for strip in strips(pilot) for part in strip if part.text.strip() == word)
-
-
-async def until(pilot, condition):
-    try:
-        async with asyncio.timeout(30):
-            while not condition():
-                await pilot.pause(0.02)
-    except TimeoutError:
-        pytest.fail(screen(pilot))
-
-
-async def shown(pilot, text):
-    await until(pilot, lambda: text in screen(pilot))
-
-
-async def matched(pilot, *patterns):
-    await until(pilot, lambda: all(re.search(pattern, screen(pilot)) for pattern in patterns))
 
 
 async def press(pilot, *keys):
@@ -86,7 +61,8 @@ def test_everything_fits_80_by_24():
             r"~/.codex +5-hour █+ +98%",
             r"\A.*\n.*Needs you: 2.*\n docs: .*Bash: git push origin docs *\n backend, ask 2 \(blocking\): Drop the",
             r"Bash\(npm test\) *\n.*212 passing.*\n.*Usage",
-            r"e send +a answer +p allow +d deny +t attach +o logs +v view *\n s start .* b brake +u resume +q quit",
+            r"e send +w review +a answer +p allow +d deny +t attach +o logs *\n",
+            r"\n v view +s start .* b brake +u resume +q quit",
         )
         await pilot.press("v")
         await matched(pilot, r"1 running Port the importer.*\n +2 queued +Fix the flaky")
@@ -232,6 +208,47 @@ def test_foreign_text_is_never_markup():
         assert "\x1b" not in screen(pilot)
 
     drive(night, steps, size=(160, 40))
+
+
+def test_it_shows_what_awaits_review_or_waits_in_a_shared_queue_and_opens_the_review():
+    night = Night()
+    config = replace(night.facts.applied.config, profiles={"team": Profile("team", harnesses=("backend",))})
+    night.facts = replace(night.facts, applied=replace(night.facts.applied, config=config))
+    night.task("backend", "Add a cache", "unchanged", summary="Redis or an LRU?")
+    night.task("backend", "Pass the tests", "done", flags=(Flag.CHECK_CHANGED,))
+    night.task("backend", "Rename it", "done")
+    night.task("", "For anyone", profile="team")
+    night.task("backend", "Use the cache", "stranded", detail="it comes after task 1")
+
+    async def steps(pilot):
+        pilot.app.suspend = nullcontext  # which a headless terminal cannot
+        await matched(
+            pilot,
+            r"3 to review  1 queued for team",
+            r'Needs you: 3.*\n backend: task 1 is unchanged: "Add a cache" \(it said: "Redis or an LRU\?"\)',
+            r"backend: task 2 is flagged check-changed.*\n backend: task 5 is blocked: .*after task 1",
+            r"4 queued +\(shared by team\) For anyone",
+            r"1 unchanged Add a cache *\n +2 done \(check-changed\) Pass the tests *\n +3 done +Rename it",
+        )
+        await pilot.press("down")
+        await until(pilot, lambda: "For anyone" not in screen(pilot))
+        await pilot.press("w", "tab", "enter")
+        await until(pilot, lambda: night.commands == [("review",), ("review",)])
+
+    drive(night, steps, size=(100, 40))
+
+
+def test_it_shows_a_queue_that_has_stopped():
+    night = Night()
+    night.task("migration", "Next")
+    queues = {"migration": QueueState(stopped="3 tasks in a row failed")}
+    night.facts = replace(night.facts, state=replace(night.facts.state, tasks=tuple(night.tasks), queues=queues))
+    night.tick()
+
+    async def steps(pilot):
+        await matched(pilot, "migration: its queue has stopped: 3 tasks in a row failed", "needs you: queue-stopped")
+
+    drive(night, steps, size=(120, 30))
 
 
 def test_a_long_question_scrolls_within_its_dialog():
