@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from types import MappingProxyType
 
 import wiring
 from wiring import BEFORE_LISTING, Killed, finish
@@ -76,6 +77,7 @@ class World:
     """
 
     budget = Budget()
+    profiles = MappingProxyType({})
 
     def __init__(self, folder, monkeypatch, harnesses, watcher):
         self.paths = Paths(config=folder, state=folder, data=folder, units=folder, runtime=folder)
@@ -96,7 +98,7 @@ class World:
     def reload(self, harnesses):
         self._harnesses = harnesses
         named = {self.units[key].name: replace(each, name=self.units[key].name) for key, each in harnesses.items()}
-        new = Applied(config=Config(named, budget=self.budget), at=self.now)
+        new = Applied(config=Config(named, self.profiles, budget=self.budget), at=self.now)
         self.applied = renames.succeed(self.applied, new, Facts(state=self.state), self.now)
         self._keys = {unit.name: key for key, unit in self.units.items()}
 
@@ -307,6 +309,7 @@ class World:
         at = self._unique_now()
         decision = context.step(lambda: self._launching(name, context, at))
         if decision.opening:
+            unit.launched_at, unit.working, unit.last_active = at, False, None  # should the power be cut before it runs
             self.arrange(decision.case)
             self._open(name, decision.opening, at)
         return decision.opening is not None

@@ -89,7 +89,13 @@ def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
 def test_a_shared_queue_through_a_conflict_a_hold_and_a_power_cut_at_each_stage(agent_host):
     host, repo = agent_host, repository(agent_host, "repo")
     accounts = {name: host.account("claude-code", name) for name in ("a", "b")}
-    keys = {"workdir": repo, "worktree": True, "hours_shutdown_timeout": "1s", **TERMINAL["claude-code"]}
+    keys = {
+        "workdir": repo,
+        "worktree": True,
+        "operating_hours": "00:00-24:00",
+        "hours_shutdown_timeout": "1s",
+        **TERMINAL["claude-code"],
+    }
     tables = [account.harness(name, **keys, resume_prompt=script(*[{}] * 3)) for name, account in accounts.items()]
     host.install(*tables, table("profile.crew", harnesses=["a", "b"]))
     shell = accounts["a"].shell
