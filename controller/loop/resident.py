@@ -16,12 +16,13 @@ from pathlib import Path
 from threading import Thread
 
 from ..base import code, machine
-from ..base.files import Stamp
+from ..base.files import Stamp, stamps_of
 from ..base.slowness import stretched
 from ..facts import agent_facts
 from ..model.facts import Facts
 from ..rules import daily_report
 from ..rules.next_change import next_change
+from ..rules.work import handing_over
 from ..store import catalog, documents, last_listing, reloads
 from ..store.zone import share_zone
 from ..systemd.bus import CallFailed
@@ -38,6 +39,7 @@ WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a pe
 WITH_RESTING_AGENTS_EVERY = timedelta(minutes=1)
 CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
+LOOK_AT_TASKS_EVERY = 0.25
 LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
 
 
@@ -46,6 +48,7 @@ class Resident:
         self._ticker, self._paths = ticker, ticker.paths
         self._loop = asyncio.get_running_loop()
         self._tick_due, self._config_due, self._agents_due, self._over = (asyncio.Event() for _ in range(4))
+        self._has_ticked = asyncio.Event()
         self._reload_asked = self._ticking = False
         self._stamps: dict[str, Stamp] = {}
         self._stands_from = self._stands_until = 0.0
@@ -71,7 +74,7 @@ class Resident:
         self._config_watch = FolderWatch(self._config_due.set, ".toml")
         self._tick_due.set()
         Thread(target=self._beat, daemon=True).start()
-        jobs = (self._keep_ticking, self._follow_config, self._follow_agents, self._over.wait)
+        jobs = (self._keep_ticking, self._follow_config, self._follow_agents, self._follow_tasks, self._over.wait)
         done, _ = await asyncio.wait([asyncio.create_task(job()) for job in jobs], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
 
@@ -115,6 +118,7 @@ class Resident:
                 to_manager("WATCHDOG=1")
             self._ticking = False
             self._config_due.set()
+            self._has_ticked.set()
             # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
             await asyncio.sleep(min(0.5, 0.03 + 8 * (time.process_time() - began)))
 
@@ -149,6 +153,26 @@ class Resident:
             names, now = self._ticker.gatherer.names(facts), machine.now()
             if agent_facts.have_records_changed(self._paths, facts, names, agents, resting, now):
                 self._tick_due.set()
+
+    async def _follow_tasks(self) -> None:
+        """Looks more often at an agent that is on a task, as the next one waits for the end of its turn."""
+        seen: dict[str, str] = {}
+        while await self._has_ticked.wait():
+            self._has_ticked.clear()
+            cases = [each.case for each in self._outcome.plan.decisions.values() if each.case.tasks.in_hand]
+            names = {case.name for case in cases if not case.harness.one_shot} & self._outcome.observations.keys()
+            files = [catalog.HARNESS_FOLDER.path(self._paths, name) for name in names]
+            files += [file for name in names for file in self._outcome.observations[name].ends_in]
+            ends = min(filter(None, map(handing_over.turn_ends_at, cases)), default=None)
+            while files and not self._has_ticked.is_set():
+                if ends and machine.now() >= ends:
+                    ends = None
+                    self._tick_due.set()
+                elif (stamps := stamps_of(files)) != seen:
+                    seen = stamps
+                    self._agents_due.set()
+                left = (ends - machine.now()).total_seconds() if ends else LOOK_AT_TASKS_EVERY
+                await asyncio.sleep(min(left, LOOK_AT_TASKS_EVERY))
 
     async def _follow_config(self) -> None:
         followed = None

@@ -11,6 +11,7 @@ from ..model.phases import Phase
 from ..rules import asks
 from ..rules.decision import Decision, Plan
 from ..rules.tasks import requests
+from ..rules.work import handing_over
 from ..store import asks_file, catalog, handoff, pipes, task_files
 from ..store.trouble import report_trouble
 
@@ -24,7 +25,8 @@ def carry_out(paths: Paths, plan: Plan) -> None:
         case, work = decision.case, decision.case.record.work
         if case.agent is None and not work.asks_to_close:
             continue
-        if _has_a_request_to_begin(decision):
+        # At the end of a turn, so that the runner has started by the time that it is asked.
+        if _has_a_request_to_begin(decision) or handing_over.turn_ends_at(case):
             pipes.wake(catalog.REQUEST_PIPE.path(paths, case.name))
         if told := work.answers_told:
             _change_asks(paths, partial(asks.deliver, ids=told))

@@ -32,6 +32,16 @@ def has_reader(pipe: Path) -> bool:
     return False
 
 
+def wait(pipe: Path, seconds: float) -> bool:
+    """Whether it is woken within that time. The wake is used up."""
+    import select  # hooks import this module, and never wait
+
+    with suppress(OSError), open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", buffering=0) as file:  # noqa: PTH123
+        is_a_pipe = stat.S_ISFIFO(os.fstat(file.fileno()).st_mode)
+        return is_a_pipe and bool(select.select([file], [], [], seconds)[0] and file.read(4096))
+    return False
+
+
 def wake(pipe: Path) -> bool:
     with suppress(OSError), opened(pipe) as descriptor:
         return os.write(descriptor, b"\n") > 0

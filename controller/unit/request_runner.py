@@ -23,7 +23,7 @@ from ..model.work import Findings, RequestResult, Subject
 from ..rules.case import Case
 from ..rules.tasks import deliveries, requests
 from ..rules.work import idling
-from ..store import brake, reports
+from ..store import brake, catalog, pipes, reports
 from ..store.launch_notes import LaunchNote
 from ..store.state_file import StateFile
 from ..systemd.datagrams import ask_for_a_minute
@@ -32,6 +32,7 @@ from .context import Context
 from .landing import NotWanted
 from .workplace import Workplace
 
+STAYS_FOR = 2.0  # seconds: a task's check is followed by the next task, and Python is slow to start
 CLEAN_EXIT = Exit(0, clean=True, ran_for=timedelta(0), is_foreseen=True)
 
 
@@ -39,18 +40,25 @@ def main(paths: Paths, name: str) -> int:
     # A shell's background job ignores these, and a check would inherit that.
     for ignored in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(ignored, signal.SIG_DFL)
+    _carry_out(paths, name)
+    while pipes.wait(catalog.REQUEST_PIPE.path(paths, name), STAYS_FOR):
+        _carry_out(paths, name)
+    return 0
+
+
+def _carry_out(paths: Paths, name: str) -> None:
     try:
         context = Context(paths, name, Phase.RUNNING)
         decision = context.step(LaunchCheck(), or_keep=True)
     except Refusal:
-        return 0  # the tick asks again, or for a one-shot its stop hook
+        return  # the tick asks again, or for a one-shot its stop hook
     case, number, known = decision.case, decision.case.record.work.request, reports.read(paths, name).result
     if not number or case.record.stopping:
-        return 0
+        return
     if known.number == number:
         if known.status is None:
             reports.add(paths, name, Report(result=requests.killed(number)))
-        return 0
+        return
     task, is_for_its_check = case.tasks.in_hand, requests.is_checking(case)
     if is_for_its_check and case.harness.one_shot:
         # Its turn is judged only when its unit ends, so the rules are asked now: what will fail must not land.
@@ -60,7 +68,6 @@ def main(paths: Paths, name: str) -> int:
         reports.add(paths, name, Report(result=RequestResult(number=number)))
         if result := _do(context, case, task):
             reports.add(paths, name, Report(result=replace(result, number=number)))
-    return 0
 
 
 def _do(context: Context, case: Case, task: Task | None) -> RequestResult | None:

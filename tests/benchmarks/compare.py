@@ -6,6 +6,7 @@ from pathlib import Path
 
 import artifacts
 from host import why_no_host
+from real_backlog import backlog
 from real_costs import agents, history
 from real_review import review
 from real_tasks import tasks
@@ -63,7 +64,7 @@ def per_tick(wheel):
 
 PARTS = {
     part.__name__: part
-    for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, review)
+    for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review)
 }
 
 

@@ -20,5 +20,5 @@ def tasks(wheel):
 
 
 def _wait_for_a_start(host, name, account, number):
-    sent = float(host.sh(f"date +%s.%N; harnessgen send {name} --wait 'Job {number}.' >/dev/null").stdout)
+    sent = float(host.sh(f"date +%s.%N; harnessgen send {name} --wait 'Job {number}.' >/dev/null || true").stdout)
     return account.calls(f"Job {number}.")[0]["time"] - sent

@@ -1,6 +1,6 @@
 """Seeded nights and mornings of two agents that share a queue, with the real git and a cut at any of its commands.
 
-What is expected comes from the files that the agents wrote and from what the owner did. It is compared with what git holds.
+What is expected comes from the files that the agents wrote and from what the owner did.
 """
 
 import random

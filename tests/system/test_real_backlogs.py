@@ -77,7 +77,7 @@ def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
 
         host.cli("reject", *(tasks[n]["id"] for n in (1, 3, 4, 5)))
         host.cli("accept", *(tasks[n]["id"] for n in (0, 2, 6)))
-        assert git(host, name, "log", "--format=%s", "main") == "Two, by itself Add one Begin".split()
+        assert git(host, name, "log", "--format=%s", "main") == ["Two,", "by", "itself", "Add", "one", "Begin"]
         assert host.json("review", name) == [] and git(host, name, "status", "--porcelain") == []
 
     in_parallel(night, kinds)
@@ -131,7 +131,7 @@ def test_a_shared_queue_through_a_conflict_a_hold_and_a_power_cut_at_each_stage(
     host.cli("start", held)
 
     # The power is cut in a turn, in a check, and with the landing branch about to move.
-    wrapper = f'case "$*" in *"land task"*) test -e ~/at-landing || {{ echo >~/at-landing; sleep 600; }};; esac\n'
+    wrapper = 'case "$*" in *"land task"*) test -e ~/at-landing || { echo >~/at-landing; sleep 600; };; esac\n'
     host.root(
         "sh",
         "-c",

@@ -108,6 +108,7 @@ def _by_entry(entry: Record, agent: Process, place: Place) -> Observation:
     elif field(entry, "status") is not None or past_start_up(agent):
         seen = unfamiliar("Claude Code reports a status that is not known", latest([changed, seen.last_active]))
     observation = seen.observation(session=transcript.stem if transcript else None, background_shell=status == "shell")
+    observation = replace(observation, ends_in=(_entry_path(agent, place),))
     if status == "idle":
         transcripts = with_subagents(transcript) if transcript else ()
         return replace(observation, sources=(_entry_path(agent, place), *transcripts))

@@ -52,7 +52,7 @@ def observe(launch: LiveLaunch) -> Observation:
             seen = _with_goal(seen, launch, thread)
         observation = seen.observation(session=thread, background_shell=bool(commands))
         if commands or seen.activity != "idle":
-            return observation
+            return replace(observation, ends_in=tuple(rollout.path for rollout in rollouts))
         # Its next turn may be in a new file, or in an old thread, which it locks first.
         folders = (*rollout_files.newest_folders(launch.place), config_folder(launch.place) / LOCKS)
         return replace(observation, sources=(*(rollout.path for rollout in rollouts), *folders))

@@ -1,15 +1,16 @@
 """A tick's part: one delivery at a time to a terminal agent that is up and idle, or a new process to take it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from ...model.phases import Phase
 from ...model.tasks import Stage
-from ...model.turns import Ending
+from ...model.turns import Ending, Turn
 from ...model.work import Topic
 from ..case import Case
 from ..tasks import deliveries, queue, readiness, requests
 from ..tasks.readiness import Idleness
 from ..turns import turns
+from ..usage import activity
 from . import idling, upgrades
 
 STATUS_LAGS = timedelta(seconds=5)  # behind the transcript, while the agent's own Stop hooks run
@@ -59,6 +60,15 @@ def make_way(case: Case) -> Case | None:
     why = f" It could not be handed over: {report.output}." if report and report.status else ""
     message = f"Restarting it, to give it its work.{why}"
     return case.change(stopping=Ending.CLOSE).tell("retry", message, reason="its work needs a new process")
+
+
+def turn_ends_at(case: Case) -> datetime | None:
+    """When to look again at a task whose turn seems to be over, so that no time is lost before the next."""
+    transcript, turn = readiness.transcript_of(case), activity.turn_of(case)
+    if case.harness.one_shot or not queue.is_at(case, Stage.WORKING) or transcript.end != "words" or not transcript.at:
+        return None
+    at = max(filter(None, (transcript.at, turn.last_active if isinstance(turn, Turn) else None))) + readiness.SETTLE
+    return at if case.now < at <= case.now + readiness.SETTLE else None
 
 
 def is_in_motion(case: Case) -> bool:
