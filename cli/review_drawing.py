@@ -9,8 +9,9 @@ from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from ..controller.base.text import one_line
-from ..controller.model.tasks import Stage, Task
+from ..controller.model.tasks import Stage
 from ..controller.views.digest import awaiting_line, counted, length
+from ..controller.views.needs import has_lost_its_place
 from ..controller.views.reviewing import Reviewed
 from .review_text import FLAGS
 from .top.drawing import line_of, stacked
@@ -29,19 +30,21 @@ class Line(NamedTuple):
 
 
 def heading(entries: Sequence[Reviewed], index: int) -> Text:
-    states = Counter(_state(each.task) for each in entries)
+    states = Counter(_state(each) for each in entries)
     position = f"  {index + 1} of {len(entries)}  " if entries else ""
     return Text.assemble(
         ("harnessgen review", "bold"), position, (", ".join(f"{n} {state}" for state, n in states.items()), "dim")
     )
 
 
-def _state(task: Task) -> str:
-    return "flagged" if task.stage is Stage.DONE and task.flags else task.state
+def _state(entry: Reviewed) -> str:
+    if entry.task.stage is not Stage.DONE:
+        return entry.task.state
+    return "not landed" if has_lost_its_place(entry) else "flagged" if entry.task.flags else "done"
 
 
-def _style(task: Task) -> str:
-    return "bold red" if task.stage is Stage.FAILED else "green" if _state(task) == "done" else "bold yellow"
+def _style(entry: Reviewed) -> str:
+    return {"done": "green", "failed": "bold red"}.get(_state(entry), "bold yellow")
 
 
 def table(entries: Sequence[Reviewed], index: int, width: int, height: int) -> Text:
@@ -72,7 +75,7 @@ def table(entries: Sequence[Reviewed], index: int, width: int, height: int) -> T
         if at == index:
             lines.append(Text.assemble("> ", drawn(rows[at + 1], {}), style="reverse"))
         else:
-            lines.append(Text.assemble("  ", drawn(rows[at + 1], {"STATE": _style(entry.task), "FLAGS": "yellow"})))
+            lines.append(Text.assemble("  ", drawn(rows[at + 1], {"STATE": _style(entry), "FLAGS": "yellow"})))
     return stacked(lines)
 
 
@@ -80,7 +83,7 @@ def _cells(entry: Reviewed) -> dict[str, str]:
     task = entry.task
     flags = sorted(task.flags, key=lambda flag: flag == "unchecked")
     cells = (
-        *(str(task.id), task.assignee, task.state + ("!" if flags else ""), entry.title),
+        *(str(task.id), task.assignee, task.state + ("!" if _state(entry) != task.state else ""), entry.title),
         "".join(flags[:1]) + (f"+{len(flags) - 1}" if flags[1:] else ""),
         *_figures(entry),
     )
@@ -117,7 +120,7 @@ def page(entry: Reviewed | None, diff: str | None) -> list[Line]:
     place = f"on {task.landing}" if entry.is_landed else f"not landed: on {task.branch}" if task.branch else ""
     figures = (task.assignee, changes, check and f"check {check}", time, cost, place if entry.commits else "")
     lines = [
-        *_prose(f"Task {task.id}: {task.state}{', with flags' if task.flags else ''}", _style(task)),
+        *_prose(f"Task {task.id}: {task.state}{', with flags' if task.flags else ''}", _style(entry)),
         *_prose("\n".join(f"{flag}: {FLAGS.get(flag, flag)}" for flag in task.flags), "yellow", "  "),
         *_prose("\n".join(entry.notes), "yellow", "  "),
         *_prose(task.detail, indent="  "),

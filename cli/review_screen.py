@@ -38,11 +38,24 @@ def run(name: str | None) -> None:
     source = Source(Paths.from_environment(), name)
     # The first look is taken here, so that a refusal is a plain message.
     app = Review(source, source.look())
-    app.run()
+    with _errors_on_the_terminal():
+        app.run()
     for line in (*source.done, *app.overview.notes, awaiting_line(len(app.overview.awaiting))):
         say(line)
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+@contextmanager
+def _errors_on_the_terminal() -> Iterator[None]:
+    """Textual draws on standard error, which `top` reads a refusal from, and a user may have sent to a file."""
+    errors = os.dup(2)
+    os.dup2(1, 2)
+    try:
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 @contextmanager
