@@ -7,7 +7,7 @@ from ...model.phases import Phase
 from ...model.tasks import Task
 from ..case import Case
 from ..tasks import one_shots
-from . import budgets, unknowns
+from . import budgets, task_limits, unknowns
 
 OUTCOME = "budget_exceeded"
 
@@ -17,7 +17,8 @@ def reached(case: Case) -> str:
     harness, spent = case.harness, case.record.budgets.run_spending
     if not harness.one_shot or budgets.empty_cap(case):  # which is a hold
         return ""
-    if spent.passed and case.phase is not Phase.RUNNING:  # until then it is for the task's rules to stop it
+    # Any other run that is up is stopped as its task fails.
+    if spent.passed and (case.phase is not Phase.RUNNING or task_limits.tells_its_cost_at_exit(case)):
         return spent.passed
     if harness.max_cost_usd is not None and spent.dollars >= harness.max_cost_usd:
         return f"it spent ${spent.dollars:,.2f}, with max_cost_usd = {harness.max_cost_usd:.12g}"

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from ...base.errors import Refusal
 from ...base.values import replace
+from ...model.phases import Phase
 from ...model.task_time import seconds_left
 from ...model.tasks import Span, Task
 from ..case import Case
@@ -18,17 +19,20 @@ FURTHEST_LOOK = timedelta(days=366).total_seconds()  # a timeout may be longer t
 def passed(case: Case) -> str:
     """The limit that the task in hand has passed, in words; empty if none."""
     task = case.tasks.in_hand
-    if task is None:
-        return ""
+    return "" if task is None or tells_its_cost_at_exit(case) else _passed(case, task)
+
+
+def tells_its_cost_at_exit(case: Case) -> bool:
+    """Whether to stop its run first, and fail its task only then: one that has ended gains no dollars."""
+    task, is_up = case.tasks.in_hand, case.phase in (Phase.RUNNING, Phase.STOPPING)
+    return bool(is_up and task and task.spent.awaits_a_record and case.record.budgets.run_spending.task == task.id)
+
+
+def _passed(case: Case, task: Task) -> str:
     left = seconds_left(task, case.now)
     if task.timeout is not None and left is not None and left <= 0:
         return f"it ran out of time, with --timeout {_as_typed(task.timeout)}"
-    return _passed_cost(case)
-
-
-def _passed_cost(case: Case) -> str:
-    task = case.tasks.in_hand
-    if task is None or task.max_cost_usd is None:
+    if task.max_cost_usd is None:
         return ""
     spent, limit = task.spent, f"with --max-cost {task.max_cost_usd:.12g}"
     if spent.dollars >= task.max_cost_usd:
@@ -62,7 +66,7 @@ def review(case: Case) -> Case:
 def _review_run(case: Case, task: Task) -> Case:
     """Notes the limit for a one-shot's run, whose end is judged after its task has failed."""
     run = case.record.budgets.run_spending
-    return case.change_budgets(run_spending=replace(run, passed=passed(case))) if run.task == task.id else case
+    return case.change_budgets(run_spending=replace(run, passed=_passed(case, task))) if run.task == task.id else case
 
 
 def _review_model(case: Case, task: Task) -> Case:

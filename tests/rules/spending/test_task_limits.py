@@ -12,6 +12,7 @@ from harnessgen.controller.base.values import replace
 from harnessgen.controller.facts import metering
 from harnessgen.controller.model.config import Budget, Config, Harness, Profile
 from harnessgen.controller.model.facts import Applied, Facts, LaunchFacts
+from harnessgen.controller.model.inputs import Cause
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.readings import Report
 from harnessgen.controller.model.records import Budgets, Conversation, Record
@@ -165,6 +166,17 @@ def test_after_a_limit_a_one_shot_goes_on_with_the_next_task(limit, exits):
     first, _ = bench.facts.state.tasks
     assert (first.state, first.cost_usd) == ("failed", 5) and "with --" in first.detail
     assert [bench.tick("10:03", jobs=False), bench.record.owes_resume, bench.record.failed] == ["start", False, False]
+
+
+def test_a_one_shot_that_runs_out_of_time_tells_its_dollars_before_its_task_fails():
+    bench = with_a_task(timeout=60)
+    bench.has_spent(unpriced(5))
+    assert bench.tick("10:02", jobs=False) == "stop"
+    bench.has_spent(unpriced(5, 2))
+    bench.stopped(Cause.CONTROLLER)
+    (ended,) = bench.facts.state.tasks
+    assert (ended.detail, ended.cost_usd) == ("it ran out of time, with --timeout 1m", 2)
+    assert not (bench.record.owes_resume or bench.record.failed)
 
 
 @pytest.mark.parametrize(("model", "anew"), [("big", True), ("", False)])
