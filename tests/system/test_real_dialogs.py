@@ -125,40 +125,46 @@ def test_no_dialog_takes_the_night_and_each_answer_arrives(agent_host):
 def test_a_full_context_is_tried_once_more_and_one_shots_need_no_permission_to_say_done(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in ARGS}
-    terminals = {name: host.account(name, f"full-{name}") for name in ARGS}
+    claude, codex = host.account(CLAUDE, "full"), host.account(CODEX, "queue")
     # With neither auto_accept nor rules of their own, Claude Code and OpenCode may only read.
-    keys = {"prompt": "Begin", "restart": "no", "unattended": {"mode": "on"}}
+    keys = {"prompt": "Begin", "restart": "no", "enabled": False, "unattended": {"mode": "on"}}
     tables = [account.harness(name, **keys) for name, account in accounts.items()]
     host.write(".config/opencode/opencode.json", json.dumps({"model": "anthropic/claude-sonnet-4-5"}))
-    # Codex's summary is written, and the request after it is too long again.
-    tables += [each.harness(f"full-{name}", first_prompt=script(FULL)) for name, each in terminals.items()]
-    for name in (CLAUDE, OPENCODE):
-        terminals[name].update(fail=FULL)
-    host.install(host.notifier(), *tables)
+    claude.update(fail=FULL)
+    host.install(*tables, claude.harness("full", first_prompt="Begin"), codex.harness("queue", args=ARGS[CODEX]))
+    # Its summary is written, which is no answer, and the request after it is too long again.
+    too_long, following = send(host, "queue", FULL), send(host, "queue", making(codex, "next"), SAID)
 
     def one_shot(name):
         account = accounts[name]
-        host.wait_event(name, "exit")
+
+        def run(state, *steps):
+            account.update(queue=steps)  # not in the task, which a compaction would lose
+            id = send(host, name)
+            host.cli("start", name)
+            wait_task(host, name, id, state)
+
         done = account.shell("harnessgen done 'Nothing to change'")
         denied = account.shell("harnessgen done >~/outside") if name == OPENCODE else forbidden(account)
         # Codex compacts at the next prompt. OpenCode does so by itself, and is stopped if that has not helped.
         full = {CLAUDE: [FULL], CODEX: [FULL, {"text": "A summary"}], OPENCODE: [FULL, FULL]}[name]
-        account.update(queue=[*full, done, denied, SAID])
-        id = send(host, name)
-        host.cli("start", name)
-        wait_task(host, name, id, "done")
+        run("done", *full, done, denied, *[SAID] * (name != OPENCODE))
         assert account.calls("a full context window") and len(host.events(name, "turn-failed")) == 1
         assert counts(host, name) == [2, 1] and not host.exists("outside")
         assert "done --failed 'REASON'" in account.calls()[0]["standing"]
 
-        if name != CLAUDE:
-            account.update(queue=[question(name, "Which colour?"), SAID] if name == CODEX else [FULL, done, SAID])
-            id = send(host, name)
-            host.cli("start", name)
-            wait_task(host, name, id, "blocked" if name == CODEX else "done")
-
-        first, second = (host.wait_event(f"full-{name}", "turn-failed", count=count) for count in (1, 2))
-        assert "tried again" in first["MESSAGE"] and "tried again" not in second["MESSAGE"]
-        assert "attention" in host.describe(f"full-{name}")
+        host.wait_down(name)
+        if name == CLAUDE:
+            run("failed", denied, SAID)
+        elif name == CODEX:
+            run("blocked", question(name, "Which colour?"), SAID)
+        else:
+            run("done", FULL, done, SAID)  # by itself it would exit 1
 
     in_parallel(one_shot, accounts)
+    wait_task(host, "queue", too_long, "failed")
+    wait_task(host, "queue", following, "done")
+    for name in ("full", "queue"):
+        host.wait_event(name, "turn-failed", count=2)
+        assert ["tried again" in each["MESSAGE"] for each in host.events(name, "turn-failed")] == [True, False]
+    assert "too long" in host.describe("full")["attention"]["detail"]

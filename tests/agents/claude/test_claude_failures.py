@@ -72,3 +72,8 @@ def test_only_the_main_conversation_counts(place):
     assert failure_after(place, FAILED)
     assert failure_after(place, fresh([ANSWER]), f"{ONE}/subagents/agent-a")
     assert CLAUDE.account_usage(place).failure is None
+
+
+def test_a_prompt_that_is_too_long_is_a_full_context(place):
+    too_long = ERROR | {"apiErrorStatus": 400, "error": "invalid_request", "apiError": "prompt_too_long"}
+    assert failure_after(place, [too_long]).kind == "context-full"

@@ -50,6 +50,7 @@ ENDINGS = {
     "a broken stream": ([failed("other", "stream disconnected before completion: sk-secret")], "passing"),
     "an expired login": ([failed("unauthorized")], "signed-out"),
     "no credit": ([failed("usage_limit_exceeded", "Quota exceeded. Check your plan")], "signed-out"),
+    "a full context": ([failed("context_window_exceeded")], "context-full"),
     "an unknown code": ([failed("sk-secret")], "rejected"),
     "no code": ([failed([])], "rejected"),
     "an empty table": ([failed({})], "rejected"),
@@ -65,6 +66,14 @@ def test_failure(stage, records, kind):
     failure = CODEX.session_usage(stage.place, ONE).failure
     assert (failure and failure.kind) == kind
     assert "secret" not in repr(failure)
+
+
+def test_the_summary_of_a_compaction_is_no_answer(stage):
+    said = event("message", "response_item", role="assistant")
+    append(rollout(stage), [STARTED, ANSWER, said, event("", "compacted"), failed("context_window_exceeded")])
+    assert CODEX.session_usage(stage.place, ONE).last_answer is None
+    append(rollout(stage), [STARTED, event("function_call", "response_item"), said, event("", "compacted")])
+    assert CODEX.session_usage(stage.place, ONE).last_answer
 
 
 def test_a_subagents_failure_is_not_its_conversations(stage):

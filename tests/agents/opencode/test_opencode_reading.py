@@ -171,6 +171,23 @@ def test_a_failure_stands_until_the_next_prompt_and_is_no_answer(records, error,
     assert OPENCODE.session_usage(records.place, MAIN).failure is None
 
 
+def test_a_summary_is_no_answer_and_a_second_overflow_is_a_full_context(records):
+    records.prompt()
+    records.reply({"type": "text", "text": "So far"}, finish="stop", summary=True)
+    records.reply(error={"name": "UnknownError", "data": {"message": "harnessgen: the conversation is too long even"}})
+    usage = OPENCODE.session_usage(records.place, MAIN)
+    assert (usage.failure.kind, usage.last_answer) == ("context-full", None)
+
+
+def test_a_turn_that_our_plugin_ended_for_an_ask_is_neither_failed_nor_interrupted(records):
+    records.prompt()
+    records.reply(tool("completed", output="put aside"), finish="tool-calls")
+    records.reply(error={"name": "UnknownError", "data": {"message": "harnessgen: it waits for the answer to an ask"}})
+    assert OPENCODE.session_usage(records.place, MAIN).failure is None
+    assert next(OPENCODE.entries(records.place, MAIN)).kind == "result"
+    assert OPENCODE.turn_left(records.place, MAIN, LONG_AGO).activity == "idle"
+
+
 def test_an_error_with_no_reply_is_known_from_the_plugin(records):
     records.prompt()
     records.status(failed=records.clock + 1)
