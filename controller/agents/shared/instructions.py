@@ -8,12 +8,12 @@ from ...rules.asks import AUTO_PREFIX, RECOMMENDED
 COMMANDS = ("ask", "done")
 
 _DONE = """\
-You are run by harnessgen, which may give you tasks, and judges each by the files that it changed. If a task is \
-finished although no file had to change, say so before you end your turn:
+You are run by harnessgen, which may give you tasks, and judges each by what it changed in your working folder. If a \
+task is finished although no file there had to change, say so before you end your turn:
   {command} done 'SUMMARY'
-If a task cannot be done, say that instead:
+If a task cannot be done, whatever you have changed so far, say that:
   {command} done --failed 'REASON'
-Run neither after a task that changed files, in ordinary conversation, or as a subagent."""
+Run neither in ordinary conversation, or as a subagent."""
 _ASK = """\
 You are running unattended under harnessgen, so nobody may be there to answer a question in the chat. When you need a \
 decision, run:
