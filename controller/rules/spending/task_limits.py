@@ -24,7 +24,7 @@ def passed(case: Case) -> str:
 
 def tells_its_cost_at_exit(case: Case) -> bool:
     """Whether to stop its run first, and fail its task only then: one that has ended gains no dollars."""
-    task, is_up = case.tasks.in_hand, case.phase in (Phase.RUNNING, Phase.STOPPING)
+    task, is_up = case.tasks.in_hand, case.harness.one_shot and case.phase in (Phase.RUNNING, Phase.STOPPING)
     return bool(is_up and task and task.spent.awaits_a_record and case.record.budgets.run_spending.task == task.id)
 
 
