@@ -158,7 +158,7 @@ class Review(App[None]):
         self._text["said"].display = bool(words)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "quit" or len(self.screen_stack) == 1
+        return len(self.screen_stack) == 1
 
     def action_move(self, by: int) -> None:
         if not self._is_busy and 0 <= self._index + by < len(self.overview.awaiting):

@@ -20,6 +20,7 @@ from ..controller.views.digest import counted
 from ..controller.views.reviewing import Reviewed
 from . import review_drawing as drawing
 from .review_drawing import Line
+from .top.dialogs import Editor
 
 
 class Pager(ScrollView, can_focus=False):
@@ -115,13 +116,10 @@ class AcceptAll(Question):
 
 
 class Note(Question):
-    """An Input would keep only the first line of a paste."""
-
-    BINDINGS = [Binding("enter", "dismiss(True)", priority=True), Binding("ctrl+j", "new_line", priority=True)]
     AUTO_FOCUS = "TextArea"
 
     def __init__(self, entry: Reviewed, draft: str) -> None:
-        self._area = TextArea(draft)
+        self._area = Editor(draft)
         lines = [f"Retry task {entry.task.id}: {entry.title}", "A note for the agent, if you like:"]
         super().__init__(lines, "Enter queues it   ^j new line   Esc cancels", self._area)
 
@@ -129,8 +127,6 @@ class Note(Question):
     def text(self) -> str:
         return self._area.text.strip()
 
-    def on_mount(self) -> None:
-        self._area.move_cursor(self._area.document.end)
-
-    def action_new_line(self) -> None:
-        self._area.insert("\n")
+    def on_editor_submitted(self) -> None:
+        if self.is_active:
+            self.dismiss(True)

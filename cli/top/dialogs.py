@@ -8,6 +8,8 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
+from textual.events import Key
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static, TextArea
 
@@ -89,32 +91,41 @@ class Deny(Dialog):
         self.dismiss(("deny", "--", self._harness, *filter(None, [event.value.strip()])))
 
 
+class Editor(TextArea):
+    """Enter submits, and Ctrl-j starts a new line. An Input would keep only the first line of a paste."""
+
+    class Submitted(Message):
+        pass
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def on_key(self, event: Key) -> None:
+        # A binding would overtake the letters that arrive along with its key, as they do over a slow link.
+        if event.key in ("enter", "ctrl+j"):
+            event.prevent_default().stop()
+            self.post_message(self.Submitted()) if event.key == "enter" else self.insert("\n")
+
+
 class Send(Dialog):
-    """An editor for a task, which `send` reads on stdin. An Input would keep only the first line of a paste."""
+    """An editor for a task, which `send` reads on stdin."""
 
     DEFAULT_CSS = "Send TextArea, Send TextArea:focus { height: 8; margin-top: 1; border: round $primary; }"
-    BINDINGS = [Binding("enter", "send", priority=True), Binding("ctrl+j", "new_line", priority=True)]
     AUTO_FOCUS = "TextArea"
 
     def __init__(self, name: str, draft: str) -> None:
-        self._area, self._harness = TextArea(draft), name
+        self._area, self._harness = Editor(draft), name
         super().__init__([f"A task for {name}:"], "Enter sends it   ^j new line", self._area)
 
     @property
     def text(self) -> str:
         return self._area.text
 
-    def on_mount(self) -> None:
-        self._area.move_cursor(self._area.document.end)
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "scroll"  # the arrows are the editor's
 
-    def action_new_line(self) -> None:
-        self._area.insert("\n")
-
-    def action_send(self) -> None:
-        if self.text.strip():
+    def on_editor_submitted(self) -> None:
+        if self.text.strip() and self.is_active:
             self.dismiss(("send", "--", self._harness, "-"))
 
 

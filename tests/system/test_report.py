@@ -72,10 +72,11 @@ def test_each_agents_night_is_told_though_the_controller_was_down_and_the_power_
     follower.wait_text("All done.")
     host.systemctl("start", "harnessgen.timer")
     claude.update(seven_day={"used": 52, "resets_in": 86400})
-    host.cli("send", "claude", "Port the importer", "--check", "false")
     host.cli("send", "claude", script({"text": "Good night."}), "--wait", status=1)
     follower.wait_text("agent  Good night.")
     follower.close()
+    porting = "Port the importer\n" + script(claude.shell("echo more >>left"), {"text": "Ported."})
+    host.cli("send", "claude", porting, "--check", "false", "--wait", status=1)
     host.wait_for(lambda: {"window": "seven_day", "from": 40, "to": 52} in nights()["claude"]["usage"])
     before, said = nights(), conversations()
     assert before["claude"]["cost_usd"] > 0 and before["codex"]["cost_usd"] is None
@@ -96,8 +97,9 @@ def test_each_agents_night_is_told_though_the_controller_was_down_and_the_power_
     assert re.search(r"claude +·+[▃▇] +worked \w+, idle \w+ +weekly 40% → 52%, .*\$", text)
     assert text.count("main: 1 commit, +3 -0; 1 file uncommitted") >= 2 and "Quiet: bystander (stopped)" in text
     assert '1 task unchanged, 1 failed: "Port the importer" (false)' in text
-    assert '(it said: "Good night.")\n    see `harnessgen review 2`\n2 tasks await review' in text
-    assert text.startswith('Needs you now\n  claude: task 1 failed: "Port the importer" (its check failed 4 times')
+    assert text.startswith("Needs you now\n") and "see `harnessgen review 2`\n2 tasks await review" in text
+    assert '(it said: "Good night.")\n    see `harnessgen review 1`' in text
+    assert 'claude: task 2 failed: "Port the importer" (its check failed 4 times' in text
     assert SECRET not in text and "\x1b" not in text
     assert "no agent" in host.cli("logs", "bystander", "--conversation", status=1).stderr
     assert "did you mean 'claude'" in host.cli("report", "claud", status=1).stderr

@@ -50,7 +50,7 @@ async def ready(pilot, id):
 
 
 def type_now(pilot, key):
-    pilot.app.post_message(Key(key, key))
+    pilot.app.post_message(Key(key, None))
 
 
 @pytest.mark.parametrize("colour", [True, False], ids=["colour", "NO_COLOR"])
@@ -137,6 +137,22 @@ def test_a_key_that_is_typed_twice_or_held_down_rules_on_one_task(night, key):
     assert len(drive(night, steps)) == 1 and night.awaiting() == [2, 3]
 
 
+@pytest.mark.parametrize(("first", "burst"), [("A", ["y"] * 3), ("A", ["escape"] * 3), ("r", ["escape"] * 3)])
+def test_a_question_is_answered_once(night, first, burst):
+    night.task({"a": "1\n"})
+
+    async def steps(pilot):
+        await ready(pilot, 1)
+        await pilot.press(first)
+        await shown(pilot, "Esc cancels")
+        for key in burst:
+            type_now(pilot, key)
+        await shown(pilot, "Accepted task 1") if "y" in burst else await pilot.pause()
+        await until(pilot, lambda: "Esc c" not in screen(pilot))
+
+    assert len(drive(night, steps)) == ("y" in burst)
+
+
 def test_no_verdict_counts_before_the_diff_is_shown(night):
     night.task({"a": "1\n"})
     source, release = Source(night.paths, None), threading.Event()
@@ -201,6 +217,23 @@ def test_a_note_is_kept_if_its_retry_is_cancelled_or_refused(night):
         await matched(pilot, "axq one.*\n.*two")
 
     assert drive(night, steps) == [] and night.awaiting() == [1]
+
+
+def test_a_note_that_arrives_all_at_once_is_whole_and_is_sent_once(night):
+    night.task(stage=Stage.UNCHANGED)
+    source, notes = Source(night.paths, None), []
+    source.retry = lambda shown, note: notes.append(note) or ["Queued."]
+
+    async def steps(pilot):
+        await ready(pilot, 1)
+        await pilot.press("r")
+        await until(pilot, lambda: pilot.app.focused)
+        for key in (*"one", "ctrl+j", *"two", "enter", "enter"):
+            type_now(pilot, key)
+        await shown(pilot, "Queued.")
+
+    drive(night, steps, source=source)
+    assert notes == ["one\ntwo"]
 
 
 def test_foreign_text_stays_text_and_has_no_secret(night):
