@@ -114,6 +114,9 @@ class ClaudeCode(Agent):
     def with_budget(self, args: list[str], dollars: float) -> list[str]:
         return [args[0], f"--max-budget-usd={dollars:.6f}", *args[1:]]
 
+    def with_access(self, args: list[str], invocation: Invocation) -> list[str]:
+        return reopening.out_of_plan_mode(args, invocation.place) if invocation.harness.unattended.mode else args
+
     def runs_hooks(self, invocation: Invocation) -> bool:
         return injection.runs_hooks(list(invocation.place.args), invocation)
 

@@ -1,4 +1,4 @@
-"""Claude Code's options that create something, and must not create it again when a conversation is reopened."""
+"""Claude Code's options when a conversation is reopened: none creates its thing again, and one ends plan mode."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,11 @@ from pathlib import Path
 from ...model.program_config import Place
 from ..shared import records
 from ..shared.arguments import option_value, options_of
-from ..shared.records import text
+from ..shared.entries import FURTHEST_BACK
+from ..shared.records import items, text
+from .hooks import AUTONOMOUS_MODES
 from .sessions import transcript_of
+from .settings import starting_mode
 
 _SESSION_OPTION = r"(?s)-p?[cr]\S*|--(continue|resume|session-id|from-pr|teleport|cloud|environment)(=.*)?"
 _IN_WORKTREE = re.compile(r".*/\.claude/worktrees/([^/]+)")
@@ -34,6 +37,30 @@ def without_repeats(args: list[str], place: Place) -> list[str]:
         if name.startswith("-") or name in ("", worktree.name):
             return without(args, "-w", "--worktree", values=1)
     return args
+
+
+def out_of_plan_mode(args: list[str], place: Place) -> list[str]:
+    """Names the mode that a conversation had before it began to plan. With none named, it would reopen in plan mode."""
+    transcript, configured = transcript_of(option_value(args, "-r", "--resume") or "", place), starting_mode(place)
+    if transcript is None or configured == "plan" or option_value(args, "--permission-mode"):
+        return args
+    if (before := _mode_before_planning(transcript)) is None:
+        return args
+    is_allowed = before in AUTONOMOUS_MODES and (before != "bypassPermissions" or before == configured)
+    return [f"--permission-mode={before if is_allowed else 'manual'}", *args]
+
+
+def _mode_before_planning(transcript: Path) -> str | None:
+    """None if it has not planned since its last prompt in another mode."""
+    has_planned = False
+    for line in records.lines_backwards(transcript, FURTHEST_BACK):
+        record = records.parse(line) if b'"permissionMode"' in line or b'"EnterPlanMode"' in line else None
+        mode, blocks = text(record, "permissionMode"), items(record, "message", "content")
+        if mode == "plan" or any(text(block, "name") == "EnterPlanMode" for block in blocks):
+            has_planned = True
+        elif mode:
+            return mode if has_planned else None
+    return "default" if has_planned else None
 
 
 def without(args: Sequence[str], *names: str, values: int = 0) -> list[str]:

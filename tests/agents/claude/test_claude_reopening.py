@@ -1,6 +1,7 @@
 import pytest
 from agent_fixtures import ONE, THREE, TWO, append, sample
 
+from harnessgen.controller.agents.claude import reopening
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.program_config import Place
@@ -68,3 +69,25 @@ def test_the_agent_view_is_off_unless_it_is_the_harness(args, off):
     variables = CLAUDE.default_environment(Harness(name="a", args=args))
     assert ("CLAUDE_CODE_DISABLE_AGENT_VIEW" in variables) is off
     assert int(variables["CLAUDE_CODE_RESUME_THRESHOLD_MINUTES"]) > 365 * 24 * 60
+
+
+PLANS = {"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "EnterPlanMode"}]}}
+SKIPS = "--dangerously-skip-permissions"
+MODES = {
+    "it never planned": ("", ["auto"], None),
+    "it began to plan": ("", ["auto", PLANS], "auto"),
+    "it was prompted in plan mode": ("", ["acceptEdits", PLANS, "plan"], "acceptEdits"),
+    "it has gone on since": ("", ["auto", PLANS, "default"], None),
+    "its args name a mode": ("--permission-mode plan", ["auto", PLANS], None),
+    "it skips permissions": (SKIPS, ["bypassPermissions", PLANS], "bypassPermissions"),
+    "it no longer may": ("", ["bypassPermissions", PLANS], "manual"),
+    "an unknown mode": ("", ["new", PLANS], "manual"),
+}
+
+
+@pytest.mark.parametrize(("args", "history", "mode"), MODES.values(), ids=list(MODES))
+def test_a_conversation_that_was_planning_reopens_in_the_mode_that_it_had_before(tmp_path, args, history, mode):
+    prompts = [each if each is PLANS else {"type": "user", "permissionMode": each} for each in history]
+    append(tmp_path / f".claude/projects/p/{ONE}.jsonl", prompts)
+    place, line = Place(workdir=tmp_path, home=tmp_path, args=tuple(args.split())), ["--resume", ONE, *args.split()]
+    assert reopening.out_of_plan_mode(line, place) == [f"--permission-mode={mode}"] * bool(mode) + line
