@@ -23,7 +23,7 @@ from ..git.standing import Standing, Work
 from ..model.facts import Facts
 from ..model.inputs import Send
 from ..model.tasks import Flag, Stage, Task
-from ..store import catalog, task_files
+from ..store import catalog, task_files, worktrees
 from ..views import reviewing
 from ..views.tasks import prospect, spoken, takers_of
 from .operating import Operator
@@ -42,7 +42,10 @@ class _Tasks:
     def __init__(self, paths: Paths, facts: Facts, start: Start) -> None:
         self.paths, self._start = paths, start
         self.ended = {task.id: task for task in reviewing.history(paths, facts)}
-        self.all = {task.id: task for task in facts.state.tasks if not task.is_over} | self.ended
+        self.all = {task.id: task for task in reviewing.unended(paths, facts)} | self.ended
+        # Those that have just ended, whose leftovers are still to be committed.
+        records = (facts.state.record(name) for name in facts.applied.config.harnesses)
+        self.unsaved = {record.work.left.key for record in records if record.work.left}
         self.standings: dict[str, Standing] = {}
 
     def of(self, repository: str) -> list[Task]:
@@ -140,6 +143,9 @@ def _has_work_to_move(tasks: _Tasks, task: Task) -> bool:
 def _refuse_if_unacceptable(tasks: _Tasks, task: Task, chosen: Sequence[Task]) -> None:
     if task.settled and task.rejected_at:
         raise Refusal(f"task {task.id} was rejected, and its branch has been deleted since")
+    if task.branch and task.key in tasks.unsaved:
+        hint = f"try again in a moment, or once {task.assignee} has been started"
+        raise Refusal(f"what task {task.id} left in its checkout is not committed yet", hint=hint)
     if task.commits and not task.settled and not tasks.work(task).commits:
         hint = f"dismiss it with `harnessgen reject {task.id}`"
         raise Refusal(f"the commits of task {task.id} no longer exist", hint=hint)
@@ -174,8 +180,8 @@ def _reject(tasks: _Tasks, chosen: Sequence[Task]) -> list[str]:
         new = rejecting.without(standing, own, [task for task in tasks.of(repository) if not task.settled])
         out = {branch: folder for folder, branch in branches.checkouts(standing.git).items()}
         for landing in new.keys() & out.keys():
-            if not _is_an_agent_s(tasks.paths, out[landing]):
-                raise Refusal(f"{landing} is checked out in {out[landing]}", hint="switch to another branch there")
+            if not worktrees.is_ours(tasks.paths, out[landing]):
+                raise branches.out_in(landing, out[landing])
             moving.refuse_if_in_the_way(standing.git.within(out[landing]), standing.branches[landing], new[landing])
         refs = [keeping.on_its_branch(standing, task, may_move=task.branch not in out) for task in own]
         plans.append((standing, new, {ref: id for each in refs for ref, id in each.items()}, f"reject {_named(own)}"))
@@ -185,7 +191,7 @@ def _reject(tasks: _Tasks, chosen: Sequence[Task]) -> list[str]:
             if kept:
                 branches.set_refs(standing.git, kept, why)
             for landing, id in new.items():
-                old, may_change = standing.branches[landing], partial(_is_an_agent_s, tasks.paths)
+                old, may_change = standing.branches[landing], partial(worktrees.is_ours, tasks.paths)
                 branches.move(standing.git, landing, old, id, why, may_change=may_change)
         for task in chosen:
             if not task.rejected_at:
@@ -243,8 +249,11 @@ def queue_again(paths: Paths, facts: Facts, id: int | str, note: str, *, start: 
             raise Refusal(f"the text of task {task.id} is lost, as its file was damaged", hint="send it anew")
         again = task.queued_again(note)
         with _uninterrupted():
-            if tasks.work(task).commits and (refs := keeping.on_its_branch(tasks.standing(task.repository), task)):
-                branches.set_refs(tasks.standing(task.repository).git, refs, f"retry task {task.id}")
+            if tasks.work(task).commits:
+                standing = tasks.standing(task.repository)
+                is_out = task.branch in branches.checkouts(standing.git).values()
+                if not is_out and (refs := keeping.for_another_try(standing, task)):
+                    branches.set_refs(standing.git, refs, f"retry task {task.id}")
             try:
                 task_files.save_open(paths, again)
             except OSError as error:
@@ -254,26 +263,37 @@ def queue_again(paths: Paths, facts: Facts, id: int | str, note: str, *, start: 
 
 def _tidy(tasks: _Tasks, repositories: Iterable[str]) -> None:
     """Deletes the branches of accepted tasks, and every ref of a task whose verdict is 30 days old."""
-    now = machine.now()
     for repository in repositories:
         with suppress(Refusal):  # the next verdict tries again
             standing, refs = tasks.standing(repository), keeping.Refs()
             out = set(branches.checkouts(standing.git).values())
-            for task in (task for task in tasks.of(repository) if task.is_over and task.branch not in out):
-                work, verdict = tasks.work(task), tasks.verdict(task)
-                since = keeping.put_away_at(standing, task) if verdict == "accepted" else task.rejected_at
-                if task.settled:
-                    # With no base, a branch of that name is one that the user has made since.
-                    refs |= keeping.deleted(standing, task) if branches.base_of(task.branch) in standing.refs else {}
-                elif verdict and since and now - since >= KEPT_FOR and not _has_grown(task, work, verdict):
-                    tasks.save(replace(task, settled=True, rejected_at=None if work.accepted_on else task.rejected_at))
-                    refs |= keeping.deleted(standing, task)
-                elif verdict == "accepted":
-                    refs |= keeping.put_away(standing, task, now)
-                elif standing.kept_of(task):  # a reset has undone its accept
-                    refs |= keeping.on_its_branch(standing, task)
+            for task in tasks.of(repository):
+                if task.is_over and task.branch not in out and task.key not in tasks.unsaved:
+                    refs |= _tidied(tasks, standing, task)
             if refs:
                 branches.set_refs(standing.git, refs, "tidy up after a verdict")
+
+
+def _tidied(tasks: _Tasks, standing: Standing, task: Task) -> keeping.Refs:
+    work, verdict, now = tasks.work(task), tasks.verdict(task), machine.now()
+    if task.settled:
+        # With no base, a branch of that name is one that the user has made since.
+        is_left = branches.base_of(task.branch) in standing.refs
+        return (
+            keeping.deleted(standing, task)
+            if is_left and (task.rejected_at or keeping.is_empty(standing, task))
+            else {}
+        )
+    since = keeping.put_away_at(standing, task) if verdict == "accepted" else task.rejected_at
+    if verdict and since and now - since >= KEPT_FOR and not _has_grown(task, work, verdict):
+        tasks.save(replace(task, settled=True, rejected_at=None if work.accepted_on else task.rejected_at))
+        return keeping.deleted(standing, task)
+    if verdict == "accepted":
+        return keeping.put_away(standing, task, now)
+    if standing.kept_of(task):  # a reset has undone its accept
+        return keeping.on_its_branch(standing, task)
+    is_idle = task.stage is Stage.CANCELLED and not work.commits and keeping.is_empty(standing, task)
+    return keeping.deleted(standing, task) if is_idle else {}
 
 
 def _has_grown(task: Task, work: Work, verdict: reviewing.Verdict) -> bool:
@@ -296,11 +316,6 @@ def _by_repository(tasks: Iterable[Task]) -> dict[str, list[Task]]:
     for task in tasks:
         found.setdefault(task.repository, []).append(task)
     return found
-
-
-def _is_an_agent_s(paths: Paths, checkout: Path) -> bool:
-    folders = (file.parent(paths).resolve() for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE))
-    return checkout.resolve().parent in folders
 
 
 def _named(tasks: Sequence[Task]) -> str:

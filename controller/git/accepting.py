@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ..base.errors import Refusal
 from ..model.tasks import Task
-from . import moving, own_branches, replaying
+from . import branches, moving, replaying
 from .history import Logged
 from .standing import Standing
 
@@ -17,7 +17,7 @@ def target(standing: Standing) -> str:
         unborn = standing.git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
         raise Refusal(f"{unborn} has no commit yet" if unborn else f"HEAD is detached in {folder}", hint=hint)
     if branch not in standing.yours:
-        whose = "harnessgen's" if branch.startswith(own_branches.OURS) else "an agent's"
+        whose = "harnessgen's" if branches.is_ours(branch) else "an agent's"
         raise Refusal(f"{folder} has {branch} out, which is a branch of {whose}", hint=hint)
     return branch
 

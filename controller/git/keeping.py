@@ -32,6 +32,15 @@ def on_its_branch(standing: Standing, task: Task, *, may_move: bool = False) -> 
     return refs | {HEADS + task.branch: last.id, base_of(task.branch): next(iter(last.parents), None)}
 
 
+def for_another_try(standing: Standing, task: Task) -> Refs:
+    """Its branch, with nothing on it that has landed since as a copy, which the next try would replay again."""
+    graph, commits, landed = standing.graph, standing.works[task.id].commits, standing.reach(task.landing)
+    refs = on_its_branch(standing, task)
+    if commits and all(graph.bit(each) & landed for each in commits):
+        refs |= dict.fromkeys((HEADS + task.branch, base_of(task.branch)), commits[-1].id)
+    return refs
+
+
 def put_away(standing: Standing, task: Task, now: datetime) -> Refs:
     """Deletes an accepted task's branch, for a ref that no listing of branches shows."""
     work, kept = standing.works[task.id], standing.kept_of(task)
@@ -45,6 +54,11 @@ def put_away(standing: Standing, task: Task, now: datetime) -> Refs:
 def put_away_at(standing: Standing, task: Task) -> datetime | None:
     seconds = (standing.kept_of(task) or "").rpartition("/")[2]
     return datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() and len(seconds) < 12 else None
+
+
+def is_empty(standing: Standing, task: Task) -> bool:
+    base = standing.refs.get(base_of(task.branch))
+    return standing.branches.get(task.branch, base) == base
 
 
 def deleted(standing: Standing, task: Task) -> Refs:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from . import history, replaying
+from . import history, replaying, squashes
+from .graph import Graph
 from .program import Git
 
 
@@ -22,7 +23,9 @@ def with_commits_of(git: Git, landing: str, owners: str) -> str | None:
     merged = replaying.merge(git, landing, owners)
     tree = merged.tree
     if merged.conflicts is not None:
-        # A task that was accepted conflicts with its own copy, if a later one has changed the same lines.
+        # A task that was accepted conflicts with its own copy or squash, if those lines have been changed since.
+        graph = Graph(history.log(git, f"{landing}...{owners}"))
+        rest = squashes.lacking(git, graph, rest, theirs=graph.reach(landing), yours=graph.reach(owners))
         try:
             tree = f"{replaying.replay(git, rest, owners)}^{{tree}}"
         except replaying.Conflict:

@@ -68,7 +68,7 @@ class Squashes:
 
         A commit `of_tasks` is no squash, and nor is a plain copy of one: another task may repeat its change.
         """
-        self._graph, self._rows, self._of_tasks = graph, [graph.listed(row) for row in set(rows)], of_tasks
+        self._graph, self._rows, self._of_tasks = graph, [graph.listed(row) for row in _longest(rows)], of_tasks
         self._found = defaultdict[Part, int](int)  # the commits that hold it
         self._patches: dict[Part, Patch] = {}
         files = {file for each in wanted for file in each.files}
@@ -139,6 +139,22 @@ class Squashes:
                 if start <= last:
                     undone |= {(row[at].id, file) for at, _ in runs[file] if at >= start}
         return undone
+
+
+def lacking(git: Git, graph: Graph, commits: Sequence[Logged], *, theirs: int, yours: int) -> list[Logged]:
+    """Those commits of the history `theirs` that change something which `yours` has in no copy or squash."""
+    commits = [each for each in commits if each.files and not graph.copies_of([each]) & yours]
+    held = Squashes(git, graph, [theirs], commits, among=yours, of_tasks=theirs & ~yours).held_by(yours)
+    return [each for each in commits if each.id not in held]
+
+
+def _longest(rows: Iterable[int]) -> list[int]:
+    """Without those that are a part of another."""
+    found: list[int] = []
+    for row in sorted(set(rows), key=int.bit_count, reverse=True):
+        if all(row & ~other for other in found):
+            found.append(row)
+    return found
 
 
 def _adding_up(patches: Sequence[Patch], whole: Patch) -> Iterator[tuple[int, int]]:

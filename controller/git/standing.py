@@ -3,10 +3,9 @@
 However many tasks there are, this starts the same few processes, and it changes nothing.
 """
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from ..base.errors import Refusal
@@ -37,8 +36,8 @@ class Standing:
         self.current: str | None = None  # the branch that the user has out
         self._read_refs()
         self.branches = {ref.removeprefix(HEADS): id for ref, id in self.refs.items() if ref.startswith(HEADS)}
-        self.landings = [name for name in self.branches if name.startswith(own_branches.LANDING)]
-        self.yours = own_branches.find(git, self.branches, self.current)
+        self.landings = [name for name in self.branches if name.startswith("harness/")]
+        self.yours, self._your_changes = own_branches.find(git, self.branches, self.current)
         self.kept = {ref.removeprefix(ACCEPTED).partition("/")[0]: ref for ref in self.refs if ref.startswith(ACCEPTED)}
         self.graph = self._read_graph(tasks, landings)
         self.your_commits, self._landed = self.reach(*self.yours), self.reach(*self.landings)
@@ -54,13 +53,6 @@ class Standing:
         """Its commits, with the ids that they have on the user's branch if they are there."""
         yours = self.reach(work.accepted_on) if work.accepted_on else 0
         return [(self.graph.listed(self.graph.copies_of([each]) & yours) or [each])[0] for each in work.commits]
-
-    def not_squashed(self, commits: Sequence[Logged]) -> list[Logged]:
-        """Those of a landing branch whose changes no commit of the user's holds."""
-        rows = map(self.reach, self.landings)
-        squashes = Squashes(self.git, self.graph, rows, commits, among=self.your_commits, of_tasks=0)
-        held = squashes.held_by(self.your_commits)
-        return [each for each in commits if each.files and each.id not in held]
 
     def _read_refs(self) -> None:
         if not (self.git.folder / ".git").exists():  # git would go on to a repository above it
@@ -95,9 +87,9 @@ class Standing:
         commits = {task.id: self._commits_of(task, tips[task.id], recorded) for task in tasks}
         here = self.reach(self.current or "")
         wanted = [each for own in commits.values() for each in own if not graph.copies_of([each]) & here]
-        own_rows = [sum(map(graph.bit, own)) for own in commits.values()]
-        rows = [*map(self.reach, self.landings), *(row for row in own_rows if row & ~self._landed)]
-        squashes = Squashes(self.git, graph, rows, wanted, among=self.your_commits, of_tasks=reduce(or_, own_rows, 0))
+        rows = [*map(self.reach, self.landings), *(graph.reach(own[-1].id) for own in commits.values() if own)]
+        of_tasks = sum({graph.bit(each) for own in commits.values() for each in own})
+        squashes = Squashes(self.git, graph, rows, wanted, among=self.your_commits, of_tasks=of_tasks)
         reaches = {name: self.reach(name) for name in (*self.yours, self.current or "")}
         squashed = {reach: squashes.held_by(reach) for reach in set(reaches.values())}
 
@@ -122,6 +114,9 @@ class Standing:
     def _commits_of(self, task: Task, tip: str | None, recorded: Collection[str]) -> list[Logged]:
         graph, base = self.graph, self.refs.get(base_of(task.branch))
         on_its_branch = graph.reach(tip) & ~(graph.reach(base) if base else self._landed | self.your_commits)
+        if on_its_branch & self.your_commits:  # either its agent took them from the user, or the user from it
+            until = int(task.ended_at.timestamp()) if task.ended_at else math.inf
+            on_its_branch &= ~graph.reach(*(change.id for change in self._your_changes if change.at < until))
         passed = graph.commits.get(self.refs.get(passed_of(task.branch), ""))
         if base and passed and graph.bit(passed) & self._landed:  # a kill may have kept it from being recorded
             on_its_branch |= graph.reach(passed.id) & ~graph.reach(base)

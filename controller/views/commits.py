@@ -102,10 +102,15 @@ def first_bytes(workdir: Path | str, arguments: Sequence[str], most: int) -> byt
 
 def _environment(settings: Mapping[str, str]) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings.items()):  # not with -c, as a filter's name may hold a "="
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return environment
+    return environment | _ENVIRONMENT | as_variables(settings)
+
+
+def as_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """Settings for git's environment. They cannot go with -c, as a filter's name may hold an equals sign."""
+    variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
 
 
 def _run(workdir: Path | str, arguments: Sequence[str], settings: Mapping[str, str]) -> bytes | None:

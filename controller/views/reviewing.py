@@ -75,7 +75,7 @@ def notes(paths: Paths, facts: Facts) -> list[str]:
 def overview(paths: Paths, facts: Facts, name: str | None = None) -> Overview:
     """Both `awaiting` and `notes`, for one reading of each repository."""
     ended, landings = history(paths, facts), _landings(paths, facts, name)
-    begun = [task for task in facts.state.tasks if not task.is_over]
+    begun = unended(paths, facts)
     chosen = [task for task in ended if _may_await(task, facts, name)]
     for task in chosen:
         if task.branch:
@@ -85,8 +85,9 @@ def overview(paths: Paths, facts: Facts, name: str | None = None) -> Overview:
     known, told = {task.branch for task in (*ended, *begun)}, []
     for repository, standing in read.items():
         if isinstance(standing, Standing):
-            said = review_notes.of(standing, landings[repository], known)
-            told += [f"In {repository}, {each}" if len(read) > 1 else each for each in said]
+            with suppress(Refusal):
+                said = review_notes.of(standing, landings[repository], known)
+                told += [f"In {repository}, {each}" if len(read) > 1 else each for each in said]
     found = _reviewed(paths, facts, chosen, read)
     return Overview([each for each in found if each.is_awaiting], [one_line(masked(each)) for each in told])
 
@@ -123,6 +124,13 @@ def history(paths: Paths, facts: Facts) -> list[Task]:
     found |= {task.id: _find(paths, facts, task.id) for task in state.tasks if task.is_over or task.id in found}
     ended = (task for task in found.values() if task and task.is_over)
     return sorted(ended, key=lambda task: (task.ended_at or task.queued_at, task.id))
+
+
+def unended(paths: Paths, facts: Facts) -> list[Task]:
+    """The tasks that are open, with those that the state has yet to hear of. Some lack their text."""
+    known = {task.id: task for task in facts.state.tasks if not task.is_over}
+    others = (_find(paths, facts, id) for id in task_files.owners(catalog.OPEN_TASK, paths) if id not in known)
+    return [*known.values(), *(task for task in others if task and not task.is_over)]
 
 
 def find(paths: Paths, facts: Facts, typed: int | str) -> Task:

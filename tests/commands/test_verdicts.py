@@ -14,7 +14,8 @@ from harnessgen.controller.base import machine
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.commands import verdicts
-from harnessgen.controller.git import branches
+from harnessgen.controller.git import branches, task_branch
+from harnessgen.controller.git.program import Git
 from harnessgen.controller.model.tasks import Flag, Stage
 from harnessgen.controller.store import catalog, task_files
 from harnessgen.controller.views import reviewing
@@ -221,6 +222,17 @@ class TestAccept:
         second.write({"b": "mine"})
         assert "b would be overwritten" in refused(night, accept, 1, 2)
 
+    def test_a_branch_that_gains_work_afterwards_stays(self, night):
+        task = night.task(stage=Stage.FAILED)
+        night.task(stage=Stage.CANCELLED)
+        night.git("switch", "-q", task.branch, at=night.agent)
+        accept(night, 1)
+        night.commit("Leftovers", {"a": "a"}, night.agent)
+        night.git("switch", "-q", night.landing, at=night.agent)
+        night.task({"b": "b"})
+        accept(night, 3)
+        assert task_branches(night) == [1]
+
     def test_a_branch_that_is_checked_out_stays(self, night):
         task = night.task({"a": "a"})
         night.git("switch", "-q", task.branch, at=night.agent)
@@ -371,6 +383,15 @@ class TestRetry:
         assert night.files(again.branch) == {"a"} and night.awaiting() == []
         for command in (retry, accept, reject):
             assert "task 1 has not ended: it is queued" in refused(night, command, 1)
+
+    def test_what_has_landed_as_a_copy_is_not_replayed(self, night):
+        night.task({"a": "a"})
+        task = night.task({"b": "b"})
+        night.task({"b": "changed"})
+        reject(night, 1)
+        retry(night, 2)
+        tip = night.git("rev-parse", night.landing)
+        assert task_branch.rebase(Git(night.top), task.branch, tip, [], "Again") == task_branch.Rebased(tip)
 
     def test_refusals(self, night):
         night.task({"a": "a"})

@@ -8,6 +8,8 @@ import pytest
 from night_s_work import LINES, changed
 
 from harnessgen.controller.base.values import replace
+from harnessgen.controller.git import landing_branch
+from harnessgen.controller.git.program import Git
 from harnessgen.controller.model.config import Config, Harness, Profile
 from harnessgen.controller.model.facts import Applied
 from harnessgen.controller.model.tasks import Span, Stage
@@ -159,6 +161,39 @@ def test_a_branch_that_an_agent_made_is_not_the_user_s(night):
         assert night.awaiting() == [1]
     run(night, ["switch -c feature", "merge harness/night", "switch main"])
     assert night.awaiting() == []
+
+
+def test_commits_that_its_agent_took_from_the_user_are_not_the_task_s(night):
+    task = night.task(stage=Stage.FAILED)
+    night.commit("Mine", {"mine": "x"})
+    night.git("branch", "-f", task.branch, "main")
+    night.save(replace(task, ended_at=night.now()))
+    assert night.awaiting() == [1] and night.reviewed(1).commits == ()
+
+
+def test_a_squash_is_found_without_the_landing_branch(night):
+    night.task({"shared": changed(n5="one")})
+    night.task({"shared": changed(n5="two")})
+    night.commit("Mine", {"shared": changed(n15="mine")})
+    run(night, SQUASH)
+    night.git("reset", "--hard", "main", at=night.agent)
+    assert night.awaiting() == []
+
+
+@pytest.mark.parametrize("commands", [SQUASH, ["cherry-pick harness/night"]])
+def test_the_landing_branch_catches_up_after_an_edit_to_accepted_lines(night, commands):
+    def caught_up():
+        return landing_branch.with_commits_of(Git(night.top), *night.git("rev-parse", night.landing, "main").split())
+
+    night.task({"shared": changed(n5="one")})
+    night.commit("Mine", {"mine": "x"})
+    run(night, commands)
+    night.task({"shared": changed(n5="one", n15="two")})
+    night.commit("Edit it", {"shared": changed(n5="mine")})
+    assert night.git("show", f"{caught_up()}:shared") + "\n" == changed(n5="mine", n15="two")
+    assert night.notes() == []
+    night.commit("Edit more", {"shared": changed(n5="mine", n15="mine")})
+    assert caught_up() is None and "does not merge cleanly" in night.notes()[0]
 
 
 def test_what_a_task_changed(night):
