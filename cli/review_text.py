@@ -50,7 +50,8 @@ def _print_table(found: Sequence[Reviewed]) -> None:
         task = each.task
         table.append([*row, cut_to(each.title, width)])
         why = task.detail or (task.summary if task.stage is not Stage.DONE else "")
-        for remark in filter(None, (", ".join(task.flags), why, *each.notes)):
+        flags = ", ".join(flag for flag in task.flags if flag is not Flag.UNCHECKED)  # its column shows that one
+        for remark in filter(None, (flags, why, *each.notes)):
             table.append([*("" for _ in row), f"↳ {gist(remark[:1000], max(width - 2, 60))}"])
     print_table(table)
 
@@ -108,6 +109,8 @@ def _changes(found: Reviewed) -> str:
 
 def _check(found: Reviewed) -> str:
     status = found.task.check_status
+    if Flag.UNCHECKED in found.task.flags:
+        return Flag.UNCHECKED.value
     return "-" if status is None else "failed" if status else "passed"
 
 

@@ -26,6 +26,7 @@ from ..model.tasks import Flag, Stage, Task
 from ..store import catalog, task_files, worktrees
 from ..views import reviewing
 from ..views.tasks import prospect, spoken, takers_of
+from . import task_text
 from .operating import Operator
 
 KEPT_FOR = timedelta(days=30)
@@ -177,13 +178,16 @@ def _reject(tasks: _Tasks, chosen: Sequence[Task]) -> list[str]:
     plans = []
     for repository, own in _by_repository(t for t in chosen if t not in lost and tasks.work(t).commits).items():
         standing = tasks.standing(repository)
-        new = rejecting.without(standing, own, [task for task in tasks.of(repository) if not task.settled])
+        others = [task for task in tasks.of(repository) if not task.settled and task not in own]
+        new, copies = rejecting.without(standing, own, others)
         out = {branch: folder for folder, branch in branches.checkouts(standing.git).items()}
         for landing in new.keys() & out.keys():
             if not worktrees.is_ours(tasks.paths, out[landing]):
                 raise branches.out_in(landing, out[landing])
             moving.refuse_if_in_the_way(standing.git.within(out[landing]), standing.branches[landing], new[landing])
         refs = [keeping.on_its_branch(standing, task, may_move=task.branch not in out) for task in own]
+        later = (task for task in others if task.stage is Stage.DONE and task.branch not in out)
+        refs += [keeping.on_its_copies(standing, task, copies) for task in later]
         plans.append((standing, new, {ref: id for each in refs for ref, id in each.items()}, f"reject {_named(own)}"))
     told = [_rejected(task, Work() if task in lost else tasks.work(task), task in lost) for task in chosen]
     with _uninterrupted():
@@ -247,7 +251,7 @@ def queue_again(paths: Paths, facts: Facts, id: int | str, note: str, *, start: 
             raise Refusal(problem, hint="put it back, or send a new task")
         if not task.text:
             raise Refusal(f"the text of task {task.id} is lost, as its file was damaged", hint="send it anew")
-        again = task.queued_again(note)
+        again = task.queued_again(task_text.check(note, "the note") if note.strip() else "")
         with _uninterrupted():
             if tasks.work(task).commits:
                 standing = tasks.standing(task.repository)

@@ -8,6 +8,8 @@ from ..base.errors import Refusal
 from .program import Git, GitFailed
 
 HEADS = "refs/heads/"
+LANDING = "harness/"
+OURS = (LANDING, "harness-task/", "harness-saved/")
 
 
 class Moved(Refusal):
@@ -15,7 +17,7 @@ class Moved(Refusal):
 
 
 def is_ours(branch: str) -> bool:
-    return branch.startswith(("harness/", "harness-task/", "harness-saved/"))
+    return branch.startswith(OURS)
 
 
 def out_in(branch: str, folder: Path) -> Refusal:

@@ -1,7 +1,7 @@
 """A stretch of history in memory, so that no question about ancestry starts a process."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .history import Logged
 
@@ -30,6 +30,9 @@ class Graph:
             found |= self._reach.get(tip, 0)
         return found
 
+    def is_before(self, older: Logged, newer: Logged) -> bool:
+        return bool(self.bit(older) & self.reach(*newer.parents))
+
     def copies(self, identities: Iterable[str]) -> int:
         found = 0
         for identity in identities:
@@ -38,6 +41,17 @@ class Graph:
 
     def copies_of(self, commits: Iterable[Logged]) -> int:
         return self.copies(self.identities[each.id] for each in commits)
+
+    def paired(self, commits: Iterable[Logged], among: int) -> Iterator[tuple[Logged, Logged | None]]:
+        """Each with itself or its copy among those. One copy stands for one commit, should two be alike."""
+        for each in commits:
+            copies = self.copies_of([each]) & among
+            copy = self.bit(each) & copies or copies & -copies
+            among ^= copy
+            yield each, self._listed[copy.bit_length() - 1] if copy else None
+
+    def without_a_copy(self, commits: Iterable[Logged], among: int) -> list[Logged]:
+        return [each for each, copy in self.paired(commits, among) if copy is None]
 
     def listed(self, bits: int, *, merges: bool = False) -> list[Logged]:
         """Parents before children."""

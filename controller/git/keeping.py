@@ -1,7 +1,9 @@
 """The refs that keep a task's work: what becomes of them after its verdict. Each function only says what to set."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from ..model.tasks import Task
 from . import replaying
@@ -30,6 +32,16 @@ def on_its_branch(standing: Standing, task: Task, *, may_move: bool = False) -> 
     if all(graph.copies_of([each]) & graph.reach(work.tip) for each in work.commits):
         return refs | {HEADS + task.branch: work.tip}
     return refs | {HEADS + task.branch: last.id, base_of(task.branch): next(iter(last.parents), None)}
+
+
+def on_its_copies(standing: Standing, task: Task, copies: Mapping[str, str]) -> Refs:
+    """Has a later task's branch follow its commits when they are replayed, or it would still hold the rejected work."""
+    commits = standing.works[task.id].commits
+    is_one_run = all(later.parents == (earlier.id,) for earlier, later in pairwise(commits))
+    if not (commits and is_one_run and task.branch in standing.branches and all(each.id in copies for each in commits)):
+        return {}
+    tip, base = copies[commits[-1].id], commits[0].parents[0]
+    return {HEADS + task.branch: tip, passed_of(task.branch): tip, base_of(task.branch): copies.get(base, base)}
 
 
 def for_another_try(standing: Standing, task: Task) -> Refs:

@@ -1,6 +1,7 @@
 """Works out what the landing branches are without some tasks. Nothing here moves them."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ..base.errors import Refusal
 from ..model.tasks import Task
@@ -11,14 +12,17 @@ from .replaying import Conflict
 from .standing import Standing
 
 
-def without(standing: Standing, tasks: Sequence[Task], others: Collection[Task]) -> dict[str, str]:
-    """The new commit of each landing branch that has their work. Raises Refusal if a later commit needs it."""
+class Rebuilt(NamedTuple):
+    landings: dict[str, str]  # the new commit of each landing branch that has their work
+    copies: dict[str, str]  # what stands for each commit that has to go or be replayed
+
+
+def without(standing: Standing, tasks: Sequence[Task], others: Collection[Task]) -> Rebuilt:
+    """Raises Refusal if a later commit needs their work."""
     graph = standing.graph
     commits = [each for task in tasks for each in standing.works[task.id].commits]
     # What the user has taken of a task would only come back with the next merge.
-    dropped = graph.copies_of(
-        each for each in commits if not graph.copies_of([each]) & standing.reach(*standing.yours[:1])
-    )
+    dropped = graph.copies_of(graph.without_a_copy(commits, standing.reach(*standing.yours[:1])))
     dropped &= ~standing.your_commits
     landings = [name for name in standing.landings if standing.reach(name) & dropped]
     copies: dict[str, str] = {}
@@ -30,7 +34,7 @@ def without(standing: Standing, tasks: Sequence[Task], others: Collection[Task])
             copies[each.id] = parents[0] if graph.bit(each) & dropped else _copy(standing.git, each, parents)
         except Conflict as conflict:
             raise _explained(standing, tasks, others, conflict) from None
-    return {name: copies[standing.branches[name]] for name in landings}
+    return Rebuilt({name: copies[standing.branches[name]] for name in landings}, copies)
 
 
 def _copy(git: Git, commit: Logged, parents: Sequence[str]) -> str:

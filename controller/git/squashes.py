@@ -143,7 +143,7 @@ class Squashes:
 
 def lacking(git: Git, graph: Graph, commits: Sequence[Logged], *, theirs: int, yours: int) -> list[Logged]:
     """Those commits of the history `theirs` that change something which `yours` has in no copy or squash."""
-    commits = [each for each in commits if each.files and not graph.copies_of([each]) & yours]
+    commits = [each for each in graph.without_a_copy(commits, yours) if each.files]
     held = Squashes(git, graph, [theirs], commits, among=yours, of_tasks=theirs & ~yours).held_by(yours)
     return [each for each in commits if each.id not in held]
 

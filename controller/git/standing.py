@@ -4,6 +4,7 @@ However many tasks there are, this starts the same few processes, and it changes
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from ..base.errors import Refusal
 from ..model.tasks import Task
 from . import history, own_branches
-from .branches import HEADS, base_of, passed_of
+from .branches import HEADS, LANDING, base_of, passed_of
 from .graph import Graph
 from .history import Logged
 from .program import Git
@@ -36,7 +37,7 @@ class Standing:
         self.current: str | None = None  # the branch that the user has out
         self._read_refs()
         self.branches = {ref.removeprefix(HEADS): id for ref, id in self.refs.items() if ref.startswith(HEADS)}
-        self.landings = [name for name in self.branches if name.startswith("harness/")]
+        self.landings = [name for name in self.branches if name.startswith(LANDING)]
         self.yours, self._your_changes = own_branches.find(git, self.branches, self.current)
         self.kept = {ref.removeprefix(ACCEPTED).partition("/")[0]: ref for ref in self.refs if ref.startswith(ACCEPTED)}
         self.graph = self._read_graph(tasks, landings)
@@ -52,7 +53,7 @@ class Standing:
     def as_yours(self, work: Work) -> list[Logged]:
         """Its commits, with the ids that they have on the user's branch if they are there."""
         yours = self.reach(work.accepted_on) if work.accepted_on else 0
-        return [(self.graph.listed(self.graph.copies_of([each]) & yours) or [each])[0] for each in work.commits]
+        return [copy or each for each, copy in self.graph.paired(work.commits, yours)]
 
     def _read_refs(self) -> None:
         if not (self.git.folder / ".git").exists():  # git would go on to a repository above it
@@ -86,7 +87,7 @@ class Standing:
         tips = {task.id: self._tip_of(task) for task in tasks}
         commits = {task.id: self._commits_of(task, tips[task.id], recorded) for task in tasks}
         here = self.reach(self.current or "")
-        wanted = [each for own in commits.values() for each in own if not graph.copies_of([each]) & here]
+        wanted = [each for own in commits.values() for each in graph.without_a_copy(own, here)]
         rows = [*map(self.reach, self.landings), *(graph.reach(own[-1].id) for own in commits.values() if own)]
         of_tasks = sum({graph.bit(each) for own in commits.values() for each in own})
         squashes = Squashes(self.git, graph, rows, wanted, among=self.your_commits, of_tasks=of_tasks)
@@ -95,7 +96,7 @@ class Standing:
 
         def lacked_by(name: str, own: Iterable[Logged]) -> tuple[Logged, ...]:
             reach = reaches[name]
-            rest = [each for each in own if not graph.copies_of([each]) & reach]
+            rest = graph.without_a_copy(own, reach)
             # An empty commit leaves no trace in a squash.
             is_squashed = any(each.id in squashed[reach] for each in rest)
             return tuple(each for each in rest if each.id not in squashed[reach] and (each.files or not is_squashed))
@@ -125,8 +126,14 @@ class Standing:
         own = (graph.identities[each.id] for each in graph.listed(on_its_branch))
         identities += [identity for identity in own if identity not in recorded]
         places = (self.reach(task.landing), self._landed, graph.reach(tip), self.your_commits)
+        taken: dict[str, list[Logged]] = defaultdict(list)
         found = []
-        for identity in dict.fromkeys(identities):
-            copies = graph.copies([identity])
-            found += graph.listed(next((copies & place for place in places if copies & place), 0))[:1]
+        for identity in identities:
+            copies, alike = graph.copies([identity]), taken[identity]
+            listed = graph.listed(next((copies & place for place in places if copies & place), 0))
+            # A second one with that identity is a commit of its own only if it comes after the first.
+            fresh = (each for each in listed if each not in alike and all(graph.is_before(one, each) for one in alike))
+            if commit := next(fresh, None):
+                alike.append(commit)
+                found.append(commit)
         return found

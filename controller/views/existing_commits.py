@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from ..git import branches, history
 from ..git.history import Logged
-from ..git.own_branches import LANDING, OURS
 from ..git.program import Git
 from . import commits
 from .commits import Commit
 
 HEAD = "HEAD"
 REMOTES = "refs/remotes/"
-_SET_ASIDE = (*(branches.HEADS + each for each in OURS if each != LANDING), REMOTES)
+_SET_ASIDE = (*(branches.HEADS + each for each in branches.OURS if each != branches.LANDING), REMOTES)
 
 
 class Held(NamedTuple):

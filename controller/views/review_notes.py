@@ -11,16 +11,19 @@ from ..git.branches import saved_of
 from ..git.program import Answer, Git
 from ..git.replaying import name_files
 from ..git.standing import Standing
+from ..model.tasks import Task
 from . import commits
 
 # In place of a program that the repository's config names, which a view does not run.
 _PLAIN_MERGE = "git merge-file --quiet %A %O %B"
 
 
-def of(standing: Standing, landings: Collection[str], known_branches: Collection[str]) -> Iterator[str]:
-    """Sentences. `known_branches` are those of all the tasks that are on record."""
+def of(standing: Standing, landings: Collection[str], tasks: Collection[Task]) -> Iterator[str]:
+    """Sentences. `tasks` are all that are on record."""
     graph, yours = standing.graph, next(iter(standing.yours), "HEAD")
     of_tasks = graph.copies_of(each for work in standing.works.values() for each in work.commits)
+    of_tasks |= graph.copies(each.identity for task in tasks for each in task.commits)
+    known_branches = {task.branch for task in tasks}
     for landing in sorted(name for name in landings if name in standing.branches):
         with suppress(Refusal):
             if files := _conflicts(standing, landing):

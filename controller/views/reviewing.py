@@ -82,11 +82,11 @@ def overview(paths: Paths, facts: Facts, name: str | None = None) -> Overview:
             landings[task.repository].add(task.landing)
     # All that are not settled, so that no task's commits are taken for those of none.
     read = _standings([task for task in (*ended, *begun) if not task.settled], landings)
-    known, told = {task.branch for task in (*ended, *begun)}, []
+    told = []
     for repository, standing in read.items():
         if isinstance(standing, Standing):
             with suppress(Refusal):
-                said = review_notes.of(standing, landings[repository], known)
+                said = review_notes.of(standing, landings[repository], [*ended, *begun])
                 told += [f"In {repository}, {each}" if len(read) > 1 else each for each in said]
     found = _reviewed(paths, facts, chosen, read)
     return Overview([each for each in found if each.is_awaiting], [one_line(masked(each)) for each in told])

@@ -14,7 +14,7 @@ from harnessgen.controller.base import machine
 from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.commands import verdicts
-from harnessgen.controller.git import branches, task_branch
+from harnessgen.controller.git import branches, landing_branch, task_branch
 from harnessgen.controller.git.program import Git
 from harnessgen.controller.model.tasks import Flag, Stage
 from harnessgen.controller.store import catalog, task_files
@@ -128,6 +128,19 @@ class TestAccept:
         assert "tasks 1, 2, with no commit to move" in accept_all(night)
         assert night.awaiting() == task_branches(night) == []
         assert night.reviewed(2).verdict == "accepted"
+
+    @pytest.mark.parametrize("stage", [Stage.DONE, Stage.FAILED])
+    def test_two_commits_that_are_alike_are_both_taken(self, night, monkeypatch, stage):
+        commit, now = night.commit, night.now()
+        with monkeypatch.context() as patch:
+            patch.setattr(night, "now", lambda: now)
+            patch.setattr(night, "commit", lambda _, *rest: commit("wip", *rest))
+            task = night.task({"a": "one"}, {"a": "two"}, stage=stage)
+        night.commit("Mine", {"mine": "x"})
+        night.git("cherry-pick", f"{task.branch}~")
+        assert night.awaiting() == [1]
+        accept(night, 1)
+        assert (night.top / "a").read_text() == "two" and night.awaiting() == []
 
     def test_a_rejection_is_undone(self, night):
         night.task({"a": "a"})
@@ -260,6 +273,21 @@ class TestReject:
         assert "rejected already" in reject(night, 2)
         accept_all(night)
         assert night.files() == {"a", "mine"} and (night.top / "shared").read_text() == changed(n9="c")
+
+    def test_the_rest_may_then_be_squashed(self, night):
+        night.task({"shared": changed(n5="one")})
+        night.task({"shared": changed(n5="one", n10="bad")})
+        last = night.task({"shared": changed(n5="three", n10="bad")})
+        reject(night, 2)
+        assert "bad" not in night.git("show", f"{last.branch}:shared")
+        night.commit("Mine", {"shared": changed(n15="mine")})
+        night.git("merge", "--squash", night.landing)
+        night.git("commit", "-m", "Squash")
+        night.commit("Edit it", {"shared": "all new"})
+        main = night.git("rev-parse", "main")
+        assert landing_branch.with_commits_of(Git(night.top), night.git("rev-parse", night.landing), main) == main
+        night.git("reset", "--hard", "main", at=night.agent)
+        assert night.awaiting() == night.notes() == []
 
     def test_what_was_resolved_by_hand_in_a_merge_is_kept(self, night):
         night.task({"a": "a"})
