@@ -83,7 +83,7 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
         place=note.place(),
         program=file,
         environment=environment,
-        is_capped=is_capped(harness, context.facts.applied.config.budget),
+        is_capped=is_capped(harness, context.facts.applied.config.budget) or _has_a_capped_task(context),
     )
     agent.check_launch(invocation)
     decision = continuity.launch(context, agent, invocation, note.started_at)
@@ -103,6 +103,11 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
     if opening.check:
         file, *words = request_shell.followed_by_check(paths, harness, [file, *words])
     return Program(file=file, args=words, spawner=replace(program.spawner, environment=environment), note=note)
+
+
+def _has_a_capped_task(context: Context) -> bool:
+    state, queues = context.facts.state, context.facts.applied.queues_of(context.harness)
+    return any(task.max_cost_usd is not None for queue in queues for task in state.tasks_of(queue).open)
 
 
 def _ready_workdir(context: Context) -> bool:

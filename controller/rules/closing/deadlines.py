@@ -61,7 +61,9 @@ def _uncounted(case: Case) -> Iterator[Deadline]:
         harness, budget = replace(harness, daily_cost_usd=None, daily_tokens=None), replace(budget, daily_cost_usd=None)
     if case.record.budgets.run_spending.exits_at and budgets.keeps_its_budget(case):
         harness, budget = replace(harness, daily_cost_usd=None, max_cost_usd=None), replace(budget, daily_cost_usd=None)
-    if case.agent and is_capped(harness, budget):
+    task = case.tasks.in_hand
+    has_own_limit = task and (task.timeout or (task.max_cost_usd is not None and not budgets.keeps_its_budget(case)))
+    if case.agent and (is_capped(harness, budget) or has_own_limit):
         at = case.now.replace(second=0, microsecond=0) + UNCOUNTED_FOR
         kind = HoldKind.SPENT if harness.one_shot else HoldKind.BUDGET
         yield Deadline(at, None, kind, "under a budget that only the controller can keep", False)

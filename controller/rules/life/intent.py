@@ -13,6 +13,7 @@ from ..case import Case
 from ..holds import all_holds, reasons
 from ..runs import firings
 from ..spending import budgets
+from ..tasks import queue, stops
 from ..turns import restarts, retries, turns
 from ..work import task_commands
 
@@ -38,6 +39,7 @@ def start(case: Case, length: timedelta | None = None, *, may_loosen: bool = Tru
     if over_budget:
         for_one_run = length is None and case.harness.is_plain_one_shot
         case = budgets.allow_overdraft(case, None if for_one_run else after(case.now, length or DEFAULT_LEASE))
+    case = stops.end(case, *queue.queues_of(case)) if may_loosen else case
     holds = all_holds(case)
     for hold in holds:
         if not hold.kind.lifted_by_start and not (hold.spares_run and case.phase is Phase.RUNNING):

@@ -34,6 +34,8 @@ def hand_over(case: Case) -> Case:
         return case if queue.has_work(case) or work.left else idling.look(case)
     if queue.is_at(taken, Stage.WORKING) or delivery.sent_to == launch.at:
         return case
+    if delivery.topic is Topic.IDLE and work.anew:  # or it would go on with a failed task's picture, or its model
+        return queue.change(turns.start_afresh(case), anew=False, replacing=launch.at)
     here = case.launch_facts.conversation if case.launch_facts else None
     session = here.session if here else None
     is_elsewhere = task and (task.session != session if task.session else task.new and here)

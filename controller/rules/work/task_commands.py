@@ -27,7 +27,6 @@ def refuse_if_it_takes_none(case: Case) -> None:
 def started(case: Case) -> Case:
     """Before it is enabled. A one-shot that is started with tasks waiting is started for those."""
     was_down = not case.record.enabled or case.record.failed
-    case = stops.end(case, *queue.queues_of(case))
     has_tasks = queue.has_work(case) or any(queue.waiting(case))
     return idling.wake(one_shots.turn_to_tasks(case) if was_down and has_tasks else case)
 
