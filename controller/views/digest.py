@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from ..base.moments import spoken
 from ..base.text import gist
+from ..base.values import replace
 from ..model.readings import SEVEN_DAY, WINDOW_NAMES
 from ..model.tasks import Stage, Task, title_of
 from . import effort, usage
@@ -141,7 +142,8 @@ def body(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
 
 def figures(night: Night, morning: Morning, zone: tzinfo) -> Iterator[str]:
     """`body` and `warnings`, less all that an agent may have written: a branch's name and a journal line too."""
-    yield from filter(None, (_tasks(night.work), runs(night), _repository(night.work, "git")))
+    work = replace(night.work, git_problem=night.work.git_problem and "`harnessgen report` says why")
+    yield from filter(None, (_tasks(work), runs(night), _repository(work, "git")))
     if night.rulings:
         yield f"{counted(len(night.rulings), 'ask')} settled automatically"
     if night.warnings:
