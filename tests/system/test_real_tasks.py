@@ -215,7 +215,7 @@ def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
         "is empty": ["send", "plain", " "],
         "not text": ["send", "plain", "--file", "binary"],
         "No such file": ["send", "plain", "--file", "away"],
-        "would pass 1,000": ["send", "plain", "--each", "--file", "many.md"],
+        "a queue holds 1,000": ["send", "plain", "--each", "--file", "many.md"],
         "takes no prompt": ["send", "screen", "x"],
         "is no agent": ["send", "sleeper", "x"],
         "there is no task": ["tasks", "--cancel", "1"],
