@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import count
@@ -39,6 +39,7 @@ CROWDED_POLL = 0.4  # each tick takes CPU from the launchers that it waits for
 # With no harness getting anywhere: a stop's grace and its hook, and more.
 TIMEOUT = 30.0
 STARTS_WITHIN = timedelta(seconds=0.5)  # of its launch being noted
+FILES_AT_ONCE = 5  # of tasks, as each takes several syncs
 STILL_BUSY = "systemd is still busy with {}; see `harnessgen logs`"
 
 CommandFor = Command | Callable[[Harness, Facts], Command]
@@ -145,34 +146,43 @@ class Operator:
         with gatherer.state_file.changing() as contents:
             arranged = rule(queue.take_in(gatherer.with_units(gatherer.read_files(contents), listing).facts))
             if arranged.tasks:
-                with self._files_in_step(arranged.tasks):
-                    gatherer.state_file.commit(contents, arranged.state, (), or_keep=False)
+                gatherer.state_file.commit(contents, arranged.state, (), or_keep=False)
+            try:
+                for task in (task for task in arranged.tasks if task.text):
+                    self._save_file(task)
+            except OSError as error:
+                gatherer.state_file.save(contents.state)
+                raise Refusal(f"cannot save task {task.id}: {error.strerror}") from error
         announce(self._paths, *arranged.notices)
         if arranged.asks_to_close:
             asks_file.change(self._paths, partial(asks.close, ids=arranged.asks_to_close, now=machine.now()))
+        await self._bring_files_in_step([task for task in arranged.tasks if not task.is_over])
         return arranged.tasks
 
-    @contextmanager
-    def _files_in_step(self, tasks: Sequence[Task]) -> Iterator[None]:
-        """Saves each open task's file, from which a lost state is made good. Puts them back if the rest fails."""
-        undo = list[Task]()
+    async def _bring_files_in_step(self, tasks: Sequence[Task]) -> None:
+        """A lost state is made good from them. It does a few at a time, so that ticks and hooks get the lock."""
+        behind = [task.id for task in tasks if self._newer_file(task)]
         try:
-            for task in (task for task in tasks if not task.is_over):
-                was = task_files.read_any(catalog.OPEN_TASK, self._paths, task.id)
-                now = replace(task, text=task.text or (was.text if was else ""), stage=Stage.QUEUED, detail="")
-                if now.text and now != was:
-                    undo += [was] if was else []
-                    task_files.save_open(self._paths, now)
-            yield
-        except BaseException as error:
-            for was in undo:
-                with suppress(OSError):
-                    task_files.save_open(self._paths, was)
-            if isinstance(error, OSError):
-                raise Refusal(
-                    f"cannot save a task in {catalog.OPEN_TASK.parent(self._paths)}: {error.strerror}"
-                ) from error
-            raise
+            for start in range(0, len(behind), FILES_AT_ONCE):
+                await asyncio.sleep(POLL if start else 0)
+                with self.ticker.gatherer.state_file.changing() as contents:
+                    for task in filter(
+                        None, map(contents.state.tasks_by_id.get, behind[start : start + FILES_AT_ONCE])
+                    ):
+                        self._save_file(task)
+        except (OSError, Refusal) as error:
+            why = error.strerror if isinstance(error, OSError) else error
+            self.problems[""] = f"the change is made, but the tasks' own files lack it: {why}"
+
+    def _save_file(self, task: Task) -> None:
+        if newer := self._newer_file(task):
+            task_files.save_open(self._paths, newer)
+
+    def _newer_file(self, task: Task) -> Task | None:
+        """What its file has to hold, if it does not."""
+        was = task_files.read_any(catalog.OPEN_TASK, self._paths, task.id)
+        now = replace(task, text=task.text or (was.text if was else ""), stage=Stage.QUEUED, detail="")
+        return now if now.text and now != was and not task.is_over else None
 
     async def wait_until_settled(self, names: Collection[str]) -> Outcome:
         """Tick until none of them is on its way up or down. One that is closing may go on."""

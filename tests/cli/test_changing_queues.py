@@ -1,5 +1,6 @@
 """`tasks`, with real files and no host."""
 
+import errno
 import re
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.tasks import Span, Stage
 from harnessgen.controller.model.work import Delivery, Topic, Work
-from harnessgen.controller.store import asks_file
+from harnessgen.controller.store import asks_file, task_files
 from harnessgen.controller.store.state_file import StateFile
 
 MISTAKES = {
@@ -76,7 +77,7 @@ def test_one_that_has_begun_keeps_all_as_they_are(desk, line):
     assert (desk.state.tasks, desk.files()) == before
 
 
-def test_a_state_that_cannot_be_saved_puts_the_files_back(desk, monkeypatch):
+def test_a_state_that_cannot_be_saved_leaves_the_files_alone(desk, monkeypatch):
     def refuse(*_):
         raise Refusal("the disk is full")
 
@@ -84,6 +85,15 @@ def test_a_state_that_cannot_be_saved_puts_the_files_back(desk, monkeypatch):
     monkeypatch.setattr(StateFile, "save", refuse)
     assert "is full" in desk.cli("tasks", "--move", 1, 2, "--to", "b", status=1).stderr
     assert desk.files() == before
+
+
+def test_a_text_that_cannot_be_saved_leaves_the_check_alone(desk, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "the disk is full")
+
+    monkeypatch.setattr(task_files, "save_open", refuse)
+    assert "is full" in desk.cli("tasks", "--edit", 1, "new", "--check", "make", status=1).stderr
+    assert desk.state.tasks[0].check == ""
 
 
 def test_a_branch_stays_in_its_repository(desk):

@@ -34,7 +34,7 @@ def test_a_backlog_is_sent_twice_rearranged_and_rescued_from_a_harness_that_has_
     assert "No task was saved" in host.run("python3", "-c", INTERRUPT).stderr
     assert states(host, "--all") == []
 
-    slow = script(claude.shell("touch half"), {"text": "finished", "until": "go"})
+    slow = script(claude.shell("echo begun >>half"), {"text": "finished", "until": "go"})
     items = [f"Café\n  {slow}", *(f"Make {name}\n  {script(claude.shell(f'touch {name}'), {})}" for name in "bc")]
     host.write(
         "TODO.md", "# Tonight\nBe brief.\n\n" + "".join(f"- [ ] {item}\n" for item in items) + "## Notes\n- No\n"
@@ -66,6 +66,7 @@ def test_a_backlog_is_sent_twice_rearranged_and_rescued_from_a_harness_that_has_
     assert host.json("tasks", "--all")[0]["branch"] == branch
     listed = host.sh(f"cd {APP}; git ls-tree --name-only harness/new; git ls-tree --name-only harness/night").stdout
     assert listed.split() == ["half", "c"]
+    assert host.sh(f"git -C {APP} show harness/new:half").stdout == "begun\n" * 2  # what the first agent left is kept
 
     again = host.cli("send", "new", "--each", "--file", "TODO.md", "--dry-run").stdout
     assert again.count("awaits review") == 2 and "1 task would be saved" in again
