@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
@@ -40,7 +39,9 @@ def review(name: str | None, conversation: bool, plain: bool) -> None:
     if wants_json():
         print_json([task_json.reviewed_as_json(each, facts.zone) for each in reviewing.awaiting(paths, facts, name)])
     elif not plain and sys.stdin.isatty() and sys.stdout.isatty() and not machine.inside_a_harness():
-        import_module(".review_screen", __package__).run(name)
+        from . import review_screen
+
+        review_screen.run(name)
     else:
         review_text.print_list(reviewing.overview(paths, facts, name), is_all=name is None)
 
