@@ -44,7 +44,10 @@ def _furthest_forward(standing: Standing, old: str, commits: Sequence[Logged]) -
     for each in reversed(commits):
         reach = graph.reach(each.id)
         if not reach & ~allowed and not graph.reach(old) & ~reach:
-            return each.id if standing.git.is_ancestor(old, each.id) else old
+            # The graph may not go back as far as the user's branch.
+            gained = set(standing.git.run("rev-list", "--no-merges", each.id, f"^{old}").split())
+            is_clear = gained <= {one.id for one in commits} and standing.git.is_ancestor(old, each.id)
+            return each.id if is_clear else old
     return old
 
 

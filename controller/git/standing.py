@@ -67,7 +67,7 @@ class Standing:
 
     def _read_graph(self, tasks: Sequence[Task], landings: Collection[str]) -> Graph:
         """All that is newer than the last commit which every task started from."""
-        named = {HEADS + name for name in (*landings, *(task.landing for task in tasks), *self.yours[:1])}
+        named = {HEADS + name for name in (*landings, *(task.landing for task in tasks))}
         own = {ref for task in tasks for ref in (HEADS + task.branch, base_of(task.branch), passed_of(task.branch))}
         starts = {self.refs[ref] for ref in named | own if ref in self.refs}
         firsts = "".join(f"{task.commits[0].id}^\n" for task in tasks if task.commits)

@@ -1,6 +1,7 @@
 """`accept`, `reject` and `retry`, on real repositories."""
 
 import os
+import random
 import re
 import shutil
 import signal
@@ -16,8 +17,11 @@ from harnessgen.controller.base.values import replace
 from harnessgen.controller.commands import verdicts
 from harnessgen.controller.git import branches, landing_branch, task_branch
 from harnessgen.controller.git.program import Git
+from harnessgen.controller.model.records import Record
 from harnessgen.controller.model.tasks import Flag, Stage
+from harnessgen.controller.model.work import Left
 from harnessgen.controller.store import catalog, task_files
+from harnessgen.controller.store.state_file import StateFile
 from harnessgen.controller.views import reviewing
 
 
@@ -33,8 +37,8 @@ def reject(night, *ids, start=unsynced):
     return " ".join(verdicts.reject(night.paths, night.facts, ids, start=start))
 
 
-def retry(night, id):
-    return verdicts.queue_again(night.paths, night.facts, id, "Try harder", start=unsynced)
+def retry(night, id, note="Try harder"):
+    return verdicts.queue_again(night.paths, night.facts, id, note, start=unsynced)
 
 
 def refused(night, command, *ids):
@@ -141,6 +145,22 @@ class TestAccept:
         assert night.awaiting() == [1]
         accept(night, 1)
         assert (night.top / "a").read_text() == "two" and night.awaiting() == []
+
+    def test_an_older_branch_gains_only_the_task(self, night):
+        night.git("branch", "old")
+        night.commit("Mine", {"mine": "x"})
+        night.catch_up()
+        night.task({"a": "a"})
+        night.git("switch", "old")
+        accept(night, 1)
+        assert night.files("old") == {"a"} and night.files("main") == {"mine"}
+
+    def test_not_before_its_leftovers_are_committed(self, night):
+        task, file = night.task(stage=Stage.FAILED), StateFile(night.paths)
+        record = Record()
+        record = replace(record, work=replace(record.work, left=Left(task=task.id, key=task.key)))
+        file.save(replace(file.read().state, harnesses={"night": record}))
+        assert "is not committed yet" in refused(night, accept, 1)
 
     def test_a_rejection_is_undone(self, night):
         night.task({"a": "a"})
@@ -425,7 +445,9 @@ class TestRetry:
         night.task({"a": "a"})
         night.task({"b": "b"}, assignee="removed")
         accept(night, 1)
+        night.task({"c": "c"})
         assert "accepted already" in refused(night, retry, 1)
+        assert "the note is not UTF-8" in refused(night, retry, 3, "\udcff")
         assert "removed, which has left the config" in refused(night, retry, 2)
         assert not task_files.owners(catalog.OPEN_TASK, night.paths)
 
@@ -496,3 +518,60 @@ def test_a_blow_at_every_git_call_loses_nothing(night, tmp_path, tmp_path_factor
         except Killed:
             command(night, 2)
         assert outcome(night) == expected, due
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_weeks_of_tasks_and_verdicts_in_any_order(night, seed):
+    """Each task adds a file and edits a line of its own in one that all share, so the files say what is where."""
+
+    def edited(folder, place, text):
+        lines = (folder / "shared").read_text().split("\n")
+        lines[3 * place] = text
+        return {"shared": "\n".join(lines)}
+
+    def tasks_on(branch):
+        by_file = {int(name) for name in night.files(branch)}
+        assert by_file == set(map(int, re.findall(r"task (\d+)", night.git("show", f"{branch}:shared"))))
+        return by_file
+
+    def catch_up():
+        new = landing_branch.with_commits_of(Git(night.top), *night.git("rev-parse", night.landing, "main").split())
+        assert new
+        night.git("reset", "--hard", new, at=night.agent)
+
+    pick, done, failed, accepted = random.Random(seed), set(), set(), set()
+    night.commit("Room", {"shared": "".join(f"line {number}\n" for number in range(150))})
+    steps, ids = [], count(1)
+    for _ in range(30):
+        step = pick.choice(
+            ["done"] * 5 + ["failed", "mine", "accept", "reject", "reject", "pick", "all", "squash", "merge"]
+        )
+        id = pick.choice(sorted(done | failed) or [None])
+        steps.append((step, id))
+        if step in ("done", "failed"):
+            catch_up()
+            id = next(ids)
+            night.task(edited(night.agent, id, f"task {id}"), {str(id): "x"}, stage=Stage(step))
+            (done if step == "done" else failed).add(id)
+        elif step == "mine":
+            night.commit("Mine", edited(night.top, 0, f"mine {len(steps)}"))
+        elif step in ("all", "squash", "merge") and done:
+            if step == "all":
+                accept_all(night)
+            else:
+                night.git("merge", "--squash" if step == "squash" else "--no-edit", night.landing)
+                night.git("commit", "-m", "Squash", check=step == "squash")
+            accepted, done = accepted | done, set()
+        elif step in ("accept", "reject", "pick") and id:
+            if step == "pick":
+                night.git("cherry-pick", "-n", *(each.id for each in night.reviewed(id).commits))
+                night.git("commit", "-m", "In my words")
+            else:
+                (accept if step == "accept" else reject)(night, id)
+            accepted |= set() if step == "reject" else {id}
+            done, failed = done - {id}, failed - {id}
+        found = reviewing.overview(night.paths, night.facts)
+        assert {each.task.id for each in found.awaiting} == done | failed and not found.notes, steps
+        assert tasks_on("main") == accepted and tasks_on(night.landing) - accepted == done, steps
+        assert not night.git("status", "--porcelain") and not night.git("status", "--porcelain", at=night.agent)
