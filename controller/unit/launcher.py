@@ -63,6 +63,9 @@ def main(paths: Paths, name: str) -> int:
 
 def _become(paths: Paths, name: str, program: Program) -> NoReturn:
     launch_notes.write(paths, name, program.note)
-    announce(paths, Notice("launch", name, "Launching its program.", "launch"))
+    announce(
+        paths,
+        Notice("launch", name, "Launching its program.", "launch", fields={"HARNESS_WORKDIR": program.note.workdir}),
+    )
     to_manager("READY=1")
     program.spawner.become([program.file, *program.args])

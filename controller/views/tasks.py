@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
 from functools import reduce
 
 from ..base.paths import Paths
@@ -12,7 +11,6 @@ from ..model.config import Harness
 from ..model.facts import Facts
 from ..model.state import State
 from ..model.tasks import Stage, Task, profile_of, shared_queue
-from ..rules.case import Case
 from ..rules.decision import Decision, Plan
 from ..rules.holds import returns_at
 from ..rules.tasks import queue
@@ -110,12 +108,6 @@ def ended_tasks(paths: Paths, name: str, state: State) -> Iterator[Task]:
     ids = (*(task.id for task in unfiled), *task_files.ended_ids(paths, task_files.owner_key(name)))
     found = (find(paths, name, state, id) for id in dict.fromkeys(ids))
     return (task for task in found if task and task.is_over)
-
-
-def tasks_since(paths: Paths, case: Case, since: datetime) -> list[Task]:
-    state = case.facts.state
-    lately = (task for task in ended_tasks(paths, case.name, state) if task.ended_at and task.ended_at >= since)
-    return sorted([*lately, *open_tasks(paths, case.name, state)], key=lambda task: task.id)
 
 
 def masked_task(task: Task, mask: Mask) -> Task:

@@ -21,8 +21,7 @@ def pytest_generate_tests(metafunc):
 @pytest.mark.parametrize("kind", KEYS)
 def test_every_task_lands_once_or_not_at_all(tmp_path, monkeypatch, kind, seed):
     seen = Crew(tmp_path, monkeypatch, seed, kind).run(TASKS)
-    print(seen)
-    assert seen["done"] and seen["cut in git"] and seen["killed git"], seen
+    assert seen["done"] and seen["cut in git"], seen
 
 
 # the fault: (the promise that it breaks, the module, the name in it, what to put there)

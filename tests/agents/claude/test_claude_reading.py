@@ -102,7 +102,9 @@ def test_a_resumed_agent_at_its_prompt_has_done_nothing(stage):
     append(transcript(stage), aged(MID_TURN))
     [pid] = stage.start()
     register(stage, pid, status="idle", promptedAt=None)
-    assert replace(CLAUDE.observe(stage.run(pid)), sources=()) == Observation(turn=Turn(activity="idle"), session=ONE)
+    assert replace(CLAUDE.observe(stage.run(pid)), sources=(), ends_in=()) == Observation(
+        turn=Turn(activity="idle"), session=ONE
+    )
 
 
 def test_an_unknown_status_is_reported(stage):
