@@ -69,9 +69,8 @@ def _open_for_its_dialogs(invocation: Invocation) -> bool:
     if readiness.is_trusted and readiness.is_signed_in:
         return False
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        say(
-            f"Before tonight, run `{agent.program}` once in {invocation.place.workdir}, for its trust and login dialogs."
-        )
+        folder = invocation.place.workdir
+        say(f"Before tonight, run `{agent.program}` once in {folder}, for its trust and login dialogs.")
         return False
     say(f"Opening {agent.program} for its trust and login dialogs. Answer them, then quit it. It is sent no prompt.")
     # A browser for the login needs this session's variables, but the account must be the one that the unit will have.

@@ -51,8 +51,8 @@ def test_the_demo_has_work_done_and_reports_it(demo, tmp_path, has_npm):
     assert demo.returncode == 0, output
     assert "no systemd user manager" in output
     report = output.partition("$ harnessgen report")[2]
-    assert "Nothing needs you" in report and "Changelog" in report, output
-    assert ("TODO.md is done" in report) == has_npm
+    assert "Changelog" in report and ("Nothing needs you" in report) != has_npm, output
+    assert ("Redis or an LRU?" in report and "Accepted tasks 1, 3" in report) == has_npm, output
     assert f"demo-{demo.pid}" not in hosts()
     assert list(tmp_path.iterdir()) == []
 
