@@ -114,8 +114,11 @@ def place(git: Git, branch: str, tip: str, base: str) -> None:
 def landed(git: Git, branch: str, landing: str) -> list[Logged]:
     """Its commits, if they have landed since it was last placed."""
     passed, base = git.find(branches.passed_of(branch)), git.find(branches.base_of(branch))
-    has_landed = passed and base and git.is_ancestor(passed, landing)
-    return history.log(git, "--no-merges", f"{base}..{passed}") if has_landed else []
+    found = history.log(git, "--no-merges", f"{base}..{passed}") if passed and base else []
+    if not (passed and found) or git.is_ancestor(passed, landing):
+        return found
+    copies = history.identities(git, landing, "--not", passed)  # as after the rejection of an earlier task
+    return found if all(each.identity in copies for each in found) else []
 
 
 def _replayed(git: Git, own: Sequence[Logged], onto: str) -> str | None:

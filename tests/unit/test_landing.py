@@ -186,6 +186,15 @@ def test_a_task_does_not_bring_back_one_that_was_rejected_under_it(shop):
     assert shop.files("harness/a") == {"x"}
 
 
+def test_a_landing_that_was_never_reported_is_found_after_a_rejection_has_rewritten_it(shop):
+    agent, task = shop.agent(), shop.task("Mine")
+    agent.do(shop.task(), "touch rejected")
+    agent.do(task, "touch x")
+    git(agent.folder, "rebase", "--onto", shop.own, "HEAD^")
+    found = agent.do(task, "true").findings
+    assert found.changed and [each.subject for each in found.commits] == shop.subjects("harness/a") == ["Mine"]
+
+
 def test_the_last_failure_says_whether_the_check_failed_before(shop):
     agent = shop.agent()
     for check, failed_before in ((CHECK, False), ("false", True)):
