@@ -108,8 +108,6 @@ def answer(id: str, words: tuple[str, ...], take_default: bool, take_recommendat
         say(f"Ask {settled.id} of {settled.harness} is answered: {settled.ruling.text}")
         say(f"It asked: {settled.question}")
         say(told)
-        if settled.dialog:
-            say("This does not close a dialog that is still up.")
 
 
 def _wake(ask: Ask) -> str:

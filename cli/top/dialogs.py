@@ -173,7 +173,6 @@ class Answer(Dialog):
         # Indented, so that no line of the question can pass for a recommendation or a default.
         question = (f"  {line}" for line in ask.question.split("\n"))
         lines = [f"Ask {ask.id}, from {ask.harness}:", *question, *terms(ask)]
-        lines += ["While its dialog is up, attach and answer there: this does not close it."] if ask.dialog else []
         keys = (
             "Enter answers"
             + ("   ^r recommendation" if ask.recommendation else "")

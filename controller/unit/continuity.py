@@ -18,7 +18,7 @@ from ..rules import asks
 from ..rules.decision import Decision
 from ..rules.turns.opening import Opening, Prompt
 from ..rules.work import launches
-from ..store import asks_file, faults, reports
+from ..store import asking, asks_file, faults, reports
 from ..store.handoff import handoff_folder
 from .context import Context
 
@@ -97,7 +97,7 @@ def prompt_of(agent: Agent, invocation: Invocation, opening: Opening, own_prompt
 def _with_later_answers(paths: Paths, name: str, prompt: str) -> str:
     told = []
     with suppress(Refusal):  # trouble with asks keeps no agent from starting; at worst it is told twice
-        for id, news in news_of(asks_file.read(paths).book.undelivered(name)).items():
+        for id, news in news_of(asking.for_any_prompt(paths, name)).items():
             longer = f"{prompt}\n\n{news}"
             if len(os.fsencode(longer)) > MAX_ARGUMENT_BYTES:
                 break

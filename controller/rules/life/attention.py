@@ -49,7 +49,7 @@ def _need(case: Case) -> Attention | None:
     if restarts.cannot_start(case) and (record.enabled or record.runs.current):
         trying = record.exits.recent and (record.runs.current or not case.harness.fired)
         return need(Need.CANNOT_START, record.problem, restarts.retry_at(case) if trying else None)
-    if last and last.failure and last.ending is not Ending.REFUSED:
+    if last and last.failure and last.ending not in (Ending.REFUSED, Ending.CONTEXT_FULL):
         kind = Need.SIGNED_OUT if last.ending is Ending.SIGNED_OUT else Need.API_ERROR
         return need(kind, last.failure.detail, retries.due(case))
     if activity.waits_for_a_person(case) and not record.stopping:

@@ -181,6 +181,14 @@ def test_a_request_that_would_be_refused_again_is_told_and_not_retried():
     assert (bench.tick("15:00"), notified(bench)) == ("leave", ["turn-cut"])
 
 
+def test_a_full_context_is_told_only_at_the_second_time():
+    bench = Bench(None, first_prompt="task")
+    fail(bench, "context-full")
+    assert "attention" not in bench.shown and until_resumed(bench) < 1
+    fail(bench, "context-full")
+    assert (bench.tick("15:00"), notified(bench)) == ("leave", ["turn-cut"])
+
+
 REJECTED = Reading(window=FIVE_HOUR, percent=100, resets_at=at("12:00"), observed_at=at("10:00"), rejected=True)
 
 
