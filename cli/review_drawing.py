@@ -13,6 +13,7 @@ from ..controller.model.tasks import Stage
 from ..controller.views.digest import awaiting_line, counted, length
 from ..controller.views.needs import has_lost_its_place
 from ..controller.views.reviewing import Reviewed
+from ..controller.views.usage import money
 from .review_text import FLAGS
 from .top.drawing import line_of, stacked
 
@@ -97,7 +98,7 @@ def _figures(entry: Reviewed) -> tuple[str, str, str, str]:
         f"+{lines.added} -{lines.removed}" if entry.files else "?" if entry.problem else "",
         "" if task.check_status is None else "failed" if task.check_status else "passed",
         length(timedelta(seconds=entry.seconds)) if task.spans else "",
-        "" if task.cost_usd is None else f"${task.cost_usd:,.2f}",
+        "" if task.cost_usd is None else money(task.cost_usd),
     )
 
 

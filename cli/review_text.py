@@ -8,6 +8,7 @@ import click
 from ..controller.base.text import gist, one_line
 from ..controller.model.tasks import Flag, Stage
 from ..controller.views.reviewing import Overview, Reviewed
+from ..controller.views.usage import money
 from .output import Coloured, cut_to, paint, print_table, say, table_width
 
 COLOURS = {"done": "green", "unchanged": "yellow", "failed": "red"}
@@ -49,7 +50,7 @@ def _print_table(found: Sequence[Reviewed]) -> None:
     for row, each in zip(rows[1:], found, strict=True):
         task = each.task
         table.append([*row, cut_to(each.title, width)])
-        why = task.detail or (task.summary if task.stage is not Stage.DONE else "")
+        why = task.summary if task.stage is Stage.UNCHANGED and task.summary else task.detail
         flags = ", ".join(flag for flag in task.flags if flag is not Flag.UNCHECKED)  # its column shows that one
         for remark in filter(None, (flags, why, *each.notes)):
             table.append([*("" for _ in row), f"↳ {gist(remark[:1000], max(width - 2, 60))}"])
@@ -120,4 +121,4 @@ def _time(found: Reviewed) -> str:
 
 
 def _cost(found: Reviewed) -> str:
-    return "-" if found.task.cost_usd is None else f"${found.task.cost_usd:,.2f}"
+    return "-" if found.task.cost_usd is None else money(found.task.cost_usd)

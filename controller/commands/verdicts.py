@@ -121,8 +121,8 @@ def _accept(tasks: _Tasks, chosen: Sequence[Task]) -> list[str]:
         for task in chosen:
             if task not in moved and task.id not in already:
                 tasks.save(replace(task, settled=True, rejected_at=None))
-            elif task.rejected_at:
-                tasks.save(replace(task, rejected_at=None))
+            elif task.rejected_at or task.stage is not Stage.DONE:
+                tasks.save(replace(task, rejected_at=None, is_let_pass=task.stage is not Stage.DONE))
         _tidy(tasks, {*moves, *tasks.standings})
     if unmoved := [task for task in chosen if task not in moved and task.id not in already]:
         told.append(f"Accepted {_named(unmoved)}, with no commit to move.")

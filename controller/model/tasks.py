@@ -146,6 +146,7 @@ class Task:
     commits: tuple[Commit, ...] = ()  # that it landed, oldest first. Only git says where they are now
     cost_usd: float | None = None
     spent: TaskSpending = TaskSpending()  # what that is made from
+    is_all_denied: bool = False  # every tool call of its last turn
     said_done: bool = False
     gave_up: str = ""  # why, if its agent said that it cannot be done
     flags: tuple[Flag, ...] = ()
@@ -161,6 +162,7 @@ class Task:
     summary: str = ""  # the agent's last message
     detail: str = ""  # why it ended as it did, or is stranded
     rejected_at: datetime | None = None
+    is_let_pass: bool = False  # accepted although it did not pass, so that those after it may begin
     settled: bool = False  # its branch is deleted for good, so it was accepted unless it was rejected
 
     def moved(self, move: Move, **changes: Any) -> "Task":
@@ -201,9 +203,10 @@ class Task:
     def why_it_will_not_land(self) -> str:
         """Completes "task 3". Empty if it has, or still may."""
         words = {Stage.FAILED: "failed", Stage.UNCHANGED: "changed nothing", Stage.CANCELLED: "was cancelled"}
+        words[Stage.STRANDED] = "is blocked"
         if self.rejected_at:
             return "was rejected"
-        return "" if self.settled else "is blocked" if self.stage is Stage.STRANDED else words.get(self.stage, "")
+        return "" if self.settled or self.is_let_pass else words.get(self.stage, "")
 
     @property
     def started_at(self) -> datetime | None:

@@ -26,6 +26,7 @@ Requires:       findutils
 Requires:       tmux
 Requires:       tzdata
 Requires(preun): findutils, sed, systemd
+Recommends:     git-core >= 2.39
 Recommends:     polkit
 Provides:       group(harnessgen)
 

@@ -60,7 +60,7 @@ def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_
     pid = host.pid("a")
     host.cli("send", "a", "second. " + script(shell("touch unasked"), {"text": "left undone"}))
     assert "Nobody is there" in opencode.wait_calls(2, "second.")[1]["last"]
-    wait_tasks(host, "a", "done")
+    wait_tasks(host, "a", "failed")
     assert host.pid("a") == pid and not host.exists("work/a/unasked")
 
     # Each of these cuts the turn, and SIGTERM leaves the same rows as Esc.
@@ -71,7 +71,7 @@ def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_
     host.reboot()
     opencode.wait_calls(2, "go on.")
     opencode.update(dawn=True)
-    wait_tasks(host, "a", "done done")
+    wait_tasks(host, "a", "failed unchanged")
     assert host.describe("a")["session"] == session
     conversation = host.cli("logs", "a", "--conversation").stdout
     assert all(words in conversation for words in ("the first", "sleep 900", "left undone", "at last"))
@@ -85,7 +85,7 @@ def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_
     terminal.press("Escape")
     host.wait_for(lambda: host.describe("a")["activity"] == "idle")
     host.cli("restart", "a")
-    wait_tasks(host, "a", "done done cancelled")
+    wait_tasks(host, "a", "failed unchanged cancelled")
     host.wait_state("a", "running", activity="idle", session=session)
     assert len(opencode.calls("fourth.")) == 1
     assert "made-up-token" not in json.dumps([host.told("a"), host.json("events"), conversation])

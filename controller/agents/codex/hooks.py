@@ -8,7 +8,8 @@ from pathlib import Path
 from ...base.paths import Paths
 from ...base.values import frozen
 from ...model.readings import Report
-from ...store import launch_notes, reports, stop_warnings
+from ...store import catalog, launch_notes, reports, stop_warnings
+from ...store.documents import read_text
 from ..hook_calls import Call
 from ..shared.records import Record, text
 
@@ -22,8 +23,14 @@ class Hook:
     matcher: str = ""
 
 
-def _start(call: Call) -> None:
+def instructions_file(paths: Paths, name: str) -> Path:
+    return catalog.AGENT_FILES.path(paths, name) / "instructions"
+
+
+def _start(call: Call) -> Record | None:
     reports.add(call.paths, call.name, Report(session=text(call.payload, "session_id"), hooks_fired=True))
+    told = read_text(instructions_file(call.paths, call.name))
+    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": told}} if told else None
 
 
 def _saves_work(call: Call) -> bool:

@@ -34,6 +34,8 @@ def take_in(case: Case, result: RequestResult) -> Case:
         return _after_failed_check(
             case, replace(task, failed_checks=task.failed_checks + 1), before.check_status, result
         )
+    if task.is_all_denied and not (found.changed or task.said_done):  # an earlier turn may have done the work
+        return outcomes.fail(case, "every tool call was denied")
     if not (found.changed or task.said_done):
         case = queue.change(case, anew=case.record.work.anew or bool(task.branch))
         return outcomes.end_in_hand(case, Move.CHANGED_NOTHING, "its agent changed nothing, and did not say `done`")

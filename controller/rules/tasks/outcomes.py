@@ -30,9 +30,8 @@ def after_turn(case: Case, task: Task, delivery: Delivery) -> Case:
     asks = tuple(id for id, question in questions.items() if int(id) > delivery.last_ask and not question.delivered)
     if asks:
         return _block(deliveries.drop(case), task, asks)
-    if transcript.denied and transcript.denied >= transcript.calls:
-        return fail(queue.put(case, task), "every tool call was denied")
-    return queue.put(deliveries.drop(case), task.moved(Move.TURN_ENDED))
+    is_all_denied = 0 < transcript.calls <= transcript.denied
+    return queue.put(deliveries.drop(case), task.moved(Move.TURN_ENDED, is_all_denied=is_all_denied))
 
 
 def _block(case: Case, task: Task, asks: tuple[str, ...]) -> Case:

@@ -81,7 +81,7 @@ def waiting(case: Case) -> Iterator[Task]:
 def outcome_of(case: Case, id: int) -> str | None:
     """Of a task that another is to come after: empty if it has landed, or why it will not. None until either."""
     if task := case.facts.state.tasks_by_id.get(id):
-        return task.why_it_will_not_land or ("" if task.stage is Stage.DONE else None)
+        return task.why_it_will_not_land or ("" if task.is_over else None)
     return next((files.outcomes[id] for files in case.facts.task_files.values() if id in files.outcomes), None)
 
 

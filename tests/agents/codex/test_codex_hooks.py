@@ -145,7 +145,6 @@ def test_an_unattended_one_gets_a_hook_for_its_questions_beside_the_wind_down_s(
 
 OWN_INSTRUCTIONS = {
     "none": ([], "", "You are run by harnessgen"),
-    "in the config": ([], 'developer_instructions = "Be \\"brief\\"."', 'Be "brief".\n\nYou are run by'),
     "an override": (["-c", "developer_instructions=Sing"], 'developer_instructions = "Hum"', "Sing\n\nYou are run by"),
 }
 

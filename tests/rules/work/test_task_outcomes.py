@@ -14,6 +14,7 @@ from harnessgen.controller.model.inputs import CancelTasks, PutOnHold, Send, Sta
 from harnessgen.controller.model.tasks import Task, shared_queue
 from harnessgen.controller.model.work import Done
 from harnessgen.controller.rules.closing.deadlines import deadlines
+from harnessgen.controller.rules.tasks import readiness
 from harnessgen.controller.store import asks_file, task_files
 
 KINDS = {"terminal": {}, "one-shot": {"prompt": "own", "restart": "no"}}
@@ -66,6 +67,14 @@ def test_an_agent_that_gives_up_fails_its_task_unchecked_and_is_not_quoted(given
     world.end_turn()
     (told,) = world.told("task-end")
     assert (world.states(1), checked) == ("failed", []) and "no database" in told.message not in told.unquoted != ""
+
+
+@pytest.mark.parametrize(("changed", "state"), [(False, "failed"), (True, "done")])
+def test_a_turn_of_denials_fails_a_task_unless_an_earlier_one_did_its_work(given, monkeypatch, changed, state):
+    world, real = given({}), readiness.transcript_of
+    monkeypatch.setattr(readiness, "transcript_of", lambda case: replace(real(case), calls=2, denied=2))
+    world.end_turn(changed=changed)
+    assert world.states(1) == state and "denied" in world.task("a", 1).flags
 
 
 def test_three_failures_in_a_row_stop_the_queue_until_its_owner_acts(given):
