@@ -10,6 +10,7 @@ from .program import Git
 # No message holds a NUL and no path is empty, so two of them begin a commit.
 _FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ad%x00%B"
 LONGEST_SUBJECT = 200
+MOST_STEPS = 5000  # of a reflog
 
 
 class Logged(NamedTuple):
@@ -52,6 +53,12 @@ def log(git: Git, *revisions: str) -> list[Logged]:
         found.append(Logged(id, tuple(parents.split()), author, email, date, message, tuple(files)))
         start = end + 1
     return found
+
+
+def reflog(git: Git, ref: str) -> list[tuple[str, str]]:
+    """Where it has been, newest first, each with what took it there."""
+    lines = git.run("log", "-g", f"-{MOST_STEPS}", "--format=%H %gs", ref, "--").split("\n")
+    return [line.partition(" ")[::2] for line in lines if line]
 
 
 def identities(git: Git, *revisions: str) -> set[str]:

@@ -1,6 +1,7 @@
 """A task's branch: finding its work wherever the agent left it, and putting that on top of the landing branch."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from . import branches, history, replaying
@@ -10,7 +11,6 @@ from .program import Git
 
 # What our own change of branch is called in a checkout's reflog. All that follows it is the agent's.
 OUR_SWITCH = "harnessgen: switch"
-MOST_STEPS = 5000
 MOST_COMMITS = 200  # more are squashed
 
 
@@ -18,7 +18,7 @@ class Visits(NamedTuple):
     """What the agent has done to HEAD."""
 
     made: frozenset[str]  # the commits that it came to by anything but a checkout
-    branches: dict[str, str]  # each that it switched to, with where that was then
+    branches: list[str]  # that it switched to
 
 
 class Rebased(NamedTuple):
@@ -28,39 +28,54 @@ class Rebased(NamedTuple):
 
 
 def _visits(git: Git) -> Visits:
-    made, found = set(), {}
-    for line in git.run("log", "-g", f"-{MOST_STEPS}", "--format=%H %gs", "HEAD", "--").split("\n"):
-        id, _, action = line.partition(" ")
+    made, visited = set(), []
+    for (id, action), (before, _) in pairwise([*history.reflog(git, "HEAD"), ("", "")]):
         if action == OUR_SWITCH:
             break
         if action.startswith("checkout: "):
-            found[action.rpartition(" ")[2]] = id
-        else:
+            visited.append(action.rpartition(" ")[2])
+        elif id != before:
             made.add(id)
-    return Visits(frozenset(made), found)
+    return Visits(frozenset(made), visited)
 
 
-def save(git: Git, branch: str, left: str | None, landings: Sequence[str], users: Sequence[str], message: str) -> None:
-    """Puts on the branch all that the agent has made in this checkout. `left` is the commit of its leftovers."""
+def save(
+    git: Git,
+    branch: str,
+    left: str | None,
+    others: Sequence[str],
+    landings: Sequence[str],
+    users: Sequence[str],
+    message: str,
+) -> None:
+    """Puts on the branch all that the agent has made in this checkout.
+
+    `left` is the commit of its leftovers, and `others` are the tips of worktrees that it has made inside this one.
+    """
     ref, seen, tips, head = HEADS + branch, _visits(git), branches.tips(git, HEADS), git.find("HEAD")
-    made = {name: tip for name in seen.branches if name != branch and (tip := tips.get(HEADS + name)) in seen.made}
-    # What it has committed on a landing branch has passed no check.
-    taken_back = {name: seen.branches[name] for name in landings if name in made}
+    names = (name for name in (*seen.branches, *landings) if name != branch)
+    made = {name: tip for name in names if (tip := tips.get(HEADS + name)) and tip in seen.made}
+    # What it has put on a landing branch has passed no check.
+    was = {name: _before_the_agent(git, name, seen) for name in landings if name in made}
     whole = left or head
-    if made or git.ask("symbolic-ref", "--quiet", "HEAD") != ref:
-        work = (whole if left or head in seen.made else None, tips.get(ref), *made.values())
-        known = [
-            git.find(branches.base_of(branch)),
-            *(taken_back.get(name, tips.get(HEADS + name)) for name in landings),
-        ]
+    if made or others or git.ask("symbolic-ref", "--quiet", "HEAD") != ref:
+        work = (whole if left or head in seen.made else None, tips.get(ref), *made.values(), *others)
+        known = [git.find(branches.base_of(branch)), *(was.get(name, tips.get(HEADS + name)) for name in landings)]
         if whole:  # so that no branch moves under it
             git.run("update-ref", "--no-deref", "-m", "commit: leftovers" if left else "checkout: HEAD", "HEAD", whole)
         whole = _gather(git, filter(None, work), [*filter(None, known), *users], message)
     if whole and whole != tips.get(ref):
         git.sync()
         branches.set_refs(git, {ref: whole}, "save the task's work")
-    for name, was in taken_back.items():
-        git.run("update-ref", "-m", "harnessgen: take back unchecked work", HEADS + name, was, str(made[name]))
+    for name, tip in was.items():
+        if tip and tip != made[name]:
+            git.run("update-ref", "-m", "harnessgen: take back unchecked work", HEADS + name, tip, made[name])
+
+
+def _before_the_agent(git: Git, landing: str, seen: Visits) -> str | None:
+    entries = history.reflog(git, HEADS + landing)
+    own = (id for id, action in entries if action.startswith("harnessgen: ") or id not in seen.made)
+    return next(own, entries[-1][0] if entries else None)
 
 
 def _gather(git: Git, tips: Iterable[str], known: Sequence[str], message: str) -> str | None:
@@ -82,9 +97,9 @@ def rebase(git: Git, branch: str, onto: str, users: Sequence[str], message: str)
     """Its work on top of the commit `onto`, with no merge in it. No ref is moved. `users` are not its commits."""
     tip, base = git.find(HEADS + branch) or onto, git.find(branches.base_of(branch)) or onto
     own = history.log(git, tip, "--not", base, onto, *users)
-    if own and own[0].parents != (base,):  # the agent's own rebase may have copied what had landed
-        landed = history.identities(git, base, "--not", tip)
-        own = [each for each in own if each.identity not in landed]
+    if own and not git.is_ancestor(base, tip):  # the agent may have rebased or amended what had landed
+        landed = history.log(git, "--no-merges", base, "--not", tip)
+        own = [news for each in own if (news := _less_its_original(git, each, landed, message))]
     new = _replayed(git, own, onto)
     if new is None:
         # After a rejection, the landing branch no longer has all that the task was cut from.
@@ -98,6 +113,22 @@ def rebase(git: Git, branch: str, onto: str, users: Sequence[str], message: str)
     if new == onto or git.ask("diff-tree", "--quiet", onto, new) is not None:
         return Rebased(new)
     return Rebased(new, history.log(git, f"{onto}..{new}"))
+
+
+def _less_its_original(git: Git, commit: Logged, landed: Sequence[Logged], message: str) -> Logged | None:
+    """Of a copy of a commit that had landed, only what it adds to that one. None if that is nothing."""
+    alike = (each for each in landed if (each.email, each.date) == (commit.email, commit.date))
+    original = next((each for each in alike if {*each.files} & {*commit.files}), None)
+    if original is None or len(commit.parents) != 1:
+        return commit
+    try:
+        copy = replaying.replay(git, [original], commit.parents[0])
+    except replaying.Conflict:
+        return None if original.identity == commit.identity else commit  # it has resolved that conflict
+    if git.ask("diff-tree", "--quiet", copy, commit.id) is not None:
+        return None
+    (news,) = history.log(git, "-1", replaying.commit(git, f"{commit.id}^{{tree}}", [copy], message))
+    return news
 
 
 def place(git: Git, branch: str, tip: str, base: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..base import codec
 from ..base.files import locked, replace_file
 from ..base.paths import Paths
-from ..base.values import frozen, replace
+from ..base.values import field, frozen, replace
 from ..git import branches, leftovers, replaying, stale_locks, task_branch
 from ..git.branches import HEADS
 from ..git.program import Git
@@ -24,6 +24,7 @@ from . import setting_up
 
 LOCK_WAIT = 30.0
 RECORD = "task.json"
+MOST_IGNORED = 1000
 _UNFINISHED = {"rebase-merge": "rebase", "rebase-apply": "am", "sequencer": "cherry-pick"}
 
 
@@ -35,14 +36,19 @@ class Use:
     landing: str = ""
     title: str = ""  # masked, for the commit of what the agent leaves
     is_saved: bool = False  # the agent's work is committed, and any change since is that of a check or of git
-    kept: tuple[str, ...] = ()  # paths that differ from the commit, and are nobody's work
-    made_at: int = 0  # of the checkout, which may have been deleted and made again
+    ignored: tuple[str, ...] = ()  # these two as in `leftovers.Kept`
+    differing: dict[str, str] = field(default_factory=dict)
+
+
+def forget(tree: Worktree) -> None:
+    """For a checkout that is made again."""
+    tree.beside(RECORD).unlink(missing_ok=True)
 
 
 class Checkout:
     def __init__(self, paths: Paths, tree: Worktree, git: Git, tell: Callable[[str], None]) -> None:
         self.paths, self.tree, self.git, self._tell = paths, tree, git.within(tree.folder), tell
-        self.had_unmerged_files = False
+        self.had_unmerged_files = self._has_repositories = False
 
     @contextmanager
     def held(self, *names: str) -> Iterator[None]:
@@ -58,26 +64,35 @@ class Checkout:
     @property
     def use(self) -> Use:
         with suppress(ValueError, TypeError, RecursionError):
-            use = codec.decode(Use, json.loads(read_text(self.tree.beside(RECORD)) or ""))
-            return use if use.made_at == self._made_at() else Use()
+            return codec.decode(Use, json.loads(read_text(self.tree.beside(RECORD)) or ""))
         return Use()
 
     def _mark(self, use: Use) -> None:
-        use = replace(use, made_at=self._made_at())
         if use != self.use:
             replace_file(self.tree.beside(RECORD), json.dumps(codec.encode(use)) + "\n", durable=True)
 
-    def save(self) -> None:
+    def save(self, *, is_set_up: bool = False) -> None:
         """Commits all that is uncommitted, after which the checkout may be switched."""
-        git, use = self.git, self.use
-        found = leftovers.changes(git, setting_up.files_of(self.tree) | {*use.kept})
+        git, use, (changes, ignored) = self.git, self.use, leftovers.status(self.git)
+        is_on_a_task = bool(use.branch) and not use.is_saved
+        given_at = self.tree.beside(RECORD).stat().st_mtime_ns if is_on_a_task else None
+        found = leftovers.less(git, changes, leftovers.Kept(self._outside_git(use), use.differing, given_at))
+        self._has_repositories = any(change.is_repository for change in changes)
         self.had_unmerged_files |= any(change.is_unmerged for change in found)
-        if use.branch and not use.is_saved:
+        if is_on_a_task:
             left = leftovers.commit(git, found, use.title, use.branch) if found else None
-            task_branch.save(git, use.branch, left, (use.landing, self.tree.branch), self.owners_tip, use.title)
+            inner = (git.within(git.folder / change.path) for change in found if change.is_worktree)
+            others = [leftovers.tip_with_leftovers(each, use.title, use.branch) for each in inner]
+            task_branch.save(git, use.branch, left, others, (use.landing, self.tree.branch), self.owners_tip, use.title)
         elif found or not (use.is_saved or git.ask("symbolic-ref", "--quiet", "HEAD")):
             self._save_others(found, is_ours=use.is_saved)
-        self._mark(replace(use, is_saved=True))
+        # Not what a task ignores by a rule of its own, which has to leave with it.
+        still_there = (path for path in use.ignored if os.path.lexists(git.folder / path))
+        kept = dict.fromkeys((*still_there, *(() if use.branch and not is_set_up else ignored)))
+        self._mark(replace(use, is_saved=True, ignored=tuple(kept)[:MOST_IGNORED]))
+
+    def _outside_git(self, use: Use) -> frozenset[str]:
+        return setting_up.files_of(self.tree) | {*use.ignored}
 
     def _save_others(self, found: list[leftovers.Change], *, is_ours: bool) -> None:
         git, ref, name = self.git, self._ref_for_saved(is_ours=is_ours), branches.saved_of(self.tree.branch)
@@ -102,15 +117,15 @@ class Checkout:
         for folder, command in _UNFINISHED.items():
             if (self._git_folders[0] / folder).exists():
                 git.run(command, "--quit")
-        tree, kept = git.run("write-tree"), before.kept
+        tree, differing = git.run("write-tree"), {}
         git.run("checkout", "--quiet", "--force", *to, "--", GIT_REFLOG_ACTION=task_branch.OUR_SWITCH)
-        if tree != git.find("HEAD^{tree}"):
+        if self._has_repositories or before.differing or tree != git.find("HEAD^{tree}"):
             moved = self.moved_from("" if before.branch == use.branch else before.branch)
-            kept = tuple(leftovers.clear(git, setting_up.files_of(self.tree), moved))
+            differing = leftovers.clear(git, self._outside_git(before), moved)
             git.sync()  # or after a power cut, empty files would pass for the agent's changes
         if use.branch:
             leftovers.bring_back(self.moved_from(use.branch), self.tree.folder)
-        self._mark(replace(use, is_saved=True, kept=kept))
+        self._mark(replace(use, is_saved=True, ignored=before.ignored, differing=differing))
 
     def give_back(self) -> None:
         """After a switch: from now on, a change is the agent's."""
@@ -168,9 +183,6 @@ class Checkout:
         theirs = self.git.within(self.tree.repository)
         ref = theirs.ask("symbolic-ref", "--quiet", "HEAD")
         return [tip] if ref and not branches.is_ours(ref.removeprefix(HEADS)) and (tip := theirs.find(ref)) else []
-
-    def _made_at(self) -> int:
-        return (self.tree.folder / ".git").lstat().st_mtime_ns
 
     @cached_property
     def _git_folders(self) -> tuple[Path, Path]:

@@ -51,10 +51,18 @@ class Landing:
                 if rebased.conflicts is None:
                     task_branch.place(git, use.branch, rebased.tip, onto)
             checkout.switch(use, use.branch)
-            if self.set_up():
-                checkout.save()
+            if self._set_up_for_a_turn(onto):
+                checkout.save(is_set_up=True)
                 checkout.switch(use, use.branch)
             checkout.give_back()
+
+    def _set_up_for_a_turn(self, onto: str) -> bool:
+        try:
+            return self.set_up()
+        except Refusal:
+            if self.checkout.git.find("HEAD") == onto:
+                raise
+            return True  # its own work may be the cause, which the agent is there to mend
 
     def look_ahead(self) -> None:
         """Runs `setup` for a task that another agent may yet take, and so cuts no branch."""
@@ -69,7 +77,8 @@ class Landing:
         tip, folder = checkout.tip_of_landing(landing), checkout.checkout_of(landing)
         if folder and not worktrees.is_ours(checkout.paths, folder):
             raise branches.out_in(landing, folder)
-        new = landing_branch.with_commits_of(checkout.git, tip, *checkout.owners_tip) if checkout.owners_tip else None
+        theirs = checkout.git.within(checkout.tree.repository)
+        new = landing_branch.caught_up(theirs, landing, tip, *checkout.owners_tip) if checkout.owners_tip else None
         if new is None or new == tip:
             return tip
         if folder and checkout.is_here(folder):

@@ -17,6 +17,7 @@ MOST_WATCHED = 2000  # files
 @frozen(kw_only=True)
 class Before:
     task: str = ""  # the key of the one that has the workdir
+    retries: int = 0
     workdir: str = ""
     checksum: str = ""
     watched: dict[str, tuple[int, ...]] = field(default_factory=dict)  # its tests, and what its check names
@@ -34,10 +35,11 @@ def _write(spawner: Spawner, before: Before) -> None:
 
 def begin(spawner: Spawner, task: Task, check: str) -> None:
     before = _read(spawner)
-    if before.task == task.key:
+    if (before.task, before.retries) == (task.key, task.retries):
         return
     checksum, files = workdir_files.survey(spawner)
-    changed_by = _changed_by(before, spawner, checksum)
+    # Between a task's end and its retry, any change is its owner's.
+    changed_by = before.changed_by if before.task == task.key else _changed_by(before, spawner, checksum)
     if task.stage is not Stage.SENDING:  # how it found the workdir is lost
         changed_by = (*changed_by, task.key)
     named = flags.named_by(check)
@@ -45,7 +47,14 @@ def begin(spawner: Spawner, task: Task, check: str) -> None:
     watched: dict[str, tuple[int, ...]] = {path: files[path] for path in paths}
     _write(
         spawner,
-        Before(task=task.key, workdir=spawner.workdir, checksum=checksum, watched=watched, changed_by=changed_by),
+        Before(
+            task=task.key,
+            retries=task.retries,
+            workdir=spawner.workdir,
+            checksum=checksum,
+            watched=watched,
+            changed_by=changed_by,
+        ),
     )
 
 

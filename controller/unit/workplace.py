@@ -50,6 +50,8 @@ class Workplace:
         if task and task.branch:
             _again(lambda: self._landing(task).begin())
             return
+        if task and not self.harness.worktree and self._is_in(self._checkout()):
+            raise Refusal("it is still in the worktree that it no longer has")
         self._rest_its_checkout()
         if task:
             own_folder.begin(self.spawner, task, self._check_of(task))
@@ -95,12 +97,10 @@ class Workplace:
         return task.check or self.harness.check or ""
 
     def _checkout(self) -> Checkout | None:
-        """The one that the agent is in, whatever the key says now."""
+        """Whatever the key says now."""
         paths, name = self.spawner.paths, self.harness.name
         tree = worktrees.of(paths, replace(self.harness, worktree=True))
-        if tree is None or not (
-            Path(self.spawner.workdir).is_relative_to(tree.folder) and os.path.lexists(tree.folder / ".git")
-        ):
+        if tree is None or not os.path.lexists(tree.folder / ".git"):
             return None
 
         def tell(message: str) -> None:
@@ -108,8 +108,11 @@ class Workplace:
 
         return Checkout(paths, tree, git_for(self.spawner, tree.folder), tell)
 
+    def _is_in(self, checkout: Checkout | None) -> bool:
+        return checkout is not None and Path(self.spawner.workdir).is_relative_to(checkout.tree.folder)
+
     def _landing(self, task: Task) -> Landing:
-        if (checkout := self._checkout()) is None:
+        if (checkout := self._checkout()) is None or not self._is_in(checkout):
             raise Refusal("its agent is not in its checkout", hint="the next start puts it there")
         whole = task_files.with_text(self.spawner.paths, task)
         return Landing(checkout=checkout, task=whole, mask=mask_for(self.harness), set_up=self._set_up)

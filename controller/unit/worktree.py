@@ -13,7 +13,7 @@ from ..git.program import Git, GitFailed
 from ..store import catalog, known_secrets
 from ..store.documents import read_text
 from ..store.worktrees import Worktree
-from . import including, own_git, setting_up
+from . import checkout, including, own_git, setting_up
 from .spawning import SHELL, Spawner
 
 # Git's lock on a worktree, with this reason, says that the checkout was cut short and no agent has been in it.
@@ -49,6 +49,7 @@ def _make(tree: Worktree, git: Git, common: Path, spawner: Spawner, start_from: 
     was_deleted = [_unlist(each, git, common) for each in (tree.folder, earlier)]
     including.forget(tree)
     setting_up.forget(tree)
+    checkout.forget(tree)
     if start == HEADS + tree.branch:
         where, arguments = f"its branch {tree.branch}", [folder, tree.branch]
     else:

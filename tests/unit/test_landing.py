@@ -54,6 +54,10 @@ WANDERINGS = {
     "an amend elsewhere": f"touch x; {COMMIT} X; git switch -qc fix; touch y; git add y; git commit -q --amend -m XY",
     "the landing branch itself": f"git switch -q harness/a; touch x y; {COMMIT} X",
     "a deleted branch": "b=$(git branch --show-current); git switch -qc fix; git branch -qD $b; touch x y",
+    "a push to it": f"touch x y; {COMMIT} X; git push -q . HEAD:harness/a",
+    "a worktree inside its own": f"git worktree add -q in/w -b w; cd in/w; touch x; {COMMIT} X; touch y",
+    "a look at another branch": "git switch -q other; git reset -q --hard; git switch -q -; touch x y",
+    "a rewrite of every file": "touch x y; sed -i s/nothing// .git",
     "a rebase that it left": f"touch x; {COMMIT} X; git rebase -qf --exec false HEAD^ || touch y",
 }
 
@@ -62,6 +66,8 @@ WANDERINGS = {
 def test_its_work_is_found_wherever_it_went_and_lands_only_if_it_passes(shop, script):
     agent, task = shop.agent(), shop.task(check="test -e ../go")
     agent.do(shop.task("First"), "touch first")
+    git(shop.repo, "switch", "-c", "other")
+    git(commit(shop.repo, {"experiment": ""}), "switch", "-")
     agent.place.arrange(task)
     commit(shop.repo, {"owners": ""})
     agent.sh(script.format(own=shop.own))
@@ -69,7 +75,68 @@ def test_its_work_is_found_wherever_it_went_and_lands_only_if_it_passes(shop, sc
     (agent.folder.parent / "go").touch()
     assert agent.finish(task).findings.commits
     assert shop.files("harness/a") - {"owners"} == {"first", "x", "y"}
-    assert shop.subjects("harness/a").count("First") == 1 and agent.sh("git status -sb") == "## harness/a"
+    assert shop.subjects("harness/a").count("First") == 1 and agent.sh("git status -sb -uno") == "## harness/a"
+    assert not agent.do(shop.task(), "true").findings.changed
+
+
+def test_an_amend_of_the_last_task_s_commit_lands_as_a_commit_of_its_own(shop):
+    agent = shop.agent()
+    agent.do(shop.task("Add f"), "echo tpyo >f")
+    agent.do(shop.task("Mend it"), "echo typo >f; git commit -qa --amend --no-edit")
+    assert shop.subjects("harness/a") == ["Add f", "Mend it"] and shop.show("harness/a", "f") == "typo"
+
+
+def test_a_task_that_overwrites_gitignore_neither_lands_nor_takes_away_what_was_ignored(shop):
+    agent = shop.agent(setup="mkdir -p node_modules; touch node_modules/lib")
+    agent.sh("touch secret.log")
+    for check in ("false", "true"):
+        agent.do(task := shop.task(check=check), "test -e secret.log -a -e node_modules/lib; echo dist >.gitignore")
+        assert shop.files(task.branch) == set()
+    assert not agent.do(shop.task(), "test -e secret.log -a -e node_modules/lib").findings.changed
+
+
+def test_a_file_that_always_differs_counts_only_when_it_is_edited(shop):
+    commit(shop.repo, {"run.bat": "one\r\n"})
+    write(shop.repo, {".gitattributes": "*.bat text eol=crlf"})
+    git(shop.repo, "add", ".gitattributes"), git(shop.repo, "commit", "-m", "Line ends")
+    agent = shop.agent()
+    agent.sh("touch run.bat")
+    agent.do(shop.task(check="false"), "touch x")
+    agent.do(shop.task(), "echo two >>run.bat")
+    assert "two" in shop.show("harness/a", "run.bat")
+
+
+def test_a_new_file_in_a_folder_that_setup_made_is_the_task_s(shop):
+    shop.agent(setup="mkdir -p config; touch config/local").do(shop.task(), "touch config/app")
+    assert shop.files("harness/a") == {"config/app"}
+
+
+def test_a_task_that_broke_setup_gets_its_next_turn(shop):
+    agent, task = shop.agent(setup="test ! -e bad.lock", check="true"), shop.task()
+    assert "its setup exited" in agent.do(task, "touch bad.lock x").output
+    agent.place.arrange(None)
+    assert agent.do(task, "rm bad.lock").findings.commits
+
+
+def test_a_commit_that_its_owner_has_amended_or_left_elsewhere_leaves_the_landing_branch(shop):
+    agent = shop.agent()
+    commit(shop.repo, {"secret": "", "b": ""})
+    agent.do(shop.task(), "test -e secret; touch x")
+    agent.sh(f"touch by-hand; {COMMIT} Hand")
+    git(shop.repo, "rm", "secret"), git(shop.repo, "commit", "--amend", "--no-edit")
+    git(shop.repo, "switch", "-c", "wip"), commit(shop.repo, {"wip": ""})
+    agent.do(shop.task(), "test -e wip; touch y")
+    git(shop.repo, "switch", shop.own)
+    agent.do(shop.task(), "touch z")
+    assert shop.files("harness/a") == {"b", "by-hand", "x", "y", "z"}
+    assert git(shop.repo, "log", "--format=%s", "harness/a", "--", "secret") == ""
+
+
+def test_an_agent_that_is_still_in_a_worktree_that_it_has_lost_takes_no_task(shop):
+    agent = shop.agent()
+    agent.harness = replace(agent.harness, worktree=False)
+    with pytest.raises(Refusal, match="no longer has"):
+        agent.place.arrange(shop.task(landing=""))
 
 
 def test_changes_that_are_no_task_s_are_saved_and_not_blamed(shop, journalled):
@@ -325,6 +392,8 @@ def test_with_no_worktree_it_is_only_compared_with_how_the_task_found_it(shop):
     agent.sh("touch by-hand")
     assert not agent.do(one, "touch x.log").findings.changed
     assert not agent.do(replace(one, said_done=True), "true").findings.changed
+    agent.sh("touch by-hand-again")
+    assert not agent.do(one := replace(one, retries=1), "true").findings.changed
     found = agent.do(two, "echo true >test.sh; rm tests/test_a.py").findings
     assert found.changed and found.flags == ("check-changed", "tests-removed")
     assert not agent.do(one, "true").findings.changed and agent.do(two, "true").findings.changed

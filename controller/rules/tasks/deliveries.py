@@ -48,9 +48,10 @@ def _placed(case: Case, task: Task) -> Task:
 
 
 def follow_the_config(case: Case) -> Case:
-    """At a launch. A task that began with no branch has its work in the workdir, and is left there."""
+    """At a launch. A task that has begun neither gains a branch nor loses one, as its work would be left behind."""
     task = case.tasks.in_hand
-    return queue.put(case, _placed(case, task)) if task and (task.branch or not task.spans) else case
+    is_movable = task and (not task.spans or (task.branch and case.name in case.facts.repositories))
+    return queue.put(case, _placed(case, task)) if task and is_movable else case
 
 
 def drop(case: Case) -> Case:
@@ -82,7 +83,8 @@ def conflict(case: Case, task: Task, files: str) -> Delivery:
     text = (
         f"Other work has landed on {task.landing}, and yours conflicts with it in {files}. The two are merged in your "
         "workdir, with conflict markers. Edit those files so that both changes stand and no marker is left. "
-        "You need not run git."
+        "A file with no markers, such as a binary one, has one side only; yours is in the commit HEAD^. "
+        "You need not commit."
     )
     return new(case, Topic.CHECK, text)
 

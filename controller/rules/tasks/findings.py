@@ -86,5 +86,5 @@ def _checksum(task: Task) -> str:
 
 
 def _send_back(case: Case, task: Task, delivery: Delivery, message: str, reason: str) -> Case:
-    case = queue.change(queue.put(case, task.moved(Move.SENT_BACK)), delivery=delivery)
+    case = queue.change(queue.put(case, task.moved(Move.SENT_BACK, said_done=False)), delivery=delivery)
     return case.tell("task-check", message, reason=reason, HARNESS_TASK=str(task.id))

@@ -27,7 +27,7 @@ def review(case: Case) -> Case:
         return case  # hundreds of other programs may be in one tick
     if case.record.renamed_from and case.record.renamed_from in facts.state.harnesses:
         return case  # a copy: the record under its old name has the work
-    case = idling.review(_note_arrival(_note_run(_fail_damaged(_forget_what_is_kept_elsewhere(case)))))
+    case = idling.review(_note_arrival(_note_run(_fail_what_cannot_go_on(_forget_what_is_kept_elsewhere(case)))))
     if not case.harness.one_shot:
         case = _follow_request(_keep_to_its_limits(_follow_full_context(_follow_turn(case))))
         return dependencies.review(_ask_for_a_check(case))
@@ -60,10 +60,12 @@ def _forget_what_is_kept_elsewhere(case: Case) -> Case:
     )
 
 
-def _fail_damaged(case: Case) -> Case:
+def _fail_what_cannot_go_on(case: Case) -> Case:
     task, upcoming, delivery = case.tasks.in_hand, queue.next_task(case), case.record.work.delivery
     if upcoming and queue.text_of(case, upcoming) == "":
         case = outcomes.end(case, [upcoming], Move.FAILED, "its file is damaged")
+    if task and task.branch and task.spans and not case.harness.worktree and case.record.launch is None:
+        return outcomes.fail(turns.forget(case), "its harness no longer has a worktree")
     needs_its_text = delivery and delivery.topic is Topic.TASK and queue.is_at(case, Stage.SENDING)
     # 0.2.0 kept the check only in the file.
     lost_its_check = (

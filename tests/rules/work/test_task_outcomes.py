@@ -60,6 +60,23 @@ def test_a_task_that_changes_nothing_is_done_only_if_its_agent_says_so(given):
     assert [each.notify for each in world.told("task-end")] == [True, False, True] and not world.told("done")
 
 
+def test_done_does_not_outlast_a_failed_check(given):
+    world = given({"check": "make"})
+    say_done(world)
+    world.end_turn(status=1)
+    world.end_turn(changed=False)
+    assert world.states(1) == "unchanged"
+
+
+def test_a_task_whose_harness_loses_its_worktree_fails_and_keeps_its_branch(given, tmp_path):
+    (tmp_path / "repo/.git").mkdir(parents=True)
+    world = given({}, worktree=True, workdir=tmp_path / "repo")
+    world.reload({"a": replace(world.harness("a"), worktree=False)})
+    world.reboot(clean=True)
+    world.go()
+    assert world.states(1) == "failed" and world.task("a", 1).branch
+
+
 def test_an_agent_that_gives_up_fails_its_task_unchecked_and_is_not_quoted(given):
     world, checked = given({"check": "make"}), []
     world.checks = lambda id, status: checked.append(id)
