@@ -29,6 +29,8 @@ _NO_LETTER = re.compile(r"[\W\u115f\u1160]")  # those two are letters, and blank
 def read_transcript(
     agent: Agent, harness: Harness, place: Place, session: str, *, sought: Delivery | None, words: bool
 ) -> TranscriptEnd:
+    # First, or a prompt that arrives meanwhile would be paired with the end of the turn before it.
+    found = sought is not None and _has_delivery(agent, place, session, sought.first_words, sought.after)
     entries = agent.entries(place, session)
     newest = next(entries, None)
     if newest is None:
@@ -44,7 +46,6 @@ def read_transcript(
     denied = calls & {each.call for each in counted if each.denied and not is_our_refusal(each.text)}
     end: Literal["prompt", "work", "words", "interruption", "error"]
     end = "work" if newest.kind == "call" or newest.kind == "result" else newest.kind
-    found = sought is not None and _has_delivery(agent, place, session, sought.first_words, sought.after)
     return TranscriptEnd(
         has_delivery=found, at=newest.at, end=end, last_words=last_words, calls=len(calls), denied=len(denied)
     )

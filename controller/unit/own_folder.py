@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 
 from ..base.values import field, frozen, replace
-from ..model.tasks import Stage, Task
+from ..model.tasks import Task
 from ..model.work import Findings, RequestResult
 from ..store import catalog, documents
 from . import flags, workdir_files
 from .spawning import Spawner
 
-MOST_REMEMBERED = 100  # tasks
+MOST_REMEMBERED = 1000  # tasks
 MOST_WATCHED = 2000  # files
 
 
@@ -21,7 +21,7 @@ class Before:
     workdir: str = ""
     checksum: str = ""
     watched: dict[str, tuple[int, ...]] = field(default_factory=dict)  # its tests, and what its check names
-    changed_by: tuple[str, ...] = ()  # the keys of tasks that had it earlier, and changed it
+    changed_by: dict[str, bool] = field(default_factory=dict)  # by key, for the tasks that had it earlier
 
 
 def _read(spawner: Spawner) -> Before:
@@ -40,8 +40,8 @@ def begin(spawner: Spawner, task: Task, check: str) -> None:
     checksum, files = workdir_files.survey(spawner)
     # Between a task's end and its retry, any change is its owner's.
     changed_by = before.changed_by if before.task == task.key else _changed_by(before, spawner, checksum)
-    if task.stage is not Stage.SENDING:  # how it found the workdir is lost
-        changed_by = (*changed_by, task.key)
+    if task.session and task.key not in changed_by:  # it has begun, and how it found the workdir is not known
+        changed_by = changed_by | {task.key: True}
     named = flags.named_by(check)
     paths = [*(path for path in files if path in named), *filter(flags.is_a_test, files)][:MOST_WATCHED]
     watched: dict[str, tuple[int, ...]] = {path: files[path] for path in paths}
@@ -58,9 +58,11 @@ def begin(spawner: Spawner, task: Task, check: str) -> None:
     )
 
 
-def _changed_by(before: Before, spawner: Spawner, checksum: str) -> tuple[str, ...]:
-    has_changed = before.task and (before.workdir, before.checksum) != (spawner.workdir, checksum)
-    return (*before.changed_by, before.task)[-MOST_REMEMBERED:] if has_changed else before.changed_by
+def _changed_by(before: Before, spawner: Spawner, checksum: str) -> dict[str, bool]:
+    if not before.task:
+        return before.changed_by
+    has_changed = before.changed_by.get(before.task) or (before.workdir, before.checksum) != (spawner.workdir, checksum)
+    return dict([*(before.changed_by | {before.task: has_changed}).items()][-MOST_REMEMBERED:])
 
 
 def release(spawner: Spawner, key: str) -> bool:
@@ -70,12 +72,12 @@ def release(spawner: Spawner, key: str) -> bool:
         spawner = replace(spawner, workdir=before.workdir)
         checksum = workdir_files.survey(spawner).checksum if os.path.isdir(before.workdir) else before.checksum  # noqa: PTH112
         _write(spawner, before := Before(changed_by=_changed_by(before, spawner, checksum)))
-    return key in before.changed_by
+    return before.changed_by.get(key, False)
 
 
 def finish(spawner: Spawner, task: Task, check: str, run_check: Callable[[], tuple[int, str]]) -> RequestResult:
     before, (checksum, files) = _read(spawner), workdir_files.survey(spawner)
-    changed = before.task != task.key or task.key in _changed_by(before, spawner, checksum)
+    changed = before.task != task.key or _changed_by(before, spawner, checksum)[task.key]
     watched = before.watched if before.task == task.key else {}
     edited = [path for path, was in watched.items() if files.get(path) != was]
     found = Findings(

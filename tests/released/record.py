@@ -100,7 +100,7 @@ def use(host, claude, codex, spent):
 
     # The new day has its spending too.
     host.cli("send", "talker", script({"text": "Good morning."}))
-    host.wait_for(lambda: states(host, "talker")[-1] == "done")
+    host.wait_for(lambda: states(host, "talker")[-1] == "unchanged")
     host.wait_state("talker", "running", activity="idle")
 
 

@@ -132,7 +132,7 @@ class Busy:
         tables = [table(f'budget.prices."{each}"', input_per_mtok=0, output_per_mtok=5) for each in models.values()]
         for name, account in self.accounts.items():
             account.update(output_tokens=OUTPUT_TOKENS)
-            host.write(f"{name}.script", script(account.shell("sleep 1"), {"text": "done"}))
+            host.write(f"{name}.script", script(account.shell("date +%N >>worked; sleep 1"), {"text": "done"}))
         for name in TAKERS:
             args = [*AUTONOMOUS[adapters[name]]["args"], "--model", models[name]]
             tables.append(self.accounts[name].harness(name, args=args, first_prompt="hello", daily_cost_usd=1000))

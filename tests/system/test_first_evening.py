@@ -42,7 +42,8 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
     host.systemctl("set-environment", *(f"{key}={value}" for key, value in signed_in.items()))
-    install, add, send = re.search(r"```sh\n(.*?)```", (artifacts.ROOT / "README.md").read_text(), re.S)[1].splitlines()
+    commands = re.search(r"```sh\n(.*?)```", (artifacts.ROOT / "README.md").read_text(), re.S)[1]
+    install, add, send, _, review, _, accept = commands.replace("make test", "test -e made").splitlines()
     add = re.sub("--hours '.*?'", f"--hours '{hours_from_now(2, 6)}'", add)
 
     host.sh(f"cd /mnt/source && {install}", env=artifacts.OFFLINE)
@@ -58,7 +59,8 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     assert claude.calls() == [] and "unanswered" not in terminal.screen()
     assert ("nothing-to-do", "app") in tonight(host, status=1)[0]
 
-    host.sh(f"PATH=~/.local/bin:$PATH; {send}")
+    host.write(f"{APP}/TODO.md", "- [ ] Make a file\n")
+    host.sh(f"PATH=~/.local/bin:$PATH; cd {APP}; {send}")
     found, ready = tonight(host, status=0)
     assert ready == {"app": True}
     assert found == {("git-identity-missing", "app"), ("notifications-unsent", None)}
@@ -78,6 +80,9 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     assert "1 task done" in host.cli("report").stdout
     status = host.json("status")
     assert (status["needs_you"], [row["state"] for row in status["harnesses"]]) == ([], ["running"])
+    assert "Make a file" in host.sh(f"PATH=~/.local/bin:$PATH; {review}").stdout
+    host.sh(f"PATH=~/.local/bin:$PATH; {accept}")
+    assert host.exists(f"{APP}/made")
 
     declined = Terminal(host, f"mkdir other && cd other && {host.program} add other --hours 03:00-03:01", rows=60)
     declined.wait_text("No, exit")

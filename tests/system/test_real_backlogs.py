@@ -46,7 +46,10 @@ def send(host, *to, **tasks):
 @pytest.mark.parametrize("adapter", TERMINAL)
 def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
     host, account = agent_host, agent_host.account(adapter)
-    shell, kinds = account.shell, {"terminal": TERMINAL[adapter], "job": ONE_SHOT}
+    shell, kinds = (
+        account.shell,
+        {"terminal": TERMINAL[adapter], "job": ONE_SHOT | {"allow_commits": adapter == "codex" or None}},
+    )
     for name in kinds:
         account.trust(repository(host, name))
     keys = {"trusted": False, "worktree": True, "check": CHECK, "setup": "echo >>../setups-$HARNESSGEN_HARNESS"}

@@ -37,7 +37,7 @@ def test_any_text_arrives_once_and_is_on_no_command_line(agent_host):
         odd = ODD_TASKS[2:] if name == "opencode" else ODD_TASKS
         for option, text, _ in odd:
             host.cli("send", name, "--file", "-", option, input=text)
-        wait_states(host, name, "done " * len(odd))
+        wait_states(host, name, "unchanged " * len(odd))
         assert [len(accounts[name].calls(seen)) > 0 for _, _, seen in odd] == [True] * len(odd)
         assert len(accounts[name].calls()) == 1 + len(odd)
 

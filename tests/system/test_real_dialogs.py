@@ -131,7 +131,10 @@ def test_a_full_context_is_tried_once_more_and_one_shots_need_no_permission_to_s
     tables = [account.harness(name, **keys) for name, account in accounts.items()]
     host.write(".config/opencode/opencode.json", json.dumps({"model": "anthropic/claude-sonnet-4-5"}))
     claude.update(fail=FULL)
-    host.write(".codex/config.toml", f'developer_instructions = "Be brief."\n{host.read(".codex/config.toml")}')
+    host.write(
+        ".codex/config.toml",
+        f'developer_instructions = "Be brief under harnessgen."\n{host.read(".codex/config.toml")}',
+    )
     host.install(*tables, claude.harness("full", first_prompt="Begin"), codex.harness("queue", args=ARGS[CODEX]))
     # Its summary is written, which is no answer, and the request after it is too long again.
     too_long, following = send(host, "queue", FULL), send(host, "queue", making(codex, "next"), SAID)
@@ -153,7 +156,7 @@ def test_a_full_context_is_tried_once_more_and_one_shots_need_no_permission_to_s
         assert account.calls("a full context window") and len(host.events(name, "turn-failed")) == 1
         assert counts(host, name) == [2, 1] and not host.exists("outside")
         assert "done --failed 'REASON'" in account.calls()[0]["standing"]
-        assert ("Be brief." in account.calls()[0]["standing"]) == (name == CODEX)
+        assert ("Be brief" in account.calls()[0]["standing"]) == (name == CODEX)
 
         host.wait_down(name)
         if name == CLAUDE:

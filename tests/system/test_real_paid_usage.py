@@ -76,7 +76,9 @@ def test_an_agent_that_goes_round_in_circles_is_stopped_and_its_owner_told(agent
     assert host.wait_told("once", "failed") == ["failed"]
     for saying in ("loop-one", "loop-two"):
         assert 10 <= len(claude.calls(saying)) < 25  # a call takes a second, and a look comes every ten
-    host.wait_for(lambda: [task["state"] for task in host.json("tasks", "--all")] == ["failed", "done"], "the tasks")
+    host.wait_for(
+        lambda: [task["state"] for task in host.json("tasks", "--all")] == ["failed", "unchanged"], "the tasks"
+    )
     assert "ls nothing" not in host.read("told.jsonl")
 
     for _ in range(3):

@@ -17,7 +17,9 @@ def test_secrets_are_masked_everywhere_and_a_checks_output_is_not_shredded(agent
     host.install(host.notifier(), agent)
 
     check = "test -e tried || { touch tried; echo tests/test_login.py: $DEBUG $(cat ~/said); exit 1; }"
-    host.cli("send", "a", script({"text": f"I used {PASSWORD} {KEY} {TOKEN}"}), "--check", check)
+    host.cli(
+        "send", "a", script(claude.shell("touch made"), {"text": f"I used {PASSWORD} {KEY} {TOKEN}"}), "--check", check
+    )
     host.wait_event("a", "task-end", HARNESS_OUTCOME="done")
     assert any("tests/test_login.py: true *** *** ***" in call["last"] for call in claude.calls())
 

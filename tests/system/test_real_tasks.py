@@ -15,6 +15,9 @@ AUTONOMOUS = {
 GIT = "git config --global user.name Test; git config --global user.email test@example.invalid"
 
 
+ENDED = "done done unchanged unchanged unchanged"  # the last three only talk
+
+
 def in_parallel(function, values):
     with ThreadPoolExecutor() as pool:
         return list(pool.map(function, values))
@@ -55,7 +58,7 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_limit_a_close_and
 
     def evening(name):
         account, shell = accounts[name], accounts[name].shell
-        host.write(f"mend-{name}", script(shell("rm broken"), {"text": "mended"}))
+        host.write(f"mend-{name}", script(shell("mv broken mended"), {"text": "mended"}))
         items = [
             script(shell("touch one && git add one && git commit -qm 'Add one'"), {"text": "committed"}),
             script(shell(f"cp ~/mend-{name} broken"), {"text": "broke it"}),
@@ -90,7 +93,7 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_limit_a_close_and
         account = accounts[name]
         host.wait_for(lambda: times_said(account, "a power cut"), "the resume")
         account.update(dawn=True)
-        ended = wait_states(host, name, "done done done done done")
+        ended = wait_states(host, name, ENDED)
         assert [times_said(account, f"Task number {number}.") for number in range(1, 6)] == [1] * 5
         assert [[each["subject"] for each in task["commits"]] for task in ended] == [["Add one"], [], [], [], []]
         assert [task["summary"] for task in ended[:2]] == ["committed", "mended"]
@@ -99,7 +102,7 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_limit_a_close_and
 
     in_parallel(dawn, accounts)
     for night in host.json("report")["harnesses"]:
-        assert [task["state"] for task in night["tasks"]] == ["done"] * 5
+        assert [task["state"] for task in night["tasks"]] == ENDED.split()
         assert [each["subject"] for each in night["commits"]] == ["Add one"] and night["last_message"]
     assert [ask["delivered"] for ask in host.json("asks", "--all")] == [True, True]
 
@@ -117,10 +120,10 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
         account.wait_calls(1)
         pid = host.wait_state(name, "running", activity="idle")["pid"]
         for text in ODD[:: 1 if name == "claude-code" else 2]:
-            assert host.json("send", name, "-", "--wait", input=text)["state"] == "done"
+            assert host.json("send", name, "-", "--wait", input=text, status=1)["state"] == "unchanged"
             assert any(text.strip() in said for said in account.calls()[-1]["said"][-2:])
         check = f"grep -q harness@{name}.service /proc/self/cgroup && test $PWD = {HOME}/work/{name}"
-        host.cli("send", name, "Check it.", "--check", check, "--wait")
+        host.cli("send", name, "Check it. " + script(account.shell("touch checked")), "--check", check, "--wait")
         assert host.pid(name) == pid and not host.exists(f"work/{name}/ran")
 
         host.cli("send", name, "Long one. " + script({"until": "never"}))
@@ -130,10 +133,12 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
         host.wait_for(lambda: host.describe(name).get("attention", {}).get("kind") == "turn-cut", "the Esc")
         assert "interrupted in its terminal" in host.cli("tasks", name).stdout and not account.calls("After it.")
         host.cli("restart", name)
-        host.wait_for(lambda: [task["state"] for task in tasks(host, name)[-2:]] == ["cancelled", "done"], "the rest")
+        host.wait_for(
+            lambda: [task["state"] for task in tasks(host, name)[-2:]] == ["cancelled", "unchanged"], "the rest"
+        )
 
         session = host.describe(name)["session"]
-        host.cli("send", name, "--new", "--wait", "!Afresh.")
+        host.cli("send", name, "--new", "--wait", "!Afresh.", status=1)
         assert host.describe(name)["session"] != session
         assert "Hello." not in json.dumps(account.calls("!Afresh.")[-1]["said"])
 
@@ -166,7 +171,14 @@ def test_a_task_is_begun_once_whatever_is_killed_at_whichever_step_of_its_hand_o
     def freeze_each_at_its_step(text):
         for name in STEPS:
             host.wait_for(lambda name=name: "session" in host.wait_state(name, "running", activity="idle"))
-        host.cli("send", "checking", f"{text} checking.", "--check", "touch began; until [ -e go ]; do sleep 0.2; done")
+        working = script(accounts["codex"].shell("touch made"))
+        host.cli(
+            "send",
+            "checking",
+            f"{text} checking. {working}",
+            "--check",
+            "touch began; until [ -e go ]; do sleep 0.2; done",
+        )
         host.wait_for(lambda: host.exists("work/checking/began"))
         host.stop_controller()
         frozen = [*processes("offered", "sh"), *processes("queued", "codex"), *processes("piped", "claude")]
@@ -188,7 +200,9 @@ def test_a_task_is_begun_once_whatever_is_killed_at_whichever_step_of_its_hand_o
         fate(freeze_each_at_its_step(f"Round {count}"))
         host.sh("touch work/checking/go; systemctl --user start harnessgen.timer")
         for name, kind in STEPS.items():
-            host.wait_event(name, "task-end", count=count, HARNESS_OUTCOME="done")
+            host.wait_event(
+                name, "task-end", count=count, HARNESS_OUTCOME="done" if name == "checking" else "unchanged"
+            )
             assert times_said(accounts[kind], f"Round {count} {name}.") == 1
         host.sh("rm work/checking/*")
     assert [times_said(accounts[kind], f" {name}.") for name, kind in STEPS.items()] == [3] * len(STEPS)
@@ -204,7 +218,7 @@ def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
         claude.harness("looper", idle_prompt="More.", done_when=["test", "-e", "finished"]),
         codex.harness("finisher", idle_prompt=done, **AUTONOMOUS["codex"]),
         claude.harness("once", prompt="Own prompt.", auto_accept=True, enabled=False),
-        codex.harness("nightly", prompt="Own prompt.", schedule="@yearly", enabled=False),
+        codex.harness("nightly", prompt="Own prompt.", schedule="@yearly", auto_accept=True, enabled=False),
         crush.harness("screen", enabled=False),
         crush.harness("crushed", prompt="Own prompt.", auto_accept=True, enabled=False),
         harness("sleeper"),
@@ -226,7 +240,7 @@ def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
     assert host.json("tasks", "--all") == []
 
     pid = host.wait_state("plain", "running", activity="idle")["pid"]
-    host.cli("send", "plain", "--wait", "/by restart")
+    host.cli("send", "plain", "--wait", "/by restart", status=1)
     assert host.pid("plain") != pid and times_said(claude, "/by restart") == 1
 
     host.wait_told("looper", "stalled")
@@ -238,9 +252,12 @@ def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
     host.wait_event("looper", "done", HARNESS_REASON="done_when")
 
     second_time = "test -e tried || { touch tried; echo $MOCK_API_KEY $CLAUDE_CODE_OAUTH_TOKEN not yet; exit 3; }"
-    for name in ("once", "nightly"):
-        host.cli("send", name, f"Task of {name}.", "--check", second_time)
-    assert "`harnessgen start crushed`" in host.cli("send", "crushed", "Task of crushed.").stdout
+    for name, account in (("once", claude), ("nightly", codex)):
+        host.cli("send", name, f"Task of {name}. {script(account.shell('touch made'))}", "--check", second_time)
+    assert (
+        "`harnessgen start crushed`"
+        in host.cli("send", "crushed", f"Task of crushed. {script(crush.shell('touch made'))}").stdout
+    )
     host.cli("start", "once", "crushed")
     for name in ("once", "nightly", "crushed"):
         host.wait_event(name, "task-end", HARNESS_OUTCOME="done")
