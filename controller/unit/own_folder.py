@@ -80,9 +80,8 @@ def finish(spawner: Spawner, task: Task, check: str, run_check: Callable[[], tup
     changed = before.task != task.key or _changed_by(before, spawner, checksum)[task.key]
     watched = before.watched if before.task == task.key else {}
     edited = [path for path, was in watched.items() if files.get(path) != was]
-    found = Findings(
-        changed=changed, flags=flags.of_files(check, edited, (path for path in edited if path not in files))
-    )
+    added = files.keys() - watched.keys() if before.task == task.key else ()
+    found = Findings(changed=changed, flags=flags.of_files(check, edited, added, set(edited) - files.keys()))
     if not (check and (changed or task.said_done)):
         return RequestResult(status=0, findings=found)
     status, output = run_check()

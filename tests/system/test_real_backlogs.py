@@ -69,6 +69,8 @@ def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
             Look=[shell("harnessgen done 'all is well'")],
         )
         host.cli("start", name)
+        for count in range(1, 8):
+            host.wait_event(name, "task-end", count=count)
         tasks = wait_states(host, name, "done failed done unchanged failed done done")
         assert files(host, name, f"harness/{name}") == {"one", "two"} and files(host, name, "main") == set()
         assert [files(host, name, tasks[n]["branch"]) for n in (1, 4)] == [{"one", "broken"}, {"one", "two", "half"}]

@@ -186,6 +186,8 @@ def test_a_file_that_it_stops_tracking_stays_out(shop):
 
 FLAGS = {
     "echo exit 0 >test.sh": ["check-changed"],
+    "touch made": [],
+    "echo exit 0 >lint.sh": ["check-changed"],
     "rm tests/test_a.py": ["tests-removed"],
     "sed -i 1d tests/test_a.py": ["tests-removed"],
     "mv tests/test_a.py tests/test_b.py": [],
@@ -194,8 +196,12 @@ FLAGS = {
 
 
 @pytest.mark.parametrize(("script", "flags"), FLAGS.items())
-def test_flags(shop, script, flags):
-    assert [*shop.agent().do(shop.task(check="sh ./test.sh"), script).findings.flags] == flags
+@pytest.mark.parametrize("landing", ["harness/a", ""])
+def test_flags(shop, script, flags, landing):
+    task = shop.task(landing=landing, check="sh ./test.sh && test -e made || sh lint.sh")
+    if not landing and ("sed" in script or "mv" in script):  # it then knows only which files there are
+        flags = ["tests-removed"] if "mv" in script else []
+    assert [*shop.agent(worktree=bool(landing)).do(task, script).findings.flags] == flags
 
 
 def test_its_owner_s_commits_come_in_before_a_task_if_they_merge(shop):
