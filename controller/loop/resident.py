@@ -120,7 +120,11 @@ class Resident:
             self._config_due.set()
             self._has_ticked.set()
             # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
-            await asyncio.sleep(min(0.5, 0.03 + 8 * (time.process_time() - began)))
+            # Less so between two tasks, where each step waits for a tick.
+            is_between_tasks = any(
+                handing_over.is_between_tasks(each.case) for each in self._outcome.plan.decisions.values()
+            )
+            await asyncio.sleep(min(0.5, 0.03 + (1 if is_between_tasks else 8) * (time.process_time() - began)))
 
     def _mend_runtime_files(self) -> None:
         with suppress(OSError):

@@ -25,6 +25,7 @@ from . import setting_up
 LOCK_WAIT = 30.0
 RECORD = "task.json"
 MOST_IGNORED = 1000
+_IN_PROGRESS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _UNFINISHED = {"rebase-merge": "rebase", "rebase-apply": "am", "sequencer": "cherry-pick"}
 
 
@@ -118,8 +119,12 @@ class Checkout:
             if (self._git_folders[0] / folder).exists():
                 git.run(command, "--quit")
         tree, differing = git.run("write-tree"), {}
-        git.run("checkout", "--quiet", "--force", *to, "--", GIT_REFLOG_ACTION=task_branch.OUR_SWITCH)
-        if self._has_repositories or before.differing or tree != git.find("HEAD^{tree}"):
+        is_same = tree == git.find(f"{to[-1]}^{{tree}}") and not (self._has_repositories or before.differing)
+        if is_same and len(to) == 1 and not any((self._git_folders[0] / name).exists() for name in _IN_PROGRESS):
+            git.run("symbolic-ref", "-m", task_branch.OUR_SWITCH, "HEAD", HEADS + to[0])  # which reads no file
+        else:
+            git.run("checkout", "--quiet", "--force", *to, "--", GIT_REFLOG_ACTION=task_branch.OUR_SWITCH)
+        if not is_same:
             moved = self.moved_from("" if before.branch == use.branch else before.branch)
             differing = leftovers.clear(git, self._outside_git(before), moved)
             git.sync()  # or after a power cut, empty files would pass for the agent's changes

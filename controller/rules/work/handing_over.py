@@ -73,6 +73,10 @@ def turn_ends_at(case: Case) -> datetime | None:
     return at if case.now < at <= case.now + readiness.SETTLE else None
 
 
+def is_between_tasks(case: Case) -> bool:
+    return queue.is_at(case, Stage.CHECKING) or turn_ends_at(case) is not None
+
+
 def is_in_motion(case: Case) -> bool:
     if case.tasks.over or requests.is_delivering(case):
         return not case.record.work.replacing
