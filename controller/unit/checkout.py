@@ -120,10 +120,12 @@ class Checkout:
                 git.run(command, "--quit")
         tree, differing = git.run("write-tree"), {}
         is_same = tree == git.find(f"{to[-1]}^{{tree}}") and not (self._has_repositories or before.differing)
-        if is_same and len(to) == 1 and not any((self._git_folders[0] / name).exists() for name in _IN_PROGRESS):
-            git.run("symbolic-ref", "-m", task_branch.OUR_SWITCH, "HEAD", HEADS + to[0])  # which reads no file
-        else:
+        if not is_same or any((self._git_folders[0] / name).exists() for name in _IN_PROGRESS):
             git.run("checkout", "--quiet", "--force", *to, "--", GIT_REFLOG_ACTION=task_branch.OUR_SWITCH)
+        elif len(to) == 1:  # these two read no file
+            git.run("symbolic-ref", "-m", task_branch.OUR_SWITCH, "HEAD", HEADS + to[0])
+        else:
+            git.run("update-ref", "--no-deref", "-m", task_branch.OUR_SWITCH, "HEAD", to[-1])
         if not is_same:
             moved = self.moved_from("" if before.branch == use.branch else before.branch)
             differing = leftovers.clear(git, self._outside_git(before), moved)

@@ -112,11 +112,13 @@ class Landing:
             with self._one_at_a_time(is_wanted):
                 while (result := self._try(check, run_check, is_wanted)) is None:
                     pass
-            if result.status == 0 and not result.findings.conflict:
-                checkout.rest()
-            else:
+            if result.status or result.findings.conflict:
                 checkout.switch(use, use.branch)
-                checkout.give_back()
+            elif use.landing == checkout.tree.branch:
+                checkout.rest()
+            else:  # the next task is likely to begin from here, and its own branch may be far behind
+                checkout.switch(Use(landing=use.landing), "--detach", "HEAD")
+            checkout.give_back()
         return result
 
     def _try(

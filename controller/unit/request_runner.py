@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
@@ -40,18 +41,17 @@ def main(paths: Paths, name: str) -> int:
     # A shell's background job ignores these, and a check would inherit that.
     for ignored in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(ignored, signal.SIG_DFL)
-    _carry_out(paths, name)
-    while pipes.wait(catalog.REQUEST_PIPE.path(paths, name), STAYS_FOR):
-        _carry_out(paths, name)
+    with suppress(Refusal):  # the tick asks again, or for a one-shot its stop hook
+        _carry_out(context := Context(paths, name, Phase.RUNNING))
+        while pipes.wait(catalog.REQUEST_PIPE.path(paths, name), STAYS_FOR):
+            _carry_out(context := Context(paths, name, Phase.RUNNING))
+        if len(context.facts.applied.queues_of(context.harness)) > 1:
+            Workplace.of(context).rest_if_free()
     return 0
 
 
-def _carry_out(paths: Paths, name: str) -> None:
-    try:
-        context = Context(paths, name, Phase.RUNNING)
-        decision = context.step(LaunchCheck(), or_keep=True)
-    except Refusal:
-        return  # the tick asks again, or for a one-shot its stop hook
+def _carry_out(context: Context) -> None:
+    paths, name, decision = context.paths, context.name, context.step(LaunchCheck(), or_keep=True)
     case, number, known = decision.case, decision.case.record.work.request, reports.read(paths, name).result
     if not number or case.record.stopping:
         return

@@ -40,7 +40,7 @@ class Workplace:
 
     @staticmethod
     def of(context: Context) -> "Workplace":
-        """For the launcher and the stop hook, when no agent is up."""
+        """As the config has it, which a running agent's may no longer be."""
         harness = context.harness
         workdir, values = str(programs.workdir_of(harness)), read_env_files(harness.env_file).values
         return Workplace(harness=harness, spawner=spawning.prepare(context.paths, harness.name, "", workdir, values)[1])
@@ -57,6 +57,11 @@ class Workplace:
             own_folder.begin(self.spawner, task, self._check_of(task))
         else:
             own_folder.release(self.spawner, "")
+
+    def rest_if_free(self) -> None:
+        """For when no task has followed one of a shared queue. Raises Refusal."""
+        if (checkout := self._checkout()) and not checkout.use.branch:
+            self._rest_its_checkout()
 
     def _rest_its_checkout(self) -> None:
         checkout = self._checkout()

@@ -229,6 +229,8 @@ def test_two_agents_land_in_turn_and_each_check_sees_the_other_s_work(shop):
     assert a.do(one, "touch x1").output == "x1"
     assert b.do(two, "touch x2").output == "x1\nx2"
     assert shop.subjects("harness/p") == ["One", "Two"] and shop.subjects("harness/b") == []
+    b.place.rest_if_free()
+    assert b.sh("git status -sb; ls x* || true") == "## harness/b"
 
 
 def test_a_landing_branch_that_moves_during_a_check_has_it_run_again(shop):
