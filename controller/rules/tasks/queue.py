@@ -91,10 +91,14 @@ def why_stopped(case: Case, task: Task) -> str:
     return queue.stopped or ("a check cannot run" if check_of(case, task) in queue.broken_checks else "")
 
 
+def is_free(case: Case, task: Task) -> bool:
+    """Whether all that it is to come after have landed."""
+    return all(outcome_of(case, id) == "" for id in task.after)
+
+
 def next_task(case: Case) -> Task | None:
     def may_begin(task: Task) -> bool:
-        is_free = all(outcome_of(case, id) == "" for id in task.after)
-        return is_free and task.not_for != case.name and not why_stopped(case, task)
+        return is_free(case, task) and task.not_for != case.name and not why_stopped(case, task)
 
     return next(filter(may_begin, waiting(case)), None)
 

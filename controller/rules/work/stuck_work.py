@@ -76,7 +76,7 @@ def when_it_begins(case: Case, holds: tuple[Hold, ...], id: int) -> str:
     if awaited := [str(each) for each in task.after if queue.outcome_of(case, each) is None]:
         return f"when task {' and task '.join(awaited)} {'have' if len(awaited) > 1 else 'has'} landed"
     before = takewhile(lambda each: each.id != id, queue.waiting(case))
-    ahead = sum(id not in each.after for each in before) + bool(running)
+    ahead = sum(queue.is_free(case, each) for each in before) + bool(running)
     others = f"after {ahead} other task{'s' if ahead > 1 else ''}"
     if reason := obstacle(case, holds):
         return f"{others}, which go{'' if ahead > 1 else 'es'} on {reason}" if ahead else reason
