@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,8 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_configure(config):
+    # A run in the background inherits an ignored SIGINT, and would pass that on to whatever a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("--quick"):
         config.option.markexpr = f"({config.option.markexpr or 'not system'}) and not system and not slow"
 

@@ -35,8 +35,7 @@ def demo(source, tmp_path, path):
     environment = {key: value for key, value in os.environ.items() if key not in hidden}
     environment |= artifacts.OFFLINE | {"PIP_FIND_LINKS": str(artifacts.wheelhouse())}
     environment |= {"XDG_RUNTIME_DIR": str(tmp_path), "TMPDIR": str(tmp_path), "PATH": path}
-    # A test run in the background inherits an ignored SIGINT.
-    command = ["env", "--default-signal=INT", source / "packaging/install"]
+    command = [source / "packaging/install"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, env=environment, text=True, start_new_session=True, **streams) as process:
         yield process
