@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..base.errors import Refusal
+from ..model.tasks import TASK_BRANCHES
 from .program import Git, GitFailed
 
 HEADS = "refs/heads/"
 LANDING = "harness/"
-OURS = (LANDING, "harness-task/", "harness-saved/")
+OURS = (LANDING, TASK_BRANCHES, "harness-saved/")
 
 
 class Moved(Refusal):
@@ -29,14 +30,19 @@ def saved_of(landing: str) -> str:
     return f"harness-saved/{landing.partition('/')[2]}"
 
 
+def key_of(branch: str) -> str:
+    """That of the task whose branch it is."""
+    return branch.rpartition("/")[2]
+
+
 def base_of(branch: str) -> str:
     """The ref at which a task's branch was cut, or last rebased."""
-    return f"refs/harnessgen/base/{branch.rpartition('/')[2]}"
+    return f"refs/harnessgen/base/{key_of(branch)}"
 
 
 def passed_of(branch: str) -> str:
     """The ref of the commit that passed its check. It is set before that lands."""
-    return f"refs/harnessgen/passed/{branch.rpartition('/')[2]}"
+    return f"refs/harnessgen/passed/{key_of(branch)}"
 
 
 def tips(git: Git, *patterns: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..base.errors import Refusal
 from ..model.tasks import Task
 from . import history, own_branches
-from .branches import HEADS, LANDING, base_of, passed_of
+from .branches import HEADS, LANDING, base_of, key_of, passed_of
 from .graph import Graph
 from .history import Logged
 from .program import Git
@@ -48,7 +48,7 @@ class Standing:
         return self.graph.reach(*map(self.branches.get, branches))
 
     def kept_of(self, task: Task) -> str | None:
-        return self.kept.get(task.branch.rpartition("/")[2])
+        return self.kept.get(key_of(task.branch))
 
     def as_yours(self, work: Work) -> list[Logged]:
         """Its commits, with the ids that they have on the user's branch if they are there."""

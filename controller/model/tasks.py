@@ -70,6 +70,7 @@ MOVES: Mapping[Stage, Mapping[Move, Stage]] = {
 IN_HAND = (Stage.SENDING, Stage.WORKING, Stage.CHECKING)
 NOT_BEGUN = (Stage.QUEUED, Stage.STRANDED)
 TITLE_LENGTH = 72
+TASK_BRANCHES = "harness-task/"  # and then the key
 MOST_FAILED_CHECKS = 4
 _KEPT_BY_A_RETRY = ["id", "profile", "queued_at", "text", "new", "check", "after", "timeout", "max_cost_usd", "model"]
 _KEPT_BY_A_RETRY += ["item", "repository", "landing", "branch", "commits", "summary"]

@@ -166,7 +166,7 @@ class Checkout:
 
     def moved_from(self, branch: str) -> Path:
         """The folder for what a branch had there and no commit can hold."""
-        return self.tree.beside("left") / (branch.rpartition("/")[2] or "no-task")
+        return self.tree.beside("left") / (branches.key_of(branch) or "no-task")
 
     def tip_of_landing(self, landing: str) -> str:
         """Cuts it from its owner's branch if there is none."""

@@ -27,16 +27,12 @@ def run_check(spawner: Spawner, check: str) -> tuple[int, str]:
     output += f"\n(it was killed after {CHECK_SECONDS // 60} minutes)" if result.was_killed else ""
     output = masked(plain(output), spawner.secrets | known_secrets.around(Path(spawner.workdir)))
     lines = "\n".join(output.rstrip().split("\n")[-SENT_LINES:])
-    return _as_a_shell_gives(result.status), lines.encode()[-SENT_BYTES:].decode(errors="ignore")
+    return result.code, lines.encode()[-SENT_BYTES:].decode(errors="ignore")
 
 
 def run_done_when(spawner: Spawner, command: Sequence[str], is_wanted: Callable[[], bool]) -> tuple[int, str]:
     """Its exit status, and the workdir's checksum unless the work is done. With no command, it never is."""
     status = 1
     if command:
-        status = spawner.run(command, DONE_WHEN_SECONDS, output="end", is_wanted=is_wanted, end_children=True).status
-    return _as_a_shell_gives(status), workdir_files.survey(spawner).checksum if status else ""
-
-
-def _as_a_shell_gives(status: int) -> int:
-    return status if status >= 0 else 128 - status
+        status = spawner.run(command, DONE_WHEN_SECONDS, output="end", is_wanted=is_wanted, end_children=True).code
+    return status, workdir_files.survey(spawner).checksum if status else ""

@@ -95,8 +95,7 @@ def forget(tree: Worktree) -> None:
 def _failure(result: Result, spawner: Spawner) -> Refusal:
     if result.was_killed and brake.is_on(spawner.paths):
         return Refusal("its setup was ended by the brake")
-    status = result.status if result.status > 0 else 128 - result.status
-    how = f"was killed after {MOST_SECONDS // 60} minutes" if result.was_killed else f"exited with status {status}"
+    how = f"was killed after {MOST_SECONDS // 60} minutes" if result.was_killed else f"exited with status {result.code}"
     secrets = spawner.secrets | known_secrets.around(Path(spawner.workdir))
     output = masked(plain(result.output.decode(errors="replace")), secrets)
     lines = [line.strip() for line in output.splitlines() if line.strip()]

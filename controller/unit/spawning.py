@@ -27,6 +27,11 @@ class Result(NamedTuple):
     output: bytes
     errors: bytes
 
+    @property
+    def code(self) -> int:
+        """The status as a shell gives it."""
+        return self.status if self.status >= 0 else 128 - self.status
+
 
 @frozen(kw_only=True)
 class Spawner:

@@ -77,9 +77,9 @@ class Workplace:
 
     def set_up(self, case: Case) -> None:
         """Before a launch is recorded: runs `setup` if that is due, as it may take long. Raises Refusal."""
-        task = launches.next_up(case)[0]
         if not self.harness.setup:
             return
+        task = launches.next_up(case)[0]
         if task and task.branch and case.tasks.in_hand is None:
             _again(lambda: self._landing(task).look_ahead())
         else:

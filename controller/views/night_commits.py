@@ -11,14 +11,12 @@ from ..base.text import gist
 from ..base.values import replace
 from ..facts.masking import MAX_DETAIL, Mask
 from ..model import tasks as task_model
-from ..model.tasks import Span
+from ..model.tasks import TASK_BRANCHES, Span
 from . import commits, existing_commits
 from .commits import Commit, Lines
 from .effort import Period
 from .existing_commits import Held
 from .reviewing import Reviewed
-
-TASK_BRANCHES = "harness-task/"
 
 
 class Made(NamedTuple):

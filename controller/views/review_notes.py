@@ -11,7 +11,7 @@ from ..git.branches import saved_of
 from ..git.program import Answer, Git
 from ..git.replaying import name_files
 from ..git.standing import Standing
-from ..model.tasks import Task
+from ..model.tasks import TASK_BRANCHES, Task
 from . import commits
 
 # In place of a program that the repository's config names, which a view does not run.
@@ -40,7 +40,7 @@ def of(standing: Standing, landings: Collection[str], tasks: Collection[Task]) -
     for saved in sorted({*map(saved_of, landings)} & standing.branches.keys()):
         command = shlex.join(["git", "show", saved])
         yield f"{saved} holds uncommitted changes that were no task's. See `{command}`, and then delete the branch."
-    if left := [name for name in standing.branches if name.startswith("harness-task/") and name not in known_branches]:
+    if left := [name for name in standing.branches if name.startswith(TASK_BRANCHES) and name not in known_branches]:
         yield f"No task on record has {name_files(left)}. Such a branch is kept until you delete it."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ...base.values import replace
-from ...model.tasks import Move, Span, Stage, Task
+from ...model.tasks import TASK_BRANCHES, Move, Span, Stage, Task
 from ...model.work import COMMAND_PREFIXES, Delivery, Topic, first_words_of
 from ..case import Case
 from . import queue
@@ -44,7 +44,7 @@ def _placed(case: Case, task: Task) -> Task:
     if (repository := case.facts.repositories.get(case.name)) is None:
         return replace(task, repository="", landing="", branch="")
     landing = repository.landings.get(task.queue) or task.landing or repository.landings[case.name]
-    return replace(task, repository=repository.top, landing=landing, branch=task.branch or f"harness-task/{task.key}")
+    return replace(task, repository=repository.top, landing=landing, branch=task.branch or TASK_BRANCHES + task.key)
 
 
 def follow_the_config(case: Case) -> Case:

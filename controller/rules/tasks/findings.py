@@ -1,11 +1,10 @@
 """What becomes of a task once its unit has said what it changed, and how its check and its landing went."""
 
-import zlib
-
 from ...base.values import replace
 from ...model.tasks import MOST_FAILED_CHECKS, Flag, Move, Stage, Task
 from ...model.work import Delivery, LastCheck, RequestResult
 from ..case import Case
+from ..turns.opening import checksum
 from . import deliveries, outcomes, queue, stops
 
 CANNOT_RUN = (126, 127)  # as a shell has it
@@ -68,7 +67,7 @@ def _after_failed_check(case: Case, task: Task, status_before: int | None, resul
 
 def _how_it_stood(case: Case, task: Task, failed_before: bool | None) -> str:
     last = case.record.work.last_check
-    if failed_before is None and last and last.checksum == _checksum(task):
+    if failed_before is None and last and last.checksum == checksum(task.checked_with):
         failed_before = not last.passed
     if failed_before is None:
         return "it had not been run before this task"
@@ -78,11 +77,7 @@ def _how_it_stood(case: Case, task: Task, failed_before: bool | None) -> str:
 def _note_check(case: Case, task: Task, *, passed: bool) -> Case:
     if task.branch or not task.checked_with:
         return case
-    return queue.change(case, last_check=LastCheck(checksum=_checksum(task), passed=passed))
-
-
-def _checksum(task: Task) -> str:
-    return f"{zlib.crc32(task.checked_with.encode()):08x}"
+    return queue.change(case, last_check=LastCheck(checksum=checksum(task.checked_with), passed=passed))
 
 
 def _send_back(case: Case, task: Task, delivery: Delivery, message: str, reason: str) -> Case:

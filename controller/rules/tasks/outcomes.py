@@ -29,7 +29,7 @@ def after_turn(case: Case, task: Task, delivery: Delivery) -> Case:
         return fail(queue.put(case, task), f"{GAVE_UP}: {task.gave_up}")
     asks = tuple(id for id, question in questions.items() if int(id) > delivery.last_ask and not question.delivered)
     if asks:
-        return _block(deliveries.drop(case), task, asks)
+        return _block(case, task, asks)
     is_all_denied = 0 < transcript.calls <= transcript.denied
     return queue.put(deliveries.drop(case), task.moved(Move.TURN_ENDED, is_all_denied=is_all_denied))
 

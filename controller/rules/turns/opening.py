@@ -81,8 +81,8 @@ def resume_prompt(case: Case, ending: Ending, handoff: str) -> str:
     )
 
 
-def checksum(first_prompt: str | None) -> str:
-    return f"{zlib.crc32((first_prompt or '').encode()):08x}"
+def checksum(text: str | None) -> str:
+    return f"{zlib.crc32((text or '').encode()):08x}"
 
 
 def is_first_prompt_edited(case: Case) -> bool:
