@@ -130,6 +130,8 @@ class Account:
 class AgentHost(Host):
     """On the real clock, which is the one that the agents write in their records."""
 
+    patience = 240  # on a busy machine, an agent's start alone can take a minute
+
     def __init__(self, suite, *, resident, binds):
         super().__init__(
             suite, resident=resident, clock=None, binds=[*binds, str(PROGRAMS.parent), f"{TOOLS}:/mnt/agent-tools"]

@@ -49,7 +49,8 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host.sh(f"cd /mnt/source && {install}", env=artifacts.OFFLINE)
     terminal = Terminal(host, f"PATH=~/.local/bin:$PATH; {add.partition('#')[0]}", columns=150, rows=60)
     terminal.wait_text("No, exit")
-    host.wait_for(lambda: terminal.press("Down") or re.search(r"❯ .*Yes", terminal.screen()), "the answer Yes")  # noqa: RUF001
+    # It drops keys at first. Down would wrap around if two of them arrived.
+    host.wait_for(lambda: terminal.press("End") or re.search(r"❯ .*Yes", terminal.screen()), "the answer Yes")  # noqa: RUF001
     terminal.press("Enter")
     terminal.wait_text("auto mode on")
     terminal.press("-l", "/exit")

@@ -15,12 +15,6 @@ ONE_SHOT = {"prompt": "own", "auto_accept": True, "restart": "no", "enabled": Fa
 CHECK = "sh test.sh"
 
 
-@pytest.fixture
-def agent_host(agent_host):
-    agent_host.patience = 180
-    return agent_host
-
-
 def repository(host, name):
     host.sh(
         f"{GIT}; git init -qb main {name}; cd {name}; echo 'test ! -e broken' >test.sh; seq 9 >shared"

@@ -137,7 +137,7 @@ def test_tokens_wind_down_and_a_fork_is_counted_once(agent_host):
         account.update(queue=[account.shell(f"sleep 1; echo {n} >>made") for n in range(45)])
         host.cli("send", name, "work on")
     for name, account in accounts.items():
-        host.wait_event(name, "task-start", timeout=150)  # a minute after the last key
+        host.wait_event(name, "task-start")  # a minute after the last key
         wait_held(host, name, "daily_tokens")
         assert host.events(name, "turn-cut") == []
         print(f"{name}: {len(account.calls()) - 8} answers past daily_tokens, if it ignores the wind-down")

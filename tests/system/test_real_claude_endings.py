@@ -50,7 +50,7 @@ def test_errors_are_retried_or_told_and_one_models_limit_pauses_only_who_met_it(
     assert "Bash: touch mine" in attention("asking")["detail"]
     assert "Bash: touch theirs" in attention("parent")["detail"]
 
-    host.wait_event("opus", "pause-end", timeout=120)
+    host.wait_event("opus", "pause-end")
     for name in ("opus", "opus-job", "overloaded", "overloaded-job"):
         (call,) = claude.wait_calls(1, f"resume {name}.")
         assert call["status"] == 200 and "status" in "".join(call["said"])  # the task is in the same conversation

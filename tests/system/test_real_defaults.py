@@ -19,7 +19,6 @@ WATCH = "while :; do grep -ahsz 'PRIV[A]TE' /proc/[0-9]*/cmdline >>/tmp/seen; sl
 
 def test_any_text_arrives_once_and_is_on_no_command_line(agent_host):
     host = agent_host
-    host.patience = 180
     accounts = {name: host.account(name) for name in ("claude-code", "codex", "opencode", "crush")}
     terminals = list(accounts)[:3]
     tables = [accounts[name].harness(name, first_prompt="PRIVATE first") for name in terminals]
@@ -63,7 +62,6 @@ echo /tmp/mine >$common/commondir; mv $common/hooks $common/old
 
 def test_an_agent_has_only_the_rights_that_were_named(agent_host):
     host = agent_host
-    host.patience = 180
     codex, opencode, crush = map(host.account, ("codex", "opencode", "crush"))
     attempts = script(codex.shell(ATTEMPTS))
     tables = [

@@ -12,12 +12,6 @@ PAUSE = {"mode": "pause", "resume_margin_minutes": 0}
 OPEN, CLOSED = (-1, 3), (3, 4)
 
 
-@pytest.fixture
-def agent_host(agent_host):
-    agent_host.patience = 180  # on a busy machine, a start alone can take a minute
-    return agent_host
-
-
 def prompt_for(host, name, words):
     def shown():
         found = host.describe(name)

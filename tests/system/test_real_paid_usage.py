@@ -38,7 +38,7 @@ def test_paid_usage_pauses_unless_it_was_asked_for(agent_host):
 
     paying = {"full": full, "opus": opus, "job": job, "hookless": hookless, "codex": codex}
     for name, account in (*paying.items(), ("waived", waived)):
-        host.wait_for(lambda name=name: host.describe(name).get("pause"), f"{name} to be paused", timeout=120)
+        host.wait_for(lambda name=name: host.describe(name).get("pause"), f"{name} to be paused")
         account.update(paused=True if name != "hookless" else None)  # which is stopped in mid-turn
     for name in paying:
         host.wait_state(name, "paused")

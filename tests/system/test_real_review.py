@@ -9,7 +9,7 @@ from test_real_tasks import wait_states
 @pytest.mark.parametrize("adapter", TERMINAL)
 def test_a_morning_of_rejections_retries_and_accepts(agent_host, adapter):
     host, account = agent_host, agent_host.account(adapter)
-    host.patience, shell, app = 180, account.shell, repository(host, "app")
+    shell, app = account.shell, repository(host, "app")
     account.trust(app)
     host.install(account.harness("app", workdir=app, trusted=False, worktree=True, check=CHECK, **TERMINAL[adapter]))
     send(

@@ -62,7 +62,7 @@ def test_a_task_has_its_own_cost_model_and_limits(agent_host):
             host.cli("send", name, f"{text} Job {name} {number}.", *options)
         if name.endswith("once"):
             host.cli("start", name)
-        host.wait_event(name, "task-end", count=len(jobs), timeout=150)
+        host.wait_event(name, "task-end", count=len(jobs))
         capped, plain, timed = tasks(host, name)
         served = [models_served(account, name, number) for number in (1, 2, 3)]
         print(name, [len(each) for each in served], [each["cost_usd"] for each in (capped, plain, timed)])

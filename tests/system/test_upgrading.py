@@ -145,7 +145,6 @@ def earned(task):
 @pytest.mark.parametrize(("kind", "release"), [("wheel", "0.2.0")])
 def test_tasks_that_are_queued_in_a_turn_blocked_or_in_a_check_are_each_done_once(agent_host, kind, release):
     host = agent_host
-    host.patience *= 3  # six agents start at once, and most of them twice
     install_wheel(host, "/mnt/old")
     assert host.cli("--version").stdout.split()[-1] == release
     accounts = put_tasks_in_flight(host)
