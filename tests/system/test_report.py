@@ -83,6 +83,8 @@ def test_each_agents_night_is_told_though_the_controller_was_down_and_the_power_
 
     host.run("journalctl", "--user", "--sync", status=None)
     host.power_cut()
+    # Once it has resumed, Claude Code saves a total as it exits.
+    Terminal(host, "until harnessgen attach claude; do sleep 1; done").wait_text("accept edits on")
     host.cli("stop", "--all")
     after = nights()
     for name in ("claude", "codex"):

@@ -89,6 +89,19 @@ def test_what_a_subagent_spent_since_the_last_status_line_is_counted_at_the_exit
     assert cost_on(transcript, day, cursor, told)[0] == cost_on(transcript, day, "", told)[0] == 7
 
 
+@pytest.mark.parametrize("saved", [0, 2])
+def test_an_exit_that_follows_a_kill_with_no_turn_between_counts_nothing_twice(tmp_path, saved):
+    """Its total takes the time of the killed run's last record, which that run's last status line came after."""
+    transcript = tmp_path / "t"
+    records = [
+        {"type": "assistant", "timestamp": at("13:00").isoformat()},
+        {"type": "cost-state", "totalCostUSD": saved},
+    ]
+    transcript.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    told = [(at("14:00"), saved), (at("13:00:01"), 7), (at("12:59"), 6), (at("11:00"), saved)]
+    assert cost_on(transcript, since(at("12:00")), "", told)[0] == 7 - saved
+
+
 def test_dollars_go_on_being_counted_when_the_clock_is_set_back(paths, set_clock):
     cursor = ""
     for clock, total in (("11:00", 0), ("12:00", 1), ("09:10", 20), ("09:30", 50)):

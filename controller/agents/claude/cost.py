@@ -53,7 +53,9 @@ def cost_on(transcript: Path | None, day: Day, cursor: str, told: Iterable[Total
     for at, total in sorted([*news, *saved]):
         # A status line that lags an exit would pass for a kill, and the way back up be counted again.
         lags = meter.was_saved and total < meter.total and at - (meter.at or at) < STATUS_LINE_LAGS
-        if at < day.ends and not lags:
+        # A run that saved no record gives its total the time of the killed run before it, which had gone higher.
+        is_early = (at, total) in saved and meter.at is not None and total < meter.total
+        if at < day.ends and not (lags or is_early):
             # After a kill the total goes on from the last one that was saved, so only its rises count.
             rise = max(0.0, total - meter.total) if at >= day.begins else 0.0
             dollars = round(meter.dollars + rise, 9)
