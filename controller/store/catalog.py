@@ -111,6 +111,7 @@ STATE_LOCK = File("runtime", "lock", Form.LOCK)  # held to change the state; eac
 TASKS_LOCK = File("runtime", "tasks-lock", Form.LOCK)  # held to number a task; `send`
 LANDING_LOCK = File("runtime", "landings/*", Form.LOCK)  # held to rebase, check and land a task; its unit
 ITEMS_LOCK = File("runtime", "items-lock", Form.LOCK)  # held from looking for a backlog's items to saving them; `send`
+DATABASE_LOCK = File("runtime", "database-lock", Form.LOCK)  # held while OpenCode makes its database; the launcher
 RELOAD_LOCK = File("runtime", "reload-lock", Form.LOCK)  # held to change the config or the units; whoever does
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)  # as BRAKE, when the disk refuses it; `brake`
 UNSAVED_NOTIFICATION = File("runtime", "notifications/*.json")  # as NOTIFICATION, while the disk refuses it

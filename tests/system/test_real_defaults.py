@@ -22,7 +22,6 @@ def test_any_text_arrives_once_and_is_on_no_command_line(agent_host):
     accounts = {name: host.account(name) for name in ("claude-code", "codex", "opencode", "crush")}
     terminals = list(accounts)[:3]
     tables = [accounts[name].harness(name, first_prompt="PRIVATE first") for name in terminals]
-    # OpenCode's one-shot starts later, as two that make one database at once may fail.
     once = {"prompt": "PRIVATE once", "auto_accept": True, "enabled": False}
     tables += [account.harness(f"{name}-once", **once) for name, account in accounts.items()]
     codex_config = host.read(".codex/config.toml")

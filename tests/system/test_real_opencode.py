@@ -182,3 +182,11 @@ def test_one_shots(agent_host):
 
     host.cli("start", "pure", status=None)
     assert "keeps harnessgen's plugin out" in host.wait_event("pure", "start-failed")["MESSAGE"]
+
+
+def test_several_that_start_at_once_with_no_database_all_run(agent_host):
+    host, opencode, names = agent_host, agent_host.account("opencode"), "abcd"
+    host.install(*(opencode.harness(name, prompt=f"task of {name}.", auto_accept=True) for name in names))
+    for name in names:
+        ended = host.wait_for(lambda name=name: [run for run in host.json("runs", name) if run["ended_at"]])
+        assert [run["outcome"] for run in ended] == ["success"], name

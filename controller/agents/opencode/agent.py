@@ -25,7 +25,7 @@ from ..shared.narration import narrate_json, short
 from ..shared.processes import kernel_now
 from ..shared.records import Record, field, number, parse, text
 from ..shared.trails import Trail
-from . import live, locations, messages, outcomes, plugin, spending
+from . import first_start, live, locations, messages, outcomes, plugin, spending
 from .entries import DENIALS, entries_backwards, telling
 from .locations import database_of
 from .outcomes import ABORTED, failure_in
@@ -114,6 +114,9 @@ class OpenCode(Agent):
             self._leave(words, theirs, invocation)  # OpenCode would drop it
             return words
         return args
+
+    def before_launch(self, args: list[str], invocation: Invocation) -> None:
+        first_start.make_database(invocation)
 
     def with_prompt(self, args: list[str], prompt: str, invocation: Invocation) -> list[str]:
         if runs_elsewhere(args):
