@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from datetime import UTC, datetime, timedelta
 
 import artifacts
@@ -31,6 +32,17 @@ def tonight(host, *, status=None):
     return found, {each["harness"]: each["ready"] for each in answer["tonight"]}
 
 
+def takes_yes(terminal):
+    """Claude Code's dialog drops keys that come soon after it opens, and goes back to No. Down would wrap around."""
+    terminal.press("End")
+    time.sleep(1)  # its guard goes by time, and the screen does not show when that is over
+    if not re.search(r"❯ .*Yes", terminal.screen()):  # noqa: RUF001
+        return False
+    terminal.press("Enter")
+    terminal.wait_match(r"auto mode on|❯ No")  # noqa: RUF001
+    return "auto mode on" in terminal.screen()
+
+
 def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host = new_machine
     claude = host.account("claude-code")
@@ -49,10 +61,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host.sh(f"cd /mnt/source && {install}", env=artifacts.OFFLINE)
     terminal = Terminal(host, f"PATH=~/.local/bin:$PATH; {add.partition('#')[0]}", columns=150, rows=60)
     terminal.wait_text("No, exit")
-    # It drops keys at first. Down would wrap around if two of them arrived.
-    host.wait_for(lambda: terminal.press("End") or re.search(r"❯ .*Yes", terminal.screen()), "the answer Yes")  # noqa: RUF001
-    terminal.press("Enter")
-    terminal.wait_text("auto mode on")
+    host.wait_for(lambda: takes_yes(terminal), "its trust dialog to take Yes")
     terminal.press("-l", "/exit")
     terminal.wait_text("/exit")
     terminal.press("Enter")
