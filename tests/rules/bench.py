@@ -6,10 +6,12 @@ from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.values import fields, replace
 from harnessgen.controller.config.hours_grammar import parse_hours
 from harnessgen.controller.model.config import Config, Harness
-from harnessgen.controller.model.facts import Applied, Facts
+from harnessgen.controller.model.facts import Applied, Facts, LaunchFacts
 from harnessgen.controller.model.inputs import Cause, Exit, Launching, StartCheck, Stopped
 from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.readings import Failure, Usage
 from harnessgen.controller.model.records import Conversation, Record
+from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules.step import decide, step
 from harnessgen.controller.rules.turns.opening import Prompt
 from harnessgen.controller.views.status import projection, status_of
@@ -122,6 +124,17 @@ class Bench:
         self.set_phase(Phase.CLEANING_UP)
         self.step(input, now)
         self.set_phase(Phase.DOWN)
+
+    def fail_turn(self, kind, detail, answered=None):
+        """Its turn ends in an error now, and a one-shot exits."""
+        usage = Usage(failure=Failure(kind=kind, detail=detail, at=self.now), last_answer=answered)
+        idle = Turn(activity="idle", last_active=at("10:00"))
+        self.know(launches={NAME: LaunchFacts(session=usage)}, turns={NAME: idle})
+        if self.harness.one_shot:
+            self.exit(1, after=0)
+            self.know(launches={}, turns={})
+        else:
+            self.tick()
 
     def exit(self, code=1, *, after=1, now=None, problem=""):
         exit = Exit(code, code == 0, timedelta(seconds=after), problem)

@@ -51,15 +51,16 @@ def cost_on(transcript: Path | None, day: Day, cursor: str, told: Iterable[Total
     if meter.at is None and transcript and (news or saved) and min([*news, *saved])[0] >= day.begins:
         meter = replace(meter, total=_inherited(transcript))
     for at, total in sorted([*news, *saved]):
+        is_saved = (at, total) in saved
         # A status line that lags an exit would pass for a kill, and the way back up be counted again.
         lags = meter.was_saved and total < meter.total and at - (meter.at or at) < STATUS_LINE_LAGS
         # A run that saved no record gives its total the time of the killed run before it, which had gone higher.
-        is_early = (at, total) in saved and meter.at is not None and total < meter.total
+        is_early = is_saved and meter.at is not None and total < meter.total
         if at < day.ends and not (lags or is_early):
             # After a kill the total goes on from the last one that was saved, so only its rises count.
             rise = max(0.0, total - meter.total) if at >= day.begins else 0.0
             dollars = round(meter.dollars + rise, 9)
-            meter = replace(meter, at=at, total=total, was_saved=(at, total) in saved, dollars=dollars)
+            meter = replace(meter, at=at, total=total, was_saved=is_saved, dollars=dollars)
     return Cost(meter.dollars if meter.at else None, token_count.write_cursor(replace(meter, size=size)))
 
 

@@ -3,9 +3,8 @@
 import subprocess
 from contextlib import suppress
 
-from ...base.slowness import stretched
 from ..interface import Invocation, Readiness
-from ..shared import records
+from ..shared import probes, records
 from . import settings
 from .approvals import asks_a_person
 
@@ -46,7 +45,6 @@ def of(invocation: Invocation) -> Readiness:
 def _has_signed_in_with_a_key(invocation: Invocation) -> bool | None:
     """Asks `codex login status`, as otherwise only its credential shows that."""
     with suppress(OSError, subprocess.SubprocessError):
-        command, most = [invocation.program, "login", "status"], stretched(ANSWERS_WITHIN)
-        done = subprocess.run(command, env=invocation.environment, input=b"", capture_output=True, timeout=most)
+        done = probes.run(invocation, "login", "status", seconds=ANSWERS_WITHIN)
         return b"using ChatGPT" not in done.stdout + done.stderr if done.returncode == 0 else None
     return None

@@ -3,13 +3,12 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from ...base.errors import Refusal
 from ...base.paths import Paths
-from ...base.slowness import stretched
 from ...base.values import replace
 from ...model.config import Harness
 from ...model.days import Day
@@ -19,6 +18,7 @@ from ...model.spending import Cost, Counted
 from ...model.turns import SessionStatus, Unattributed
 from ...store import harness_folders
 from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness, Totals
+from ..shared import probes
 from ..shared.arguments import is_command, keys_set, option_value, options_of, valued, with_only
 from ..shared.entries import PAUSING, Entry
 from ..shared.narration import narrate_json, short
@@ -80,7 +80,7 @@ class OpenCode(Agent):
 
     def check_launch(self, invocation: Invocation) -> None:
         super().check_launch(invocation)
-        _check_version(invocation.program, invocation.environment)
+        _check_version(invocation)
 
     def readiness(self, invocation: Invocation) -> Readiness:
         return Readiness(is_metered=any(map(invocation.environment.get, _KEYS)) or None)
@@ -229,22 +229,21 @@ def without_prompt(args: Sequence[str]) -> tuple[list[str], str | None]:
     return [*kept, *args[len(options) :]], prompt
 
 
-def _check_version(program: str, environment: Mapping[str, str]) -> None:
+def _check_version(invocation: Invocation) -> None:
     """Raises Refusal unless it says that it is a version whose turns end with the unit.
 
     From version 2 on, OpenCode runs its turns in the user's background service, and takes another kind of plugin.
     """
     try:
-        command = [program, "--version"]
-        said = subprocess.run(
-            command, env=environment, input=b"", capture_output=True, timeout=stretched(VERSION_TIMEOUT)
-        ).stdout
+        said = probes.run(invocation, "--version", seconds=VERSION_TIMEOUT).stdout
     except (OSError, subprocess.TimeoutExpired):
         said = b""
     # A wrapper or a version manager may print lines of its own first.
     versions = re.findall(r"(?mi)^(?:opencode\S* )?v?(([0-9]{1,9})\.[0-9]+\.[0-9]+)", said.decode(errors="replace"))
     if not versions:
-        problem = f"`{program} --version` names no version, so its turns might run where no stop reaches them"
+        problem = (
+            f"`{invocation.program} --version` names no version, so its turns might run where no stop reaches them"
+        )
         raise Refusal(problem, hint="a wrapper has to pass on its arguments")
     version, major = versions[-1]
     if int(major) > NEWEST_MAJOR:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from ...base.errors import Refusal
 from ...base.files import locked
-from ...base.slowness import stretched
 from ...store import catalog
 from ..interface import Invocation
+from ..shared import probes
 from .locations import database_of
 
 MADE_WITHIN = 20.0  # seconds
@@ -18,5 +18,4 @@ def make_database(invocation: Invocation) -> None:
     lock = catalog.DATABASE_LOCK.path(invocation.paths)
     with suppress(OSError, Refusal, subprocess.SubprocessError), locked(lock, MADE_WITHIN):
         if not database_of(invocation.place).exists():
-            command, most = [invocation.program, "--pure", "db", "path"], stretched(MADE_WITHIN)
-            subprocess.run(command, env=invocation.environment, input=b"", capture_output=True, timeout=most)
+            probes.run(invocation, "--pure", "db", "path", seconds=MADE_WITHIN)

@@ -27,13 +27,7 @@ HOURLY = {**ONE_SHOT, "enabled": False, "schedule": parse_schedule("0 * * * *")}
 def fail(bench, kind="passing", answered=None):
     """Its turn ends in an error now."""
     bench.now += timedelta(seconds=1)
-    usage = Usage(failure=Failure(kind=kind, detail="error 529", at=bench.now), last_answer=answered)
-    bench.know(launches={NAME: LaunchFacts(session=usage)}, turns={NAME: IDLE})
-    if bench.harness.one_shot:
-        bench.exit(1, after=0)
-        bench.know(launches={}, turns={})
-    else:
-        bench.tick()
+    bench.fail_turn(kind, "error 529", answered)
 
 
 def until_resumed(bench):

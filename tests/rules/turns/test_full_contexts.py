@@ -3,11 +3,9 @@
 from datetime import timedelta
 
 import pytest
-from bench import NAME, Bench, at
+from bench import Bench
 
-from harnessgen.controller.model.facts import LaunchFacts
-from harnessgen.controller.model.readings import Failure, Usage
-from harnessgen.controller.model.turns import Ending, Turn
+from harnessgen.controller.model.turns import Ending
 
 KINDS = {
     "terminal": {"first_prompt": "task"},
@@ -18,15 +16,7 @@ KINDS = {
 
 def fill(bench, answered=None):
     bench.now += timedelta(seconds=5)
-    usage = Usage(failure=Failure(kind="context-full", detail="too long", at=bench.now), last_answer=answered)
-    bench.know(
-        launches={NAME: LaunchFacts(session=usage)}, turns={NAME: Turn(activity="idle", last_active=at("10:00"))}
-    )
-    if bench.harness.one_shot:
-        bench.exit(1, after=0)
-        bench.know(launches={}, turns={})
-    else:
-        bench.tick()
+    bench.fail_turn("context-full", "too long", answered)
 
 
 def is_resumed_at_once(bench):
