@@ -133,9 +133,10 @@ class Killer:
     def next_command(self):
         name, dice = self.chance.choice(TAKERS), self.chance.random()
         if dice < 0.5 and len(list(self.state.glob("tasks/open/*.json"))) < 6:
-            task = {"name": name, "words": f"Task number {len(noted('sent')) + 1}."}
+            number = str(len(noted("sent")) + 1)
+            task, steps = {"name": name, "words": f"Task number {number}."}, Path(f"{name}.script").read_text()
             note("sent", **task)
-            return ["harnessgen", "send", name, f"{task['words']} {Path(f'{name}.script').read_text()}"], task
+            return ["harnessgen", "send", name, f"{task['words']} {steps.replace('NUMBER', number)}"], task
         if dice > 0.8:
             self.raise_the_budget()
             return ["harnessgen", "reload"], None

@@ -132,7 +132,7 @@ class Busy:
         tables = [table(f'budget.prices."{each}"', input_per_mtok=0, output_per_mtok=5) for each in models.values()]
         for name, account in self.accounts.items():
             account.update(output_tokens=OUTPUT_TOKENS)
-            host.write(f"{name}.script", script(account.shell("date +%N >>worked; sleep 1"), {"text": "done"}))
+            host.write(f"{name}.script", script(account.shell("touch worked-NUMBER; sleep 1"), {"text": "done"}))
         for name in TAKERS:
             args = [*AUTONOMOUS[adapters[name]]["args"], "--model", models[name]]
             tables.append(self.accounts[name].harness(name, args=args, first_prompt="hello", daily_cost_usd=1000))
@@ -152,6 +152,9 @@ class Busy:
 
     def noted(self, kind):
         return entries(self.host.read(LEDGER), kind)
+
+    def deaths(self, name):
+        return self.power_cuts + [each["time"] for each in self.noted("fault") if each.get("name") == name]
 
     def suffer(self, faults):
         """Until there have been so many in all, the last of which is a power cut."""
@@ -179,8 +182,11 @@ class Busy:
         host.cli("send", name, "The last task.")
         host.wait_for(lambda: tasks(host, name)[-1]["ended_at"], f"the tasks of {name} to end", timeout=180)
         *saved, _ = tasks(host, name)
-        assert [task for task in saved if task["state"] != "done"] == []
         kept = [task["text"].partition(" MOCK")[0] for task in saved]
+        # The mock does not repeat a step that a death cut short, so each death can leave one task without its work.
+        worked = [host.exists(f"work/{name}/worked-{words.split()[-1][:-1]}") for words in kept]
+        assert [task["state"] for task in saved] == ["done" if each else "unchanged" for each in worked]
+        assert worked.count(False) <= len(self.deaths(name))
         sent, queued = ([each["words"] for each in self.noted(of) if each["name"] == name] for of in ("sent", "queued"))
         # A `send` that was killed may or may not have saved; one that returned has.
         assert kept == [words for words in sent if words in queued or words in kept]
@@ -208,8 +214,7 @@ class Busy:
     def check_dollars(self, name):
         host, seen = self.host, {}
         # Claude Code's dollars are those of its status line, which a kill can leave behind its transcript, or ahead.
-        deaths = self.power_cuts + [each["time"] for each in self.noted("fault") if each.get("name") == name]
-        calls = self.accounts[name].calls() if name == "claude" else []
+        deaths, calls = self.deaths(name), self.accounts[name].calls() if name == "claude" else []
         in_doubt = sum(any(abs(death - call["time"]) < STATUS_LINE_LAGS for death in deaths) for call in calls)
 
         def agrees():
