@@ -5,13 +5,14 @@ import gc
 import sys
 from importlib import import_module
 
-from ..controller.base import slowness
+from ..controller.base import calls, slowness
 
 IN_A_HARNESS_UNIT = {
     "start-check": "start_check",
     "launch": "launcher",
     "stopped": "stopped",
     "fire": "fire",
+    "fetch": "fetching",
     "request": "request_runner",
 }
 SERVICES = {
@@ -29,6 +30,12 @@ def main() -> None:
     # Collecting during the imports, and again at exit, only slows a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if calls.is_inside():
+        sys.exit(calls.make(sys.argv[1:]))
+    _dispatch_or_report()
+
+
+def _dispatch_or_report() -> None:
     try:
         _dispatch()
     except Exception as error:
@@ -64,6 +71,8 @@ def _dispatch() -> None:
             _run(f"unit.{IN_A_HARNESS_UNIT[hook]}", name)
         case ["unit", service] if service in SERVICES:
             _run(f"services.{SERVICES[service]}")
+        case ["unit", "call", name, call]:
+            _run("unit.answering", name, call, _dispatch_or_report)
         case ["unit", "announce"]:
             _run("store.announcing")
         case ["hook", event, name]:
@@ -86,7 +95,7 @@ def _dispatch() -> None:
             harnessgen(prog_name="harnessgen")
 
 
-def _run(module: str, *arguments: str) -> None:
+def _run(module: str, *arguments: object) -> None:
     from ..controller.base import code  # noqa: F401  # it notes which code the imports below will find
     from ..controller.base.paths import Paths
     from ..controller.systemd.slow_start import importing

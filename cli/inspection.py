@@ -1,12 +1,18 @@
 """Commands that explain how things stand."""
 
+from contextlib import suppress
+
 import click
 
+from ..controller.base.errors import Refusal
+from ..controller.base.paths import Paths
+from ..controller.model.config import Harness
 from ..controller.rules.life import permissions
 from ..controller.rules.life.pause_commands import describe_waivers
 from ..controller.rules.turns import turns
 from ..controller.rules.usage import accounts
 from ..controller.systemd.units import unit_of
+from ..controller.views import confinement
 from ..controller.views.status import attention_of, pause_outlook, status_of
 from . import listing
 from .output import json_option, print_json, print_table, say, wants_json
@@ -19,10 +25,10 @@ from .showing import row_named, sentence, warned_survey
 def describe(name: str) -> None:
     """Show all that is known of one harness."""
     row = row_named(name)
+    case, reach = row.case, _reach_of(row.case.harness)
     if wants_json():
-        print_json(row.as_json())
+        print_json(row.as_json() | ({"confinement": reach} if case.harness.confine else {}))
         return
-    case = row.case
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
         "activity": listing.activity(row.as_json()),
@@ -35,6 +41,7 @@ def describe(name: str) -> None:
         "attention": attention_of(case),
         "permission": f"{request.text} (id {request.id})" if (request := permissions.shown(case)) else "",
         "worktree": row.checkout.in_words() if row.checkout else "",
+        **({"confined": True, **(confinement.in_words(reach) if reach else {})} if case.harness.confine else {}),
         "waivers": describe_waivers(case),
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,
@@ -42,6 +49,12 @@ def describe(name: str) -> None:
     }
     words = {key: ("yes" if value else "no") if isinstance(value, bool) else value for key, value in details.items()}
     print_table([[key, str(value)] for key, value in words.items() if value not in (None, "")])
+
+
+def _reach_of(harness: Harness) -> dict[str, list[str]] | None:
+    with suppress(Refusal):  # `doctor` tells of a program or an env file that is missing
+        return confinement.as_json(Paths.from_environment(), harness) if harness.confine else None
+    return None
 
 
 @click.command(epilog="Example: harnessgen why claude-src")

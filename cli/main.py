@@ -28,6 +28,7 @@ SECTIONS = {
     "Steer": {
         "control": "start stop restart hold use-profile",
         "attach": "attach",
+        "shell": "shell",
         "permissions": "allow deny",
         "firings": "trigger runs",
         "projects": "up down ps",

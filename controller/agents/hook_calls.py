@@ -9,8 +9,9 @@ import shlex
 import sys
 from typing import TYPE_CHECKING
 
+from ..base.calls import CALLER_VARIABLE
 from ..base.paths import Paths
-from ..base.values import frozen
+from ..base.values import field, frozen
 from ..store import faults
 from . import registry
 from .shared.records import Record, parse
@@ -30,6 +31,7 @@ class Call:
     name: str
     payload: Record
     one_shot: bool
+    pid: int = field(default_factory=os.getpid)  # of the process that the agent started
 
 
 def command(paths: Paths, harness: "Harness", executable: str, event: str) -> str:
@@ -55,7 +57,8 @@ def main(paths: Paths, event: str, name: str) -> int:
     with faults.failing_open(paths, name, faults.HOOKS):
         payload, adapter = parse(sys.stdin.buffer.read()), os.environ.get(AGENT_VARIABLE, "")
         if payload is not None and adapter in registry.AGENTS and os.environ.get("HARNESSGEN_HARNESS") == name:
-            call = Call(paths=paths, name=name, payload=payload, one_shot=os.environ.get(ONE_SHOT_VARIABLE) == "1")
+            one_shot, pid = os.environ.get(ONE_SHOT_VARIABLE) == "1", int(os.environ.get(CALLER_VARIABLE, os.getpid()))
+            call = Call(paths=paths, name=name, payload=payload, one_shot=one_shot, pid=pid)
             if answer := registry.hooks_of(adapter).answer(event, call):
                 print(json.dumps(answer))
     return 0

@@ -1,8 +1,9 @@
 """What the controller asks of an agent program."""
 
+import os
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -49,6 +50,10 @@ class Observation:
     tool: str = ""  # the call that it is working in, masked; only for views
 
 
+def _no_entrance() -> None:
+    return None
+
+
 @frozen(kw_only=True)
 class Invocation:
     """How an agent is about to be run."""
@@ -59,6 +64,19 @@ class Invocation:
     program: str = ""  # the file
     environment: Mapping[str, str] = field(default_factory=dict)
     is_capped: bool = False  # in tokens or dollars, by its own keys or those of all harnesses
+    # Gives the `preexec_fn` with which a program is run as confined as the agent is.
+    entrance: Callable[[], Callable[[], None] | None] = _no_entrance
+
+
+@frozen(kw_only=True)
+class OwnFiles:
+    """How an agent is given files of its own when it is confined."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    moved: Mapping[Path, Path] = field(
+        default_factory=dict
+    )  # usual folders that no variable moves, and its own for each
+    read: Sequence[Path] = ()  # its owner's settings and programs
 
 
 @frozen(kw_only=True)
@@ -81,6 +99,27 @@ class Agent(AgentTraits):
     mount_points: tuple[str, ...] = ()  # folders that its sandbox mounts over, in each folder that it may write
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
     for_a_night: tuple[tuple[str, object, str], ...] = ()  # what `add` sets: each key, its value and a comment
+    # What it runs or obeys in a project. In its owner's own folder, no confined agent may change them.
+    project_folders: tuple[str, ...] = ()
+    project_files: tuple[str, ...] = ()
+
+    # Its confinement. `owners` is the place that it would have without.
+
+    @abstractmethod
+    def own_files(self, owners: Place, own: Path) -> OwnFiles:
+        """`own` is a lasting folder that it alone writes."""
+
+    def furnish(self, invocation: Invocation, owners: Place) -> None:
+        """Gives it its owner's settings, and their trust in their own workdir. No credential is opened."""
+
+    def guard_project(self, workdir: Path) -> None:
+        """Makes its `project_folders`, as only what exists can be made read-only. Git shows no empty folder."""
+        for name in self.project_folders:
+            if not os.path.lexists(workdir / name):
+                (workdir / name).mkdir()
+
+    def bring_conversation(self, session: str, before: Place, invocation: Invocation) -> None:
+        """Copies it from where it was kept before `confine` was changed. Raises Refusal or OSError."""
 
     # Its launch, and the clean-up after it.
 
@@ -109,7 +148,7 @@ class Agent(AgentTraits):
         """Whether its environment has one that it prefers to the subscription that is signed in."""
         return False
 
-    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
+    def ask_program(self, invocation: Invocation) -> dict[str, str]:
         """What the installed version can do, where versions differ. The launch's `Place.env` keeps the answer."""
         return {}
 

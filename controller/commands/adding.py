@@ -16,6 +16,7 @@ from ..base.files import append_whole, locked
 from ..base.names import check_name
 from ..base.paths import Paths
 from ..base.text import some_of
+from ..config.confine_keys import holds_home
 from ..config.hours_grammar import parse_hours
 from ..config.load import load_config
 from ..facts import repositories
@@ -23,6 +24,7 @@ from ..git.program import Git
 from ..model.config import Budget, Harness, Limits
 from ..store import catalog, known_secrets, worktrees
 from ..store.worktrees import Worktree
+from ..views import confinement
 from ..views.doctor.tonight import invocation_of
 from . import proposals
 
@@ -54,16 +56,36 @@ def installed_agents(paths: Paths) -> list[str]:
     return list(filter(is_installed, AGENTS))
 
 
-def add(paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path, *, worktree: bool = True) -> Added:
+def add(
+    paths: Paths,
+    name: str,
+    adapter: str,
+    hours: str | None,
+    workdir: Path,
+    *,
+    worktree: bool = True,
+    confine: bool = True,
+) -> Added:
     """If it raises Refusal, nothing has changed."""
     check_name(name)
     if hours is not None:
         parse_hours(hours)
     if not workdir.is_dir():
         raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or give another with --workdir")
+    if confine and holds_home(workdir):
+        hint = "run it in a project's folder, or give one with --workdir"
+        raise Refusal(f"the workdir {workdir} holds your home folder, which an agent is kept out of", hint=hint)
+    if confine and (refused := confinement.refusal(paths)):
+        raise Refusal(refused.problem, hint=f"{refused.hint}; or pass --no-confine")
     found = worktrees.of(paths, Harness(name=name, workdir=workdir, worktree=True))
     tree, notes = _look_at_repository(found, name) if found and worktree else (None, [])
     for_the_project = _for_the_project(workdir, found.repository if found else workdir, has_worktree=tree is not None)
+    if confine:
+        for_the_project.append(
+            Choice("confine", True, "It can change only its workdir, and cannot see your home folder.")
+        )
+        if found and not tree and not holds_home(found.repository):
+            notes.append(f"The repository {found.repository} itself is exposed to it, with its history.")
     try:
         return Added(*_add(paths, name, adapter, hours, workdir, for_the_project), notes)
     except OSError as error:

@@ -10,6 +10,7 @@ from ..base.values import field, frozen, replace
 from ..model.agent_traits import KnownAgents
 from ..model.config import Budget, Harness
 from .budget_keys import check_caps
+from .confine_keys import check_confinement
 from .document import Table
 from .firing_keys import Sources, check_firing, fired_by, settle_firing
 from .hours_layers import Layer, settle_hours, take_layer, without_closing
@@ -76,6 +77,7 @@ def read_harness(table: Table, surroundings: Surroundings) -> Harness:
     if adapter is not None:
         _check_program(table, harness)
         _check_setup(table, harness)
+        check_confinement(table, harness)
         _check_agent_keys(table, harness, agents)
         _warn_of_denied_tools(table, harness, agents)
         check_usage_is_reported(table, harness, agents)

@@ -77,6 +77,9 @@ HARNESS_KEYS = _by_name(
     Key("worktree", kinds.BOOLEAN, "Work in a git worktree of its own, on the branch harness/NAME.", launch=True),
     Key("setup", kinds.SHELL_COMMAND, "A shell command, run in its worktree when that is new or a lock file changes."),
     Key("check", kinds.SHELL_COMMAND, "A shell command that must pass for each task that names none.", Applies.AGENT),
+    Key("confine", kinds.BOOLEAN, "Keep it out of your home folder, and of all else but its workdir.", launch=True),
+    Key("confine_read", kinds.PATHS, "More files and folders that it may read while confined.", launch=True),
+    Key("confine_write", kinds.PATHS, "More files and folders that it may change while confined.", launch=True),
     Key("env_file", kinds.PATHS, "Files of NAME=value lines, read at each start.", launch=True),
     Key("description", kinds.STRING, "A note for people."),
     Key(

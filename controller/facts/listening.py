@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..agents.programs import workdir_of
 from ..agents.registry import AGENTS
+from ..agents.shared.usage_files import together
 from ..base.paths import Paths
 from ..base.values import replace
 from ..model.config import Harness, is_capped
@@ -147,11 +148,17 @@ def read_launch_that_is_over(paths: Paths, facts: Facts, harness: Harness, now: 
 
 def account_reads(facts: Facts, harnesses: Iterable[Harness], *, closely: bool) -> dict[str, Callable[[], Usage]]:
     """One for each account whose usage or sign-in a decision turns on; for a view, one for each."""
-    reads: dict[str, Callable[[], Usage]] = {}
+    reads: dict[str, dict[Path | None, Callable[[], Usage]]] = {}
     for harness in harnesses:
         record = facts.state.record(harness.name)
         signed_out = record.last_turn is not None and record.last_turn.ending is Ending.SIGNED_OUT
         account, agent = record.usage.account, AGENTS.get(harness.adapter)
         if account and agent and (harness.limits.mode != "off" or signed_out or closely):
-            reads.setdefault(account, partial(agent.account_usage, last_place(harness, record)))
-    return reads
+            for place in ((own := last_place(harness, record)).unconfined(), own):
+                reads.setdefault(account, {}).setdefault(agent.account(place), partial(agent.account_usage, place))
+    return {account: partial(_read_together, each.values()) for account, each in reads.items()}
+
+
+def _read_together(reads: Iterable[Callable[[], Usage]]) -> Usage:
+    """A confined agent keeps its records apart from the rest of its account's."""
+    return together([read() for read in reads])

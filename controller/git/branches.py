@@ -45,6 +45,11 @@ def passed_of(branch: str) -> str:
     return f"refs/harnessgen/passed/{key_of(branch)}"
 
 
+def fetched_of(landing: str) -> str:
+    """The ref of what a clone had on that branch when it was last fetched or given."""
+    return f"refs/harnessgen/fetched/{landing.partition('/')[2]}"
+
+
 def tips(git: Git, *patterns: str) -> dict[str, str]:
     """The commit of each ref that matches."""
     return dict(

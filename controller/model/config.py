@@ -83,6 +83,9 @@ class Harness:
     worktree: bool = False
     setup: str | None = None
     check: str | None = None
+    confine: bool = False
+    confine_read: tuple[Path, ...] = ()
+    confine_write: tuple[Path, ...] = ()
     env_file: tuple[Path, ...] = ()
     description: str = ""
     enabled: bool = False

@@ -87,6 +87,7 @@ EARLIER_WORKTREE = File("state", "worktrees/*", Form.FOREIGN)  # as WORKTREE, if
 
 # A harness's checkout, and beside it our records of it; git for the launcher, then the agent.
 WORKTREE = File("data", "worktrees/*", Form.FOREIGN)
+OWN_FOLDERS = File("data", "confined/*", Form.FOREIGN)  # a confined harness's conversations, login, caches and /tmp; it
 
 # A harness's runtime folder: its agent's side writes here, so all of it goes through `harness_folders`.
 
@@ -97,12 +98,14 @@ REPORT = File("runtime", "harnesses/*/report.json")
 RUN_FAULT = File("runtime", "harnesses/*/fault", Form.TEXT)  # which of our parts failed in this run; that hook or relay
 UNSAVED_COSTS = File("runtime", "harnesses/*/unsaved-costs", Form.TEXT)  # as COST_FIGURES, while the disk refuses them
 
+CALLS = File("runtime", "calls/*", Form.FOREIGN)  # commands that are to be run outside; a confined harness
+
 # What an agent's side only reads.
 
 LAUNCH_NOTE = File("runtime", "run-*")  # what was launched, where and how; the launcher
 # A folder of our settings and plugins for one run, and Claude Code's next prompt; the launcher and each delivery.
 AGENT_FILES = File("runtime", "agents/*", Form.FOREIGN)
-STOP_WARNING = File("runtime", "wind-down-*")  # has the hooks wind the agent down; the tick
+STOP_WARNING = File("runtime", "warnings/*/wind-down")  # has the hooks wind the agent down; the tick
 REQUEST_PIPE = File("runtime", "pipes/*", Form.FOREIGN)  # wakes the shell that runs requests; the launcher, the tick
 
 # The rest of the runtime folder. A change at its top brings on a tick, so files that should not are in subfolders.
@@ -126,6 +129,7 @@ START_PASS = File("runtime", "passes/start-*")  # lets a start skip its start ch
 TAKEN_PASS = File("runtime", "passes/taken-*")  # the same, on its way to the launcher; the shell in ExecCondition=
 STOP_PASS = File("runtime", "passes/stop-*", Form.MARKER)  # lets a clean stop skip its stop hook; the tick
 TERMINAL_SOCKET = File("runtime", "tmux-*", Form.FOREIGN)  # a harness's tmux server; the terminal's unit
+LAST_FETCH = File("runtime", "fetches/*", Form.MARKER)  # when a clone was last looked at; a shell in its unit
 SAMPLE = File("runtime", "samples/*.json")  # an agent's last progress, for the stall clock; the tick, once a minute
 SEARCH = File("runtime", "searches/*.json")  # how far a search for an account's newest records got; whoever searches
 LAST_LISTING = File("runtime", "listing/lines.json")  # what `list` prints while nothing has changed; the controller

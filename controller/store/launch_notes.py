@@ -24,6 +24,7 @@ class LaunchNote:
     fingerprint: str = ""  # of what was run
     adapter: str = ""
     one_shot: bool = False
+    is_confined: bool = False
     workdir: str = ""
     args: tuple[str, ...] = ()
     locations: dict[str, str] = field(default_factory=dict)  # the variables that move an agent's records

@@ -25,6 +25,10 @@ def publish(paths: Paths, found: Mapping[str, StopWarning]) -> None:
         remove(stale)
     for name, warning in found.items():
         if read(paths, name) != warning:
+            paths.mend_runtime_folder()
+            marker(paths, name).parent.mkdir(
+                mode=0o700, parents=True, exist_ok=True
+            )  # which stays, as it may be mounted
             documents.write(catalog.STOP_WARNING, paths, warning, name)
 
 

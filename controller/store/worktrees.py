@@ -10,6 +10,9 @@ from ..base.errors import Refusal
 from ..base.paths import Paths, short_key
 from ..model.config import Harness
 from . import catalog
+from .documents import read_text
+
+BORROWED = "borrowed"
 
 
 class Worktree(NamedTuple):
@@ -25,6 +28,20 @@ class Worktree(NamedTuple):
     def beside(self, suffix: str) -> Path:
         """A place for a record of it, which neither git nor a sandboxed agent reaches."""
         return self.folder.with_name(f"{self.folder.name}.{suffix}")
+
+    @property
+    def clone_records(self) -> Path:
+        """The folder of what a clone is given. Its agent may read it."""
+        return self.beside("clone")
+
+    @property
+    def is_a_clone(self) -> bool:
+        return self.clone_records.is_dir()
+
+    def borrowed(self) -> tuple[str, ...]:
+        """The folders that a clone needs, other than itself."""
+        listed = read_text(self.clone_records / BORROWED) or ""
+        return (str(self.clone_records), *filter(None, listed.split("\0")))
 
 
 def of(paths: Paths, harness: Harness) -> Worktree | None:
@@ -46,6 +63,20 @@ def is_ours(paths: Paths, folder: Path) -> bool:
     """Whether that checkout is an agent's, and not one of its owner's."""
     places = (file.parent(paths) for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE))
     return os.path.realpath(folder.parent) in map(os.path.realpath, places)
+
+
+def clone_around(paths: Paths, folder: str) -> Worktree | None:
+    """The clone that the folder is in, whosever it is. Only its folder and its records are known."""
+    for place in (file.parent(paths) for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE)):
+        if place in Path(folder).parents:
+            tree = Worktree(Path(), place / Path(folder).relative_to(place).parts[0], Path(), "")
+            return tree if tree.is_a_clone else None
+    return None
+
+
+def clones(paths: Paths) -> list[Path]:
+    places = (file.parent(paths) for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE))
+    return [records.with_suffix("") for place in places for records in place.glob("*.clone")]
 
 
 def branch_of(name: str) -> str:

@@ -17,7 +17,6 @@ from ..base.values import field, frozen, replace
 from ..git import branches, leftovers, replaying, stale_locks, task_branch
 from ..git.branches import HEADS
 from ..git.program import Git
-from ..store import worktrees
 from ..store.documents import read_text
 from ..store.worktrees import Worktree
 from . import setting_up
@@ -48,8 +47,27 @@ def forget(tree: Worktree) -> None:
 
 class Checkout:
     def __init__(self, paths: Paths, tree: Worktree, git: Git, tell: Callable[[str], None]) -> None:
-        self.paths, self.tree, self.git, self._tell = paths, tree, git.within(tree.folder), tell
+        self.paths, self.tree, self.git, self.tell = paths, tree, git.within(tree.folder), tell
         self.had_unmerged_files = self._has_repositories = False
+
+    @property
+    def repository(self) -> Git:
+        """Git where the refs that count are."""
+        return self.git
+
+    # A linked worktree shares its refs, so it has nothing to do for these four.
+
+    def _keep(self, ref: str) -> None:
+        """Gives the repository a ref that was set here."""
+
+    def _keep_own_branch(self) -> None:
+        """Gives it what was committed here in turns that were no task."""
+
+    def hand_over(self) -> None:
+        """`_keep_own_branch`, at any time."""
+
+    def catch_up(self) -> None:
+        """Follows its own landing branch, if it is on that."""
 
     @contextmanager
     def held(self, *names: str) -> Iterator[None]:
@@ -59,7 +77,9 @@ class Checkout:
             names = tuple(filter(None, (*names, use.branch, use.landing, self.tree.branch)))
             refs = [ref for name in names for ref in (HEADS + name, branches.base_of(name), branches.passed_of(name))]
             refs += [self._ref_for_saved(is_ours=is_ours) for is_ours in (False, True)]
-            stale_locks.remove([own / "index", own / "HEAD", *(common / ref for ref in refs)])
+            refs += [branches.fetched_of(self.tree.branch)]
+            commons = {common, self.repository.path_of("--git-common-dir")} if own == common else {common}
+            stale_locks.remove([own / "index", own / "HEAD", *(folder / ref for folder in commons for ref in refs)])
             yield
 
     @property
@@ -85,8 +105,11 @@ class Checkout:
             inner = (git.within(git.folder / change.path) for change in found if change.is_worktree)
             others = [leftovers.tip_with_leftovers(each, use.title, use.branch) for each in inner]
             task_branch.save(git, use.branch, left, others, (use.landing, self.tree.branch), self.owners_tip, use.title)
-        elif found or not (use.is_saved or git.ask("symbolic-ref", "--quiet", "HEAD")):
-            self._save_others(found, is_ours=use.is_saved)
+            self._keep(HEADS + use.branch)
+        else:
+            self._keep_own_branch()
+            if found or not (use.is_saved or git.ask("symbolic-ref", "--quiet", "HEAD")):
+                self._save_others(found, is_ours=use.is_saved)
         # Not what a task ignores by a rule of its own, which has to leave with it.
         still_there = (path for path in use.ignored if os.path.lexists(git.folder / path))
         kept = dict.fromkeys((*still_there, *(() if use.branch and not is_set_up else ignored)))
@@ -101,12 +124,13 @@ class Checkout:
         new, head = leftovers.commit(git, found, message, name), git.find("HEAD")
         if new is None and (head is None or git.run("for-each-ref", "--count=1", "--contains", head)):
             return
-        if not is_ours and (before := git.find(ref)):
+        if not is_ours and (before := self.repository.find(ref)):
             new = replaying.commit(git, f"{new or head}^{{tree}}", filter(None, (head, before)), message)
         git.sync()
         branches.set_refs(git, {ref: new or head}, "save")
+        self._keep(ref)
         if not is_ours:
-            self._tell(f"Changes that belong to no task are saved on the branch {name}.")
+            self.tell(f"Changes that belong to no task are saved on the branch {name}.")
 
     def _ref_for_saved(self, *, is_ours: bool) -> str:
         name = branches.saved_of(self.tree.branch)
@@ -148,38 +172,23 @@ class Checkout:
             self.switch(Use(), own)
         self.give_back()
 
-    def take_from_others(self, branch: str) -> None:
-        """Saves and frees the branch in the checkout of an agent that had the task before, and is now off it."""
-        for folder, has in branches.checkouts(self.git).items():
-            other = Checkout(self.paths, self.tree._replace(folder=folder), self.git, self._tell)
-            if self.is_here(folder):
-                continue
-            if has == branch and not worktrees.is_ours(self.paths, folder):
-                raise branches.out_in(branch, folder)
-            if branch in (has, other.use.branch):
-                with other.held():
-                    other.save()
-                    landing = other.use.landing or self.tree.branch
-                    other.switch(Use(landing=landing), "--detach", other.tip_of_landing(landing))
-                    other.give_back()
-            leftovers.bring_back(other.moved_from(branch), self.moved_from(branch))
-
     def moved_from(self, branch: str) -> Path:
         """The folder for what a branch had there and no commit can hold."""
         return self.tree.beside("left") / (branches.key_of(branch) or "no-task")
 
     def tip_of_landing(self, landing: str) -> str:
         """Cuts it from its owner's branch if there is none."""
-        if tip := self.git.find(HEADS + landing):
+        git = self.repository
+        if tip := git.find(HEADS + landing):
             return tip
         start = (
             self.owners_tip[0] if self.owners_tip else self.git.within(self.tree.repository).run("rev-parse", "HEAD")
         )
-        self.git.answer("update-ref", "--create-reflog", HEADS + landing, start, "")  # another agent may be first
-        return self.git.run("rev-parse", "--verify", HEADS + landing)
+        git.answer("update-ref", "--create-reflog", HEADS + landing, start, "")  # another agent may be first
+        return git.run("rev-parse", "--verify", HEADS + landing)
 
     def checkout_of(self, branch: str) -> Path | None:
-        return next((folder for folder, has in branches.checkouts(self.git).items() if has == branch), None)
+        return next((folder for folder, has in branches.checkouts(self.repository).items() if has == branch), None)
 
     def is_here(self, folder: Path) -> bool:
         return os.path.realpath(folder) == os.path.realpath(self.tree.folder)

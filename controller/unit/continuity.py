@@ -44,7 +44,7 @@ def _launching(context: Context, agent: Agent, invocation: Invocation, at: datet
 
     def read_launch() -> Launching:
         last, transcript = find_delivery(agent, harness, place, launches.conversation_for(case), delivery, task)
-        folder, own = agent.account(place), last if last and last.adapter == harness.adapter else None
+        folder, own = agent.account(place.unconfined()), last if last and last.adapter == harness.adapter else None
         return Launching(
             at=at,
             pid=os.getpid(),
@@ -66,7 +66,7 @@ def _launching(context: Context, agent: Agent, invocation: Invocation, at: datet
         raise Refusal(f"its agent's files cannot be read ({errors['launch']})")
     launching = read["launch"]
     if launching.account and harness.limits.mode != "off":
-        accounts = read_apart({launching.account: lambda: agent.account_usage(place)}).values
+        accounts = read_apart({launching.account: lambda: agent.account_usage(place.unconfined())}).values
         context.facts = replace(context.facts, accounts=accounts)
     return launching
 

@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ..base.errors import Refusal
 from ..base.files import Busy, locked
 from ..base.paths import checksum_of
 from ..base.values import frozen, replace
 from ..facts.masking import Mask
-from ..git import branches, landing_branch, replaying, task_branch
+from ..git import branches, landing_branch, leftovers, replaying, task_branch
 from ..git.history import Logged
 from ..model.tasks import MOST_FAILED_CHECKS, Commit, Flag, Task, title_of
 from ..model.work import Findings, RequestResult
 from ..store import catalog, documents, worktrees
 from . import flags
 from .checkout import Checkout, Use
+from .cloned_checkout import checkout_at, is_there
 
 SETUP_FAILED = 1
 
@@ -39,12 +40,12 @@ class Landing:
 
     def begin(self) -> None:
         """Puts the checkout on the task's branch. A task that has it goes on where it was."""
-        checkout, git, use = self.checkout, self.checkout.git, self._use
+        checkout, git, use = self.checkout, self.checkout.repository, self._use
         if (checkout.use.branch, checkout.use.is_saved) == (use.branch, False):
             return
         with checkout.held(use.branch, use.landing):
             checkout.save()
-            checkout.take_from_others(use.branch)
+            self._take_from_others()
             onto = self._catch_up()
             if not self._landed_unrecorded(onto):
                 rebased = task_branch.rebase(git, use.branch, onto, checkout.owners_tip, use.title)
@@ -55,6 +56,24 @@ class Landing:
                 checkout.save(is_set_up=True)
                 checkout.switch(use, use.branch)
             checkout.give_back()
+
+    def _take_from_others(self) -> None:
+        """Saves and frees its branch in the checkout of an agent that had the task before, and is now off it."""
+        checkout, branch, paths = self.checkout, self.task.branch, self.checkout.paths
+        clones: dict[Path, str | None] = dict.fromkeys(worktrees.clones(paths))
+        for folder, has in (clones | branches.checkouts(checkout.repository)).items():
+            if checkout.is_here(folder):
+                continue
+            if has == branch and not worktrees.is_ours(paths, folder):
+                raise branches.out_in(branch, folder)
+            other = checkout_at(paths, checkout.tree._replace(folder=folder), checkout.git, checkout.tell)
+            if branch in (has, other.use.branch) and is_there(other.tree):
+                with other.held():
+                    other.save()
+                    landing = other.use.landing or checkout.tree.branch
+                    other.switch(Use(landing=landing), "--detach", other.tip_of_landing(landing))
+                    other.give_back()
+            leftovers.bring_back(other.moved_from(branch), checkout.moved_from(branch))
 
     def _set_up_for_a_turn(self, onto: str) -> bool:
         try:
@@ -89,12 +108,12 @@ class Landing:
 
     def _move(self, old: str, new: str, why: str) -> None:
         may_change = partial(worktrees.is_ours, self.checkout.paths)
-        branches.move(self.checkout.git, self.task.landing, old, new, why, may_change=may_change)
+        branches.move(self.checkout.repository, self.task.landing, old, new, why, may_change=may_change)
 
     def _landed_unrecorded(self, landing: str) -> tuple[Commit, ...]:
         """What it landed just before a kill or a power cut."""
         recorded = {each.identity for each in self.task.commits}
-        found = task_branch.landed(self.checkout.git, self.task.branch, landing)
+        found = task_branch.landed(self.checkout.repository, self.task.branch, landing)
         return tuple(self._as_recorded(each) for each in found if each.identity not in recorded)
 
     def _as_recorded(self, commit: Logged) -> Commit:
@@ -125,7 +144,7 @@ class Landing:
         self, check: str, run_check: Callable[[], tuple[int, str]], is_wanted: Callable[[], bool]
     ) -> RequestResult | None:
         """None if the landing branch has moved meanwhile."""
-        checkout, git, task, use = self.checkout, self.checkout.git, self.task, self._use
+        checkout, git, task, use = self.checkout, self.checkout.repository, self.task, self._use
         onto = checkout.tip_of_landing(task.landing)
         found = Findings(commits=self._landed_unrecorded(onto))
         rebased = task_branch.rebase(git, task.branch, onto, checkout.owners_tip, use.title)
@@ -161,7 +180,7 @@ class Landing:
         return RequestResult(status=status, output=output, findings=replace(found, check=check))
 
     def _flags(self, old: str, new: str, check: str) -> tuple[Flag, ...]:
-        return flags.of_commits(self.checkout.git, old, new, PurePosixPath(self.checkout.tree.within), check)
+        return flags.of_commits(self.checkout.repository, old, new, PurePosixPath(self.checkout.tree.within), check)
 
     def _check(self, run_check: Callable[[], tuple[int, str]]) -> tuple[int, str]:
         try:

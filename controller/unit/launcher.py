@@ -1,6 +1,8 @@
 """ExecStart=: wait out a restart delay, then become the agent, so that it is the unit's main process."""
 
 import os
+import sys
+from pathlib import Path
 from typing import NoReturn
 
 from ..base import machine
@@ -56,16 +58,27 @@ def main(paths: Paths, name: str) -> int:
         problem = f"{error.filename or name}: {error.strerror}"
     except Exception as error:
         problem = f"a fault in harnessgen ({faults.describe(error)})"
+    return _refuse(paths, name, note, problem)
+
+
+def _refuse(paths: Paths, name: str, note: LaunchNote, problem: str) -> int:
     launch_notes.write(paths, name, replace(note, problem=problem))
     announce(paths, Notice("start-failed", name, f"Cannot start: {problem}.", problem, priority=Priority.ERROR))
     return EXIT_NOT_STARTED
 
 
 def _become(paths: Paths, name: str, program: Program) -> NoReturn:
+    program.spawner.entrance()  # so that it does not count as started unless it can be confined
     launch_notes.write(paths, name, program.note)
     announce(
         paths,
         Notice("launch", name, "Launching its program.", "launch", fields={"HARNESS_WORKDIR": program.note.workdir}),
     )
     to_manager("READY=1")
-    program.spawner.become([program.file, *program.args])
+    runtime = os.open(paths.runtime, os.O_PATH)
+    try:
+        program.spawner.become([program.file, *program.args])
+    except OSError as error:
+        # It may be confined by now, with no other way to our files.
+        paths = replace(paths, runtime=Path(f"/proc/self/fd/{runtime}"))
+        sys.exit(_refuse(paths, name, program.note, f"{error.filename or name}: {error.strerror}"))

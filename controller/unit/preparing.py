@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from ..agents import programs
-from ..agents.interface import Agent, Invocation
+from ..agents.interface import Agent
 from ..agents.registry import AGENTS
 from ..agents.shared.arguments import give_as_input
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.paths import Paths
 from ..base.values import replace
-from ..config.env_file import read_env_files
-from ..model.config import is_capped
+from ..model.config import Harness, is_capped
 from ..model.inputs import LaunchCheck
 from ..model.notices import Notice
 from ..rules.work import launches
-from ..store import asks_file, worktrees
+from ..store import asks_file, catalog, worktrees
 from ..store.announcing import announce
 from ..store.launch_notes import LaunchNote
-from . import spawning
 from .context import Context
 from .program import Program, from_config
 
@@ -29,6 +29,10 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
     agent = AGENTS.get(harness.adapter)
     if agent and (obstacle := agent.obstacle(harness)):
         raise Refusal(obstacle[0], hint=obstacle[1])
+    if harness.confine:
+        from . import confining
+
+        confining.follow_a_rename(paths, harness.name, context.facts.state.record(harness.name))
     if harness.worktree:
         _ready_worktree(context)
     if harness.setup or context.facts.state.record(harness.name).work.left:
@@ -37,7 +41,7 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
         note = replace(note, started_at=machine.now())
     job = None
     if programs.needs_run_setup(harness):
-        from . import run_setup  # most starts are of residents, hundreds at once
+        from . import run_hooks, run_setup  # most starts are of residents, hundreds at once
 
         job = run_setup.set_up(paths, context.preview(LaunchCheck()).case, note.started_at)
         if harness.pre_run:  # which may have taken long
@@ -47,7 +51,12 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
     program = from_config(paths, harness.name, programs.config_of(harness), note)
     if job:
         args, environment = run_setup.for_its_program(paths, harness, job, program.args, program.spawner.environment)
-        program = replace(program, args=args, spawner=replace(program.spawner, environment=environment))
+        spawner = run_hooks.with_data_folder(replace(program.spawner, environment=environment), job.setup)
+        program = replace(program, args=args, spawner=spawner)
+    if (tree := worktrees.of(paths, harness)) and tree.is_a_clone:
+        from . import fetching
+
+        fetching.start_beside(paths, harness.name, tree)
     if agent and agent.terminal_takes_prompt and not harness.one_shot:
         from . import request_shell
 
@@ -60,39 +69,45 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
     with suppress(OSError):  # from inside a sandbox, it could not be made
         asks_file.make_folder(paths)
         for name in agent.mount_points if agent else ():
-            (asks_file.folder(paths) / name).mkdir(exist_ok=True)
+            (_folder_for_commands(paths, harness) / name).mkdir(exist_ok=True)
     ready = _as_an_agent(context, agent, program, lambda: job.prompt(harness) if job else "") if agent else program
     if job and ready:
         run_setup.note_reached(paths, harness, job)
     return ready
 
 
+def _folder_for_commands(paths: Paths, harness: Harness) -> Path:
+    """The one in which `ask` and `done` have to write."""
+    return catalog.CALLS.path(paths, harness.name) if harness.confine else asks_file.folder(paths)
+
+
 def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: Callable[[], str]) -> Program | None:
-    from . import continuity, relay, request_shell
+    from . import confining, continuity, relay, request_shell
     from .workplace import Workplace
 
     paths, harness, file = context.paths, context.harness, program.file
-    environment = agent.default_environment(harness) | program.spawner.environment
-    locations = {name: environment[name] for name in agent.location_variables if name in environment}
-    locations |= agent.ask_program(file, environment)
-    workdir, args = str(programs.workdir_of(harness)), tuple(program.args)
-    note = replace(program.note, workdir=workdir, args=args, locations=locations, one_shot=harness.one_shot)
-    invocation = Invocation(
-        paths=paths,
-        harness=harness,
-        place=note.place(),
-        program=file,
-        environment=environment,
+    environment = agent.default_environment(harness) | program.spawner.given_environment
+    invocation = replace(
+        programs.invocation_of(paths, harness, file, environment, program.args),
         is_capped=is_capped(harness, context.facts.applied.config.budget) or _has_a_capped_task(context),
+        entrance=program.spawner.entrance,
+    )
+    programs.furnish(invocation, guard=True)
+    invocation.entrance()
+    place = replace(invocation.place, env={**invocation.place.env, **agent.ask_program(invocation)})
+    invocation, environment = replace(invocation, place=place), dict(invocation.environment)
+    note = replace(
+        program.note, workdir=str(place.workdir), args=place.args, locations=dict(place.env), one_shot=harness.one_shot
     )
     agent.check_launch(invocation)
+    confining.bring_conversations(context.facts.state, agent, invocation)
     decision = continuity.launch(context, agent, invocation, note.started_at)
     if (opening := decision.opening) is None:
         return None
     Workplace(harness=harness, spawner=program.spawner).arrange(launches.task_of(decision.case))
     prompt = continuity.prompt_of(agent, invocation, opening, own_prompt)
     words = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
-    words = agent.with_writable(agent.with_access(words, invocation), asks_file.folder(paths), note.place())
+    words = agent.with_writable(agent.with_access(words, invocation), _folder_for_commands(paths, harness), place)
     words = agent.with_hooks(words, invocation)
     agent.before_launch(words, invocation)
     if harness.one_shot:
@@ -123,11 +138,13 @@ def _ready_workdir(context: Context) -> bool:
 
 def _ready_worktree(context: Context) -> None:
     from . import worktree
+    from .workplace import spawner_for
 
     paths, harness = context.paths, context.harness
     if (tree := worktrees.of(paths, harness)) is None:
         raise worktrees.no_repository(harness)
     # A checkout runs the repository's filters and hooks, which need what the agent's own git would have.
-    _, spawner = spawning.prepare(paths, harness.name, "", "/", read_env_files(harness.env_file).values)
-    if told := worktree.make_ready(tree, spawner, start_from=context.facts.state.record(harness.name).work.landing):
+    if told := worktree.make_ready(
+        tree, spawner_for(paths, harness, "/"), start_from=context.facts.state.record(harness.name).work.landing
+    ):
         announce(paths, Notice("worktree", harness.name, told, "worktree"))

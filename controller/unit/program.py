@@ -29,8 +29,21 @@ def from_config(paths: Paths, name: str, program_config: ProgramConfig, note: La
     files = [*map(Path, program_config.env_files)]
     stamps, values = stamps_of(files), _read_env_files(paths, name, files) if files else {}
     file, spawner = prepare(
-        paths, name, program_config.program, program_config.workdir, values, has_terminal=program_config.has_terminal
+        paths,
+        name,
+        program_config.program,
+        program_config.workdir,
+        values,
+        confinement=program_config.confinement,
+        args=program_config.args,
+        has_terminal=program_config.has_terminal,
     )
+    if spawner.view:
+        from ..store import own_folders
+        from . import answering
+
+        own_folders.of(paths, name).clear_after_a_boot()
+        answering.start(paths, name)
     if spawner.secrets and program_config.adapter in ("generic", "command") and not program_config.has_terminal:
         from . import relay  # an agent's is started later, and also words its output
 
@@ -41,6 +54,7 @@ def from_config(paths: Paths, name: str, program_config: ProgramConfig, note: La
         adapter=program_config.adapter,
         workdir=program_config.workdir,
         env_files=stamps,
+        is_confined=spawner.view is not None,
     )
     return Program(file=file, args=[*program_config.args], spawner=spawner, note=note)
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -29,6 +28,7 @@ from ..store.launch_notes import LaunchNote
 from ..store.state_file import StateFile
 from ..systemd.datagrams import ask_for_a_minute
 from . import checks, spawning
+from .confining import as_launched
 from .context import Context
 from .landing import NotWanted
 from .workplace import Workplace
@@ -79,14 +79,22 @@ def _do(context: Context, case: Case, task: Task | None) -> RequestResult | None
         if note is None:
             raise Refusal("its run cannot be found")
         os.chdir(note.workdir)  # the agent's, whatever the config has said since
+        harness = as_launched(harness, note)
         program_config, values = programs.config_of(harness), read_env_files(harness.env_file).values
         program, spawner = spawning.prepare(
-            paths, case.name, program_config.program, note.workdir, values, has_terminal=program_config.has_terminal
+            paths,
+            case.name,
+            program_config.program,
+            note.workdir,
+            values,
+            confinement=program_config.confinement,
+            args=note.args,
+            has_terminal=program_config.has_terminal,
         )
         workplace = Workplace(harness=harness, spawner=spawner, may_set_up=check is not None)
         if check is None:
             workplace.arrange(task)
-            _deliver(paths, case, note, program, spawner.environment)
+            _deliver(paths, case, note, program, spawner)
             return RequestResult(status=0)
         if check.subject is Subject.LEFTOVERS:
             workplace.put_away(context, case)
@@ -102,13 +110,20 @@ def _do(context: Context, case: Case, task: Task | None) -> RequestResult | None
         return RequestResult(status=idling.CANNOT_RUN, output=problem, findings=Findings(problem=problem))
 
 
-def _deliver(paths: Paths, case: Case, note: LaunchNote, program: str, environment: Mapping[str, str]) -> None:
+def _deliver(paths: Paths, case: Case, note: LaunchNote, program: str, spawner: spawning.Spawner) -> None:
     delivery = case.record.work.delivery
     assert delivery
+    agent = AGENTS[note.adapter]
+    locations = {name: value for name, value in note.locations.items() if name in agent.location_variables}
     invocation = Invocation(
-        paths=paths, harness=case.harness, place=note.place(), program=program, environment=environment
+        paths=paths,
+        harness=case.harness,
+        place=note.place(),
+        program=program,
+        environment=spawner.given_environment | locations,
+        entrance=spawner.entrance,
     )
-    AGENTS[note.adapter].deliver(deliveries.text_of(case, delivery), delivery.session, invocation)
+    agent.deliver(deliveries.text_of(case, delivery), delivery.session, invocation)
 
 
 def _is_still_wanted(paths: Paths, name: str, request: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..agents import programs
 from ..base.errors import HookFailed, Refusal
 from ..base.paths import Paths
 from ..base.values import replace
@@ -18,6 +19,7 @@ from ..store.announcing import announce
 from ..store.run_files import Setup
 from ..systemd.datagrams import ask_for_a_minute
 from . import spawning
+from .confining import as_launched
 from .context import Context
 
 SECONDS = 600
@@ -45,6 +47,16 @@ def with_variables(
     return others | {name: values[path] for name, path in variables.items() if path in values}
 
 
+def with_data_folder(spawner: spawning.Spawner, setup: Setup) -> spawning.Spawner:
+    """Opens the run's folder to one that is confined, unless that is in its workdir."""
+    folder = setup.values.get("run.datadir")
+    if not (spawner.view and folder and Path(folder).is_relative_to(spawner.paths.state)):
+        return spawner
+    from ..agents.confinement import with_paths
+
+    return replace(spawner, view=with_paths(spawner.view, write=[folder]))
+
+
 def run(paths: Paths, harness: Harness, use: Use, setup: Setup) -> None:
     """Runs pre_run or post_run. Raises HookFailed."""
     name, *words = harness.pre_run if use is Use.PRE_RUN else harness.post_run
@@ -55,12 +67,16 @@ def run(paths: Paths, harness: Harness, use: Use, setup: Setup) -> None:
 
     try:
         # A relative name is one in the home folder, not in the run's.
-        program, spawner = spawning.prepare(paths, harness.name, name, str(Path.home()), {})
+        confinement = programs.confinement_of(harness)
+        confinement = confinement if harness.worktree else confinement and replace(confinement, workdir=setup.workdir)
+        filled = [templates.fill(word, harness, use, setup.values) for word in words]
+        home = str(Path.home())
+        program, spawner = spawning.prepare(paths, harness.name, name, home, {}, confinement=confinement, args=words)
         environment = with_variables(spawner.environment | {"PWD": setup.workdir}, setup.values, VARIABLES | _OF_A_HOOK)
         secrets = frozenset(known_secrets.of_harness_if_readable(harness))  # it may print what the agent wrote
         spawner = replace(spawner, workdir=setup.workdir, environment=environment, secrets=secrets)
-        command = [program, *(templates.fill(word, harness, use, setup.values) for word in words)]
-        status, was_killed, *_ = spawner.run(command, SECONDS, output="journal", is_wanted=is_wanted)
+        spawner = with_data_folder(spawner, setup)
+        status, was_killed, *_ = spawner.run([program, *filled], SECONDS, output="journal", is_wanted=is_wanted)
     except (Refusal, OSError) as error:
         problem = error.problem if isinstance(error, Refusal) else f"{error.filename}: {error.strerror}"
         raise HookFailed(f"{use.value}_failed: {problem}") from None
@@ -91,7 +107,7 @@ def step_with_post_run(context: Context, input: Exit | Stopped | StoodDown) -> C
     code = {} if ended.exit_code is None else {"run.exit_code": str(ended.exit_code)}
     setup = replace(setup, values=setup.values | {"run.outcome": ended.outcome} | code)
     try:
-        run(context.paths, context.harness, Use.POST_RUN, setup)
+        run(context.paths, as_launched(context.harness, note), Use.POST_RUN, setup)
     except HookFailed as failure:
         if isinstance(input, Exit) and case is None:
             input = input._replace(hook_failure=str(failure))

@@ -106,7 +106,7 @@ def _failure(result: Result, spawner: Spawner) -> Refusal:
 def _purpose(tree: Worktree, command: str) -> str:
     made_at = 0
     with suppress(OSError):
-        made_at = (tree.folder / ".git").stat().st_mtime_ns
+        made_at = -1 if tree.is_a_clone else (tree.folder / ".git").stat().st_mtime_ns
     return hashlib.sha256(ascii((command, str(tree.within), made_at)).encode()).hexdigest()
 
 

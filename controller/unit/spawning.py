@@ -7,15 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Literal, NamedTuple, NoReturn
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from ..agents import finding
 from ..base.paths import Paths
 from ..base.secrets import secrets_in
 from ..base.slowness import stretched
-from ..base.values import field, frozen
+from ..base.values import field, frozen, replace
+from ..model.program_config import Confinement
 from ..systemd import terminal_settings
 from ..systemd.datagrams import environment_for_children
+
+if TYPE_CHECKING:
+    from ..base.namespaces import View
 
 SHELL = "/bin/sh"
 KEPT_BYTES = 64 * 1024  # more than is ever shown, so that no secret is cut in two before it is masked
@@ -35,13 +39,30 @@ class Result(NamedTuple):
 
 @frozen(kw_only=True)
 class Spawner:
-    """Starts programs in one folder and environment."""
+    """Starts programs in one folder, environment and confinement."""
 
     paths: Paths
     name: str
     workdir: str
     environment: dict[str, str] = field(repr=False)
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # to mask in what they print
+    view: "View | None" = None  # all that they see, if they are confined
+
+    def entrance(self) -> Callable[[], None] | None:
+        """What takes a process into its confinement, if it has one. Raises Refusal if that cannot be set up."""
+        if self.view is None:
+            return None
+        from ..base import namespaces
+
+        return namespaces.entrance(self.view, self.workdir)
+
+    @property
+    def given_environment(self) -> dict[str, str]:
+        if self.view is None:
+            return self.environment
+        from ..agents.confinement import environment_inside
+
+        return environment_inside(self.environment)
 
     def become(self, command: Sequence[str]) -> NoReturn:
         """Replaces this process with the program."""
@@ -49,7 +70,10 @@ class Spawner:
         # Python ignores these, and an ignored signal stays ignored across exec.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        os.execve(command[0], [*command], self.environment)
+        environment = self.given_environment
+        if enter := self.entrance():
+            enter()
+        os.execve(command[0], [*command], environment)
 
     def run(
         self,
@@ -61,7 +85,7 @@ class Spawner:
         end_children: bool = False,
         input: bytes = b"",
     ) -> Result:
-        """Waits for the program, and asks `is_wanted` each second. Raises OSError if it cannot be started.
+        """Waits for the program, and asks `is_wanted` each second. Raises OSError or Refusal if it cannot start.
 
         Its output is returned "whole", with the errors apart; or only the "end" of both together is; or both go masked
         to the "journal". What it started is killed with it, and with `end_children` also when it exits by itself.
@@ -73,19 +97,23 @@ class Spawner:
         from . import relay
 
         to_journal = output == "journal"
+        relaying = partial(relay.start, self.paths, self.name, None, self.secrets) if to_journal else None
+        first: list[Callable[[], None]] = [step for step in (relaying, self.entrance()) if step]
         given = os.memfd_create("input")
         os.pwrite(given, input, 0)
         try:
             process = subprocess.Popen(
                 command,
                 cwd=self.workdir,
-                env=self.environment,
+                env=self.given_environment,
                 stdin=given if input else subprocess.DEVNULL,
                 stdout=None if to_journal else subprocess.PIPE,
                 stderr={"whole": subprocess.PIPE, "end": subprocess.STDOUT, "journal": None}[output],
                 start_new_session=True,
-                preexec_fn=partial(relay.start, self.paths, self.name, None, self.secrets) if to_journal else None,
+                preexec_fn=(lambda: [step() for step in first]) if first else None,
             )
+        except subprocess.SubprocessError:
+            raise OSError(0, "it could not be started in its confinement", command[0]) from None
         finally:
             os.close(given)
         printed, errors = bytearray(), bytearray()
@@ -108,7 +136,15 @@ class Spawner:
 
 
 def prepare(
-    paths: Paths, name: str, program: str, workdir: str, env_file: Mapping[str, str], *, has_terminal: bool = False
+    paths: Paths,
+    name: str,
+    program: str,
+    workdir: str,
+    env_file: Mapping[str, str],
+    *,
+    confinement: Confinement | None,
+    args: Sequence[str] = (),
+    has_terminal: bool = False,
 ) -> tuple[str, Spawner]:
     """The program's file, and what starts it. With no `program`, none is looked for."""
     unit_path = os.environ.get("PATH", "")
@@ -119,7 +155,13 @@ def prepare(
     environment = environment_for_children() | (terminal_settings.ENVIRONMENT if has_terminal else {})
     environment |= {**env_file, "PATH": path, "PWD": workdir, "HARNESSGEN_HARNESS": name}
     secrets = frozenset(secrets_in(env_file))
-    return program, Spawner(paths=paths, name=name, workdir=workdir, environment=environment, secrets=secrets)
+    spawner = Spawner(paths=paths, name=name, workdir=workdir, environment=environment, secrets=secrets)
+    if confinement:
+        from ..agents.confinement import view_of
+
+        command = (program, *args) if program else ()
+        spawner = replace(spawner, view=view_of(paths, name, confinement, environment, command))
+    return program, spawner
 
 
 def _keep(pipe: IO[bytes], kept: bytearray, only_the_end: bool) -> None:

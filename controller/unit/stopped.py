@@ -16,7 +16,7 @@ from ..model.notices import Notice, Priority
 from ..model.phases import Phase
 from ..rules.spending import run_caps
 from ..rules.turns import restarts
-from ..store import backstop, catalog, claims, launch_notes, passes, reports
+from ..store import backstop, catalog, claims, launch_notes, passes, reports, worktrees
 from ..store.announcing import announce
 from ..store.launch_notes import LaunchNote
 from ..store.state_file import StateFile
@@ -60,6 +60,8 @@ def main(paths: Paths, name: str) -> int:
         announce(paths, Notice("state-unsaved", name, message, refusal.problem, priority=Priority.ERROR))
     finally:
         Terminal(paths, name).close()
+        if note and note.workdir and worktrees.clone_around(paths, note.workdir):
+            _fetch(paths, name)
         if note and note.workdir and note.adapter in AGENTS:
             AGENTS[note.adapter].clean_up(paths, name)
         if note and note.workdir:
@@ -74,6 +76,12 @@ def main(paths: Paths, name: str) -> int:
         with suppress(Refusal):
             systemctl.ask("reset-failed", unit_of(name))
     return 0
+
+
+def _fetch(paths: Paths, name: str) -> None:
+    from . import fetching
+
+    fetching.main(paths, name)
 
 
 def _run_a_missed_check(paths: Paths, name: str) -> None:

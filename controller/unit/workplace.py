@@ -1,6 +1,5 @@
 """Where a harness works: in a checkout of its own, or in its owner's folder. The rest of the unit knows only this."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TypeVar
 
 from ..agents import programs
 from ..base.errors import Refusal
+from ..base.paths import Paths
 from ..base.values import frozen, replace
 from ..config.env_file import read_env_files
 from ..facts.masking import fit_to_tell, mask_for
@@ -23,6 +23,7 @@ from ..store import task_files, worktrees
 from ..store.announcing import announce
 from . import checks, own_folder, setting_up, spawning
 from .checkout import Checkout
+from .cloned_checkout import checkout_at, is_there
 from .context import Context
 from .landing import Landing
 from .own_git import git_for
@@ -30,6 +31,11 @@ from .spawning import Spawner
 
 T = TypeVar("T")
 GIT_TRIES = 3
+
+
+def spawner_for(paths: Paths, harness: Harness, workdir: str) -> Spawner:
+    values, confinement = read_env_files(harness.env_file).values, programs.confinement_of(harness)
+    return spawning.prepare(paths, harness.name, "", workdir, values, confinement=confinement)[1]
 
 
 @frozen(kw_only=True)
@@ -42,8 +48,9 @@ class Workplace:
     def of(context: Context) -> "Workplace":
         """As the config has it, which a running agent's may no longer be."""
         harness = context.harness
-        workdir, values = str(programs.workdir_of(harness)), read_env_files(harness.env_file).values
-        return Workplace(harness=harness, spawner=spawning.prepare(context.paths, harness.name, "", workdir, values)[1])
+        return Workplace(
+            harness=harness, spawner=spawner_for(context.paths, harness, str(programs.workdir_of(harness)))
+        )
 
     def arrange(self, task: Task | None) -> None:
         """Makes it ready for that task's turn, or for a turn that is no task. Raises Refusal."""
@@ -67,6 +74,13 @@ class Workplace:
         checkout = self._checkout()
         if checkout and (checkout.use.landing or checkout.use.is_saved):
             _again(partial(_rest, checkout))
+        elif checkout:
+            _again(checkout.catch_up)
+
+    def fetch(self) -> None:
+        """Takes from a clone what was committed there outside any task. Raises Refusal."""
+        if checkout := self._checkout():
+            _again(checkout.hand_over)
 
     def put_away(self, context: Context, case: Case) -> None:
         """Takes it from the task that did not pass, if there is one, and tells the rules. Raises Refusal."""
@@ -105,19 +119,21 @@ class Workplace:
         """Whatever the key says now."""
         paths, name = self.spawner.paths, self.harness.name
         tree = worktrees.of(paths, replace(self.harness, worktree=True))
-        if tree is None or not os.path.lexists(tree.folder / ".git"):
+        if tree is None or not is_there(tree):
             return None
 
         def tell(message: str) -> None:
             announce(paths, Notice("worktree", name, message, "worktree"))
 
-        return Checkout(paths, tree, git_for(self.spawner, tree.folder), tell)
+        return checkout_at(paths, tree, git_for(self.spawner, tree.folder), tell)
 
     def _is_in(self, checkout: Checkout | None) -> bool:
         return checkout is not None and Path(self.spawner.workdir).is_relative_to(checkout.tree.folder)
 
     def _landing(self, task: Task) -> Landing:
-        if (checkout := self._checkout()) is None or not self._is_in(checkout):
+        if (checkout := self._checkout()) is None and self.harness.worktree and self.harness.confine:
+            raise Refusal("its agent has destroyed its checkout", hint="the next start makes another")
+        if checkout is None or not self._is_in(checkout):
             raise Refusal("its agent is not in its checkout", hint="the next start puts it there")
         whole = task_files.with_text(self.spawner.paths, task)
         return Landing(checkout=checkout, task=whole, mask=mask_for(self.harness), set_up=self._set_up)

@@ -1,10 +1,14 @@
-"""Makes a harness's git worktree as it is launched. One that an agent has been in is never removed."""
+"""Makes a harness's checkout, a git worktree or a clone, as it is launched.
+
+One that an agent has been in is never removed.
+"""
 
 import os
 import shutil
 from pathlib import Path
 
 from ..base.errors import Refusal
+from ..base.files import locked, remove
 from ..base.text import gist, masked, plain
 from ..base.values import replace
 from ..facts import repositories
@@ -13,12 +17,13 @@ from ..git.program import Git, GitFailed
 from ..store import catalog, known_secrets
 from ..store.documents import read_text
 from ..store.worktrees import Worktree
-from . import checkout, including, own_git, setting_up
+from . import checkout, cloning, including, own_git, setting_up
 from .spawning import SHELL, Spawner
 
 # Git's lock on a worktree, with this reason, says that the checkout was cut short and no agent has been in it.
 UNFINISHED = "harnessgen has not finished making it"
 HOOK_SECONDS = 1800
+LOCK_WAIT = 60.0  # `add` or `shell` may be making it
 
 
 def make_ready(tree: Worktree, spawner: Spawner, *, start_from: str = "") -> str:
@@ -26,25 +31,39 @@ def make_ready(tree: Worktree, spawner: Spawner, *, start_from: str = "") -> str
     git = own_git.git_for(spawner, tree.repository)
     common = git.path_of("--git-common-dir").resolve()
     repositories.check_branch_names(tree, git)
-    if _is_unfinished(tree, common):
-        shutil.rmtree(tree.folder, ignore_errors=True)
-        git.run("worktree", "unlock", str(tree.folder))
-    if not (tree.folder.is_dir() and any(tree.folder.iterdir())):
-        told = _make(tree, git, common, spawner, start_from)
-    elif _belongs(tree, git, common):
-        told = including.bring_in(tree, git)
-    else:
-        hint = f"run `git worktree repair` on it in {tree.repository}, or move it away"
-        raise Refusal(f"{tree.folder} is no longer a worktree of {tree.repository}", hint=hint)
+    tree.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(tree.beside("lock"), LOCK_WAIT):
+        told = _make_ready(tree, git, common, spawner, start_from)
     if not tree.workdir.is_dir():
         raise Refusal(f"its worktree {tree.folder} has no folder {tree.within}", hint=f"commit one on {tree.branch}")
     return " ".join(told)
 
 
+def _make_ready(tree: Worktree, git: Git, common: Path, spawner: Spawner, start_from: str) -> list[str]:
+    told = []
+    if _is_unfinished(tree, common):
+        shutil.rmtree(tree.folder, ignore_errors=True)
+        git.run("worktree", "unlock", str(tree.folder))
+    entry = _entry(tree.folder, common)
+    if entry and (tree.is_a_clone or (spawner.view and _belongs(tree, git, common))):
+        cloning.take_over(tree, git, entry)
+        told.append(f"Its worktree {tree.folder} is now a clone of its own, with all that was in it.")
+    if tree.is_a_clone and cloning.is_whole(tree):
+        cloning.refresh(tree, git, spawner)
+        return told + including.bring_in(tree, git)
+    if tree.is_a_clone and (kept := cloning.clear(tree)):
+        told.append(f"Its checkout had lost its git folder. What was left of it is in {kept}.")
+    if not (tree.folder.is_dir() and any(tree.folder.iterdir())):
+        return told + _make(tree, git, common, spawner, start_from)
+    if not _belongs(tree, git, common):
+        hint = f"run `git worktree repair` on it in {tree.repository}, or move it away"
+        raise Refusal(f"{tree.folder} is no longer a worktree of {tree.repository}", hint=hint)
+    return including.bring_in(tree, git)
+
+
 def _make(tree: Worktree, git: Git, common: Path, spawner: Spawner, start_from: str) -> list[str]:
     folder, start = str(tree.folder), repositories.starting_point(tree, git, start_from)
     repositories.include_patterns(tree.repository)  # a bad one is refused before the work, which each try would repeat
-    tree.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     earlier = catalog.EARLIER_WORKTREE.parent(spawner.paths) / tree.folder.name
     was_deleted = [_unlist(each, git, common) for each in (tree.folder, earlier)]
     including.forget(tree)
@@ -55,10 +74,18 @@ def _make(tree: Worktree, git: Git, common: Path, spawner: Spawner, start_from: 
     else:
         cut_from = "" if start == "HEAD" else f", cut from {start_from}"
         where, arguments = f"the new branch {tree.branch}{cut_from}", ["--no-track", "-b", tree.branch, folder, start]
-    git.run("worktree", "add", "--quiet", "--lock", "--reason", UNFINISHED, *arguments)
-    told = [f"Made the worktree {folder}{' again, as it was gone,' if any(was_deleted) else ''} on {where}."]
+    again = " again, as it was gone," if any(was_deleted) or tree.is_a_clone else ""
+    if spawner.view:
+        cloning.begin(tree, git, start)
+    else:
+        remove(tree.clone_records)
+        git.run("worktree", "add", "--quiet", "--lock", "--reason", UNFINISHED, *arguments)
+    told = [f"Made the {'clone' if spawner.view else 'worktree'} {folder}{again} on {where}."]
     told += including.bring_in(tree, git)
     told += _run_hook(tree, git, spawner)
+    if spawner.view:
+        cloning.finish(tree, git)
+        return told
     git.within(tree.folder).sync()  # or a power cut could leave empty files, which would pass for the agent's changes
     git.run("worktree", "unlock", folder)
     git.sync()  # and a lock that came back would have its work taken for an unfinished checkout
@@ -77,13 +104,14 @@ def _unlist(folder: Path, git: Git, common: Path) -> bool:
 
 def _run_hook(tree: Worktree, git: Git, spawner: Spawner) -> list[str]:
     """Runs post-checkout as git would. Left to git, its failure could not be told from that of the checkout."""
-    asked = ["git", "-C", str(tree.repository), "rev-parse", "--path-format=absolute", "--git-path", "hooks"]
+    where = tree.folder if tree.is_a_clone else tree.repository
+    asked = ["git", "-C", str(where), "rev-parse", "--path-format=absolute", "--git-path", "hooks"]
     hook = Path(os.fsdecode(git.start(asked, {}, b"").output).removesuffix("\n"), "post-checkout")
     if not (hook.is_absolute() and os.access(hook, os.X_OK)):
         return []
     head = git.run("rev-parse", HEADS + tree.branch)
-    environment = own_git.environment_of(spawner) | {"PWD": str(tree.folder)}
-    inside = replace(spawner, workdir=str(tree.folder), environment=environment)
+    inside = own_git.spawner_in(spawner, tree.folder)
+    inside = replace(inside, workdir=str(tree.folder), environment=inside.environment | {"PWD": str(tree.folder)})
     command = [SHELL, "-c", '"$0" "$@"', str(hook), "0" * len(head), head, "1"]
     result = inside.run(command, HOOK_SECONDS, output="end", is_wanted=own_git.wait_on)
     if not result.status:

@@ -47,7 +47,7 @@ def checkout_of(paths: Paths, harness: Harness) -> Checkout | None:
 
 def _head(tree: Worktree) -> str:
     """The text of its HEAD, or none. Git is seldom started, as the controller reads this for every listing."""
-    link = read_text(tree.folder / ".git", MOST_BYTES) or ""
+    link = "gitdir: .git" if tree.is_a_clone else read_text(tree.folder / ".git", MOST_BYTES) or ""
     if not link.startswith("gitdir: ") or "\0" in link:
         return ""
     head = (read_text(tree.folder / link.removeprefix("gitdir: ").rstrip("\n") / "HEAD", MOST_BYTES) or "").strip()

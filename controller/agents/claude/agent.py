@@ -17,7 +17,7 @@ from ..shared.arguments import give_as_input, is_command, valued, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, modified, number, parse, text
-from . import inbox, injection, limits, reopening, sessions, settings, usage
+from . import confinement, inbox, injection, limits, reopening, sessions, settings, usage
 from .hooks import AUTONOMOUS_MODES
 from .transcript import entries_backwards
 
@@ -47,7 +47,12 @@ class ClaudeCode(Agent):
         ("Welcome to Claude Code", "Choose the text style"),
         ("Welcome to Claude Code", "Select login method"),
     )
+    project_folders = (".claude",)
+    project_files = (".mcp.json",)
 
+    own_files = staticmethod(confinement.own_files)
+    furnish = staticmethod(confinement.furnish)
+    bring_conversation = staticmethod(confinement.bring_conversation)
     default_environment = staticmethod(injection.default_environment)
     with_hooks = staticmethod(injection.with_hooks)
     chooses_session = staticmethod(reopening.chooses_session)

@@ -24,7 +24,7 @@ _STATUSES: dict[str, Activity] = {"busy": "working", "waiting": "waiting", "idle
 
 
 def config_folder(place: Place) -> Path:
-    return place.workdir / (place.env.get("CLAUDE_CONFIG_DIR") or place.home / ".claude")
+    return place.folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def own_state_file(place: Place) -> Path:

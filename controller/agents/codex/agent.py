@@ -18,7 +18,7 @@ from ..shared.arguments import is_command, keys_set, options_of, valued, with_on
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, number, parse, text
-from . import arguments, rollout_files, sandbox, sessions, settings, usage
+from . import arguments, confinement, rollout_files, sandbox, sessions, settings, usage
 from .entries import entries_backwards
 
 _UNSUPPORTED = {
@@ -58,7 +58,11 @@ class Codex(Agent):
         ("Trust this folder?", "Trust and continue"),
         ("Hooks need review", "Trust all and continue"),
     )
+    project_folders = (".agents", ".codex")
 
+    own_files = staticmethod(confinement.own_files)
+    furnish = staticmethod(confinement.furnish)
+    bring_conversation = staticmethod(confinement.bring_conversation)
     is_followed = staticmethod(arguments.runs_turns_here)
     session = staticmethod(sessions.current_session)
     session_status = staticmethod(sessions.session_status)

@@ -47,9 +47,10 @@ def opened(invocation: Invocation) -> Iterator[Call]:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            preexec_fn=invocation.entrance(),
         )
-    except OSError as error:
-        raise Refusal(f"`codex app-server` cannot be run ({error.strerror})") from None
+    except (OSError, subprocess.SubprocessError) as error:
+        raise Refusal(f"`codex app-server` cannot be run ({getattr(error, 'strerror', error)})") from None
     assert server.stdin
     assert server.stdout
     try:

@@ -102,7 +102,7 @@ def _end_agent(call: Call) -> None:
 
     note = launch_notes.read(call.paths, call.name)
     agent = note and agent_process(note.pid)
-    if agent and any(process.pid == os.getpid() for process in agent.family()):
+    if agent and any(process.pid == call.pid for process in agent.family()):
         os.kill(agent.pid, signal.SIGTERM)
 
 

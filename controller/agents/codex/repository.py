@@ -9,9 +9,11 @@ from pathlib import Path
 from ...base.errors import Refusal
 from ...base.files import locked, remove, replace_file
 from ...base.paths import Paths
-from ...store import catalog
+from ...base.values import replace
+from ...store import catalog, worktrees
 from ...store.documents import read_text
 from ..interface import Invocation
+from ..shared import probes
 from .sandbox import READ, WRITE
 
 TIMEOUT = 10.0
@@ -25,13 +27,13 @@ _IN_USE = "git-folder"  # a link among the launch's files
 
 def open_for_commits(workdir: Path, invocation: Invocation) -> dict[Path, str]:
     """The access to each path, of which the longest counts. Empty outside a repository."""
-    environment = invocation.environment
+    tree = worktrees.of(invocation.paths, invocation.harness)
+    if tree and invocation.harness.confine:
+        return {(tree.folder / ".git").resolve(): WRITE}  # a clone of its own, in which nobody else runs git
 
     def git(*arguments: str) -> str:
-        with suppress(OSError, subprocess.TimeoutExpired):
-            done = subprocess.run(
-                ["git", *arguments], cwd=workdir, env=environment, input=b"", capture_output=True, timeout=TIMEOUT
-            )
+        with suppress(OSError, subprocess.SubprocessError):
+            done = probes.run(replace(invocation, program="git"), "-C", str(workdir), *arguments, seconds=TIMEOUT)
             return "" if done.returncode else os.fsdecode(done.stdout)
         return ""
 

@@ -28,7 +28,7 @@ class Files(NamedTuple):
 
 
 def config_folder(place: Place) -> Path:
-    return place.workdir / (place.env.get("CODEX_HOME") or place.home / ".codex")
+    return place.folder("CODEX_HOME", ".codex")
 
 
 def database_folder(place: Place) -> Path:

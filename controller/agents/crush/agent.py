@@ -1,7 +1,7 @@
 """Crush: its command lines, and which database is its own."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ...model.program_config import Place
 from ...model.readings import Usage, is_session_id
 from ...model.spending import Cost
 from ...model.turns import SessionStatus, Unattributed
-from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness, Totals
+from ..interface import Agent, Invocation, LiveLaunch, Observation, OwnFiles, Readiness, Totals
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued
@@ -48,6 +48,11 @@ class Crush(Agent):
         ("To start, let's choose a provider and model", "enter confirm"),
         ("Would you like to initialize this project?", "Yep!"),
     )
+    project_files = ("crush.json", ".crush.json")
+
+    def own_files(self, owners: Place, own: Path) -> OwnFiles:
+        settings = owners.env.get("CRUSH_GLOBAL_CONFIG") or owners.folder("XDG_CONFIG_HOME", ".config") / "crush"
+        return OwnFiles(variables={"CRUSH_GLOBAL_DATA": str(own / "crush")}, read=[owners.workdir / settings])
 
     def unsupported(self, harness: Harness) -> dict[str, str]:
         reasons = keys_set(harness, _UNSUPPORTED)
@@ -63,16 +68,16 @@ class Crush(Agent):
             problem = f"with {_SHARED_SERVER} set, Crush runs its turns in a shared server that no stop reaches"
             raise Refusal(problem, hint=f"set {_SHARED_SERVER}=0 in its env_file")
 
-    def ask_program(self, program: str, environment: Mapping[str, str]) -> dict[str, str]:
+    def ask_program(self, invocation: Invocation) -> dict[str, str]:
         import subprocess
 
-        if Path(program).name != self.program:
+        from ..shared import probes
+
+        if Path(invocation.program).name != self.program:
             return {}  # a wrapper may drop its arguments, and so would do its task
         try:
-            done = subprocess.run(
-                [program, "--help"], env=environment, input=b"", capture_output=True, timeout=HELP_SECONDS
-            )
-        except (OSError, subprocess.TimeoutExpired):
+            done = probes.run(invocation, "--help", seconds=HELP_SECONDS)
+        except (OSError, subprocess.SubprocessError):
             return {}
         return {REOPENS: "yes"} if re.search(rb"--session\b(?!-)", done.stdout) else {}
 

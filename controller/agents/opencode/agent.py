@@ -25,7 +25,7 @@ from ..shared.narration import narrate_json, short
 from ..shared.processes import kernel_now
 from ..shared.records import Record, field, number, parse, text
 from ..shared.trails import Trail
-from . import first_start, live, locations, messages, outcomes, plugin, spending
+from . import confinement, first_start, live, locations, messages, outcomes, plugin, spending
 from .entries import DENIALS, entries_backwards, telling
 from .locations import database_of
 from .outcomes import ABORTED, failure_in
@@ -57,7 +57,13 @@ class OpenCode(Agent):
     reports_only_rejections = True
     has_hooks = True
     hook_switches = "--pure"
+    project_folders = (".opencode",)
+    project_files = ("opencode.json", "opencode.jsonc")
 
+    own_files = staticmethod(confinement.own_files)
+    furnish = staticmethod(confinement.furnish)
+    guard_project = staticmethod(confinement.guard_project)
+    bring_conversation = staticmethod(confinement.bring_conversation)
     turn_left = staticmethod(outcomes.turn_left)
     session_usage = staticmethod(outcomes.read_outcome)
 
@@ -236,7 +242,7 @@ def _check_version(invocation: Invocation) -> None:
     """
     try:
         said = probes.run(invocation, "--version", seconds=VERSION_TIMEOUT).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, subprocess.SubprocessError):
         said = b""
     # A wrapper or a version manager may print lines of its own first.
     versions = re.findall(r"(?mi)^(?:opencode\S* )?v?(([0-9]{1,9})\.[0-9]+\.[0-9]+)", said.decode(errors="replace"))

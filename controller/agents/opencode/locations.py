@@ -9,9 +9,12 @@ PLUGIN_FOLDER = "HARNESSGEN_OPENCODE"  # where our plugin writes
 VARIABLES = ("XDG_DATA_HOME", "OPENCODE_DB", PLUGIN_FOLDER)
 
 
+def data_folder(place: Place) -> Path:
+    return place.folder("XDG_DATA_HOME", ".local/share") / "opencode"
+
+
 def database_of(place: Place) -> Path:
-    data = place.workdir / (place.env.get("XDG_DATA_HOME") or place.home / ".local/share")
-    return data / "opencode" / (place.env.get("OPENCODE_DB") or "opencode.db")
+    return data_folder(place) / (place.env.get("OPENCODE_DB") or "opencode.db")
 
 
 def folders_of(place: Place) -> set[str]:

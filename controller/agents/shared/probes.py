@@ -7,8 +7,12 @@ from ..interface import Invocation
 
 
 def run(invocation: Invocation, *words: str, seconds: float) -> subprocess.CompletedProcess[bytes]:
-    """Raises OSError or SubprocessError."""
-    command = [invocation.program, *words]
+    """It is as confined as the agent. Raises OSError or SubprocessError."""
     return subprocess.run(
-        command, env=invocation.environment, input=b"", capture_output=True, timeout=stretched(seconds)
+        [invocation.program, *words],
+        env=invocation.environment,
+        input=b"",
+        capture_output=True,
+        timeout=stretched(seconds),
+        preexec_fn=invocation.entrance(),
     )

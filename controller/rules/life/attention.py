@@ -163,6 +163,10 @@ def way_out(case: Case, attention: Attention) -> str:
     match attention.kind:
         case Need.DIALOG | Need.PERMISSION:
             return ", and ".join(filter(None, (permissions.way_out(case), f"{attach} joins its terminal")))
+        case Need.SIGNED_OUT if case.harness.confine and case.agent:
+            return (
+                f"sign in with `harnessgen shell {name} -- {case.agent.program}` or renew its token, then run {again}"
+            )
         case Need.SIGNED_OUT:
             return f"sign in to its account again, then run {again}"
         case Need.API_ERROR:

@@ -3,6 +3,7 @@
 from ...base.errors import NotInstalled, NoUserManager
 from ...base.paths import Paths
 from ...systemd import units
+from ..confinement import manager_environment
 from ..surveying import Survey, survey
 from . import files, harnesses, installation, limits, notifications, ssh_agent
 from .finding import Finding, worst_first
@@ -17,9 +18,10 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
     findings += [*installation.brake(seen), *limits.sleep_lock(seen), *harnesses.open_asks(paths)]
+    findings += installation.confinement(paths, seen)
     findings += [*files.damaged(paths, seen), *installation.webhooks(paths, seen.facts.applied.config)]
     findings += [*notifications.failing(paths, seen), *notifications.unstarted(paths, seen)]
-    environment = installation.manager_environment()
+    environment = manager_environment()
     findings += ssh_agent.reach([case.harness for case in seen.cases], environment)
     masks = units.respell(units.masks(paths), seen.rows)
     for name, row in seen.rows.items():

@@ -11,14 +11,17 @@ from ...config.load import load_config
 from ...model.config import Config
 from ...store import reloads, trouble, webhook_troubles
 from ...store.state_file import StateFile
-from ...systemd import systemctl, units
+from ...systemd import units
+from ..confinement import refusal
 from ..sources import why_no_secret, why_not_listening
 from ..surveying import Survey
 from .finding import Finding
 
 
-def manager_environment() -> dict[str, str]:
-    return dict(line.partition("=")[::2] for line in systemctl.ask("show-environment").splitlines())
+def confinement(paths: Paths, seen: Survey) -> Iterator[Finding]:
+    confined = [case.name for case in seen.cases if case.harness.confine]
+    if confined and (refused := refusal(paths)):
+        yield from (Finding("confine-refused", "error", name, refused.problem, refused.hint) for name in confined)
 
 
 def lingering() -> Iterator[Finding]:

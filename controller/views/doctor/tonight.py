@@ -7,18 +7,18 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...agents import programs
 from ...agents.interface import Invocation
 from ...agents.registry import AGENTS
+from ...base import namespaces
 from ...base.errors import Refusal
 from ...base.paths import Paths
 from ...base.values import replace
-from ...config.env_file import read_env_files
 from ...model.config import Config, Harness, is_capped
-from ...model.program_config import Place
 from ...rules.case import Case
 from ...rules.holds import all_holds, reasons, returns_at
 from ...rules.runs import firings
@@ -26,10 +26,10 @@ from ...rules.tasks import queue
 from ...rules.work import idling
 from ...store import worktrees
 from .. import commits
+from ..confinement import surroundings_of
 from ..rows import Row
 from ..surveying import Survey
 from .finding import Finding, Severity
-from .installation import manager_environment
 
 TONIGHT = timedelta(hours=24)
 # Warnings of the usual checks that mean no work at night.
@@ -48,19 +48,25 @@ class Outlook(NamedTuple):
 
 def invocation_of(paths: Paths, harness: Harness) -> Invocation:
     """The invocation that its unit would have, but for the session's own variables. Raises Refusal."""
-    of_manager, values = manager_environment(), read_env_files(harness.env_file).values
-    unit_path = f"{of_manager.get('PATH', '')}:{os.environ.get('PATH', '')}"
-    program, path = programs.locate(paths, harness, values, unit_path)
-    environment, workdir = {**of_manager, **values, "PATH": path}, programs.workdir_of(harness)
-    locations = {name: environment[name] for name in AGENTS[harness.adapter].location_variables if name in environment}
-    place = Place(workdir=workdir, home=Path.home(), env=locations, args=tuple(programs.expand(harness, harness.args)))
-    return Invocation(paths=paths, harness=harness, place=place, program=program, environment=environment)
+    program, environment, view = surroundings_of(paths, harness)
+    invocation = programs.invocation_of(paths, harness, program, environment, programs.expand(harness, harness.args))
+    programs.furnish(invocation)
+    return replace(invocation, entrance=partial(namespaces.entrance, view, "/")) if view else invocation
+
+
+def way_to_open(invocation: Invocation) -> str:
+    """The command with which its owner answers its dialogs."""
+    harness = invocation.harness
+    command = shlex.join([AGENTS[harness.adapter].program, *invocation.place.args])
+    if harness.confine:
+        return f"harnessgen shell {shlex.quote(harness.name)} -- {command}"
+    return f"cd {shlex.quote(str(invocation.place.workdir))} && {command}"
 
 
 def for_its_dialogs(paths: Paths, harness: Harness) -> Invocation:
     """The invocation in which to answer them. A worktree gets its trust from the top of the repository alone."""
-    invocation, tree = invocation_of(paths, replace(harness, worktree=False)), worktrees.of(paths, harness)
-    return replace(invocation, place=replace(invocation.place, workdir=tree.repository)) if tree else invocation
+    tree = worktrees.of(paths, harness)
+    return invocation_of(paths, replace(harness, worktree=False, workdir=tree.repository) if tree else harness)
 
 
 def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
@@ -154,8 +160,7 @@ def _refusal(invocation: Invocation) -> Iterator[Finding]:
 def _dialogs(invocation: Invocation, to_trust: Invocation) -> Iterator[Finding]:
     harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
     found, name = agent.readiness(invocation), harness.name
-    command = shlex.join([agent.program, *invocation.place.args])
-    by_hand = f"run `cd {shlex.quote(str(to_trust.place.workdir))} && {command}`"
+    by_hand = f"run `{way_to_open(to_trust)}`"
     is_trusted = found.is_trusted if to_trust.place == invocation.place else agent.readiness(to_trust).is_trusted
     if is_trusted is False and not harness.one_shot:
         yield Finding("not-trusted", "error", name, "it will wait at a first-run dialog", f"{by_hand}, and answer it")
