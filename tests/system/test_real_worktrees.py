@@ -46,7 +46,9 @@ def test_each_agent_saves_its_work_in_its_worktree_before_the_cut_and_goes_on_th
         account.wait_calls(2, f"task of {name}.")
     host.reload(config.replace(open_now, hours_from_now(3, 4)))
     for name, (account, _, _) in reversed(harnesses.items()):
-        host.wait_for(lambda name=name: host.exists(f"/run/user/1000/harnessgen/wind-down-{name}"), f"{name}'s marker")
+        host.wait_for(
+            lambda name=name: host.exists(f"/run/user/1000/harnessgen/warnings/{name}/wind-down"), f"{name}'s marker"
+        )
         account.update(**{name: True})
     sessions = {}
     for name, (account, _, _) in harnesses.items():

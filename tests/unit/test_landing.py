@@ -18,11 +18,11 @@ CHECK = "sh test.sh"
 COMMIT = "git add -A; git commit -qm"
 
 
-@pytest.fixture
-def shop(paths, tmp_path, monkeypatch):
+@pytest.fixture(params=["worktree", pytest.param("clone", marks=pytest.mark.slow)])
+def shop(request, paths, tmp_path, monkeypatch):
     monkeypatch.setattr(Git, "sync", lambda git: None)
     monkeypatch.setattr(stale_locks, "STALE_AFTER", 0.05)
-    return Workshop(paths, tmp_path / "repo")
+    return Workshop(paths, tmp_path / "repo", confine=request.param == "clone")
 
 
 def test_a_failed_task_keeps_its_mess_and_the_next_lands_without_it(shop):
@@ -57,14 +57,14 @@ WANDERINGS = {
     "a push to it": f"touch x y; {COMMIT} X; git push -q . HEAD:harness/a",
     "a worktree inside its own": f"git worktree add -q in/w -b w; cd in/w; touch x; {COMMIT} X; touch y",
     "a look at another branch": "git switch -q other; git reset -q --hard; git switch -q -; touch x y",
-    "a rewrite of every file": "touch x y; sed -i s/nothing// .git",
+    "a rewrite of every file": "touch x y; find . -maxdepth 2 -type f -exec sed -i s/nothing// {{}} +",
     "a rebase that it left": f"touch x; {COMMIT} X; git rebase -qf --exec false HEAD^ || touch y",
 }
 
 
 @pytest.mark.parametrize("script", WANDERINGS.values(), ids=list(WANDERINGS))
 def test_its_work_is_found_wherever_it_went_and_lands_only_if_it_passes(shop, script):
-    agent, task = shop.agent(), shop.task(check="test -e ../go")
+    agent, task = shop.agent(), shop.task(check=f"test -e {shop.outside}/go")
     agent.do(shop.task("First"), "touch first")
     git(shop.repo, "switch", "-c", "other")
     git(commit(shop.repo, {"experiment": ""}), "switch", "-")
@@ -72,7 +72,7 @@ def test_its_work_is_found_wherever_it_went_and_lands_only_if_it_passes(shop, sc
     commit(shop.repo, {"owners": ""})
     agent.sh(script.format(own=shop.own))
     assert agent.finish(task).status == 1 and shop.files("harness/a") == {"first"}
-    (agent.folder.parent / "go").touch()
+    (shop.outside / "go").touch()
     assert agent.finish(task).findings.commits
     assert shop.files("harness/a") - {"owners"} == {"first", "x", "y"}
     assert shop.subjects("harness/a").count("First") == 1 and agent.sh("git status -sb -uno") == "## harness/a"
@@ -173,7 +173,7 @@ def test_an_edit_in_a_submodule_is_a_change_and_does_not_reach_the_next_task(sho
     git(shop.repo, *local, "add", commit(tmp_path / "lib", {"f": "old"}), "lib")
     commit(shop.repo, {})
     agent, task = shop.agent(), shop.task(check="false")
-    git(agent.folder, *local, "update", "--init")
+    agent.sh("git -c protocol.file.allow=always submodule update --init")
     assert agent.do(task, "echo new >lib/f").findings.changed
     assert not agent.do(shop.task(), "grep -q old lib/f").findings.changed
     assert agent.do(replace(task, check=""), "grep -q new lib/f").findings.commits
@@ -235,10 +235,13 @@ def test_two_agents_land_in_turn_and_each_check_sees_the_other_s_work(shop):
 
 def test_a_landing_branch_that_moves_during_a_check_has_it_run_again(shop):
     other = git(shop.repo, "commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Other").strip()
-    check = f"echo >>../runs; git merge-base --is-ancestor {other} harness/a || git branch -f harness/a {other}"
-    agent = shop.agent()
+    theirs, runs = f"git -C {shop.repo}", shop.outside / "runs"
+    check = (
+        f"echo >>{runs}; {theirs} merge-base --is-ancestor {other} harness/a || {theirs} branch -f harness/a {other}"
+    )
+    agent = shop.agent(confine_write=(shop.outside, shop.repo))
     agent.do(shop.task("Mine", check=check), "touch x")
-    assert shop.subjects("harness/a") == ["Other", "Mine"] and agent.sh("wc -l <../runs") == "2"
+    assert shop.subjects("harness/a") == ["Other", "Mine"] and runs.read_text() == "\n\n"
 
 
 @pytest.mark.parametrize("mend", ["echo both >a", "true"])

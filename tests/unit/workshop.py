@@ -1,10 +1,10 @@
 """An owner's repository and its agents' checkouts, with the real git. The test plays the agents and the rules."""
 
-import subprocess
 from datetime import UTC, datetime
 
-from checkouts import commit, git, spawner_in
+from checkouts import ENVIRONMENT, commit, git, spawner_in
 
+from harnessgen.controller.agents import confinement, programs
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.state import State
@@ -19,12 +19,15 @@ AS_AN_AGENT = 'git() { command git -c user.name=agent -c user.email=agent@exampl
 
 
 class Workshop:
-    def __init__(self, paths, folder):
-        self.paths, self.repo = paths, commit(folder, FILES)
+    def __init__(self, paths, folder, *, confine=False):
+        self.paths, self.repo, self.confine = paths, commit(folder, FILES), confine
+        (outside := folder.with_name("outside")).mkdir(exist_ok=True)
+        self.outside = outside  # which every agent may write
         self.own = git(self.repo, "branch", "--show-current").strip()
 
     def agent(self, name="a", **keys):
-        return Agent(self, Harness(name=name, adapter="codex", workdir=self.repo, **{"worktree": True} | keys))
+        keys = {"worktree": True, "confine": self.confine, "confine_write": (self.outside,)} | keys
+        return Agent(self, Harness(name=name, adapter="codex", workdir=self.repo, **keys))
 
     def task(self, text="Do it", landing="harness/a", **keys):
         draft = Task(id=0, assignee="a", text=text, queued_at=datetime.now(UTC), **keys)
@@ -48,18 +51,22 @@ class Agent:
         self.shop, self.harness, self.tree = shop, harness, worktrees.of(shop.paths, harness)
         self.folder = self.tree.workdir if self.tree else harness.workdir
         if self.tree:
-            worktree.make_ready(self.tree, spawner_in(shop.paths))
+            self.told = worktree.make_ready(self.tree, self.spawner)
+
+    @property
+    def spawner(self):
+        paths, name, wanted = self.shop.paths, self.harness.name, programs.confinement_of(self.harness)
+        view = wanted and confinement.view_of(paths, name, wanted, ENVIRONMENT)
+        return replace(spawner_in(paths, self.folder), name=name, view=view)
 
     @property
     def place(self):
-        return Workplace(
-            harness=self.harness, spawner=replace(spawner_in(self.shop.paths, self.folder), name=self.harness.name)
-        )
+        return Workplace(harness=self.harness, spawner=self.spawner)
 
     def sh(self, script):
-        done = subprocess.run(["sh", "-ec", AS_AN_AGENT + script], cwd=self.folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+        done = self.spawner.run(["sh", "-ec", AS_AN_AGENT + script], 60)
+        assert done.status == 0, done.errors
+        return done.output.decode().strip()
 
     def finish(self, task):
         return self.place.finish(replace(task, stage=Stage.CHECKING), lambda: True)

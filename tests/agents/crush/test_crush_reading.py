@@ -9,9 +9,11 @@ import pytest
 from agent_fixtures import LONG_AGO, ONE, SAMPLES, Stage, sample, since
 
 from harnessgen.controller.agents.crush.database import read_sessions
+from harnessgen.controller.agents.interface import Invocation
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.agents.shared.processes import live_process
 from harnessgen.controller.base.values import replace
+from harnessgen.controller.model.config import Harness
 from harnessgen.controller.model.turns import Turn, Unattributed
 
 CRUSH = AGENTS["crush"]
@@ -190,19 +192,21 @@ def test_a_permission_prompt_names_its_command(database):
     assert read_sessions(database, LONG_AGO)[0].waiting_for.startswith("bash: ")
 
 
-def test_only_a_version_with_the_option_reopens_a_conversation(stage, database):
+def test_only_a_version_with_the_option_reopens_a_conversation(paths, stage, database):
+    def asked(program, says):
+        keys = {"program": str(program), "environment": {"HELP": says}}
+        return CRUSH.ask_program(Invocation(paths=paths, harness=Harness(name="a"), place=stage.place, **keys))
+
     program, session = stage.place.home / "crush", ROWS[0]["session_id"]
     program.write_text("#!/bin/sh\necho $HELP\n")
     program.chmod(0o755)
     insert(database, ROWS[:4])
-    old, new = (
-        replace(stage.place, env=CRUSH.ask_program(str(program), {"HELP": says})) for says in ("-y", "--session")
-    )
+    old, new = (replace(stage.place, env=asked(program, says)) for says in ("-y", "--session"))
     assert [CRUSH.session_status(session, place) for place in (old, new)] == ["unsupported", "free"]
     assert CRUSH.session_status(ONE, new) == "missing"
     stage.start({"writes": [database]})
     assert CRUSH.session_status(session, new) == "in-use"
-    assert CRUSH.ask_program(str(program.rename(program.with_name("wrapper"))), {"HELP": "--session"}) == {}
+    assert asked(program.rename(program.with_name("wrapper")), "--session") == {}
 
 
 def told(stage, session):
