@@ -8,7 +8,7 @@ from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.values import replace
 from ..model.config import Harness
-from ..store import launch_notes, worktrees
+from ..store import launch_notes, own_folders, worktrees
 from ..unit import worktree
 from ..unit.spawning import Spawner
 from ..unit.workplace import spawner_for
@@ -21,6 +21,8 @@ def spawner_inside(paths: Paths, harness: Harness, also: str = "") -> Spawner:
     """Makes its checkout if it has none yet. `also` is one more program for it to see. Raises Refusal."""
     if harness.confine and (refused := refusal(paths)):
         raise refused
+    if harness.confine:
+        own_folders.of(paths, harness.name).clear_after_a_boot()
     if harness.worktree:
         _make_checkout(paths, harness)
     program, environment, view = surroundings_of(paths, harness)

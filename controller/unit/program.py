@@ -39,10 +39,8 @@ def from_config(paths: Paths, name: str, program_config: ProgramConfig, note: La
         has_terminal=program_config.has_terminal,
     )
     if spawner.view:
-        from ..store import own_folders
         from . import answering
 
-        own_folders.of(paths, name).clear_after_a_boot()
         answering.start(paths, name)
     if spawner.secrets and program_config.adapter in ("generic", "command") and not program_config.has_terminal:
         from . import relay  # an agent's is started later, and also words its output

@@ -158,7 +158,9 @@ def prepare(
     spawner = Spawner(paths=paths, name=name, workdir=workdir, environment=environment, secrets=secrets)
     if confinement:
         from ..agents.confinement import view_of
+        from ..store import own_folders
 
+        own_folders.of(paths, name).clear_after_a_boot()
         command = (program, *args) if program else ()
         spawner = replace(spawner, view=view_of(paths, name, confinement, environment, command))
     return program, spawner

@@ -16,10 +16,10 @@ def confined(name, script=FOREVER, **keys):
 @pytest.mark.both_suites
 def test_it_is_the_main_process_sees_only_what_is_listed_and_never_runs_unconfined(host):
     # Its home, its config and one of its tools are behind links.
-    host.root("sh", "-ec", f"mkdir -p /srv/disk/dotfiles /srv/open; chown -R dev /srv/disk /srv/open")
+    host.root("sh", "-ec", "mkdir -p /srv/disk/dotfiles /srv/open; chown -R dev /srv/disk /srv/open")
     host.sh(f"mkdir -p work notes out .ssh .local/bin kit $(dirname {CONFIG}); echo key >.ssh/id; echo note >notes/a")
     host.write("kit/tool", "#!/bin/sh\necho tool\n", executable=True)
-    host.sh(f"ln -s ../../kit/tool .local/bin; ln -s /srv/disk linked; mkdir linked/app; touch kit/secret")
+    host.sh("ln -s ../../kit/tool .local/bin; ln -s /srv/disk linked; mkdir linked/app; touch kit/secret")
     host.write("broken", "#!/nowhere\n", executable=True)
     host.install(
         confined(

@@ -107,7 +107,7 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
         assert any("touch free" in s for s in account.calls()[-1]["said"])
 
         kept = checksum(host, f"{OWNERS} src/{name}/f")
-        wrecking = send(host, name, account.shell("touch half; rm -rf ~"), SAID)
+        wrecking = send(host, name, account.shell("echo 'rm -rf ~' >half; sh half"), SAID)
         following = send(host, name, account.shell("touch next"), SAID)
         assert "destroyed its checkout" in wait_task(host, name, wrecking, "failed")["detail"]
         wait_task(host, name, following, "done")
@@ -117,8 +117,7 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
         assert host.sh(f"grep -rl 'Which?' .local/share/harnessgen/confined/{name}/agent").stdout
 
     before = dict(zip(accounts, in_parallel(unconfined, accounts), strict=True))
-    host.write(CONFIG, host.read(CONFIG).replace("confine = false", "confine = true"))
-    host.reload()
+    host.reload(host.read(CONFIG).replace("confine = false", "confine = true"))
     in_parallel(confined, accounts)
     assert len(host.json("asks", "--all")) == len(accounts)
     assert "Mine" in host.sh(f"git -C src/{CLAUDE} log --author=Dev --format=%s harness/{CLAUDE}").stdout
@@ -131,7 +130,12 @@ def test_prompts_attaching_the_wind_down_usage_and_a_resume_work_in_confinement(
     args = {CLAUDE: ["--permission-mode", "manual"], CODEX: ["--sandbox=workspace-write"], OPENCODE: []}
     open_now, tables = hours_from_now(-1, 2), [host.notifier()]
     for name, account in accounts.items():
-        keys = {"operating_hours": open_now, "wind_down": "1h", "resume_prompt": f"resume {name}. {script(SAID)}"}
+        keys = {
+            "operating_hours": open_now,
+            "wind_down": "1h",
+            "hours_shutdown_timeout": "2m",
+            "resume_prompt": f"resume {name}. {script(SAID)}",
+        }
         keys |= {"allow_commits": True} if name == CODEX else {}
         workdir = repository(host, f"src/{name}")
         tables.append(account.harness(name, workdir=workdir, worktree=True, confine=True, args=args[name], **keys))
@@ -157,8 +161,10 @@ def test_prompts_attaching_the_wind_down_usage_and_a_resume_work_in_confinement(
             {**account.shell("touch too-late"), "until": "closing"},
             account.shell("git commit --allow-empty -m Saved"),
         ]
-        host.type_prompt(name, f"By hand. {script(*saving, SAID)}", ready="said").close()
+        account.update(queue=[*saving, SAID])
+        terminal = host.type_prompt(name, "By hand.", ready="said")
         account.wait_calls(1, "By hand.")
+        terminal.close()
 
     def morning(name):
         account = accounts[name]

@@ -1,5 +1,6 @@
 """The clone that a confined harness works in, with the real git and real namespaces."""
 
+import contextlib
 import shutil
 from itertools import count
 
@@ -185,10 +186,8 @@ def test_a_worktree_becomes_a_clone_in_mid_task_whenever_the_power_is_cut(shop, 
             f"git -c protocol.file.allow=always submodule update -q --init; touch x; {COMMIT} X; touch y z; git add y"
         )
         left[0] = step
-        try:
+        with contextlib.suppress(Cut):
             shop.agent(name)
-        except Cut:
-            pass
         was_cut, left[0] = left[0] == 0, -1
         agent = shop.agent(name)
         assert agent.sh("git status -sb; git -C lib log --format=%s") == f"## {task.branch}\nA  y\n?? z\nWork", step
