@@ -73,7 +73,7 @@ def add(
     if not workdir.is_dir():
         raise Refusal(f"the workdir {workdir} is not a folder", hint="create it, or give another with --workdir")
     if confine and holds_home(workdir):
-        hint = "run it in a project's folder, or give one with --workdir"
+        hint = "run it in a project's folder, give one with --workdir, or pass --no-confine"
         raise Refusal(f"the workdir {workdir} holds your home folder, which an agent is kept out of", hint=hint)
     if confine and (refused := confinement.refusal(paths)):
         raise Refusal(refused.problem, hint=f"{refused.hint}; or pass --no-confine")

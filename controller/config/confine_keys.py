@@ -24,7 +24,7 @@ def check_confinement(table: Table, harness: Harness) -> None:
         table.error("confine_write", f"{path} holds your home folder", "name the folders in it that are needed")
     for key, paths in listed.items():
         for path in (path for path in paths if not os.path.exists(path)):  # noqa: PTH110 (never raises)
-            table.warn(key, f"{path} does not exist, so it cannot be opened to it", "create it, or correct the path")
+            table.warn(key, f"{path} does not exist", "create it, or correct the path")
 
 
 def holds_home(folder: Path) -> bool:

@@ -17,7 +17,7 @@ SUGGESTED = sorted(each for each in FOUND if each.split()[0] not in ("unit", "ho
 
 @pytest.mark.parametrize("line", SUGGESTED)
 def test_it_exists(line):
-    command, words = harnessgen, line.split()
+    command, words = harnessgen, line.partition(" -- ")[0].split()
     while isinstance(command, click.Group) and words:
         command = command.get_command(click.Context(command), words.pop(0))
     assert command is not None

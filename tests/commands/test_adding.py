@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import tomllib
+from pathlib import Path
 
 import pytest
 from checkouts import commit, git, write
@@ -167,14 +168,25 @@ def test_it_names_what_the_checkout_will_lack(paths, tmp_path):
 def test_where_no_worktree_could_start_it_writes_none(paths, tmp_path):
     paths.config.write_text("")
     git(tmp_path, "init", repo := tmp_path / "repo")
-    _, harness, (note,) = add(paths, "a", "codex", None, repo)
-    assert not harness.worktree and "no commit" in note
+    _, harness, (note, exposed) = add(paths, "a", "codex", None, repo)
+    assert not harness.worktree and "no commit" in note and f"{repo} itself is exposed" in exposed
     write(commit(repo, {}), {"new/file": ""})
-    _, harness, (note,) = add(paths, "b", "codex", None, repo / "new")
+    _, harness, (note,) = add(paths, "b", "codex", None, repo / "new", confine=False)
     assert not harness.worktree and "not committed" in note
     git(repo, "branch", "harness")
     with pytest.raises(Refusal, match=r"git branch -m harness .*--no-worktree"):
         add(paths, "c", "codex", None, repo)
+
+
+def test_it_confines_unless_told_not_to_and_changes_nothing_where_it_cannot(paths, tmp_path, monkeypatch):
+    paths.config.write_text("")
+    assert add(paths, "a", "codex", None, tmp_path).harness.confine
+    with pytest.raises(Refusal, match=r"holds your home folder.*--no-confine"):
+        add(paths, "b", "codex", None, Path.home())
+    monkeypatch.setattr(adding.confinement, "refusal", lambda paths: Refusal("refused", hint="run `this`"))
+    with pytest.raises(Refusal, match=r"run `this`; or pass --no-confine"):
+        add(paths, "b", "codex", None, tmp_path)
+    assert "confine" not in add(paths, "b", "codex", None, Path.home(), confine=False).table
 
 
 NO_TESTS = '{"scripts": {"test": "echo Error: no test specified && exit 1"}}'

@@ -145,13 +145,16 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
     assert "is past" in host.cli("start", "good", "--until", "2020-01-01T00:00Z", status=2).stderr
 
     before = host.read(CONFIG)
-    assert "already" in host.cli("add", "good", status=1).stderr
+    assert "already" in host.cli("add", "good", "--workdir", "new", status=1).stderr
     assert host.read(CONFIG) == before
     for agent in ("codex", "crush", "opencode"):
-        assert "Before tonight" in host.cli("add", agent, "--agent", agent, "--hours", later["operating_hours"]).stdout
-        assert host.describe(agent)["enabled"]
+        add = ("add", agent, "--agent", agent, "--hours", later["operating_hours"])
+        assert "holds your home folder" in host.cli(*add, status=1).stderr
+        assert f"Before tonight, run `harnessgen shell {agent} -- {agent}" in host.cli(*add, "--workdir", "new").stdout
+        assert host.describe(agent)["enabled"] and "confinement" in host.describe(agent)
     add = ("--agent", "codex", "--hours", later["operating_hours"], "--workdir", f"{APP}/web")
-    assert f"once in {APP}, " in host.cli("add", "apart", *add).stdout and "worktree" in host.describe("apart")
+    assert f"`cd {APP} && codex" in host.cli("add", "apart", *add, "--no-confine").stdout
+    assert "worktree" in host.describe("apart") and "confinement" not in host.describe("apart")
     host.cli("add", "in-place", *add, "--no-worktree")
     assert "worktree" not in host.describe("in-place")
     assert json.loads(host.cli("check", "--json").stdout)
@@ -166,5 +169,5 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
     host.root("mount", "-t", "tmpfs", "-o", "size=4k,uid=1000,gid=1000", "tmpfs", f"{HOME}/small")
     host.write("small/harness.toml", before := "#" * 3990 + "\n")
     host.run("ln", "-sf", f"{HOME}/small/harness.toml", CONFIG)
-    assert "No space left" in host.cli("add", "half", "--hours", later["operating_hours"], status=1).stderr
+    assert "No space left" in host.cli("add", "half", *add, status=1).stderr
     assert host.read(CONFIG) == before and "half" not in host.listing()

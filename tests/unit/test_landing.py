@@ -314,6 +314,8 @@ def test_a_deleted_checkout_or_landing_branch_is_made_again(shop):
     agent, task = shop.agent(), shop.task()
     agent.place.arrange(task)
     agent.sh(f"touch x; {COMMIT} X")
+    if shop.confine:  # a clone's commits are fetched when a turn ends
+        assert agent.finish(replace(task, check="false")).status == 1
     shutil.rmtree(agent.folder)
     agent = shop.agent()
     agent.place.arrange(task)
@@ -345,7 +347,7 @@ class Cut(BaseException):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("has_run", [False, True], ids=["before", "after"])
-def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(paths, tmp_path, monkeypatch, shop, has_run):
+def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(request, monkeypatch, shop, has_run):
     agent, real, plan = shop.agent(), Git.answer, {"left": -1}
 
     def answer(git, *arguments, **keys):
@@ -365,7 +367,7 @@ def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(paths, t
             return act()
 
     monkeypatch.setattr(Git, "answer", answer)
-    for step in count(1):
+    for step in count(1, 4 if shop.confine and not request.config.getoption("--long") else 1):
         cuts, bad, good = [], shop.task(f"Bad {step}"), shop.task(f"Good {step}", check=f"touch made; {CHECK}")
         agent.place.arrange(bad)
         agent.sh(f"touch broken bad-{step}")
