@@ -68,6 +68,7 @@ class Findings:
     commits: tuple[Commit, ...] = ()  # that have landed
     conflict: str = ""  # the files, in words
     problem: str = ""  # why git could not commit or land it
+    is_destroyed: bool = False  # its clone is, which is the problem
 
 
 @frozen(kw_only=True)

@@ -27,7 +27,7 @@ _OF_THE_LINK = ("gitdir", "commondir", "locked", "config.worktree", "reftable", 
 
 def is_whole(tree: Worktree) -> bool:
     own = tree.folder / ".git"
-    has_its_files = all(os.path.isfile(own / name) for name in ("HEAD", "config", ALTERNATES))  # noqa: PTH113
+    has_its_files = all(os.path.exists(own / name) for name in ("HEAD", "config", "refs", ALTERNATES))  # noqa: PTH110
     return has_its_files and not own.is_symlink() and not (tree.clone_records / _UNFINISHED).exists()
 
 

@@ -110,7 +110,12 @@ class Workplace:
         try:
             return _again(lambda: self._landing(task).finish(check, run_check, is_wanted))
         except (Refusal, OSError) as error:
-            return RequestResult(status=0, findings=Findings(problem=fit_to_tell(self.harness, str(error), 500)))
+            found = Findings(problem=fit_to_tell(self.harness, str(error), 500), is_destroyed=self._is_destroyed())
+            return RequestResult(status=0, findings=found)
+
+    def _is_destroyed(self) -> bool:
+        tree = worktrees.of(self.spawner.paths, self.harness)
+        return tree is not None and tree.is_a_clone and not is_there(tree)
 
     def _check_of(self, task: Task) -> str:
         return task.check or self.harness.check or ""
@@ -131,9 +136,7 @@ class Workplace:
         return checkout is not None and Path(self.spawner.workdir).is_relative_to(checkout.tree.folder)
 
     def _landing(self, task: Task) -> Landing:
-        if (checkout := self._checkout()) is None and self.harness.worktree and self.harness.confine:
-            raise Refusal("its agent has destroyed its checkout", hint="the next start makes another")
-        if checkout is None or not self._is_in(checkout):
+        if (checkout := self._checkout()) is None or not self._is_in(checkout):
             raise Refusal("its agent is not in its checkout", hint="the next start puts it there")
         whole = task_files.with_text(self.spawner.paths, task)
         return Landing(checkout=checkout, task=whole, mask=mask_for(self.harness), set_up=self._set_up)

@@ -7,6 +7,7 @@ from pathlib import Path
 import artifacts
 from host import why_no_host
 from real_backlog import backlog
+from real_confinement import entering
 from real_costs import agents, history
 from real_review import review
 from real_tasks import tasks
@@ -62,10 +63,8 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-PARTS = {
-    part.__name__: part
-    for part in (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review)
-}
+IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review, entering)
+PARTS = {part.__name__: part for part in IN_ORDER}
 
 
 def main():

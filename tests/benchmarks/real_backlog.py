@@ -24,6 +24,7 @@ def backlog(wheel):
         host.sh(REPOSITORY, timeout=600)
         accounts = {name: host.account("claude-code", name) for name in NAMES}
         keys = {"workdir": f"{HOME}/repo", "worktree": True, "check": "true", "first_prompt": "Hello."}
+        keys |= {"confine": True}  # as `add` writes it
         tables = (
             each.harness(name, args=["--dangerously-skip-permissions"], **keys) for name, each in accounts.items()
         )

@@ -107,7 +107,9 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
         assert any("touch free" in s for s in account.calls()[-1]["said"])
 
         kept = checksum(host, f"{OWNERS} src/{name}/f")
-        wrecking = send(host, name, account.shell("echo 'rm -rf ~' >half; sh half"), SAID)
+        # Claude Code and Codex refuse that command by themselves, so for them the mistake is in the check.
+        command, check = ("rm -rf ~", "true") if name == OPENCODE else ("touch half", "rm -rf ~")
+        wrecking = host.json("send", name, script(account.shell(command), SAID), "--check", check)["id"]
         following = send(host, name, account.shell("touch next"), SAID)
         assert "destroyed its checkout" in wait_task(host, name, wrecking, "failed")["detail"]
         wait_task(host, name, following, "done")

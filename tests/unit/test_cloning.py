@@ -57,12 +57,18 @@ def test_it_cannot_change_its_owner_s_repository_or_read_their_checkout(shop):
 
 
 @pytest.mark.parametrize(
-    "script", ["rm -rf .git", "rm -rf .git; git init -q", "find . -mindepth 1 -delete; touch left"]
+    ("script", "check"),
+    [
+        ("rm -rf .git/refs", ""),
+        ("rm -rf .git; git init -q", ""),
+        ("find . -mindepth 1 -delete; touch left", ""),
+        ("true", "rm -rf .git"),
+    ],
 )
-def test_a_clone_that_is_destroyed_fails_its_task_and_is_made_again(shop, script):
+def test_a_clone_that_is_destroyed_fails_its_task_and_is_made_again(shop, script, check):
     agent = shop.agent(setup="mkdir node_modules")
     agent.do(shop.task(), "touch first")
-    assert "destroyed its checkout" in agent.do(shop.task(), f"touch left; {script}").findings.problem
+    assert agent.do(shop.task(check=check), f"touch left; {script}").findings.is_destroyed
     agent = shop.agent(setup="mkdir node_modules")
     assert "destroyed-1" in agent.told and (agent.tree.beside("left") / "destroyed-1/left").exists()
     agent.do(shop.task(), "test -e first -a -e node_modules; touch next")

@@ -20,6 +20,8 @@ def take_in(case: Case, result: RequestResult) -> Case:
         return case
     task = _with_evidence(before, result)
     case = queue.put(case, task)
+    if found.is_destroyed:  # the next task's start makes another, so the queue goes on
+        return outcomes.fail(case, "its agent or its check has destroyed its checkout")
     if found.problem:
         case = stops.stop(case, task.queue, f"git could not commit or land task {task.id}")
         return outcomes.fail(case, f"it could not be committed or landed: {found.problem}")

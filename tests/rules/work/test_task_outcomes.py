@@ -131,6 +131,13 @@ def test_a_failed_task_s_changes_in_its_owner_s_folder_stop_the_queue(given):
     assert world.states(2) == "running"
 
 
+@pytest.mark.parametrize(("is_destroyed", "states"), [(False, "failed queued"), (True, "failed running")])
+def test_git_s_failure_stops_the_queue_but_a_destroyed_clone_costs_one_task(given, is_destroyed, states):
+    world = given({}, {})
+    fail(world, 0, problem="not a git repository", is_destroyed=is_destroyed)
+    assert world.states(1, 2) == states
+
+
 def test_a_conflict_goes_back_once(given):
     world = given({})
     fail(world, 0, conflict="a.py")
