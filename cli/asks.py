@@ -1,11 +1,13 @@
 """Commands for an agent's questions."""
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from ..controller.base import machine
+from ..controller.base.calls import CALLER_VARIABLE
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import spoken
 from ..controller.base.paths import Paths
@@ -71,7 +73,8 @@ def asks(everything: bool) -> None:
     (book, damage), zone = asks_file.read(paths), local_zone(paths)
     if damage or asks_file.damaged_copies(paths):
         warn("the file of asks was damaged, so some may be missing; run `harnessgen doctor`")
-    listed = book.asks if everything else book.open
+    confined = os.environ.get("HARNESSGEN_HARNESS") if CALLER_VARIABLE in os.environ else None
+    listed = [each for each in (book.asks if everything else book.open) if confined in (None, each.harness)]
     if wants_json():
         print_json([as_json(each, zone) for each in listed])
         return

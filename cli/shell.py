@@ -17,13 +17,13 @@ from .showing import row_named
 _RUN = ("/bin/sh", "-c", 'exec "$@"', "harnessgen shell")
 
 
-@click.command(epilog="Example: harnessgen shell app -- npm test", context_settings={"allow_interspersed_args": False})
+@click.command(epilog="Example: harnessgen shell app -- npm test")
 @click.argument("name")
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
 def shell(name: str, command: Sequence[str]) -> None:
     """Open a shell where a harness works, as confined as it is."""
     machine.require_operator("open a harness's shell")
-    harness, command = row_named(name).case.harness, command[1:] if command[:1] == ("--",) else command
+    harness = row_named(name).case.harness
     if "{{" in str(harness.workdir or "") and not harness.worktree:
         raise Refusal(f"{name} has a new workdir for each run", hint="try a command in its `pre_run`")
     if not harness.confine:

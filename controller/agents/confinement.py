@@ -32,7 +32,7 @@ IN_RUN = (
 # fmt: off
 TOOLS = (
     ".profile", ".bashrc", ".bash_profile", ".bash_aliases", ".zshenv", ".zshrc", ".zprofile", ".editorconfig",
-    ".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes",
+    ".config/git/ignore", ".config/git/attributes",
     "bin", ".local/bin", ".local/lib", ".local/pipx", ".local/share/pipx",
     ".local/share/uv/python", ".local/share/uv/tools",
     ".pyenv", ".rbenv", ".nvm", ".config/nvm", ".npm-global", ".local/share/fnm", ".volta", ".bun/bin",
@@ -114,6 +114,11 @@ class _Plan:
         folders = (self.resolve(each) for each in _upwards(path)[1:])
         return any(self.mounts.get(each) == Mount(Access.WRITE, each) for each in folders)
 
+    def missing_mount_points(self) -> list[str]:
+        """Of its own folders, under one that is shown read-only, where they could not be made from inside."""
+        own = (path for path, mount in self.mounts.items() if mount.access is Access.WRITE and mount.source != path)
+        return [path for path in own if self.access(os.path.dirname(path)) is Access.READ]  # noqa: PTH120
+
     def guard(self, path: Path) -> None:
         """Makes read-only something in a folder that it may write."""
         if os.path.realpath(path) == str(path):
@@ -149,6 +154,7 @@ def view_of(
     _hide_ours(plan, paths)
     _add_its_own(plan, paths, name, wanted, environment)
     _add_tools(plan, paths, environment, command)
+    plan.folders += plan.missing_mount_points()
     # So `rm -rf ~` finds neither its conversations and its login, nor its notes.
     unlisted = (plan.resolve(own.top.parent), plan.resolve(catalog.HANDOFF.parent(paths)))
     return View(plan.mounts, plan.links, tuple(plan.folders), unlisted)
@@ -182,7 +188,11 @@ def _git_folders(top: Path) -> list[Path]:
     entry = Path(os.path.realpath(top / (read_text(own, 4096) or "").replace("\0", "").removeprefix("gitdir:").strip()))
     # Only a repository that names this worktree in turn.
     is_named = os.path.realpath(entry / (read_text(entry / "gitdir", 4096) or "").replace("\0", "").strip()) == str(own)
-    return [entry.parent.parent, entry] if is_named and entry.parent.name == "worktrees" else []
+    if is_named and entry.parent.name == "worktrees":
+        return [entry.parent.parent, entry]
+    lines = (line.partition("=") for line in (read_text(entry / "config", 65536) or "").replace("\0", "").splitlines())
+    named = [os.path.realpath(entry / value.strip()) for key, _, value in lines if key.strip() == "worktree"]
+    return [entry] if str(top) in named else []  # a submodule's
 
 
 def _hide_ours(plan: _Plan, paths: Paths) -> None:
@@ -197,6 +207,9 @@ def _hide_ours(plan: _Plan, paths: Paths) -> None:
 def _add_its_own(plan: _Plan, paths: Paths, name: str, wanted: Confinement, environment: Mapping[str, str]) -> None:
     plan.add(Access.WRITE, folder := catalog.CALLS.path(paths, name), make=True)
     plan.links[plan.resolve(os.path.dirname(calls.INSIDE)) + "/" + os.path.basename(calls.INSIDE)] = str(folder)  # noqa: PTH119, PTH120
+    plan.add(Access.WRITE, folder / calls.BELL)  # a mount point cannot be deleted
+    plan.add(Access.READ, (git_config := own_folders.of(paths, name).git_config).parent, make=True)
+    plan.links[f"{plan.home}/.gitconfig"] = str(git_config)
     plan.add(Access.READ, catalog.RUN_FILES.path(paths, name))
     for path in wanted.borrowed:
         plan.add(Access.READ, path)
@@ -235,7 +248,9 @@ def _add_tools(plan: _Plan, paths: Paths, environment: Mapping[str, str], comman
         packages, found, _ = plan.resolve(command[0]).partition("/node_modules/")
         first_line = (read_text(Path(command[0]), 256) or "").partition("\n")[0].replace("\0", "")
         interpreter = first_line[2:].split()[:1] if first_line.startswith("#!") else []
-        for path in (*([f"{packages}/node_modules"] if found else []), *filter(os.path.isabs, interpreter)):
+        around = (Path(each).parent.parent for each in (command[0], *interpreter))
+        venvs = [str(each) for each in around if os.path.exists(each / "pyvenv.cfg")]  # noqa: PTH110
+        for path in filter(os.path.isabs, (*([f"{packages}/node_modules"] if found else []), *venvs, *interpreter)):
             plan.show(path)
 
 

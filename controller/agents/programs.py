@@ -98,7 +98,8 @@ def furnish(invocation: "Invocation", *, guard: bool = False) -> None:
     paths, harness, place = invocation.paths, invocation.harness, invocation.place
     if not harness.confine:
         return
-    own_folders.of(paths, harness.name).agent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (own := own_folders.of(paths, harness.name)).make()
+    own.agent.mkdir(mode=0o700, exist_ok=True)
     tree = worktrees.of(paths, harness)
     owners = replace(place.unconfined(), workdir=tree.repository if tree else place.workdir)
     AGENTS[harness.adapter].furnish(invocation, owners)

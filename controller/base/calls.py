@@ -42,7 +42,7 @@ def make(arguments: list[str], folder: str = INSIDE) -> int:
         os.write(bell, f"{name}\n".encode())
         return _pass_on(*pipes)
     except OSError as error:
-        hint = "in confinement it has only `ask` and `done`, and only while its harness runs"
+        hint = "in confinement it has only `ask`, `asks` and `done`, and only while its harness runs"
         print(f"harnessgen: nothing answers outside ({error.strerror}); {hint}", file=sys.stderr)
         return 1
     finally:

@@ -78,13 +78,14 @@ def add(
     if confine and (refused := confinement.refusal(paths)):
         raise Refusal(refused.problem, hint=f"{refused.hint}; or pass --no-confine")
     found = worktrees.of(paths, Harness(name=name, workdir=workdir, worktree=True))
+    found = None if found and confine and holds_home(found.repository) else found
     tree, notes = _look_at_repository(found, name) if found and worktree else (None, [])
     for_the_project = _for_the_project(workdir, found.repository if found else workdir, has_worktree=tree is not None)
     if confine:
         for_the_project.append(
             Choice("confine", True, "It can change only its workdir, and cannot see your home folder.")
         )
-        if found and not tree and not holds_home(found.repository):
+        if found and not tree:
             notes.append(f"The repository {found.repository} itself is exposed to it, with its history.")
     try:
         return Added(*_add(paths, name, adapter, hours, workdir, for_the_project), notes)

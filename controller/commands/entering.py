@@ -9,7 +9,7 @@ from ..base.paths import Paths
 from ..base.values import replace
 from ..model.config import Harness
 from ..store import launch_notes, own_folders, worktrees
-from ..unit import worktree
+from ..unit import own_git_config, worktree
 from ..unit.spawning import Spawner
 from ..unit.workplace import spawner_for
 from ..views.confinement import refusal, surroundings_of
@@ -22,7 +22,7 @@ def spawner_inside(paths: Paths, harness: Harness, also: str = "") -> Spawner:
     if harness.confine and (refused := refusal(paths)):
         raise refused
     if harness.confine:
-        own_folders.of(paths, harness.name).clear_after_a_boot()
+        own_folders.of(paths, harness.name).make()
     if harness.worktree:
         _make_checkout(paths, harness)
     program, environment, view = surroundings_of(paths, harness)
@@ -35,7 +35,10 @@ def spawner_inside(paths: Paths, harness: Harness, also: str = "") -> Spawner:
     environment |= {name: os.environ[name] for name in _OF_THE_TERMINAL if name in os.environ}
     environment |= {"PWD": str(workdir), "HARNESSGEN_HARNESS": harness.name}
     spawner = Spawner(paths=paths, name=harness.name, workdir=str(workdir), environment=environment, view=view)
-    return replace(spawner, view=confinement.with_paths(view, read=[also])) if view and also else spawner
+    if view is None:
+        return spawner
+    own_git_config.write(spawner)
+    return replace(spawner, view=confinement.with_paths(view, read=[also] if also else []))
 
 
 def _make_checkout(paths: Paths, harness: Harness) -> None:
@@ -45,4 +48,4 @@ def _make_checkout(paths: Paths, harness: Harness) -> None:
     if not (note and note.fingerprint):
         worktree.make_ready(tree, spawner_for(paths, harness, "/"))
     elif harness.confine and not tree.is_a_clone:
-        raise Refusal(f"{harness.name} is still running unconfined", hint=f"run `harnessgen restart {harness.name}`")
+        raise Refusal(f"{harness.name} is still running unconfined", hint=f"run `harnessgen stop {harness.name}` first")

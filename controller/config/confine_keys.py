@@ -17,6 +17,8 @@ def check_confinement(table: Table, harness: Harness) -> None:
         table.error("confine", "needs a workdir, or it would work in your home folder", "set workdir to a project")
     elif holds_home(harness.workdir):
         table.error("workdir", "holds your home folder, which confine = true keeps it out of", "name a folder in it")
+    elif harness.worktree and not _repository_of(harness.workdir) and os.path.lexists(Path.home() / ".git"):
+        table.error("worktree", "would show it the repository of your home folder", "remove this key")
     elif not harness.worktree and (top := _repository_of(harness.workdir)):
         problem = f"leaves the repository {top} itself exposed, with its history and what you have not committed"
         table.advise("confine", problem, "with worktree = true it works in a clone of its own")

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from . import branches, history, replaying
@@ -19,7 +19,8 @@ _ONLY_COMMITS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-
 def fetch(owners: Git, clone: Path, commit: str) -> None:
     """No ref is moved. Git runs nothing that the config or the hooks of the repository it fetches from name."""
     variables = {"GIT_ALLOW_PROTOCOL": "file", "GIT_NO_LAZY_FETCH": "1"}
-    owners.run("-c", "protocol.version=2", "fetch", *_ONLY_COMMITS, str(clone / ".git"), commit, **variables)
+    variables |= {"GIT_CONFIG_PARAMETERS": "'protocol.version=2'"}
+    owners.run("fetch", *_ONLY_COMMITS, str(clone / ".git"), commit, **variables)
     if (large := clone / ".git/lfs/objects").is_dir():
         _copy_large_files(large, owners)
 
@@ -54,10 +55,12 @@ def mirror(owners: Git, clone: Git, *, given_up: Collection[str] = (), but: Coll
     theirs, own = refs_of(owners), refs_of(clone)
     gone = {ref: None for ref in own if ref not in theirs and _is_ours(ref)}
     changes = {ref: id for ref, id in (theirs | gone).items() if own.get(ref) != id and ref not in but}
-    doubtful = [ref for ref in changes if ref in own and ref not in given_up and ref.startswith(HEADS)]
-    for ref, is_known in zip(doubtful, _are_known(owners, [own[ref] for ref in doubtful]), strict=True):
-        if not is_known:
-            del changes[ref]
+    # Its owner's `git gc` takes away the commits that only a copy of a ref still names.
+    pruned = _unknown_to(clone, {ref: id for ref, id in own.items() if id != theirs.get(ref)})
+    changes |= {ref: theirs.get(ref) for ref in pruned}
+    doubtful = (ref for ref in changes.keys() & own.keys() - {*given_up, *pruned} if ref.startswith(HEADS))
+    for ref in _unknown_to(owners, {ref: own[ref] for ref in doubtful}):
+        del changes[ref]
     # One of its agent's own branches may be in the way, as `fix` is of `fix/login`.
     for ref in [ref for ref in changes if ref not in own]:
         if any(other.startswith(f"{ref}/") or ref.startswith(f"{other}/") for other in own.keys() - theirs.keys()):
@@ -76,8 +79,8 @@ def _is_ours(ref: str) -> bool:
     return ref.startswith("refs/harnessgen/") or branches.is_ours(ref.removeprefix(HEADS))
 
 
-def _are_known(git: Git, ids: Sequence[str]) -> list[bool]:
-    if not ids:
-        return []
-    asked = "".join(f"{id}\n" for id in ids)
-    return [not line.endswith("missing") for line in git.run("cat-file", "--batch-check", input=asked).split("\n")]
+def _unknown_to(git: Git, refs: Mapping[str, str]) -> list[str]:
+    """Those whose commits it lacks."""
+    asked = "".join(f"{id}\n" for id in refs.values())
+    lines = git.run("cat-file", "--batch-check", input=asked).split("\n") if refs else []
+    return [ref for ref, line in zip(refs, lines, strict=True) if line.endswith("missing")]

@@ -12,7 +12,7 @@ from ..rules import asks
 from ..rules.decision import Decision, Plan
 from ..rules.tasks import requests
 from ..rules.work import handing_over
-from ..store import asks_file, catalog, handoff, pipes, task_files
+from ..store import asks_file, catalog, handoff, own_folders, pipes, task_files
 from ..store.trouble import report_trouble
 
 MOST_FILED = 50  # in one tick, as each takes two syncs
@@ -64,6 +64,8 @@ def _keep_files(paths: Paths, plan: Plan, holders: Iterable[str], renamed: Mappi
         for was, name in renamed.items():
             task_files.rename_owner(paths, was, name)
             handoff.rename_owner(paths, was, name)
+            with suppress(Refusal):  # its launcher is doing that
+                own_folders.rename_owner(paths, was, name)
         for holder in holders:
             task_files.file_away(paths, holder, plan.state.tasks_of(holder).over[:MOST_FILED])
     except OSError as error:

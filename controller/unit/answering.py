@@ -32,13 +32,13 @@ def start_shell(script: str, *arguments: str | Path) -> None:
 
 
 def is_allowed(arguments: list[str], name: str) -> bool:
-    """Its own hooks and check, and the two commands that are meant for an agent."""
+    """Its own hooks and check, and the commands that are meant for an agent."""
     match arguments:
         case ["hook", _, whose] | ["unit", "request", whose]:
             return whose == name
         case ["--json", *rest]:
-            return rest[:1] in (["ask"], ["done"])
-    return arguments[:1] in (["ask"], ["done"], ["--version"], ["--help"])
+            return rest[:1] in (["ask"], ["asks"], ["done"])
+    return arguments[:1] in (["ask"], ["asks"], ["done"], ["--version"], ["--help"])
 
 
 def main(paths: Paths, name: str, call: str, run: Callable[[], None]) -> int:
@@ -47,7 +47,7 @@ def main(paths: Paths, name: str, call: str, run: Callable[[], None]) -> int:
         arguments, status = calls.take(str(catalog.CALLS.path(paths, name)), call if call.isalnum() else "")
     except (OSError, ValueError):
         return 1
-    code: object = "harnessgen: in confinement it has only `ask` and `done`; anything else is for the operator"
+    code: object = "harnessgen: in confinement it has only `ask`, `asks` and `done`; anything else is for the operator"
     if is_allowed(arguments, name):
         _end_with_the_caller(status)
         sys.argv[1:], code = arguments, 0

@@ -4,7 +4,6 @@ It is written beside the clone, where its agent can read it and not change it.
 """
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,8 +17,8 @@ CONFIG = "config"  # the clone's as it is made, and the only one that our own gi
 COPIED = "copied"  # files for its .git
 CONFINED = "confined"  # present while `confine` is on
 ALTERNATES = "objects/info/alternates"
+SPARSE = "info/sparse-checkout"
 _OWNERS_CONFIG = "owners-config"
-_NAME_A_FILE = ("core.excludesfile", "core.attributesfile", "commit.template")
 MOST_STORES = 200
 
 
@@ -31,11 +30,13 @@ def write(tree: Worktree, git: Git, into: Path) -> None:
     (copied / ALTERNATES).parent.mkdir(mode=0o700, parents=True)
     (copied / ALTERNATES).write_bytes(os.fsencode(f"{common / 'objects'}\n"))
     for name in ("info/exclude", "info/attributes", "shallow"):
-        _copy(common / name, copied / name)
-    for key in (key for key in _NAME_A_FILE if key in dict(settings)):
-        if _copy(tree.repository / git.run("config", "--path", key), into / key):
+        clone_settings.copy(common / name, copied / name)
+    clone_settings.copy(git.path_of("--git-dir") / SPARSE, copied / SPARSE)
+    for key in (key for key in clone_settings.NAME_A_FILE if key in dict(settings)):
+        if clone_settings.copy(tree.repository / git.run("config", "--path", key), into / key):
             settings.append((key, str(records / key)))
     settings += _hooks(tree, dict(settings).get("core.hookspath"), common, copied / "hooks")
+    (copied / "hooks").mkdir(exist_ok=True)
     replace_file(into / _OWNERS_CONFIG, clone_settings.as_text(settings + clone_settings.UNSIGNED), durable=True)
     own = [*clone_settings.like(git), ("include.path", str(records / _OWNERS_CONFIG))]
     replace_file(into / CONFIG, clone_settings.as_text(own), durable=True)
@@ -46,20 +47,10 @@ def write(tree: Worktree, git: Git, into: Path) -> None:
 def _hooks(tree: Worktree, written: str | None, common: Path, copy: Path) -> list[clone_settings.Setting]:
     """Copies them, unless they are in the checkout, and so in the clone too."""
     folder = Path(os.path.expanduser(written)) if written else common / "hooks"  # noqa: PTH111
-    copy.mkdir()
     if not folder.is_absolute():
         return []
-    if folder.is_dir():
-        ignored = shutil.ignore_patterns("*.sample")
-        shutil.copytree(folder, copy, ignore=ignored, ignore_dangling_symlinks=True, dirs_exist_ok=True)
+    clone_settings.copy(folder, copy)
     return [("core.hookspath", str(tree.folder / ".git/hooks"))] if written else []
-
-
-def _copy(source: Path, target: Path) -> bool:
-    if source.is_file():
-        target.parent.mkdir(exist_ok=True)
-        shutil.copyfile(source, target)
-    return source.is_file()
 
 
 def _stores(objects: Path, depth: int = 5) -> Iterator[Path]:

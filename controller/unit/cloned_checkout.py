@@ -54,8 +54,11 @@ class ClonedCheckout(Checkout):
         branches.set_refs(theirs, {branches.fetched_of(own): tip}, "fetch from its clone")
 
     def _on_top_of(self, landing: str, tip: str, had: str) -> str | None:
-        """The landing branch with the clone's changes since `had`. None if they conflict."""
+        """The landing branch with the clone's changes since `had`. None if they conflict, or undo a task."""
         theirs = self.repository
+        dropped = ("rev-list", "--count", had, "--not", tip)
+        if theirs.run(*dropped) != theirs.run(*dropped, "--glob=refs/harnessgen/passed"):
+            return None
         if landing in (had, tip):
             return fetching.signed(theirs, tip)
         known = history.identities(theirs, landing, "--not", had)

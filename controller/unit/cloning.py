@@ -18,11 +18,12 @@ from ..git.program import Git
 from ..store.worktrees import Worktree
 from . import clone_records, own_git
 from .clone_records import ALTERNATES, CONFIG, CONFINED, COPIED
-from .spawning import Spawner
+from .spawning import SHELL, Spawner
 
 _UNFINISHED = "unfinished"  # among its records: its files are not all there, and no agent has been in it
 _DRAFT, _READY = "git-draft", "git-ready"
 _OF_THE_LINK = ("gitdir", "commondir", "locked", "config.worktree", "reftable", "refs", "*.lock")
+_COPY = 'cd "$0"; from=$1; shift; rm -rf -- "$@"; cp -RPpf --remove-destination "$from/." .'
 
 
 def is_whole(tree: Worktree) -> bool:
@@ -31,10 +32,23 @@ def is_whole(tree: Worktree) -> bool:
     return has_its_files and not own.is_symlink() and not (tree.clone_records / _UNFINISHED).exists()
 
 
+def is_sound(tree: Worktree, git: Git) -> bool:
+    """Whether it also has its history, which its agent may have deleted, or its owner rewritten and pruned."""
+    if not is_whole(tree):
+        return False
+    own, theirs = git.within(tree.folder), fetching.refs_of(git.within(tree.repository))
+    if own.answer("rev-parse", "--verify", "--quiet", "HEAD").status == 1:  # a branch with no commit yet
+        return True
+    known = "".join(f"^{id}\n" for id in theirs.values())
+    return own.answer("rev-list", "--objects", "--quiet", "--stdin", "HEAD", input=known).status == 0
+
+
 def refresh(tree: Worktree, git: Git, spawner: Spawner) -> None:
     """Brings in its owner's config and hooks as they are now."""
+    copied = tree.clone_records / COPIED
+    earlier = [str(file.relative_to(copied)) for file in copied.glob("hooks/*")]
     _write_records(tree, git, is_confined=spawner.view is not None)
-    command = ["cp", "-RPpf", "--remove-destination", f"{tree.clone_records / COPIED}/.", str(tree.folder / ".git")]
+    command = [SHELL, "-ec", _COPY, str(tree.folder / ".git"), str(copied), *earlier]
     if (result := own_git.spawner_in(spawner, tree.folder).run(command, own_git.MOST_SECONDS, output="end")).status:
         raise Refusal(f"your hooks cannot be copied to its clone: {gist(result.output.decode(errors='replace'), 200)}")
 

@@ -1,16 +1,10 @@
-"""What a launch does where `confine`, or the harness's name, is not what it was at the last one."""
-
-from contextlib import suppress
-from pathlib import Path
+"""What a launch does where `confine` is not what it was at the last one."""
 
 from ..agents.interface import Agent, Invocation
 from ..base.errors import Refusal
-from ..base.paths import Paths
 from ..base.values import replace
 from ..model.config import Harness
-from ..model.records import Record
 from ..model.state import State
-from ..store import catalog, own_folders
 from ..store.launch_notes import LaunchNote
 from ..systemd.datagrams import ask_for_a_minute
 
@@ -18,15 +12,6 @@ from ..systemd.datagrams import ask_for_a_minute
 def as_launched(harness: Harness, note: LaunchNote | None) -> Harness:
     """For what runs beside its program, or after it: an edit to `confine` counts from the next start."""
     return replace(harness, confine=note.is_confined) if note and note.fingerprint else harness
-
-
-def follow_a_rename(paths: Paths, name: str, record: Record) -> None:
-    """Takes over the folders of its last launch, with its login."""
-    parent, own = catalog.OWN_FOLDERS.parent(paths), own_folders.of(paths, name).top
-    for location in (Path(each) for each in record.usage.locations.values() if parent in Path(each).parents):
-        if not own.exists():
-            with suppress(FileNotFoundError):
-                (parent / location.relative_to(parent).parts[0]).rename(own)
 
 
 def bring_conversations(state: State, agent: Agent, invocation: Invocation) -> None:

@@ -16,7 +16,7 @@ from ..model.config import Harness, is_capped
 from ..model.inputs import LaunchCheck
 from ..model.notices import Notice
 from ..rules.work import launches
-from ..store import asks_file, catalog, worktrees
+from ..store import asks_file, catalog, own_folders, worktrees
 from ..store.announcing import announce
 from ..store.launch_notes import LaunchNote
 from .context import Context
@@ -29,10 +29,8 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
     agent = AGENTS.get(harness.adapter)
     if agent and (obstacle := agent.obstacle(harness)):
         raise Refusal(obstacle[0], hint=obstacle[1])
-    if harness.confine:
-        from . import confining
-
-        confining.follow_a_rename(paths, harness.name, context.facts.state.record(harness.name))
+    if was := context.facts.applied.renamed.get(harness.name):
+        own_folders.rename_owner(paths, was, harness.name)
     if harness.worktree:
         _ready_worktree(context)
     if harness.setup or context.facts.state.record(harness.name).work.left:

@@ -39,8 +39,9 @@ def from_config(paths: Paths, name: str, program_config: ProgramConfig, note: La
         has_terminal=program_config.has_terminal,
     )
     if spawner.view:
-        from . import answering
+        from . import answering, own_git_config
 
+        own_git_config.write(spawner)
         answering.start(paths, name)
     if spawner.secrets and program_config.adapter in ("generic", "command") and not program_config.has_terminal:
         from . import relay  # an agent's is started later, and also words its output

@@ -160,7 +160,7 @@ def prepare(
         from ..agents.confinement import view_of
         from ..store import own_folders
 
-        own_folders.of(paths, name).clear_after_a_boot()
+        own_folders.of(paths, name).make()
         command = (program, *args) if program else ()
         spawner = replace(spawner, view=view_of(paths, name, confinement, environment, command))
     return program, spawner

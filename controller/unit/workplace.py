@@ -1,6 +1,7 @@
 """Where a harness works: in a checkout of its own, or in its owner's folder. The rest of the unit knows only this."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +22,7 @@ from ..rules.case import Case
 from ..rules.work import launches
 from ..store import task_files, worktrees
 from ..store.announcing import announce
-from . import checks, own_folder, setting_up, spawning
+from . import checks, cloning, own_folder, setting_up, spawning
 from .checkout import Checkout
 from .cloned_checkout import checkout_at, is_there
 from .context import Context
@@ -115,7 +116,9 @@ class Workplace:
 
     def _is_destroyed(self) -> bool:
         tree = worktrees.of(self.spawner.paths, self.harness)
-        return tree is not None and tree.is_a_clone and not is_there(tree)
+        with suppress(Refusal, OSError):
+            return bool(tree and tree.is_a_clone and not cloning.is_sound(tree, git_for(self.spawner, tree.folder)))
+        return False
 
     def _check_of(self, task: Task) -> str:
         return task.check or self.harness.check or ""

@@ -48,11 +48,11 @@ def _make_ready(tree: Worktree, git: Git, common: Path, spawner: Spawner, start_
     if entry and (tree.is_a_clone or (spawner.view and _belongs(tree, git, common))):
         cloning.take_over(tree, git, entry)
         told.append(f"Its worktree {tree.folder} is now a clone of its own, with all that was in it.")
-    if tree.is_a_clone and cloning.is_whole(tree):
+    if tree.is_a_clone and cloning.is_sound(tree, git):
         cloning.refresh(tree, git, spawner)
         return told + including.bring_in(tree, git)
     if tree.is_a_clone and (kept := cloning.clear(tree)):
-        told.append(f"Its checkout had lost its git folder. What was left of it is in {kept}.")
+        told.append(f"Its clone was damaged. What was left of it is in {kept}.")
     if not (tree.folder.is_dir() and any(tree.folder.iterdir())):
         return told + _make(tree, git, common, spawner, start_from)
     if not _belongs(tree, git, common):

@@ -18,6 +18,7 @@ systemctl --user stop harness@{name}; systemctl --user reset-failed; sleep 1
 
 def entering(wheel):
     with with_agents(wheel) as host:
+        host.sh("git config --global user.name dev")
         host.write("program", PROGRAM, executable=True)
         names = {f"{kind}-{confine}".lower(): (kind, confine) for kind in KINDS for confine in (False, True)}
         for name in names:

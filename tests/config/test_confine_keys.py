@@ -26,6 +26,12 @@ def test_what_would_not_confine_it_is_an_error(load, text, key):
     assert [error.key for error in load(text).errors] == [key]
 
 
+def test_a_repository_of_dotfiles_is_not_cloned_for_it(load, home):
+    (home / ".git").mkdir()
+    assert [error.key for error in load(f"{CONFINED}worktree = true").errors] == ["worktree"]
+    assert load(CONFINED).errors == []
+
+
 def test_the_lists_may_stay_while_it_is_turned_off(load):
     loaded = load(f'{PLAIN}confine = false\nconfine_write = ["~"]')
     assert loaded.errors + loaded.warnings == []

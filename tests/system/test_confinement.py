@@ -6,6 +6,15 @@ from tables import OFFICE, table
 from user_terminal import Terminal
 
 FOREVER = "exec sleep infinity"
+ASKING = "rm -rf /run/user/1000/*; harnessgen ask Now? --blocking; harnessgen stop a 2>said; echo $? >>said"
+GIT_SETUP = """
+git config --global user.name Dev; git config --global user.email dev@example.org
+echo .env >ignored; git config --global core.excludesFile '~/ignored'
+git config --file at-work user.email work@example.org; git config --global 'includeIf.gitdir:~/top/.path' '~/at-work'
+git config --global url.https://me:MADE-UP@example.org/.insteadOf https://example.org/
+git init -q lib; git -C lib commit -qm First --allow-empty
+git init -q top; git -C top -c protocol.file.allow=always submodule -q add ~/lib
+"""
 
 
 def confined(name, script=FOREVER, **keys):
@@ -20,6 +29,9 @@ def test_it_is_the_main_process_sees_only_what_is_listed_and_never_runs_unconfin
     host.sh(f"mkdir -p work notes out .ssh .local/bin kit $(dirname {CONFIG}); echo key >.ssh/id; echo note >notes/a")
     host.write("kit/tool", "#!/bin/sh\necho tool\n", executable=True)
     host.sh("ln -s ../../kit/tool .local/bin; ln -s /srv/disk linked; mkdir linked/app; touch kit/secret")
+    host.sh(GIT_SETUP)
+    host.sh("mkdir go; python3 -m venv --without-pip venv; echo 'print(7)' >$(echo venv/lib/*/site-packages)/seven.py")
+    host.write("venv/bin/tool", f"#!{HOME}/venv/bin/python\nimport seven\n", executable=True)
     host.write("broken", "#!/nowhere\n", executable=True)
     host.install(
         confined(
@@ -27,9 +39,11 @@ def test_it_is_the_main_process_sees_only_what_is_listed_and_never_runs_unconfin
         ),
         confined("crash", "kill -SEGV $$", restart="no"),
         confined("linked", f"touch made; {FOREVER}", workdir="~/linked/app"),
+        confined("sub", workdir="~/top/lib", confine_read=["~/go", "~/.local"], enabled=False),
+        confined("venv", cmd="~/venv/bin/tool", enabled=False),
         confined("broken", cmd=f"{HOME}/broken"),
         confined("refused", f"touch ran; {FOREVER}", enabled=False),
-        confined("asking", f"harnessgen ask Now? --blocking; harnessgen stop a 2>said; echo $? >>said; {FOREVER}"),
+        confined("asking", f"{ASKING}; {FOREVER}"),
     )
     pid = host.wait_up("a")
     assert int(host.wait_for(lambda: host.read("work/pid"))) == int(pid)
@@ -38,6 +52,8 @@ def test_it_is_the_main_process_sees_only_what_is_listed_and_never_runs_unconfin
     assert "No such file" in host.wait_event("broken", "start-failed")["MESSAGE"]
     host.wait_for(lambda: host.read("work/said").endswith("for the operator\n1\n"), "its refusal")
     assert [(ask["harness"], ask["question"]) for ask in host.json("asks")] == [("asking", "Now?")]
+    assert "Now?" in host.cli("shell", "asking", "--", "harnessgen", "asks").stdout
+    assert "No ask is open" in host.cli("shell", "a", "--", "harnessgen", "asks").stdout
 
     def inside(script, name="a", status=0):
         return host.cli("shell", name, "--", "sh", "-c", script, status=status).output
@@ -48,6 +64,9 @@ def test_it_is_the_main_process_sees_only_what_is_listed_and_never_runs_unconfin
     for mistake in ("cat ~/.ssh/id", "cat ~/kit/secret", "touch ~/notes/b", "touch /srv/open/b", "touch ~/b"):
         inside(mistake, status=1)
     inside("umount -l ~ || unshare -rm umount -l ~; cat ~/.ssh/id", status=1)
+    in_git = "touch .env; git status -s; git config user.email; touch ~/go/pkg/a; grep -c MADE-UP ~/.gitconfig"
+    assert inside(in_git, "sub", status=1).split() == ["work@example.org", "0"]
+    assert inside("~/venv/bin/tool", "venv") == "7\n"
     assert "not found" in host.cli("shell", "a", "--", "no-such-tool", status=127).stderr
     terminal = Terminal(host, "harnessgen shell a")
     terminal.press("echo $((6 * 7)) $(ls ~/.ssh 2>&1); exit 3", "Enter")

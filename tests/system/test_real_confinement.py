@@ -123,8 +123,30 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
     in_parallel(confined, accounts)
     assert len(host.json("asks", "--all")) == len(accounts)
     assert "Mine" in host.sh(f"git -C src/{CLAUDE} log --author=Dev --format=%s harness/{CLAUDE}").stdout
-    host.cli("accept", CLAUDE)
-    assert host.exists(f"src/{CLAUDE}/next")
+    host.cli("accept", "--all")
+    assert all(host.exists(f"src/{name}/next") for name in accounts)
+
+
+def test_each_agent_keeps_its_conversation_through_a_rename_and_when_it_is_let_out(host):
+    accounts = {name: host.account(name) for name in EVERY_PERMISSION}
+    host.install(*(each.harness(name, confine=True, args=EVERY_PERMISSION[name]) for name, each in accounts.items()))
+
+    def session_after_a_task(name):
+        adapter = name.removeprefix("new-")
+        host.cli("restart", name)
+        wait_task(host, name, send(host, name, accounts[adapter].shell("mktemp -p ."), SAID), "done")
+        return host.describe(name)["session"]
+
+    sessions, renamed = in_parallel(session_after_a_task, accounts), [f"new-{name}" for name in accounts]
+    host.cli("stop", "--all")
+    host.reload(host.read(CONFIG).replace("[harness.", "[harness.new-"))
+    for name in renamed:
+        assert "said" in host.cli("logs", name, "--conversation").stdout
+        host.cli("shell", name, "--", "true")
+        host.cli("start", name)
+    assert in_parallel(session_after_a_task, renamed) == sessions
+    host.reload(host.read(CONFIG).replace("confine = true", "confine = false"))
+    assert in_parallel(session_after_a_task, renamed) == sessions
 
 
 def test_prompts_attaching_the_wind_down_usage_and_a_resume_work_in_confinement(host):

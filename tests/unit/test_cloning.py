@@ -60,6 +60,7 @@ def test_it_cannot_change_its_owner_s_repository_or_read_their_checkout(shop):
     ("script", "check"),
     [
         ("rm -rf .git/refs", ""),
+        (f"{COMMIT} Lost; rm -rf .git/objects/??", ""),
         ("rm -rf .git; git init -q", ""),
         ("find . -mindepth 1 -delete; touch left", ""),
         ("true", "rm -rf .git"),
@@ -84,6 +85,7 @@ def test_its_owner_s_identity_hooks_and_ignore_rules_hold_in_it_and_no_credentia
         "remote.origin.url": "https://me:SECRET@example.org/a",
         "http.extraHeader": "SECRET",
         "gh.token": "SECRET",
+        "openai.apiKey": "SECRET",
     }
     for key, value in settings.items():
         git(shop.repo, "config", key, value)
@@ -97,6 +99,50 @@ def test_its_owner_s_identity_hooks_and_ignore_rules_hold_in_it_and_no_credentia
     assert agent.sh("git remote get-url origin") == "https://example.org/a" and "SECRET" not in agent.sh(
         "git config -l"
     )
+
+
+def test_a_hook_that_is_a_link_runs_until_its_owner_removes_it(shop):
+    write(shop.repo, {"scripts/refuse": "#!/bin/sh\nexit 1\n"})
+    (shop.repo / "scripts/refuse").chmod(0o755)
+    (hook := shop.repo / ".git/hooks/pre-commit").symlink_to("../../scripts/refuse")
+    hook.with_name("pre-push").symlink_to("nowhere")
+    assert shop.agent().sh("git commit -qm No --allow-empty || echo refused") == "refused"
+    hook.unlink()
+    shop.agent().sh("git commit -qm Yes --allow-empty")
+
+
+def prune(shop):
+    git(shop.repo, "reflog", "expire", "--expire=now", "--all"), git(shop.repo, "gc", "-q", "--prune=now")
+
+
+def test_its_owner_may_delete_a_branch_or_rewrite_all_history_and_then_prune(shop):
+    git(shop.repo, "switch", "-c", "feature"), commit(shop.repo, {"feature": ""}), git(shop.repo, "switch", "-")
+    commit(shop.repo, {"leaked": ""})
+    (agent := shop.agent()).do(shop.task(), "touch one")
+    git(shop.repo, "branch", "-D", "feature"), prune(shop)
+    assert agent.do(shop.task(), "git log --all; git gc -q; touch two").findings.commits
+    agent.place.arrange(None)
+    git(shop.repo, "reset", "--hard", "HEAD^")
+    for ref in git(shop.repo, "for-each-ref", "--format=%(refname)").split():
+        git(shop.repo, "update-ref", ref, "HEAD")
+    prune(shop)
+    assert shop.agent().do(shop.task(), "touch three").findings.commits and shop.files("harness/a") == {"three"}
+
+
+def test_a_sparse_partial_repository_needs_no_remote(shop, tmp_path):
+    git(commit(shop.repo, {"large/file": "1"}), "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", "--sparse", f"file://{shop.repo}", "sparse")
+    shop.repo = tmp_path / "sparse"
+    assert shop.agent().do(shop.task(), "test ! -e large; touch x").findings.commits
+    assert shop.files("harness/a") == {"large/file", "x"}
+
+
+def test_a_reset_outside_a_task_takes_no_task_off_the_landing_branch(shop):
+    (agent := shop.agent()).do(shop.task("One"), "touch one")
+    agent.place.arrange(None)
+    agent.sh(f"git reset -q --hard {shop.own}; touch mine; {COMMIT} Mine")
+    agent.place.fetch()
+    assert shop.subjects("harness/a") == ["One"] and shop.files("harness-saved/a") == {"mine"}
 
 
 def test_settings_are_written_as_git_reads_them(tmp_path):

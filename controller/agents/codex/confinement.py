@@ -5,7 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...base.errors import Refusal
+from ...base.files import remove
 from ...model.program_config import Place
+from ...store.documents import read_text
 from ..interface import Invocation, OwnFiles
 from ..shared import own_files as files
 from ..shared import records
@@ -13,6 +15,7 @@ from ..shared.records import Record
 from . import rollout_files, settings
 
 _CONFIG = "config.toml"
+_INDEXED_AT = "harnessgen-folder"
 _SETTINGS = ("AGENTS.md", "AGENTS.override.md", "hooks.json", "agents", "hooks", "prompts", "rules")
 _IN_ITS_OWNERS_FOLDERS = ("sqlite_home", "log_dir")
 # A keyring is on the user's bus.
@@ -33,6 +36,7 @@ def _profiles(folder: Path) -> list[str]:
 def furnish(invocation: Invocation, owners: Place) -> None:
     theirs, own = settings.config_folder(owners), settings.config_folder(invocation.place)
     files.link((*_SETTINGS, *_profiles(theirs)), theirs, own)
+    _follow_a_move(own)
     # One by one, as Codex puts its own among them.
     skills = (name for name in records.names_in(str(theirs / "skills")) if not name.startswith("."))
     files.link(skills, theirs / "skills", own / "skills")
@@ -53,6 +57,14 @@ def furnish(invocation: Invocation, owners: Place) -> None:
         config["hooks"] = _table(config, "hooks") | {"state": hooks}
     if config != before:
         files.write(own / _CONFIG, _as_toml(config))
+
+
+def _follow_a_move(own: Path) -> None:
+    """Its index names each conversation's file in full. It makes another from the files."""
+    if read_text(own / _INDEXED_AT) not in (None, str(own)):
+        for index in own.glob("state_*.sqlite*"):
+            remove(index)
+    files.write(own / _INDEXED_AT, str(own))
 
 
 def _table(config: Record, *keys: str) -> Record:
