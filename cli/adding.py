@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..controller.agents import programs
 from ..controller.agents.registry import AGENTS
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
@@ -18,12 +19,19 @@ from ..controller.commands.entering import spawner_inside
 from ..controller.model.config import Harness
 from ..controller.model.phases import Phase
 from ..controller.systemd.units import require_installed
-from ..controller.views.doctor.tonight import for_its_dialogs, invocation_of, way_to_open, way_to_work
+from ..controller.views.confinement import surroundings_of
+from ..controller.views.doctor.examining import examine
+from ..controller.views.doctor.finding import Finding, worst_first
+from ..controller.views.doctor.tonight import to_rehearse, way_to_work
+from ..controller.views.surveying import survey
 from .control import report, run_as_operator
+from .doctor import print_findings, rehearse
 from .output import say, warn
 
 if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
+
+_AT_A_DIALOG = ("not-trusted", "not-signed-in")
 
 
 @click.command(epilog="Example: harnessgen add app --hours 'Mon-Fri 22:00-07:00'")
@@ -50,42 +58,54 @@ def add(name: str, adapter: str | None, hours: str | None, workdir: Path, no_wor
         say(line)
     if installed[1:] and not adapter:
         say(f"Also installed, for --agent: {', '.join(installed[1:])}.")
-    opened = _open_for_its_dialogs(paths, harness)
+    _warn_of_unseen_variables(paths, harness)
+    _settle(name, restart=False)
+    findings = _rehearse(paths, name)
+    if any(each.id in _AT_A_DIALOG for each in findings) and sys.stdin.isatty() and sys.stdout.isatty():
+        _open_for_its_dialogs(paths, harness, signs_in=any(each.id == "not-signed-in" for each in findings))
+        _settle(name, restart=True)
+        findings = _rehearse(paths, name)
+    print_findings(worst_first(findings))
+    if any(each.severity == "error" for each in findings):
+        say(f"{name} will not work as things stand. `harnessgen doctor --tonight` tries it again.")
+    say(f"Next: {way_to_work(harness)}. `harnessgen doctor --tonight` then rehearses the night.")
 
+
+def _settle(name: str, *, restart: bool) -> None:
     async def command(operator: "Operator") -> None:
-        facts = await operator.facts()
-        if opened and facts.phase(name) is Phase.RUNNING:  # it has been at the same dialogs meanwhile
-            report(operator, [name], await operator.restart([name]))
-        else:
+        if not restart:
             report(operator, [name], await operator.wait_until_settled([name]))
+        elif (await operator.facts()).phase(name) is Phase.RUNNING:  # it has been at the same dialogs meanwhile
+            report(operator, [name], await operator.restart([name]))
 
     run_as_operator(command)
-    say(f"Next: {way_to_work(harness)}. `harnessgen doctor --tonight` checks it.")
 
 
-def _open_for_its_dialogs(paths: Paths, harness: Harness) -> bool:
-    inside = spawner_inside(paths, harness) if harness.confine else None
-    invocation = invocation_of(paths, harness) if inside else for_its_dialogs(paths, harness)
-    by_hand = way_to_open(invocation)
-    agent, readiness = AGENTS[harness.adapter], AGENTS[harness.adapter].readiness(invocation)
+def _rehearse(paths: Paths, name: str) -> list[Finding]:
+    seen = survey(paths)
+    findings = [each for each in examine(paths, seen) if each.harness in (None, name)]
+    due = [each for each in to_rehearse(seen, findings) if each.name == name]
+    return (
+        rehearse(paths, due)
+        if due
+        else [each for each in findings if each.severity == "error" or each.id == "brake-on"]
+    )
+
+
+def _warn_of_unseen_variables(paths: Paths, harness: Harness) -> None:
+    agent, given = AGENTS[harness.adapter], surroundings_of(paths, harness).environment
     own = (*agent.location_variables, *agent.key_variables)
-    if unseen := [name for name in own if os.environ.get(name) and name not in invocation.environment]:
+    if unseen := [name for name in own if os.environ.get(name) and name not in given]:
         warn(f"it will not see this shell's {' or '.join(unseen)}; put that in an env_file if it needs it")
-    if readiness.is_trusted and readiness.is_signed_in:
-        return False
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        say(f"Before tonight, run `{by_hand}` once, for its trust and login dialogs.")
-        return False
+
+
+def _open_for_its_dialogs(paths: Paths, harness: Harness, *, signs_in: bool) -> None:
+    agent, spawner = AGENTS[harness.adapter], spawner_inside(paths, harness)
     say(f"Opening {agent.program} for its trust and login dialogs. Answer them, then quit it. It is sent no prompt.")
-    if inside and not readiness.is_signed_in:
+    if signs_in and harness.confine:
         say("It is confined, so it has a login of its own and cannot open a browser. A token in an env_file does too.")
-    # A browser for the login needs this session's variables, but the account must be the one that the unit will have.
-    environment = {name: value for name, value in os.environ.items() if name not in own} | dict(invocation.environment)
-    args = agent.terminal_args(invocation.place.args, session=None)
+    args = agent.terminal_args(programs.expand(harness, harness.args), session=None)
+    command = [surroundings_of(paths, harness).program, *args]
     before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is one way to quit it
-    environment, enter = (inside.given_environment, inside.entrance()) if inside else (environment, None)
-    subprocess.run([invocation.program, *args], cwd=invocation.place.workdir, env=environment, preexec_fn=enter)
+    subprocess.run(command, cwd=spawner.workdir, env=spawner.given_environment, preexec_fn=spawner.entrance())
     signal.signal(signal.SIGINT, before)
-    if False in ((after := agent.readiness(invocation)).is_trusted, after.is_signed_in):
-        warn(f"a dialog is still unanswered, so it cannot work yet; run `{by_hand}` again")
-    return True

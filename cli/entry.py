@@ -73,6 +73,9 @@ def _dispatch() -> None:
             _run(f"services.{SERVICES[service]}")
         case ["unit", "call", name, call]:
             _run("unit.answering", name, call, _dispatch_or_report)
+        case ["unit", "rehearse", "work" | "agent" as part, name]:
+            slowness.measure()
+            _run("unit.rehearsal", part, name)
         case ["unit", "announce"]:
             _run("store.announcing")
         case ["hook", event, name]:

@@ -188,12 +188,17 @@ async def _follow(operator: "Operator", sent: Sequence[Task], outcome: "Outcome"
     from ..controller.commands import giving_work
     from ..controller.systemd.health import controller_health
     from ..controller.views import task_json, tasks
+    from ..controller.views.doctor import rehearsed
 
     facts, found, progress = replace(outcome.facts, state=outcome.plan.state), list[Task](), Progress()
     if not wants_json():
         say(f"{_saved(sent)}. {'It' if len(sent) == 1 else 'The first'} {tasks.prospect(outcome.plan, sent[0])}.")
     if not controller_health().ticking:
         warn("the controller is not working, so tasks do not follow one another; run `harnessgen doctor`")
+    cases = (each.case for each in outcome.plan.decisions.values())
+    takers = (case for case in cases if sent[0].queue in facts.applied.queues_of(case.harness))
+    for finding in rehearsed.findings(operator.ticker.paths, takers):
+        warn(f"{finding.harness}: {finding.detail}; {finding.hint}")
     for task in sent:
         if wait:
             try:

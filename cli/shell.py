@@ -26,7 +26,7 @@ def shell(name: str, command: Sequence[str]) -> None:
     harness = row_named(name).case.harness
     if "{{" in str(harness.workdir or "") and not harness.worktree:
         raise Refusal(f"{name} has a new workdir for each run", hint="try a command in its `pre_run`")
-    if not harness.confine:
+    if not (harness.confine or command):
         warn(f"{name} is not confined, so neither is this")
     own = "" if command else shutil.which(os.environ.get("SHELL", "")) or "/bin/sh"
     spawner_inside(Paths.from_environment(), harness, own).become([*_RUN, *(command or [os.path.realpath(own)])])

@@ -80,13 +80,16 @@ class OwnFiles:
 
 
 @frozen(kw_only=True)
-class Readiness:
-    """Whether an agent would get to work with nobody there. None: it cannot be known."""
+class Inspection:
+    """What an agent that has started says of itself. None: it cannot be known."""
 
-    is_trusted: bool | None = None  # no first-run dialog is left for its workdir
-    is_signed_in: bool | None = None
-    is_metered: bool | None = None  # it pays for each token, and has no subscription's usage limit
+    mode: str = ""  # of its permissions, in its own words
     asks: bool = False  # a person, before it uses some tools
+    is_signed_in: bool | None = None
+    of_its_login: str = ""  # what it said, if it is not
+    hooks_answer: bool | None = None
+    start_failure: str = ""  # why it could begin no conversation
+    sandbox_failure: str = ""  # what a command printed that could not be run there
 
 
 class Agent(AgentTraits):
@@ -99,6 +102,10 @@ class Agent(AgentTraits):
     mount_points: tuple[str, ...] = ()  # folders that its sandbox mounts over, in each folder that it may write
     dialogs: tuple[tuple[str, ...], ...] = ()  # for each first-run dialog, phrases that are all on its screen
     for_a_night: tuple[tuple[str, object, str], ...] = ()  # what `add` sets: each key, its value and a comment
+    tested: tuple[str, str]  # the oldest version that the tests have passed with, and the newest
+    without_a_prompt: str  # a one-shot prints this and exits, if it gets so far
+    for_a_rehearsal: Mapping[str, str] = {}  # variables, so that it saves nothing and does not wait for the network
+    hooks_fire_at_start: bool = False
     # What it runs or obeys in a project. In its owner's own folder, no confined agent may change them.
     project_folders: tuple[str, ...] = ()
     project_files: tuple[str, ...] = ()
@@ -217,6 +224,24 @@ class Agent(AgentTraits):
         shutil.rmtree(catalog.AGENT_FILES.path(paths, name), ignore_errors=True)
         harness_folders.clear(paths, name)
 
+    # A rehearsal, which has no network.
+
+    def opens_a_session(self, args: Sequence[str]) -> bool:
+        """False if the user's own args name a subcommand that has no prompt."""
+        return True
+
+    def without_work(self, args: Sequence[str]) -> list[str]:
+        """The user's own args, less any prompt, and any option that would make or change a conversation."""
+        return list(args)
+
+    def shows_its_prompt(self, screen: str) -> bool:
+        """For one that writes nothing, before its first turn, by which `observe` could know that."""
+        return False
+
+    @abstractmethod
+    def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+        """`words` is its whole command line, and `screen` is its terminal, at its prompt."""
+
     # A launch that is up.
 
     @abstractmethod
@@ -284,9 +309,9 @@ class Agent(AgentTraits):
 
     # Its account, and what it spends.
 
-    def readiness(self, invocation: Invocation) -> Readiness:
-        """Judges by its settings, and by whether a credential's file exists. It runs no turn."""
-        return Readiness()
+    def is_metered(self, invocation: Invocation) -> bool | None:
+        """Whether it pays for each token, and has no subscription's usage limit. None if that cannot be known."""
+        return None
 
     def account(self, place: Place) -> Path | None:
         """The resolved config folder, which stands for the subscription. None if the agent reports no limits."""

@@ -25,7 +25,7 @@ from ..model.config import Budget, Harness, Limits
 from ..store import catalog, known_secrets, worktrees
 from ..store.worktrees import Worktree
 from ..views import confinement
-from ..views.doctor.tonight import invocation_of
+from ..views.confinement import invocation_of
 from . import proposals
 
 LOCK_TIMEOUT = 30.0
@@ -162,7 +162,7 @@ def _add(
 
 def _is_metered(paths: Paths, harness: Harness) -> bool | None:
     try:
-        return AGENTS[harness.adapter].readiness(invocation_of(paths, harness)).is_metered
+        return AGENTS[harness.adapter].is_metered(invocation_of(paths, harness))
     except Refusal:
         return None
 

@@ -14,7 +14,17 @@ from ..unit.spawning import Spawner
 from ..unit.workplace import spawner_for
 from ..views.confinement import refusal, surroundings_of
 
-_OF_THE_TERMINAL = ("TERM", "COLORTERM", "TERM_PROGRAM", "LANG", "LC_ALL", "LC_CTYPE")
+_OF_THE_TERMINAL = (
+    "TERM",
+    "COLORTERM",
+    "TERM_PROGRAM",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "BROWSER",
+)
 
 
 def spawner_inside(paths: Paths, harness: Harness, also: str = "") -> Spawner:

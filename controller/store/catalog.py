@@ -73,6 +73,7 @@ USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)  # an account's past
 COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)  # a running cost; Claude Code's status line, the launcher
 PAST_DAYS = File("state", "figures/days-*.json", version=1)  # a harness's spending by day; the step that ends a day
 PAST_RUNS = File("state", "figures/runs-*.json", version=1)  # runs that the state no longer holds; the tick
+REHEARSAL = File("state", "rehearsals/*.json", version=1)  # how an agent's last went; `doctor --tonight` and `add`
 REPORTED = File("state", "reported.json", version=1)  # when the daily report was last sent; its unit
 # A folder for each harness's runs; the webhook service and `trigger` save events, and the launcher all else.
 RUN_FILES = File("state", "jobs/*", Form.FOREIGN)
@@ -88,6 +89,7 @@ EARLIER_WORKTREE = File("state", "worktrees/*", Form.FOREIGN)  # as WORKTREE, if
 # A harness's checkout, and beside it our records of it; git for the launcher, then the agent.
 WORKTREE = File("data", "worktrees/*", Form.FOREIGN)
 OWN_FOLDERS = File("data", "confined/*", Form.FOREIGN)  # a confined harness's conversations, login, caches and /tmp; it
+SCRATCH_COPY = File("data", "rehearsals/*", Form.FOREIGN)  # of a workdir that is in use, for a while; a rehearsal
 
 # A harness's runtime folder: its agent's side writes here, so all of it goes through `harness_folders`.
 
@@ -114,7 +116,8 @@ STATE_LOCK = File("runtime", "lock", Form.LOCK)  # held to change the state; eac
 TASKS_LOCK = File("runtime", "tasks-lock", Form.LOCK)  # held to number a task; `send`
 LANDING_LOCK = File("runtime", "landings/*", Form.LOCK)  # held to rebase, check and land a task; its unit
 ITEMS_LOCK = File("runtime", "items-lock", Form.LOCK)  # held from looking for a backlog's items to saving them; `send`
-DATABASE_LOCK = File("runtime", "database-lock", Form.LOCK)  # held while OpenCode makes its database; the launcher
+REHEARSAL_LOCK = File("runtime", "rehearsals/lock-*", Form.LOCK)  # held to rehearse a harness; the command
+REHEARSAL_FOLDER = File("runtime", "rehearsals/*", Form.FOREIGN)  # in place of our other folders; a rehearsal's unit
 RELOAD_LOCK = File("runtime", "reload-lock", Form.LOCK)  # held to change the config or the units; whoever does
 UNSAVED_BRAKE = File("runtime", "STOP", Form.MARKER)  # as BRAKE, when the disk refuses it; `brake`
 UNSAVED_NOTIFICATION = File("runtime", "notifications/*.json")  # as NOTIFICATION, while the disk refuses it

@@ -42,6 +42,10 @@ def fire_unit_of(name: str) -> str:
     return f"harnessgen-fire@{escape_name(name)}.service"
 
 
+def rehearsal_unit_of(name: str) -> str:
+    return f"harnessgen-rehearsal@{escape_name(name)}.service"
+
+
 def timer_of(name: str) -> str:
     return f"harness@{escape_name(name)}.timer"
 

@@ -115,6 +115,15 @@ class Checkout:
         kept = dict.fromkeys((*still_there, *(() if use.branch and not is_set_up else ignored)))
         self._mark(replace(use, is_saved=True, ignored=tuple(kept)[:MOST_IGNORED]))
 
+    def is_free(self) -> bool:
+        """Whether no task has it, and its agent has neither changed a file nor gone to another branch."""
+        git, use = self.git, self.use
+        if use.branch or use.is_saved:
+            return use.is_saved
+        kept = leftovers.Kept(self._outside_git(use), use.differing, None)
+        is_on_its_own = use.landing or git.ask("symbolic-ref", "--quiet", "HEAD") == HEADS + self.tree.branch
+        return bool(is_on_its_own) and not leftovers.less(git, leftovers.status(git)[0], kept)
+
     def _outside_git(self, use: Use) -> frozenset[str]:
         return setting_up.files_of(self.tree) | {*use.ignored}
 

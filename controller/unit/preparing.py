@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..agents import programs
-from ..agents.interface import Agent
+from ..agents.interface import Agent, Invocation
 from ..agents.registry import AGENTS
 from ..agents.shared.arguments import give_as_input
 from ..base import machine
@@ -16,7 +16,7 @@ from ..model.config import Harness, is_capped
 from ..model.inputs import LaunchCheck
 from ..model.notices import Notice
 from ..rules.work import launches
-from ..store import asks_file, catalog, own_folders, worktrees
+from ..store import asks_file, catalog, own_folders, rehearsals, worktrees
 from ..store.announcing import announce
 from ..store.launch_notes import LaunchNote
 from .context import Context
@@ -29,10 +29,14 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
     agent = AGENTS.get(harness.adapter)
     if agent and (obstacle := agent.obstacle(harness)):
         raise Refusal(obstacle[0], hint=obstacle[1])
+    if agent and rehearsals.runtime_folder(paths, harness.name).exists():
+        from ..systemd import transient, units
+
+        transient.stop(units.rehearsal_unit_of(harness.name))
     if was := context.facts.applied.renamed.get(harness.name):
         own_folders.rename_owner(paths, was, harness.name)
     if harness.worktree:
-        _ready_worktree(context)
+        ready_worktree(context)
     if harness.setup or context.facts.state.record(harness.name).work.left:
         if not _ready_workdir(context):
             return None
@@ -64,10 +68,6 @@ def prepare(context: Context, note: LaunchNote) -> Program | None:
 
         terminal.find_tmux()
         terminal.Terminal(paths, harness.name).take_over(agent=agent is not None)
-    with suppress(OSError):  # from inside a sandbox, it could not be made
-        asks_file.make_folder(paths)
-        for name in agent.mount_points if agent else ():
-            (_folder_for_commands(paths, harness) / name).mkdir(exist_ok=True)
     ready = _as_an_agent(context, agent, program, lambda: job.prompt(harness) if job else "") if agent else program
     if job and ready:
         run_setup.note_reached(paths, harness, job)
@@ -84,16 +84,8 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
     from .workplace import Workplace
 
     paths, harness, file = context.paths, context.harness, program.file
-    environment = agent.default_environment(harness) | program.spawner.given_environment
-    invocation = replace(
-        programs.invocation_of(paths, harness, file, environment, program.args),
-        is_capped=is_capped(harness, context.facts.applied.config.budget) or _has_a_capped_task(context),
-        entrance=program.spawner.entrance,
-    )
-    programs.furnish(invocation, guard=True)
-    invocation.entrance()
-    place = replace(invocation.place, env={**invocation.place.env, **agent.ask_program(invocation)})
-    invocation, environment = replace(invocation, place=place), dict(invocation.environment)
+    invocation = invocation_for(paths, harness, program, is_capped=is_capped_now(context))
+    place, environment = invocation.place, dict(invocation.environment)
     note = replace(
         program.note, workdir=str(place.workdir), args=place.args, locations=dict(place.env), one_shot=harness.one_shot
     )
@@ -104,10 +96,9 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
         return None
     Workplace(harness=harness, spawner=program.spawner).arrange(launches.task_of(decision.case))
     prompt = continuity.prompt_of(agent, invocation, opening, own_prompt)
-    words = agent.without_repeats(continuity.agent_args(agent, invocation, opening), note.place())
-    words = agent.with_writable(agent.with_access(words, invocation), _folder_for_commands(paths, harness), place)
-    words = agent.with_hooks(words, invocation)
-    agent.before_launch(words, invocation)
+    words = with_ours(
+        agent, invocation, agent.without_repeats(continuity.agent_args(agent, invocation, opening), place)
+    )
     if harness.one_shot:
         relay.start(paths, harness.name, agent, program.spawner.secrets)
         give_as_input(prompt)
@@ -118,9 +109,34 @@ def _as_an_agent(context: Context, agent: Agent, program: Program, own_prompt: C
     return Program(file=file, args=words, spawner=replace(program.spawner, environment=environment), note=note)
 
 
-def _has_a_capped_task(context: Context) -> bool:
+def invocation_for(paths: Paths, harness: Harness, program: Program, *, is_capped: bool) -> Invocation:
+    agent = AGENTS[harness.adapter]
+    with suppress(OSError):  # from inside a sandbox, it could not be made
+        asks_file.make_folder(paths)
+        for name in agent.mount_points:
+            (_folder_for_commands(paths, harness) / name).mkdir(exist_ok=True)
+    environment = agent.default_environment(harness) | program.spawner.given_environment
+    invocation = programs.invocation_of(paths, harness, program.file, environment, program.args)
+    invocation = replace(invocation, is_capped=is_capped, entrance=program.spawner.entrance)
+    programs.furnish(invocation, guard=True)
+    invocation.entrance()
+    return replace(
+        invocation, place=replace(invocation.place, env={**invocation.place.env, **agent.ask_program(invocation)})
+    )
+
+
+def with_ours(agent: Agent, invocation: Invocation, words: list[str]) -> list[str]:
+    """Its command line with its access and our hooks, for which all is then ready."""
+    folder = _folder_for_commands(invocation.paths, invocation.harness)
+    words = agent.with_writable(agent.with_access(words, invocation), folder, invocation.place)
+    agent.before_launch(words := agent.with_hooks(words, invocation), invocation)
+    return words
+
+
+def is_capped_now(context: Context) -> bool:
     state, queues = context.facts.state, context.facts.applied.queues_of(context.harness)
-    return any(task.max_cost_usd is not None for queue in queues for task in state.tasks_of(queue).open)
+    has_one = any(task.max_cost_usd is not None for queue in queues for task in state.tasks_of(queue).open)
+    return has_one or is_capped(context.harness, context.facts.applied.config.budget)
 
 
 def _ready_workdir(context: Context) -> bool:
@@ -134,7 +150,7 @@ def _ready_workdir(context: Context) -> bool:
     return context.preview(LaunchCheck()).action == "start"
 
 
-def _ready_worktree(context: Context) -> None:
+def ready_worktree(context: Context) -> None:
     from . import worktree
     from .workplace import spawner_for
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,10 @@ _LOCK_FILE = re.compile(
     r"|.*(requirements|constraints).*\.txt|pylock.*\.toml|Package\.resolved|Manifest\.toml|cabal\.project\.freeze"
     r"|pom\.xml|libs\.versions\.toml|environment\.ya?ml|\.tool-versions|\.gitmodules"
 )
+
+
+class SetupFailed(Refusal):
+    pass
 
 
 @frozen(kw_only=True)
@@ -82,6 +87,14 @@ def run(tree: Worktree, harness: Harness, spawner: Spawner) -> None:
     _write(tree, _Record(succeeded_for=_purpose(tree, harness.setup), lock_files={**lock_files}, made=made))
 
 
+def try_in(spawner: Spawner, harness: Harness) -> None:
+    """In a copy of its checkout, of which nothing is recorded."""
+    if (
+        result := spawner.run([SHELL, "-c", harness.setup or ""], MOST_SECONDS, output="end", end_children=True)
+    ).status:
+        raise _failure(result, spawner)
+
+
 def files_of(tree: Worktree) -> frozenset[str]:
     """What setup made that git neither tracks nor ignores, from the top. A whole new folder is one path."""
     return frozenset(_read(tree).made)
@@ -100,7 +113,8 @@ def _failure(result: Result, spawner: Spawner) -> Refusal:
     output = masked(plain(result.output.decode(errors="replace")), secrets)
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     said = " | ".join(lines[-SHOWN_LINES:])[-SHOWN_CHARACTERS:]
-    return Refusal(f"its setup {how}{f': {said}' if said else ''}", hint=f"try `setup` by hand in {spawner.workdir}")
+    hint = f"try `setup` by hand in `harnessgen shell {shlex.quote(spawner.name)}`"
+    return SetupFailed(f"its setup {how}{f': {said}' if said else ''}", hint=hint)
 
 
 def _purpose(tree: Worktree, command: str) -> str:

@@ -1,12 +1,13 @@
 """Where a harness works: in a checkout of its own, or in its owner's folder. The rest of the unit knows only this."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ..agents import programs
+from ..base import machine
 from ..base.errors import Refusal
 from ..base.paths import Paths
 from ..base.values import frozen, replace
@@ -101,6 +102,31 @@ class Workplace:
             self.arrange(task)
             if not (task and task.branch):
                 self._set_up()
+
+    def is_free(self) -> bool:
+        """Whether its checkout holds no work, so that it may be lent."""
+        checkout = self._checkout() if self.harness.worktree else None
+        return checkout is None or checkout.is_free()
+
+    @contextmanager
+    def lent(self, landing: str) -> Iterator[Spawner]:
+        """As a task that lands on that branch would find it. What is written in it meanwhile is put away."""
+        if not self.harness.worktree or (checkout := self._checkout()) is None:
+            yield self.spawner
+            return
+        try:
+            if landing:
+                task = Task(id=0, assignee=self.harness.name, queued_at=machine.now(), landing=landing)
+                Landing(checkout=checkout, task=task, mask=str, set_up=self._set_up).look_ahead()
+            else:
+                with checkout.held():
+                    checkout.save()
+                    checkout.rest()
+                    checkout.save()  # so that all changes from here on are ours
+                self._set_up()
+            yield self.spawner
+        finally:
+            _again(partial(_rest, checkout))
 
     def finish(self, task: Task, is_wanted: Callable[[], bool]) -> RequestResult:
         """Finds what the task has changed, checks it and lands it. Raises NotWanted."""

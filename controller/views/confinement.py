@@ -3,14 +3,17 @@
 import os
 import shlex
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..agents import confinement, programs
+from ..agents.interface import Invocation
 from ..base import namespaces
 from ..base.errors import Refusal
 from ..base.namespaces import Access, View
 from ..base.paths import Paths
+from ..base.values import replace
 from ..config.env_file import read_env_files
 from ..model.config import Harness
 from ..store import own_folders
@@ -43,6 +46,14 @@ def surroundings_of(paths: Paths, harness: Harness) -> Surroundings:
         return Surroundings(program, environment, None)
     view = confinement.view_of(paths, harness.name, config.confinement, environment, (program, *config.args))
     return Surroundings(program, confinement.environment_inside(environment), view)
+
+
+def invocation_of(paths: Paths, harness: Harness) -> Invocation:
+    """The invocation that its unit would have, but for the session's own variables. Raises Refusal."""
+    program, environment, view = surroundings_of(paths, harness)
+    invocation = programs.invocation_of(paths, harness, program, environment, programs.expand(harness, harness.args))
+    programs.furnish(invocation)
+    return replace(invocation, entrance=partial(namespaces.entrance, view, "/")) if view else invocation
 
 
 def as_json(paths: Paths, harness: Harness) -> dict[str, list[str]]:

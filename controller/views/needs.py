@@ -11,6 +11,7 @@ from ..model.records import Need
 from ..model.tasks import Flag, Stage, Task, title_of
 from ..rules.usage import pauses
 from . import reviewing, tasks
+from .doctor import rehearsed
 from .doctor.examining import examine
 from .doctor.finding import Finding
 from .reviewing import Reviewed
@@ -20,7 +21,7 @@ from .surveying import Survey
 # Besides errors, the doctor's findings at which work stands still. The rest are advice.
 _WAITING_ON_THE_USER = (
     *("ask-open", "ask-stale", "needs-input", "brake-on", "run-failed", "unit-masked", "watcher-stopped"),
-    *("limit-pause-stale", "limit-resume-watcher-dead", "notify-failing"),
+    *("limit-pause-stale", "limit-resume-watcher-dead", "notify-failing", *rehearsed.IDS),
     *(kind.value for kind in Need),
 )
 

@@ -1,10 +1,12 @@
 """The files and variables that point each real agent at mock_model_api.py, with no first-run dialog."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-PROGRAMS = Path("/var/cache/harnessgen-tests/agents/bin")  # filled by install-agents
+# Filled by install-agents.
+PROGRAMS = Path(f"/var/cache/harnessgen-tests/agents{'-older' if os.environ.get('OLDER_AGENTS') else ''}/bin")
 OPENCODE = PROGRAMS.parent / "opencode/opencode"
 TOKEN = "made-up-token"
 

@@ -60,10 +60,10 @@ def test_no_login_is_copied_linked_or_in_view(paths, home, adapter):
 
 
 def test_claude_code_has_its_owner_s_settings_and_trust_and_keeps_its_own_login(paths, home):
-    invocation, own = furnished(paths, home, "claude-code")
+    own = furnished(paths, home, "claude-code")[1]
     assert (own / "claude/CLAUDE.md").read_text() == "Be brief."
-    assert AGENTS["claude-code"].readiness(invocation).is_trusted
     state = json.loads((file := own / "claude/.claude.json").read_text())
+    assert state["hasCompletedOnboarding"] and state["projects"] == {f"{home}/app": {"hasTrustDialogAccepted": True}}
     file.write_text(json.dumps(state | {"oauthAccount": "its own"}))
     (home / ".claude/CLAUDE.md").unlink()
     furnished(paths, home, "claude-code")

@@ -9,6 +9,7 @@ from host import why_no_host
 from real_backlog import backlog
 from real_confinement import entering
 from real_costs import agents, history
+from real_rehearsal import rehearsal
 from real_review import review
 from real_tasks import tasks
 from rig import measure, show
@@ -63,7 +64,8 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review, entering)
+IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review)
+IN_ORDER += (entering, rehearsal)
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 

@@ -26,8 +26,8 @@ def new_machine(source, agent_programs):
         yield host
 
 
-def tonight(host, *, status=None):
-    answer = host.json("doctor", "--tonight", status=status)
+def tonight(host, *options, status=None):
+    answer = host.json("doctor", "--tonight", *options, status=status)
     found = {(each["id"], each["harness"]) for each in answer["findings"]}
     return found, {each["harness"]: each["ready"] for each in answer["tonight"]}
 
@@ -66,7 +66,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     terminal.wait_text("/exit")
     terminal.press("Enter")
     terminal.wait_text("[exit 0]")
-    assert claude.calls() == [] and "unanswered" not in terminal.screen()
+    assert claude.calls() == [] and "will not work" not in terminal.screen()
     assert ("nothing-to-do", "app") in tonight(host, status=1)[0]
 
     host.write(f"{APP}/TODO.md", "- [ ] Make a file\n")
@@ -96,46 +96,31 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
 
     declined = Terminal(host, f"mkdir other && cd other && {host.program} add other --hours 03:00-03:01", rows=60)
     declined.wait_text("No, exit")
-    host.wait_for(lambda: declined.press("Escape") or "still unanswered" in declined.screen(), "it to be declined")
+    host.wait_for(lambda: declined.press("Escape") or "will not work" in declined.screen(), "it to be declined")
     declined.wait_text("[exit 0]")
 
 
-def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(agent_host):
+def test_add_and_start_say_what_is_wrong_and_change_nothing_by_halves(agent_host):
     host, later = agent_host, {"operating_hours": hours_from_now(2, 6)}
-    claude, codex = host.account("claude-code", "own"), host.account("codex")
+    claude = host.account("claude-code", "own")
     auto = {"args": ["--permission-mode", "auto"], "first_prompt": "go", **later}
-    host.sh(f"mkdir -p new out {APP}/web && cd {APP} && git init -q && touch web/page && git add . && {COMMIT}")
-    # The trust of neither folder reaches a worktree.
-    claude.trust(f"{HOME}/src", f"{APP}/web")
-    codex.trust(f"{APP}/web")
-    in_a_checkout = {"workdir": f"{APP}/web", "worktree": True, "trusted": False}
-    codex.trust(f"{HOME}/elsewhere")  # which also writes its env_file
+    host.sh(f"mkdir -p new {APP}/web && cd {APP} && git init -q && touch web/page && git add . && {COMMIT}")
+    host.account("codex").trust(f"{HOME}/elsewhere")
     host.write("dies", "#!/bin/sh\nsleep 1\nexit 3\n", executable=True)
-    host.write("out.env", f"CLAUDE_CONFIG_DIR={HOME}/out\n")
     host.install(
         host.notifier(),
         claude.harness("good", **auto),
-        claude.harness("untrusted", workdir=f"{HOME}/new", trusted=False, **auto),
-        claude.harness("signed-out", **auto, env_file=f"{HOME}/out.env"),
-        claude.harness("asking", first_prompt="go", args=["--permission-mode", "manual"], **later),
+        *(claude.harness(name, workdir=f"{HOME}/new", **auto) for name in ("one", "other")),
         claude.harness("gone", cmd="/nowhere/claude", **auto),
         claude.harness("dying", cmd=f"{HOME}/dies", enabled=False, **auto),
-        codex.harness("codex-new", workdir=f"{HOME}/new", trusted=False, first_prompt="go", **later),
-        claude.harness("claude-web", **in_a_checkout, **auto),
-        codex.harness("codex-web", **in_a_checkout, first_prompt="go", **later),
         table("harness.no-hours", harness="generic", args=["-c", "sleep inf"]),
     )
-    found, ready = tonight(host, status=1)
-    assert [name for name in ready if ready[name]] == ["good"]
-    assert not [id for id, name in found if name == "good"]
-    assert found >= {
-        *(("not-trusted", name) for name in ("untrusted", "codex-new", "claude-web", "codex-web")),
-        *(("workdir-shared", name) for name in ("untrusted", "codex-new")),
-        ("not-signed-in", "signed-out"),
-        ("asks-permission", "asking"),
+    found, ready = tonight(host, "--quick", status=1)
+    assert [name for name in ready if ready[name]] == ["good", "one", "other"]
+    assert found == {("workdir-shared", "one"), ("workdir-shared", "other"), ("program-missing", "gone")} | {
+        ("hours-never-start", "dying")
     }
-    assert "good will work, from" in host.cli("doctor", "--tonight", status=1).stdout
-    assert claude.requests() == codex.requests() == []
+    assert "good may work, from" in host.cli("doctor", "--tonight", "--quick", status=1).stdout
 
     died = host.cli("start", "dying", status=1).output
     assert "status 3" in died and "is running" not in died
@@ -150,10 +135,10 @@ def test_what_would_spoil_a_night_is_named_and_nothing_is_started_to_find_out(ag
     for agent in ("codex", "crush", "opencode"):
         add = ("add", agent, "--agent", agent, "--hours", later["operating_hours"])
         assert "holds your home folder" in host.cli(*add, status=1).stderr
-        assert f"Before tonight, run `harnessgen shell {agent} -- {agent}" in host.cli(*add, "--workdir", "new").stdout
+        assert f"fix: run `harnessgen shell {agent} -- {agent}" in host.cli(*add, "--workdir", "new").stdout
         assert host.describe(agent)["enabled"] and "confinement" in host.describe(agent)
     add = ("--agent", "codex", "--hours", later["operating_hours"], "--workdir", f"{APP}/web")
-    assert f"`cd {APP} && codex" in host.cli("add", "apart", *add, "--no-confine").stdout
+    assert "[not-trusted] apart: it waits at a dialog" in host.cli("add", "apart", *add, "--no-confine").stdout
     assert "worktree" in host.describe("apart") and "confinement" not in host.describe("apart")
     host.cli("add", "in-place", *add, "--no-worktree")
     assert "worktree" not in host.describe("in-place")

@@ -1,7 +1,7 @@
 """Claude Code: its command lines and its output."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ...model.program_config import Place
 from ...model.readings import Report
 from ...model.spending import Cost
 from ...store import reports
-from ..interface import Agent, Invocation, Totals
+from ..interface import Agent, Inspection, Invocation, Totals
 from ..shared.arguments import give_as_input, is_command, valued, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
@@ -20,6 +20,8 @@ from ..shared.records import Record, field, items, modified, number, parse, text
 from . import confinement, inbox, injection, limits, reopening, sessions, settings, usage
 from .hooks import AUTONOMOUS_MODES
 from .transcript import entries_backwards
+
+_NO_RECORDS = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 
 
 class ClaudeCode(Agent):
@@ -47,6 +49,10 @@ class ClaudeCode(Agent):
         ("Welcome to Claude Code", "Choose the text style"),
         ("Welcome to Claude Code", "Select login method"),
     )
+    tested = ("2.1.286", "2.1.358")
+    without_a_prompt = "Input must be provided"
+    for_a_rehearsal: Mapping[str, str] = {_NO_RECORDS: "1"}
+    hooks_fire_at_start = True
     project_folders = (".claude",)
     project_files = (".mcp.json",)
 
@@ -63,7 +69,7 @@ class ClaudeCode(Agent):
     trail = staticmethod(sessions.trail)
     turn_began = staticmethod(sessions.status_changed)
     turn_left = staticmethod(sessions.turn_left)
-    readiness = staticmethod(settings.readiness)
+    is_metered = staticmethod(settings.is_metered)
     readings_on = staticmethod(limits.paid_usage_on)
     account_usage = staticmethod(usage.account_usage)
     session_usage = staticmethod(usage.session_usage)
@@ -90,9 +96,8 @@ class ClaudeCode(Agent):
         return not injection.is_view(args)
 
     def records_are_off_by(self, invocation: Invocation) -> str:
-        variable = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
-        if invocation.environment.get(variable, "").lower() in ("1", "true", "yes", "on"):
-            return variable
+        if invocation.environment.get(_NO_RECORDS, "").lower() in ("1", "true", "yes", "on"):
+            return _NO_RECORDS
         return super().records_are_off_by(invocation)
 
     def is_given_a_key(self, invocation: Invocation) -> bool:
@@ -135,6 +140,19 @@ class ClaudeCode(Agent):
         if invocation.harness.unattended.mode and mode == "plan" and self.starting_mode(invocation) != "plan":
             raise Refusal("Claude Code is in plan mode, which only a person or a restart ends")
         inbox.deliver(invocation.paths, invocation.harness.name, text)
+
+    def opens_a_session(self, args: Sequence[str]) -> bool:
+        return not injection.is_service(list(args))
+
+    def without_work(self, args: Sequence[str]) -> list[str]:
+        from . import inspection
+
+        return inspection.without_work(args)
+
+    def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+        from . import inspection
+
+        return inspection.inspect(invocation, words, screen, report)
 
     def recent_sessions(self, place: Place, since: datetime) -> list[str]:
         return [path.stem for path in sessions.transcripts_in(place) if (modified(path) or since) >= since]

@@ -47,7 +47,7 @@ def furnish(invocation: Invocation, owners: Place) -> None:
     files.link(_SETTINGS, config_folder(owners), config_folder(place))
     theirs, state = _state(owners), _state(place)
     wanted = state | _chosen(theirs, _PREFERENCES)
-    if not settings.readiness(invocation).is_signed_in and _ONBOARDED not in state:
+    if settings.is_metered(invocation) is None and _ONBOARDED not in state:
         wanted.pop(_ONBOARDED, None)  # so that it opens at its login
     projects = dict(found) if isinstance(found := state.get("projects"), dict) else {}
     for folder in reversed(within_its_repository(owners.workdir.resolve())):

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...model.program_config import Place
-from ..interface import Invocation, Readiness
+from ..interface import Invocation
 from ..shared import records
 from ..shared.arguments import option_value, options_of
 from ..shared.records import Record, field, items
-from ..shared.trust import within_its_repository
 from .hooks import PERMISSION_MODES
 from .sessions import config_folder, own_state_file
 from .usage import MOST_CACHE_BYTES
@@ -22,7 +21,7 @@ _NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 _PATH_RULE = re.compile(r"(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
 METERED_VARIABLES = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE"),
 )
 
 
@@ -66,34 +65,19 @@ def starting_mode(place: Place) -> str | None:
     return {"manual": "default"}.get(mode, mode if mode in PERMISSION_MODES else None)
 
 
-def readiness(invocation: Invocation) -> Readiness:
-    """Whether Claude Code would get to work with nobody there. No credential is opened."""
-    place, folder = invocation.place, config_folder(invocation.place)
-    own = own_state_file(place)
-    saved, workdir = records.parse(records.head(own, MOST_CACHE_BYTES).lstrip()), place.workdir.resolve()
-
-    def setting(*keys: str) -> object:
-        return in_force(place, place.args, *keys)
+def is_metered(invocation: Invocation) -> bool | None:
+    """None if there is no sign of a login or a key. No credential is opened."""
+    place = invocation.place
+    saved = records.parse(records.head(own_state_file(place), MOST_CACHE_BYTES).lstrip()) or {}
 
     def variable(name: str) -> object:
-        return invocation.environment.get(name) or setting("env", name)
+        return invocation.environment.get(name) or in_force(place, place.args, "env", name)
 
-    mode = starting_mode(place)
-    is_trusted = any(
-        records.field(saved, "projects", str(each), "hasTrustDialogAccepted") for each in within_its_repository(workdir)
-    )
-    is_warned = setting("skipDangerousModePermissionPrompt") or records.field(saved, "bypassPermissionsModeAccepted")
     # A login to the Console, not to a subscription, leaves an API key in the state file.
-    has_key = setting("apiKeyHelper") or "primaryApiKey" in (saved or {}) or any(map(variable, METERED_VARIABLES))
-    has_login = variable("CLAUDE_CODE_OAUTH_TOKEN") or records.modified(folder / ".credentials.json")
-    return Readiness(
-        is_trusted=bool(
-            is_trusted and records.field(saved, "hasCompletedOnboarding") and (mode != "bypassPermissions" or is_warned)
-        ),
-        is_signed_in=bool(has_key or has_login),
-        is_metered=True if has_key else False if has_login else None,
-        asks=mode not in ("auto", "bypassPermissions", "dontAsk"),
-    )
+    if in_force(place, place.args, "apiKeyHelper") or "primaryApiKey" in saved or any(map(variable, METERED_VARIABLES)):
+        return True
+    has_login = variable("CLAUDE_CODE_OAUTH_TOKEN") or records.modified(config_folder(place) / ".credentials.json")
+    return False if has_login else None
 
 
 def _levels(place: Place, args: Sequence[str]) -> Iterator[Record | None]:

@@ -13,7 +13,7 @@ from ...model.program_config import Place
 from ...model.readings import Report
 from ...model.turns import Unattributed
 from ...model.work import Delivery
-from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness
+from ..interface import Agent, Inspection, Invocation, LiveLaunch, Observation
 from ..shared.arguments import is_command, keys_set, options_of, valued, with_only, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
@@ -31,6 +31,7 @@ _UNSUPPORTED = {
 _NO_UPDATE_DIALOG = "--config=check_for_update_on_startup=false"
 # After /cd, /worktree or --worktree, it would ask which folder to go on in.
 _IN_ITS_OWN_FOLDER = "--config=tui.resume_cwd=session"
+_FIRST_WITH_NO_DAEMON = (0, 156)
 
 
 class Codex(Agent):
@@ -58,12 +59,15 @@ class Codex(Agent):
         ("Trust this folder?", "Trust and continue"),
         ("Hooks need review", "Trust all and continue"),
     )
+    tested = ("0.159.2", "0.177.3")
+    without_a_prompt = "No prompt provided"
     project_folders = (".agents", ".codex")
 
     own_files = staticmethod(confinement.own_files)
     furnish = staticmethod(confinement.furnish)
     bring_conversation = staticmethod(confinement.bring_conversation)
     is_followed = staticmethod(arguments.runs_turns_here)
+    without_work = staticmethod(arguments.for_reopening)
     session = staticmethod(sessions.current_session)
     session_status = staticmethod(sessions.session_status)
     recent_sessions = staticmethod(sessions.recent_threads)
@@ -88,6 +92,16 @@ class Codex(Agent):
             return {}
         problem = "speaks of a commit, but Codex's usual sandbox keeps .git read-only"
         return {key: (problem, "set allow_commits = true; false says that this is meant")}
+
+    def check_launch(self, invocation: Invocation) -> None:
+        from .. import versions
+
+        super().check_launch(invocation)
+        # A wrapper may drop its arguments, and so would do its task.
+        is_asked = not invocation.harness.one_shot and Path(invocation.program).name == self.program
+        if is_asked and (version := versions.of(invocation)) and versions.numbers(version) < _FIRST_WITH_NO_DAEMON:
+            problem = f"Codex {version} refuses --no-daemon, which keeps its turns in its unit"
+            raise Refusal(problem, hint=f"upgrade it to {self.tested[1]}")
 
     def is_given_a_key(self, invocation: Invocation) -> bool:
         return invocation.harness.one_shot and bool(invocation.environment.get("CODEX_API_KEY"))  # only `exec` reads it
@@ -204,10 +218,18 @@ class Codex(Agent):
         for rollout in rollout_files.of_thread(place, session)[:1]:
             yield from entries_backwards(rollout)
 
-    def readiness(self, invocation: Invocation) -> Readiness:
-        from . import readiness
+    def opens_a_session(self, args: Sequence[str]) -> bool:
+        return arguments.subcommand(args) not in arguments.SERVICES
 
-        return readiness.of(invocation)
+    def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+        from . import inspection
+
+        return inspection.inspect(invocation, words, screen, report)
+
+    def is_metered(self, invocation: Invocation) -> bool | None:
+        from . import inspection
+
+        return inspection.is_metered(invocation)
 
     def narrate(self, line: str) -> list[str]:
         return narrate_json(line, _tell)

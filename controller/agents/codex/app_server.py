@@ -24,6 +24,12 @@ _HELLO = {"clientInfo": {"name": "harnessgen", "version": "1"}, "capabilities": 
 Call = Callable[[str, Record], object]
 
 
+class Refused(Refusal):
+    def __init__(self, method: str, said: str) -> None:
+        super().__init__(f"`codex app-server` refused {method}")
+        self.method, self.said = method, said  # which may quote a secret
+
+
 def rows(place: Place, kind: str, query: str, *values: object) -> list[Any]:
     """Queries the database of this kind that is in use. Empty if there is none, or it cannot be read."""
     newest = records.search(settings.database_folder(place), f"{kind}_*.sqlite")[:1]
@@ -86,7 +92,7 @@ class _Client:
             reply = records.parse(line) or {}
             if reply.get("id") == self._calls and "method" not in reply:
                 if "result" not in reply:
-                    raise Refusal(f"`codex app-server` refused {method}")
+                    raise Refused(method, records.text(reply, "error", "message"))
                 return reply["result"]
         raise Refusal(f"`codex app-server` did not answer {method}")
 

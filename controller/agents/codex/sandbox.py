@@ -15,7 +15,7 @@ from . import arguments, settings
 WORKSPACE_WRITE = "workspace-write"
 FULL_ACCESS = "danger-full-access"
 READ, WRITE = "read", "write"
-_NO_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+NO_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _PROFILE = "harnessgen"
 _IN_OUR_PROFILE = f"--config=default_permissions={_PROFILE}"
 _WORKSPACE_TABLE = "sandbox_workspace_write"
@@ -63,7 +63,7 @@ def _mode(args: Sequence[str], place: Place) -> str | None:
     # An administrator's rules outrank even the command line.
     if any((settings.SYSTEM_FOLDER / name).exists() for name in ("requirements.toml", "managed_config.toml")):
         return None
-    if any(option in options_of(args) for option in _NO_SANDBOX):
+    if any(option in options_of(args) for option in NO_SANDBOX):
         return FULL_ACCESS
     if mode := option_value(args, "-s", "--sandbox"):
         return mode

@@ -9,10 +9,10 @@ from ...base.errors import Refusal
 from ...model.config import Harness
 from ...model.days import Day
 from ...model.program_config import Place
-from ...model.readings import Usage, is_session_id
+from ...model.readings import Report, Usage, is_session_id
 from ...model.spending import Cost
 from ...model.turns import SessionStatus, Unattributed
-from ..interface import Agent, Invocation, LiveLaunch, Observation, OwnFiles, Readiness, Totals
+from ..interface import Agent, Inspection, Invocation, LiveLaunch, Observation, OwnFiles, Totals
 from ..shared import records
 from ..shared.activity import GONE, by_folder, combined
 from ..shared.arguments import keys_set, option_value, options_of, valued
@@ -48,6 +48,8 @@ class Crush(Agent):
         ("To start, let's choose a provider and model", "enter confirm"),
         ("Would you like to initialize this project?", "Yep!"),
     )
+    tested = ("0.46.1", "0.46.1")
+    without_a_prompt = "No prompt provided"
     project_files = ("crush.json", ".crush.json")
 
     def own_files(self, owners: Place, own: Path) -> OwnFiles:
@@ -167,8 +169,12 @@ class Crush(Agent):
         held = main and _held_database(_agent(main))
         return entries.turn_began(held) if held else None
 
-    def readiness(self, invocation: Invocation) -> Readiness:
-        return Readiness(asks=not {"-y", "--yolo"} & set(invocation.place.args))
+    def shows_its_prompt(self, screen: str) -> bool:
+        return "ctrl+p" in screen
+
+    def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+        asks = not {"-y", "--yolo", "run"} & set(words)
+        return Inspection(mode="ask" if asks else "yolo", asks=asks)
 
     def narrate(self, line: str) -> list[str]:
         return [line]

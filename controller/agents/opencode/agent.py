@@ -2,8 +2,7 @@
 
 import os
 import re
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from ...model.readings import Report, is_session_id
 from ...model.spending import Cost, Counted
 from ...model.turns import SessionStatus, Unattributed
 from ...store import harness_folders
-from ..interface import Agent, Invocation, LiveLaunch, Observation, Readiness, Totals
-from ..shared import probes
+from ..interface import Agent, Inspection, Invocation, LiveLaunch, Observation, Totals
 from ..shared.arguments import is_command, keys_set, option_value, options_of, valued, with_only
 from ..shared.entries import PAUSING, Entry
 from ..shared.narration import narrate_json, short
@@ -41,7 +39,6 @@ _UNSUPPORTED = {
 _SERVICES = ("attach", "serve", "web", "acp", "run")
 _SESSION_OPTION = r"(?s)-[sc](=.*)?|--(session|continue)(=.*)?"
 NEWEST_MAJOR = 1
-VERSION_TIMEOUT = 30.0
 # The wind-down's refusals are among them, as the rules take those off.
 _DENIALS = (*DENIALS, PAUSING)
 
@@ -57,6 +54,9 @@ class OpenCode(Agent):
     reports_only_rejections = True
     has_hooks = True
     hook_switches = "--pure"
+    tested = ("1.18.34", "1.19.5")
+    without_a_prompt = "You must provide a message"
+    for_a_rehearsal: Mapping[str, str] = {"npm_config_fetch_retries": "0"}  # it loads no plugin until npm gives up
     project_folders = (".opencode",)
     project_files = ("opencode.json", "opencode.jsonc")
 
@@ -88,8 +88,16 @@ class OpenCode(Agent):
         super().check_launch(invocation)
         _check_version(invocation)
 
-    def readiness(self, invocation: Invocation) -> Readiness:
-        return Readiness(is_metered=any(map(invocation.environment.get, _KEYS)) or None)
+    def is_metered(self, invocation: Invocation) -> bool | None:
+        return any(map(invocation.environment.get, _KEYS)) or None
+
+    def without_work(self, args: Sequence[str]) -> list[str]:
+        return [word for word in without_prompt(args)[0] if word != "--fork"]
+
+    def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+        from . import inspection
+
+        return inspection.inspect(invocation, words, screen, report)
 
     def terminal_args(self, args: Sequence[str], *, session: str | None) -> list[str]:
         return [f"--session={session}", *without_prompt(args)[0]] if session else list(args)
@@ -240,19 +248,14 @@ def _check_version(invocation: Invocation) -> None:
 
     From version 2 on, OpenCode runs its turns in the user's background service, and takes another kind of plugin.
     """
-    try:
-        said = probes.run(invocation, "--version", seconds=VERSION_TIMEOUT).stdout
-    except (OSError, subprocess.SubprocessError):
-        said = b""
-    # A wrapper or a version manager may print lines of its own first.
-    versions = re.findall(r"(?mi)^(?:opencode\S* )?v?(([0-9]{1,9})\.[0-9]+\.[0-9]+)", said.decode(errors="replace"))
-    if not versions:
+    from .. import versions
+
+    if not (version := versions.of(invocation)):
         problem = (
             f"`{invocation.program} --version` names no version, so its turns might run where no stop reaches them"
         )
         raise Refusal(problem, hint="a wrapper has to pass on its arguments")
-    version, major = versions[-1]
-    if int(major) > NEWEST_MAJOR:
+    if versions.numbers(version)[0] > NEWEST_MAJOR:
         problem = f"OpenCode {version} runs its turns in a background service, where no stop or budget reaches them"
         raise Refusal(problem, hint="install OpenCode 1 (the npm package opencode-ai), and name it in `cmd`")
 

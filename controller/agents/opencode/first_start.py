@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from ...base.errors import Refusal
 from ...base.files import locked
-from ...store import catalog
 from ..interface import Invocation
 from ..shared import probes
 from .locations import database_of
@@ -15,7 +14,9 @@ MADE_WITHIN = 20.0  # seconds
 
 def make_database(invocation: Invocation) -> None:
     """If that fails, the launch makes it."""
-    lock = catalog.DATABASE_LOCK.path(invocation.paths)
-    with suppress(OSError, Refusal, subprocess.SubprocessError), locked(lock, MADE_WITHIN):
-        if not database_of(invocation.place).exists():
-            probes.run(invocation, "--pure", "db", "path", seconds=MADE_WITHIN)
+    database = database_of(invocation.place)
+    with suppress(OSError, Refusal, subprocess.SubprocessError):
+        database.parent.mkdir(parents=True, exist_ok=True)
+        with locked(database.parent.resolve(), MADE_WITHIN, folder=True):
+            if not database.exists():
+                probes.run(invocation, "--pure", "db", "path", seconds=MADE_WITHIN)

@@ -285,12 +285,14 @@ function start(settings) {
     config: async (config) => {
       const models = [settings.model, config.model, ...Object.values(config.agent ?? {}).map((each) => each?.model)]
       namesHostedModel = models.some((model) => model?.startsWith("opencode/"))
+      const rules = ["*", "bash", "edit"].map((tool) => config.permission?.[tool])
+      write("config.json", { model: config.model, asks: JSON.stringify(rules).includes('"ask"') })
       if (settings.only_reads) config.permission = beforeTheirs(ONLY_READS, config.permission ?? {})
       config.permission = withCommands(config.permission ?? {}, settings.allowed_commands)
       config.instructions = [...(config.instructions ?? []), settings.instructions]
       const theirs = config.permission?.external_directory
-      const rules = typeof theirs === "string" ? { "*": theirs } : theirs
-      config.permission = { ...config.permission, external_directory: { ...rules, [`${settings.handoff}/*`]: "allow" } }
+      const outside = typeof theirs === "string" ? { "*": theirs } : theirs
+      config.permission = { ...config.permission, external_directory: { ...outside, [`${settings.handoff}/*`]: "allow" } }
     },
 
     "chat.message": async ({ sessionID }) => {

@@ -5,7 +5,7 @@ from ...base.paths import Paths
 from ...systemd import units
 from ..confinement import manager_environment
 from ..surveying import Survey, survey
-from . import files, harnesses, installation, limits, notifications, ssh_agent
+from . import files, harnesses, installation, limits, notifications, rehearsed, ssh_agent
 from .finding import Finding, worst_first
 
 
@@ -18,7 +18,7 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
         return [Finding(id, "error", None, refusal.problem, refusal.hint), *findings]
     findings += [*installation.controller(seen), *installation.state(paths, seen), *installation.lingering()]
     findings += [*installation.brake(seen), *limits.sleep_lock(seen), *harnesses.open_asks(paths)]
-    findings += installation.confinement(paths, seen)
+    findings += [*installation.confinement(paths, seen), *rehearsed.findings(paths, seen.cases)]
     findings += [*files.damaged(paths, seen), *installation.webhooks(paths, seen.facts.applied.config)]
     findings += [*notifications.failing(paths, seen), *notifications.unstarted(paths, seen)]
     environment = manager_environment()

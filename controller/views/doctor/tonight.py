@@ -1,39 +1,44 @@
-"""`doctor --tonight`: what would keep each agent from working while its owner sleeps. No turn is run or paid for."""
+"""`doctor --tonight`: what would keep each agent from working all night, besides what a rehearsal finds."""
 
-import json
 import os
 import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...agents import programs
-from ...agents.interface import Invocation
 from ...agents.registry import AGENTS
-from ...base import namespaces
-from ...base.errors import Refusal
 from ...base.paths import Paths
-from ...base.values import replace
-from ...model.config import Config, Harness, is_capped
+from ...model.config import Config, Harness
 from ...rules.case import Case
 from ...rules.holds import all_holds, reasons, returns_at
 from ...rules.runs import firings
 from ...rules.tasks import queue
 from ...rules.work import idling
-from ...store import worktrees
+from ...store import rehearsals
 from .. import commits
-from ..confinement import surroundings_of
 from ..rows import Row
 from ..surveying import Survey
-from .finding import Finding, Severity
+from . import rehearsed
+from .finding import Finding
 
 TONIGHT = timedelta(hours=24)
 # Warnings of the usual checks that mean no work at night.
-_ALSO_STOP_IT = ("lingering-off", "brake-on", "unit-masked", "watcher-stopped", "needs-input")
+_ALSO_STOP_IT = ("lingering-off", "brake-on", "unit-masked", "watcher-stopped", "needs-input", rehearsed.FAILED)
+_CANNOT_START = (
+    *(
+        "brake-on",
+        "config-damaged",
+        "state-unreadable",
+        "runtime-unwritable",
+        "env-file-missing",
+        "env-file-unreadable",
+    ),
+    *("program-missing", "workdir-missing", "worktree-impossible", "confine-refused", "tmux-missing", "start-refused"),
+)
 LIDS = Path("/proc/acpi/button/lid")
 _LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 _GNOME = ("gsettings", "get", "org.gnome.settings-daemon.plugins.power")
@@ -44,32 +49,21 @@ class Outlook(NamedTuple):
     harness: str
     ready: bool
     starts_at: datetime | None
+    rehearsed: bool  # whole, and as it now is
+    version: str = ""
+    permission_mode: str = ""
+    hooks_answered: bool | None = None
 
 
-def invocation_of(paths: Paths, harness: Harness) -> Invocation:
-    """The invocation that its unit would have, but for the session's own variables. Raises Refusal."""
-    program, environment, view = surroundings_of(paths, harness)
-    invocation = programs.invocation_of(paths, harness, program, environment, programs.expand(harness, harness.args))
-    programs.furnish(invocation)
-    return replace(invocation, entrance=partial(namespaces.entrance, view, "/")) if view else invocation
-
-
-def way_to_open(invocation: Invocation) -> str:
+def way_to_open(harness: Harness) -> str:
     """The command with which its owner answers its dialogs."""
-    harness = invocation.harness
-    command = shlex.join([AGENTS[harness.adapter].program, *invocation.place.args])
-    if harness.confine:
-        return f"harnessgen shell {shlex.quote(harness.name)} -- {command}"
-    return f"cd {shlex.quote(str(invocation.place.workdir))} && {command}"
+    agent = AGENTS[harness.adapter]
+    args = [] if harness.one_shot else agent.without_work(programs.expand(harness, harness.args))
+    return f"harnessgen shell {shlex.quote(harness.name)} -- {shlex.join([programs.program_name(harness), *args])}"
 
 
-def for_its_dialogs(paths: Paths, harness: Harness) -> Invocation:
-    """The invocation in which to answer them. A worktree gets its trust from the top of the repository alone."""
-    tree = worktrees.of(paths, harness)
-    return invocation_of(paths, replace(harness, worktree=False, workdir=tree.repository) if tree else harness)
-
-
-def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
+def examine(seen: Survey) -> Iterator[Finding]:
+    """All that can be known without starting anything."""
     rows = [row for row in seen.rows.values() if row.case.agent and row.case.record.enabled]
     if not rows:
         hint = "`harnessgen add NAME` adds one, and `harnessgen start NAME` enables one"
@@ -77,25 +71,31 @@ def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
         return
     for row in rows:
         case = row.case
-        yield from (*_work(row), *_start(case), *_shared_workdir(case, rows))
-        with suppress(Refusal):  # the usual checks tell of a program or an env file that is missing
-            is_there = programs.workdir_of(case.harness).is_dir()  # a worktree is made only at its first launch
-            invocation = invocation_of(paths, case.harness if is_there else replace(case.harness, worktree=False))
-            invocation = replace(invocation, is_capped=is_capped(case.harness, seen.facts.applied.config.budget))
-            to_trust = invocation if is_there else for_its_dialogs(paths, case.harness)
-            yield from (*_refusal(invocation), *_dialogs(invocation, to_trust), *_git_identity(invocation))
+        yield from (*_work(row), *_start(case), *_shared_workdir(case, rows), *_refusals(case.harness))
     yield from (*_sleep_settings(), *_notifications(seen.facts.applied.config))
 
 
-def outlooks(seen: Survey, findings: list[Finding]) -> list[Outlook]:
+def to_rehearse(seen: Survey, findings: list[Finding]) -> list[Harness]:
+    """The enabled agents, but for any that could not be started anyway."""
+    unfit = {each.harness for each in findings if each.id in _CANNOT_START}
+    enabled = (case.harness for case in seen.cases if case.agent and case.record.enabled)
+    return [] if None in unfit else [harness for harness in enabled if harness.name not in unfit]
+
+
+def outlooks(paths: Paths, seen: Survey, findings: list[Finding]) -> list[Outlook]:
     # What is wrong with an edit that was refused does not stop what is in force.
     stoppers = [each for each in findings if each.severity == "error" or each.id in _ALSO_STOP_IT]
     stopped = {each.harness for each in stoppers if each.id != "config-refused"}
-    return [
-        Outlook(case.name, case.record.enabled and stopped.isdisjoint({None, case.name}), _starts_at(case))
-        for case in seen.cases
-        if case.agent
-    ]
+    untried = {each.harness for each in findings if each.id in ("not-rehearsed", rehearsed.OUTDATED)}
+    found = []
+    for case in (case for case in seen.cases if case.agent):
+        is_ready, last = (
+            case.record.enabled and stopped.isdisjoint({None, case.name}),
+            rehearsals.read(paths, case.name),
+        )
+        learnt = (last.agent_version, last.permission_mode, last.hooks_answered) if last else ()
+        found.append(Outlook(case.name, is_ready, _starts_at(case), bool(last) and case.name not in untried, *learnt))
+    return found
 
 
 def in_words(outlook: Outlook, case: Case) -> str:
@@ -104,7 +104,14 @@ def in_words(outlook: Outlook, case: Case) -> str:
     if not outlook.ready or outlook.starts_at is None:
         return f"{case.name} will not work as things stand."
     when = case.say(outlook.starts_at) if outlook.starts_at > case.now else "now"
-    return f"{case.name} will work{' when it is fired' if case.harness.triggers else ''}, from {when}."
+    works = f"work{' when it is fired' if case.harness.triggers else ''}, from {when}"
+    if not outlook.rehearsed:
+        return f"{case.name} may {works}, but that has not been rehearsed."
+    seen = (
+        outlook.version and f"{AGENTS[case.harness.adapter].program} {outlook.version}",
+        outlook.permission_mode and f"{outlook.permission_mode} mode",
+    )
+    return f"{case.name} will {works}{f' ({shown})' if (shown := ', '.join(filter(None, seen))) else ''}."
 
 
 def _starts_at(case: Case) -> datetime | None:
@@ -146,56 +153,12 @@ def _shared_workdir(case: Case, rows: list[Row]) -> Iterator[Finding]:
         yield Finding("workdir-shared", "warning", case.name, detail, "set worktree = true on it")
 
 
-def _refusal(invocation: Invocation) -> Iterator[Finding]:
-    harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
-    found = agent.obstacle(harness)
-    try:
-        agent.check_launch(invocation)
-    except Refusal as refusal:
-        found = refusal.problem, refusal.hint
-    if found:
-        yield Finding("start-refused", "error", harness.name, *found)
-
-
-def _dialogs(invocation: Invocation, to_trust: Invocation) -> Iterator[Finding]:
-    harness, agent = invocation.harness, AGENTS[invocation.harness.adapter]
-    found, name = agent.readiness(invocation), harness.name
-    by_hand = f"run `{way_to_open(to_trust)}`"
-    is_trusted = found.is_trusted if to_trust.place == invocation.place else agent.readiness(to_trust).is_trusted
-    if is_trusted is False and not harness.one_shot:
-        yield Finding("not-trusted", "error", name, "it will wait at a first-run dialog", f"{by_hand}, and answer it")
-    if found.is_signed_in is False:
-        hint = f"{by_hand} and sign in, or put a key in its env_file"
-        yield Finding("not-signed-in", "error", name, "there is no sign of a login or a key", hint)
-    if found.is_signed_in is None:
-        yield Finding("sign-in-unknown", "info", name, "its login cannot be checked from here", f"{by_hand} to see")
-    if found.asks and not harness.one_shot:
-        denied = harness.unattended.permission_timeout
-        detail = "it asks before it uses some tools, " + (
-            "and is then denied" if denied else "and would wait all night"
-        )
-        args = next((value for key, value, _ in agent.for_a_night if key == "args"), None)
-        severity: Severity = "warning" if denied else "error"
-        yield Finding("asks-permission", severity, name, detail, f"set args = {json.dumps(args)}")
-
-
-def _git_identity(invocation: Invocation) -> Iterator[Finding]:
-    workdir = invocation.place.workdir
-    if refusal := commits.refusal(workdir):
-        hint = f"`git -C {shlex.quote(str(workdir))} status` says what to do"
-        yield Finding("git-refuses", "warning", invocation.harness.name, f"its commits cannot be read: {refusal}", hint)
-    if commits.git(workdir, "rev-parse", "--git-dir") is None:
-        return
-    with suppress(OSError, subprocess.TimeoutExpired):
-        asked = ["git", "var", "GIT_COMMITTER_IDENT"]
-        done = subprocess.run(
-            asked, cwd=workdir, env=invocation.environment, capture_output=True, timeout=commits.TIMEOUT
-        )
-        if done.returncode:
-            hint = "set user.name and user.email with `git config --global`"
-            yield Finding(
-                "git-identity-missing", "warning", invocation.harness.name, "git will refuse its commits", hint
-            )
+def _refusals(harness: Harness) -> Iterator[Finding]:
+    if obstacle := AGENTS[harness.adapter].obstacle(harness):
+        yield Finding("start-refused", "error", harness.name, *obstacle)
+    if harness.workdir and (refusal := commits.refusal(harness.workdir)):
+        hint = f"`git -C {shlex.quote(str(harness.workdir))} status` says what to do"
+        yield Finding("git-refuses", "warning", harness.name, f"its commits cannot be read: {refusal}", hint)
 
 
 def _notifications(config: Config) -> Iterator[Finding]:

@@ -1,0 +1,65 @@
+"""What a Claude Code that has started says of itself."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ...base.values import replace
+from ...model.readings import Report
+from ..interface import Inspection, Invocation
+from ..shared import probes, records
+from ..shared.arguments import option_value, options_of
+from . import settings
+from .reopening import without
+
+ANSWERS_WITHIN = 30.0  # seconds
+# Under its prompt. No hook is told the mode before a turn.
+_MODE = re.compile(r"(?m)^\s*[⏵⏸]+ ([a-z' ]+?)(?: mode)? on\b")
+_ASKS_NOBODY = ("auto", "bypass permissions", "don't ask")
+_OPEN_SOMETHING = ("-r", "--resume", "--session-id", "--from-pr", "--teleport", "--cloud", "-w", "--worktree")
+
+
+def without_work(args: Sequence[str]) -> list[str]:
+    words = without(without(options_of(args), "-c", "--continue", "--fork-session"), *_OPEN_SOMETHING, values=1)
+    # Which options take a value is Claude Code's to know. A prompt that is missed reaches no model, and is not saved.
+    after = zip(("--first=", *words), words, strict=False)
+    return [word for before, word in after if word.startswith("-") or not _ends_its_option(before, word)]
+
+
+def _ends_its_option(before: str, word: str) -> bool:
+    is_whole = before.startswith("-") and ("=" in before or before == "--dangerously-skip-permissions")
+    return is_whole or (not before.startswith("-") and " " in word and "(" not in word)
+
+
+def inspect(invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
+    modes, own = _MODE.findall(screen), option_value(invocation.place.args, "--settings")
+    said = _output(invocation, *([f"--settings={own}"] if own else []), "auth", "status")
+    is_signed_in = records.field(records.parse(said[said.find("{") :].strip()), "loggedIn")
+    mode = modes[-1] if modes else "" if invocation.harness.one_shot else "manual"
+    return Inspection(
+        mode=mode,
+        asks=mode not in _ASKS_NOBODY,
+        is_signed_in=is_signed_in if isinstance(is_signed_in, bool) else None,
+        of_its_login="`claude auth status` says that it is not logged in",
+        hooks_answer=report.hooks_fired,
+        sandbox_failure=_sandbox_failure(invocation),
+    )
+
+
+def _sandbox_failure(invocation: Invocation) -> str:
+    """It has no command that runs another in its sandbox, so bubblewrap is tried. Without that it has none."""
+    bwrap = shutil.which("bwrap", path=invocation.environment.get("PATH"))
+    if not bwrap or settings.in_force(invocation.place, invocation.place.args, "sandbox", "enabled") is not True:
+        return ""
+    done = probes.run(
+        replace(invocation, program=bwrap), "--unshare-net", "--bind", "/", "/", "true", seconds=ANSWERS_WITHIN
+    )
+    return done.stderr.decode(errors="replace") if done.returncode else ""
+
+
+def _output(invocation: Invocation, *words: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        return probes.run(invocation, *words, seconds=ANSWERS_WITHIN).stdout.decode(errors="replace")
+    return ""
