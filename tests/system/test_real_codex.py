@@ -7,6 +7,7 @@ import shlex
 import time
 from datetime import UTC, datetime
 
+import pytest
 from host import HOME, STATE_FOLDER
 from real_agents import script
 from tables import table
@@ -52,6 +53,7 @@ def send(terminal, words):
     terminal.press("Enter")
 
 
+@pytest.mark.core
 def test_past_the_threshold_codex_saves_its_work_and_goes_on_after_the_pause(agent_host):
     host, codex = agent_host, agent_host.account("codex")
     host.sh(REPOSITORY.format("work/terminal") + REPOSITORY.format("main") + "git -C main worktree add -q ../work/job")

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from host import HOME
 from real_agents import script
 from tables import after
@@ -15,6 +16,7 @@ def hook(event, command):
     return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
+@pytest.mark.core
 def test_an_agent_that_ignores_the_gate_is_ended_while_supervised_ones_and_warn_go_on(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

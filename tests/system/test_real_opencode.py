@@ -31,6 +31,7 @@ def subagent(*steps):
     return {"tool": "task", "input": {"description": "help", "prompt": script(*steps), "subagent_type": "general"}}
 
 
+@pytest.mark.core
 def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_host):
     host, opencode = agent_host, agent_host.account("opencode")
     shell = opencode.shell
@@ -139,6 +140,7 @@ def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_limit_and_an_error(a
     assert "sk-in-its-own-store" not in json.dumps([host.told("a"), host.json("events")])
 
 
+@pytest.mark.core
 def test_one_shots(agent_host):
     host, opencode, walled = agent_host, agent_host.account("opencode"), agent_host.account("opencode", "walled")
     shell = opencode.shell

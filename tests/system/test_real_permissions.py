@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from real_agents import script
 from user_terminal import Terminal
 
@@ -44,6 +45,7 @@ def times_out(host, account):
     assert "is not at a permission prompt" in host.cli("allow", "alone", status=1).output
 
 
+@pytest.mark.core
 def test_claude_code_s_prompts_are_settled_one_by_one(agent_host):
     host, claude = agent_host, agent_host.account("claude-code")
     commands = ("touch ~/one", "touch ~/two made-up-token", "touch ~/one", "touch ~/last")
@@ -84,6 +86,7 @@ def test_claude_code_s_prompts_are_settled_one_by_one(agent_host):
     assert "made-up-token" not in json.dumps([host.told("a"), host.json("events")])
 
 
+@pytest.mark.core
 def test_codex_s_prompts_are_settled_and_a_person_who_attaches_gets_the_dialog(agent_host):
     host, codex = agent_host, agent_host.account("codex")
 

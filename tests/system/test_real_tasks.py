@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from host import HOME, unit
 from real_agents import script
 from tables import harness
@@ -47,6 +48,7 @@ def times_said(account, text):
     return max((sum(each.count(text) for each in call["said"]) for call in calls), default=0)
 
 
+@pytest.mark.core
 def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_limit_a_close_and_a_power_cut(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in AUTONOMOUS}
@@ -110,6 +112,7 @@ def test_a_night_of_five_tasks_through_a_failed_check_an_ask_a_limit_a_close_and
 ODD = ["/clear", "!touch ran", "-h 'a' \"b\" $(touch ran) `c`\n\n  second line é\\n"]
 
 
+@pytest.mark.core
 def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_first(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in AUTONOMOUS}
