@@ -36,6 +36,7 @@ def test_the_rpm_holds_the_same_files_in_its_own_places(built, usr):
     in_rpm = {line.split(" ", 1)[1] for line in listing.splitlines() if not line.startswith("d")}
     assert in_rpm - in_deb == {"/usr/share/licenses/harnessgen/LICENSE", "/usr/share/zsh/site-functions/_harnessgen"}
     assert in_deb - in_rpm == {
+        "/usr/share/apparmor/extra-profiles/harnessgen",
         "/usr/share/doc/harnessgen/changelog.gz",
         "/usr/share/doc/harnessgen/copyright",
         "/usr/share/python3/runtime.d/harnessgen.rtupdate",
