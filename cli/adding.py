@@ -68,14 +68,17 @@ def add(name: str, adapter: str | None, hours: str | None, workdir: Path, no_wor
     print_findings(worst_first(findings))
     if any(each.severity == "error" for each in findings):
         say(f"{name} will not work as things stand. `harnessgen doctor --tonight` tries it again.")
+    elif not findings:
+        say(f"{name} has passed a rehearsal.")
     say(f"Next: {way_to_work(harness)}. `harnessgen doctor --tonight` then rehearses the night.")
 
 
 def _settle(name: str, *, restart: bool) -> None:
     async def command(operator: "Operator") -> None:
+        facts = await operator.facts()  # which applies the edit
         if not restart:
             report(operator, [name], await operator.wait_until_settled([name]))
-        elif (await operator.facts()).phase(name) is Phase.RUNNING:  # it has been at the same dialogs meanwhile
+        elif facts.phase(name) is Phase.RUNNING:  # it has been at the same dialogs meanwhile
             report(operator, [name], await operator.restart([name]))
 
     run_as_operator(command)
