@@ -107,7 +107,7 @@ def _open_for_its_dialogs(paths: Paths, harness: Harness, *, signs_in: bool) -> 
     say(f"Opening {agent.program} for its trust and login dialogs. Answer them, then quit it. It is sent no prompt.")
     if signs_in and harness.confine:
         say("It is confined, so it has a login of its own and cannot open a browser. A token in an env_file does too.")
-    args = agent.terminal_args(programs.expand(harness, harness.args), session=None)
+    args = agent.terminal_args(agent.for_its_dialogs(programs.expand(harness, harness.args)), session=None)
     command = [surroundings_of(paths, harness).program, *args]
     before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is one way to quit it
     subprocess.run(command, cwd=spawner.workdir, env=spawner.given_environment, preexec_fn=spawner.entrance())

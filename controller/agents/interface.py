@@ -234,6 +234,10 @@ class Agent(AgentTraits):
         """The user's own args, less any prompt, and any option that would make or change a conversation."""
         return list(args)
 
+    def for_its_dialogs(self, args: Sequence[str]) -> list[str]:
+        """The args to open it with by hand. It then has the network, so no prompt may be among them."""
+        return self.without_work(args)
+
     def shows_its_prompt(self, screen: str) -> bool:
         """For one that writes nothing, before its first turn, by which `observe` could know that."""
         return False

@@ -99,9 +99,10 @@ class _Run:
     def _save(self) -> None:
         problem = next((each.detail for each in self._findings if each.severity == "error"), "")
         config = rehearsals.checksum_of_config(self.harness)
+        is_whole = all(each.id != "not-rehearsed" for each in self._findings)
         with suppress(OSError):  # `state-unsaved` tells of a full disk
             rehearsals.write(
                 self.paths,
                 self.harness.name,
-                Rehearsal(at=machine.now(), config=config, problem=problem, **self._learnt),
+                Rehearsal(at=machine.now(), config=config, is_whole=is_whole, problem=problem, **self._learnt),
             )

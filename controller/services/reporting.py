@@ -14,6 +14,7 @@ from ..store import reported, spool
 from ..store.announcing import announce
 from ..store.trouble import report_trouble
 from ..views import digest
+from ..views.doctor import rehearsed
 from ..views.morning import Morning, look_back
 from ..views.needs import Needs
 
@@ -52,8 +53,9 @@ def _lines(morning: Morning, zone: tzinfo) -> Iterator[str]:
     """The report's lines. They leave the machine, so they have nothing that an agent wrote but its open questions."""
     busy = [night for night in morning.nights if not digest.is_quiet(night)]
     needs = morning.needs
-    # The detail of a stall quotes the agent's call.
-    unquoted = {each: "it has stalled" for each in needs.now if each.id == Need.STALLED} | dict(needs.unquoted)
+    # The details of these quote the agent's call, or its screen.
+    plainly: dict[str, str] = {Need.STALLED: "it has stalled", rehearsed.FAILED: "its last rehearsal failed"}
+    unquoted = {each: plainly[each.id] for each in needs.now if each.id in plainly} | dict(needs.unquoted)
     now = [each._replace(detail=unquoted.get(each, each.detail)) for each in needs.now]
     yield from digest.needs(needs._replace(now=now)) if now else ()
     yield from [digest.awaiting_line(needs.awaiting)] if needs.awaiting and not now else ()

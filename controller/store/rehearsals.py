@@ -19,6 +19,7 @@ class Rehearsal:
     agent_version: str = ""
     permission_mode: str = ""
     hooks_answered: bool | None = None
+    is_whole: bool = True  # every part could be tried
     problem: str = ""  # the first that would keep it from working, masked
 
     def changed_since(self, harness: Harness) -> str:

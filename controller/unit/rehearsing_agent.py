@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 READY_WITHIN, SETTLES_IN, HOOKS_WITHIN, LOOK_EVERY = 90.0, 1.5, 10.0, 0.25  # seconds
 _ASKS_FOR_A_KEY = re.compile(r"(?i)\benter (to )?(confirm|continue|select)|press (enter|any key)|\[y/n\]")
 _NO_NETWORK = re.compile(
-    r"(?i)address family|EAFNOSUPPORT|os error 97|(unable|failed) to (connect|fetch)|network|sending request"
+    r"(?i)address family|EAFNOSUPPORT|os error 97|(unable|failed) to (connect|fetch)|network (error|is unreach)|sending request"
 )
 
 
@@ -101,6 +101,7 @@ def _folders_for(real: Paths, name: str) -> Paths:
     for file in (catalog.LAST_GOOD, catalog.INSTALLATION):
         with suppress(FileNotFoundError):
             shutil.copyfile(file.path(real), file.path(paths))
+    catalog.EARLIER_WORKTREE.parent(paths).symlink_to(catalog.EARLIER_WORKTREE.parent(real))
     os.environ.update(paths.pinned(), XDG_RUNTIME_DIR=str(top))
     return paths
 

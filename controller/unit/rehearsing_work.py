@@ -21,7 +21,8 @@ from ..model.phases import Phase
 from ..model.tasks import Task
 from ..rules.tasks import findings, queue
 from ..store import catalog, known_secrets, task_files, worktrees
-from . import checks, flags, own_git, own_git_config, preparing, setting_up
+from . import flags, own_git, own_git_config, preparing, setting_up
+from .checks import run_check
 from .context import Context
 from .spawning import SHELL, Spawner
 from .workplace import Workplace
@@ -32,9 +33,13 @@ if TYPE_CHECKING:
 SCRATCH_REF = "refs/harnessgen/rehearsal"
 SIGNED_WITHIN, COPIED_WITHIN = 30, 300  # seconds
 MOST_CHECKS = 20
-# A linked worktree's copy would share its index, so it is given a repository of its own.
-_COPY = """cp -a --reflink=auto -- "$0/." "$1"; cd "$1"; [ -f .git ] || exit 0
-rm .git; git clone -q --shared --no-checkout -- "$0" .git-new; mv .git-new/.git .; rmdir .git-new; git reset -q"""
+# A linked worktree's copy would share its index and its submodules, so it is given a repository of its own.
+_COPY = """set -e; cp -a --reflink=auto -- "$0/." "$1"; cd "$1"; [ -f .git ] || exit 0
+find . -name .git -type f -delete
+git clone -q --shared --no-checkout -- "$0" .git-new; mv .git-new/.git .; rmdir .git-new; git reset -q"""
+# A copied virtual environment, for one, would have `setup` install into the original.
+_WITHOUT_WHAT_WAS_BUILT = """set -e; cd "$0"; rm -rf -- "$@"
+git ls-files -z --others --ignored --exclude-standard --directory | grep -z '/$' | xargs -0r rm -rf --"""
 
 
 def rehearse(context: Context, tell: "Telling") -> None:
@@ -49,19 +54,17 @@ def rehearse(context: Context, tell: "Telling") -> None:
     if place.spawner.view and is_down:
         own_git_config.write(place.spawner)
     tasks = [*filter(None, [case.tasks.in_hand]), *case.tasks.blocked, *queue.waiting(case)]
-    by_check: dict[str, list[Task]] = {harness.check: []} if harness.check and not tasks else {}
-    for task in tasks:
-        by_check.setdefault(queue.check_of(case, task), []).append(task)
-    by_check.pop("", None)
+    checks = list(filter(None, dict.fromkeys([queue.check_of(case, task) for task in tasks] or [harness.check])))
     is_at_work = not is_down or queue.is_in_hand(case) or bool(case.record.work.left) or not place.is_free()
     repository = case.facts.repositories.get(harness.name)
     landing = repository.landings.get(tasks[0].queue, "") if repository and tasks else ""
     tell.step("its setup" if harness.setup else "its checkout")
+    may_be_lent = harness.worktree and not is_at_work  # a check may rewrite files, which must not be its owner's
     try:
-        with _copy_of(place, is_needed=bool(by_check)) if is_at_work else place.lent(landing) as spawner:
-            for check, own in list(by_check.items())[:MOST_CHECKS]:
+        with place.lent(landing) if may_be_lent else _copy_of(place, is_needed=bool(checks)) as spawner:
+            for check in checks[:MOST_CHECKS]:
                 tell.step(f"`{gist(check, 40)}`")
-                _try_check(context, tell, spawner, check, own)
+                _try_check(context, tell, spawner, check, tasks)
     except setting_up.SetupFailed as failed:
         tell.finding("setup-fails", "error", failed.problem, failed.hint)
     except _NotCopied as failed:
@@ -88,7 +91,7 @@ def _copy_of(place: Workplace, *, is_needed: bool) -> Iterator[Spawner]:
     is_whole = tree and (place.harness.worktree or not Path.home().is_relative_to(tree.repository))
     top = workdir.parents[len(tree.within.parts) - 1] if tree and is_whole and tree.within.parts else workdir
     if Path.home().resolve().is_relative_to(top):
-        raise _NotCopied("it is at work in your home folder", hint="give it a workdir")
+        raise _NotCopied("it works in your home folder", hint="give it a workdir")
     copy = catalog.SCRATCH_COPY.path(spawner.paths, spawner.name)
     try_remove(copy)
     copy.mkdir(mode=0o700, parents=True)
@@ -96,8 +99,11 @@ def _copy_of(place: Workplace, *, is_needed: bool) -> Iterator[Spawner]:
     try:
         copying = replace(spawner, view=view, workdir="/")
         done = copying.run([SHELL, "-c", _COPY, str(top), str(copy)], COPIED_WITHIN, output="end")
+        if tree and must_set_up and not done.status:
+            command = [SHELL, "-c", _WITHOUT_WHAT_WAS_BUILT, str(copy), *setting_up.files_of(tree)]
+            done = copying.run(command, COPIED_WITHIN, output="end")
         if done.status:
-            raise _NotCopied(done.output.decode(errors="replace"), hint="try again while it is stopped")
+            raise _NotCopied(done.output.decode(errors="replace"), hint="they need room for a copy of its folder")
         inner = str(copy / workdir.relative_to(top))
         spawner = replace(spawner, view=view, workdir=inner, environment=spawner.environment | {"PWD": inner})
         if must_set_up:
@@ -109,7 +115,7 @@ def _copy_of(place: Workplace, *, is_needed: bool) -> Iterator[Spawner]:
 
 def _try_check(context: Context, tell: "Telling", spawner: Spawner, check: str, tasks: Sequence[Task]) -> None:
     """It may fail, as a task may be there to make it pass. But it has to be able to run."""
-    status, output = checks.run_check(spawner, check)
+    status, output = run_check(spawner, check)
     if not status:
         return
     name, which = shlex.quote(context.name), f"the check `{gist(check, 100)}`"
@@ -120,10 +126,14 @@ def _try_check(context: Context, tell: "Telling", spawner: Spawner, check: str, 
         for path in flags.named_by(check)
     )
     if lacking and tree:
+        is_named = any(Path(each).name in output for each in lacking)  # a variable may only be echoed
         include = shlex.quote(str(tree.repository / repositories.INCLUDE_FILE))
         hint = f"run `printf '%s\\n' {shlex.join(f'/{each}' for each in lacking)} >>{include}`"
-        detail = f"{which} needs {some_of(lacking)}, which is ignored and so not in its checkout"
-        tell.finding("check-cannot-run", "error", detail, hint, output)
+        detail = f"{which} {'needs' if is_named else 'fails, and may need'} {some_of(lacking)}, which is ignored and so not in its checkout"
+        if is_named:
+            tell.finding("check-cannot-run", "error", detail, hint, output)
+        else:
+            tell.finding("check-fails", "warning", detail, hint, output)
     elif status in findings.CANNOT_RUN and not is_to_come:
         hint = "correct it, or install what it lacks" + (" in `setup`" if tree else "")
         hint += ", or list that in `confine_read`" if spawner.view else ""

@@ -111,7 +111,7 @@ class Workplace:
     @contextmanager
     def lent(self, landing: str) -> Iterator[Spawner]:
         """As a task that lands on that branch would find it. What is written in it meanwhile is put away."""
-        if not self.harness.worktree or (checkout := self._checkout()) is None:
+        if (checkout := self._checkout()) is None:
             yield self.spawner
             return
         try:

@@ -62,3 +62,9 @@ def test_a_codex_with_no_way_to_stay_in_its_unit_is_refused_on_a_terminal_alone(
     AGENTS["codex"].check_launch(saying("codex", "codex-cli 0.155.1", prompt="Go"))
     with pytest.raises(Refusal, match=r"Codex 0\.155\.1 refuses"):
         AGENTS["codex"].check_launch(saying("codex", "codex-cli 0.155.1"))
+
+
+@pytest.mark.parametrize("prompt", ["/nightly", "Refactor parse() in a.py", "Fix"])
+def test_no_prompt_is_left_for_claude_code_to_be_opened_with_by_hand(prompt):
+    args = ["--permission-mode", "auto", prompt, "--verbose", prompt, "--dangerously-skip-permissions"]
+    assert AGENTS["claude-code"].for_its_dialogs(args) == ["--dangerously-skip-permissions", "--permission-mode=auto"]

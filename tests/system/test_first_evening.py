@@ -73,7 +73,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     host.sh(f"PATH=~/.local/bin:$PATH; cd {APP}; {send}")
     found, ready = tonight(host, status=0)
     assert ready == {"app": True}
-    assert found == {("git-identity-missing", "app"), ("notifications-unsent", None)}
+    assert found == {("check-fails", "app"), ("git-identity-missing", "app"), ("notifications-unsent", None)}
     assert claude.calls() == []
 
     host.write(f"{APP}/.worktreeinclude", ".env\n")
@@ -135,7 +135,8 @@ def test_add_and_start_say_what_is_wrong_and_change_nothing_by_halves(agent_host
     for agent in ("codex", "crush", "opencode"):
         add = ("add", agent, "--agent", agent, "--hours", later["operating_hours"])
         assert "holds your home folder" in host.cli(*add, status=1).stderr
-        assert f"fix: run `harnessgen shell {agent} -- {agent}" in host.cli(*add, "--workdir", "new").stdout
+        said = host.cli(*add, "--workdir", "new").stdout
+        assert f"fix: run `harnessgen shell {agent} -- {agent}" in said, said
         assert host.describe(agent)["enabled"] and "confinement" in host.describe(agent)
     add = ("--agent", "codex", "--hours", later["operating_hours"], "--workdir", f"{APP}/web")
     assert "[not-trusted] apart: it waits at a dialog" in host.cli("add", "apart", *add, "--no-confine").stdout

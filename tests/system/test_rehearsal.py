@@ -174,18 +174,19 @@ def test_what_would_stop_the_other_agents_is_seen_and_each_fix_mends_it(host):
 
 def test_the_checkout_setup_commit_and_checks_are_tried_and_work_in_hand_is_left_alone(host):
     claude, with_env = host.account(CLAUDE), "echo .env >.gitignore; echo API_URL=x >.env"
-    names = ("branch", "hook", "env", "setup", "tool", "signed", "busy")
+    names = ("branch", "hook", "env", "setup", "tool", "signed", "busy", "own")
     folders = {name: repository(host, f"src/{name}", with_env) for name in names}
     keys = {
         "env": {"check": ". ./.env"},
         "setup": {"setup": "echo no such package; test -e ~/package"},
         "tool": {"check": "echo >>~/runs; touch litter; lint"},
+        "own": {"check": "echo >>f", "worktree": False},
         "busy": {"check": "echo >>f; git add f; test -e draft", "confine": True},
     }
     host.sh("git -C src/branch branch harness; git -C src/signed config commit.gpgSign true")
     host.write("src/hook/.git/hooks/post-checkout", "#!/bin/sh\nexit 1\n", executable=True)
     host.install(
-        *(for_tonight(claude, name, workdir=folders[name], worktree=True, **keys.get(name, {})) for name in names)
+        *(for_tonight(claude, name, workdir=folders[name], **{"worktree": True} | keys.get(name, {})) for name in names)
     )
     for text in ("One.", "Two."):
         host.cli("send", "tool", text)
@@ -209,6 +210,7 @@ def test_the_checkout_setup_commit_and_checks_are_tried_and_work_in_hand_is_left
         host.sh(f"git -C {checkout} status -sb; git -C src/tool for-each-ref '*/*/rehearsal*' '*/*/harness-*/*'").stdout
         == "## harness/tool\n"
     )
+    assert host.read("src/own/f") == "1\n"
     busy = host.describe("busy")["worktree"]["folder"]
     assert (host.read(f"{busy}/f"), host.pid("busy"), verdict.of["busy"]["permission_mode"]) == ("1\n", pid, "auto")
     claude.update(go=True)

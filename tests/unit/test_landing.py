@@ -268,7 +268,11 @@ def test_a_landing_that_was_never_reported_is_found_after_a_rejection_has_rewrit
     agent, task = shop.agent(), shop.task("Mine")
     agent.do(shop.task(), "touch rejected")
     agent.do(task, "touch x")
-    git(agent.folder, "rebase", "--onto", shop.own, "HEAD^")
+    git(shop.repo, "switch", "--ignore-other-worktrees", "harness/a")
+    git(shop.repo, "rebase", "--onto", shop.own, "HEAD^")
+    git(shop.repo, "switch", shop.own)
+    if not (agent.folder / ".git").is_dir():  # a worktree has that branch out, and `reject` brings it along
+        git(agent.folder, "reset", "--hard")
     found = agent.do(task, "true").findings
     assert found.changed and [each.subject for each in found.commits] == shop.subjects("harness/a") == ["Mine"]
 

@@ -149,6 +149,11 @@ class ClaudeCode(Agent):
 
         return inspection.without_work(args)
 
+    def for_its_dialogs(self, args: Sequence[str]) -> list[str]:
+        from . import inspection
+
+        return inspection.for_its_dialogs(args)
+
     def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
         from . import inspection
 

@@ -10,7 +10,7 @@ from ...base.values import replace
 from ...model.readings import Report
 from ..interface import Inspection, Invocation
 from ..shared import probes, records
-from ..shared.arguments import option_value, options_of
+from ..shared.arguments import option_value, options_of, valued
 from . import settings
 from .reopening import without
 
@@ -18,6 +18,7 @@ ANSWERS_WITHIN = 30.0  # seconds
 # Under its prompt. No hook is told the mode before a turn.
 _MODE = re.compile(r"(?m)^\s*[⏵⏸]+ ([a-z' ]+?)(?: mode)? on\b")
 _ASKS_NOBODY = ("auto", "bypass permissions", "don't ask")
+_AS_SHOWN = dict(zip(("auto", "bypassPermissions", "dontAsk"), _ASKS_NOBODY, strict=True))
 _OPEN_SOMETHING = ("-r", "--resume", "--session-id", "--from-pr", "--teleport", "--cloud", "-w", "--worktree")
 
 
@@ -26,6 +27,12 @@ def without_work(args: Sequence[str]) -> list[str]:
     # Which options take a value is Claude Code's to know. A prompt that is missed reaches no model, and is not saved.
     after = zip(("--first=", *words), words, strict=False)
     return [word for before, word in after if word.startswith("-") or not _ends_its_option(before, word)]
+
+
+def for_its_dialogs(args: Sequence[str]) -> list[str]:
+    named = ("--permission-mode", "--settings", "--setting-sources", "--mcp-config")
+    flags = [word for word in options_of(args) if word.endswith("dangerously-skip-permissions") and word[0] == "-"]
+    return [*flags, *valued({option: option_value(args, option) for option in named})]
 
 
 def _ends_its_option(before: str, word: str) -> bool:
@@ -37,7 +44,9 @@ def inspect(invocation: Invocation, words: list[str], screen: str, report: Repor
     modes, own = _MODE.findall(screen), option_value(invocation.place.args, "--settings")
     said = _output(invocation, *([f"--settings={own}"] if own else []), "auth", "status")
     is_signed_in = records.field(records.parse(said[said.find("{") :].strip()), "loggedIn")
-    mode = modes[-1] if modes else "" if invocation.harness.one_shot else "manual"
+    # A dialog in a turn hides that line, and by then a hook has been told.
+    told = _AS_SHOWN.get(report.permission_mode or "", "manual")
+    mode = modes[-1] if modes else "" if invocation.harness.one_shot else told
     return Inspection(
         mode=mode,
         asks=mode not in _ASKS_NOBODY,

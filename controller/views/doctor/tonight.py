@@ -58,7 +58,7 @@ class Outlook(NamedTuple):
 def way_to_open(harness: Harness) -> str:
     """The command with which its owner answers its dialogs."""
     agent = AGENTS[harness.adapter]
-    args = [] if harness.one_shot else agent.without_work(programs.expand(harness, harness.args))
+    args = [] if harness.one_shot else agent.for_its_dialogs(programs.expand(harness, harness.args))
     return f"harnessgen shell {shlex.quote(harness.name)} -- {shlex.join([programs.program_name(harness), *args])}"
 
 
@@ -86,7 +86,7 @@ def outlooks(paths: Paths, seen: Survey, findings: list[Finding]) -> list[Outloo
     # What is wrong with an edit that was refused does not stop what is in force.
     stoppers = [each for each in findings if each.severity == "error" or each.id in _ALSO_STOP_IT]
     stopped = {each.harness for each in stoppers if each.id != "config-refused"}
-    untried = {each.harness for each in findings if each.id in ("not-rehearsed", rehearsed.OUTDATED)}
+    untried = {each.harness for each in findings if each.id == rehearsed.OUTDATED}
     found = []
     for case in (case for case in seen.cases if case.agent):
         is_ready, last = (
@@ -94,7 +94,8 @@ def outlooks(paths: Paths, seen: Survey, findings: list[Finding]) -> list[Outloo
             rehearsals.read(paths, case.name),
         )
         learnt = (last.agent_version, last.permission_mode, last.hooks_answered) if last else ()
-        found.append(Outlook(case.name, is_ready, _starts_at(case), bool(last) and case.name not in untried, *learnt))
+        is_whole = last is not None and last.is_whole and case.name not in untried
+        found.append(Outlook(case.name, is_ready, _starts_at(case), is_whole, *learnt))
     return found
 
 
