@@ -226,6 +226,9 @@ def _add_its_own(plan: _Plan, paths: Paths, name: str, wanted: Confinement, envi
             plan.links[real] = str(its_own)
         else:
             plan.mounts[real] = Mount(Access.WRITE, f"{plan.resolve(own)}/{its_own.relative_to(own)}")
+    for folder in files.needed:
+        if plan.is_hidden(plan.resolve(folder)):
+            plan.add(Access.READ, folder, make=True)
     for setting in files.read:
         plan.show(setting, and_links=True)
 

@@ -77,6 +77,7 @@ class OwnFiles:
         default_factory=dict
     )  # usual folders that no variable moves, and its own for each
     read: Sequence[Path] = ()  # its owner's settings and programs
+    needed: Sequence[Path] = ()  # folders among those that it cannot start without, and so are made
 
 
 @frozen(kw_only=True)

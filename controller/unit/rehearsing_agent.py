@@ -46,7 +46,8 @@ if TYPE_CHECKING:
 READY_WITHIN, SETTLES_IN, HOOKS_WITHIN, LOOK_EVERY = 90.0, 1.5, 10.0, 0.25  # seconds
 _ASKS_FOR_A_KEY = re.compile(r"(?i)\benter (to )?(confirm|continue|select)|press (enter|any key)|\[y/n\]")
 _NO_NETWORK = re.compile(
-    r"(?i)address family|EAFNOSUPPORT|os error 97|(unable|failed) to (connect|fetch)|network (error|is unreach)|sending request"
+    r"(?i)address family|EAFNOSUPPORT|os error 97|(unable|failed) to (connect|fetch)|sending request"
+    r"|network (error|is unreachable)"
 )
 
 

@@ -54,7 +54,7 @@ def rehearse(context: Context, tell: "Telling") -> None:
     if place.spawner.view and is_down:
         own_git_config.write(place.spawner)
     tasks = [*filter(None, [case.tasks.in_hand]), *case.tasks.blocked, *queue.waiting(case)]
-    checks = list(filter(None, dict.fromkeys([queue.check_of(case, task) for task in tasks] or [harness.check])))
+    checks = list(filter(None, dict.fromkeys([queue.check_of(case, task) for task in tasks] or [harness.check or ""])))
     is_at_work = not is_down or queue.is_in_hand(case) or bool(case.record.work.left) or not place.is_free()
     repository = case.facts.repositories.get(harness.name)
     landing = repository.landings.get(tasks[0].queue, "") if repository and tasks else ""
@@ -129,7 +129,8 @@ def _try_check(context: Context, tell: "Telling", spawner: Spawner, check: str, 
         is_named = any(Path(each).name in output for each in lacking)  # a variable may only be echoed
         include = shlex.quote(str(tree.repository / repositories.INCLUDE_FILE))
         hint = f"run `printf '%s\\n' {shlex.join(f'/{each}' for each in lacking)} >>{include}`"
-        detail = f"{which} {'needs' if is_named else 'fails, and may need'} {some_of(lacking)}, which is ignored and so not in its checkout"
+        needs = "needs" if is_named else "fails, and may need"
+        detail = f"{which} {needs} {some_of(lacking)}, which is ignored and so not in its checkout"
         if is_named:
             tell.finding("check-cannot-run", "error", detail, hint, output)
         else:

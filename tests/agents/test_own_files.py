@@ -10,6 +10,7 @@ from checkouts import write
 
 from harnessgen.controller.agents import confinement, programs
 from harnessgen.controller.agents.registry import AGENTS
+from harnessgen.controller.base.errors import Refusal
 from harnessgen.controller.model.config import Harness
 from harnessgen.controller.store import own_folders
 
@@ -81,3 +82,11 @@ def test_codex_follows_its_owner_s_config_and_is_trusted_only_where_theirs_is(pa
     assert config()["mcp_servers"] == {"a.b": {"args": ["é", "\n"]}}
     (home / ".codex/config.toml").write_text(trusted)
     assert (config()["model"], [*config()["projects"]]) == ("m", [f"{home}/app"])
+
+
+def test_opencode_is_given_a_folder_for_settings_if_there_is_none_but_never_one_with_a_login(paths, home):
+    wanted = programs.config_of(Harness(name="a", adapter="opencode", workdir=home / "app", confine=True)).confinement
+    view = confinement.view_of(paths, "a", wanted, {"XDG_CONFIG_HOME": str(home / "new")})
+    assert str(home / "new/opencode") in set(view.folders) & set(view.mounts)
+    with pytest.raises(Refusal, match="its settings and your login both"):
+        confinement.view_of(paths, "a", wanted, {"XDG_CONFIG_HOME": str(home / ".local/share")})

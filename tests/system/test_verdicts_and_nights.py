@@ -82,7 +82,8 @@ def test_the_verdict_is_what_the_night_then_does(agent_host, names):
         account = host.account(adapter, name)
         keys = {"workdir": f"{HOME}/src/{name}", "worktree": True, "confine": True, **keys}
         tables.append(for_tonight(account, name, **keys))
-        repository(host, f"src/{name}", f"own={account.folder} env={account.env_file}; {prepare}")
+        apart = "sed -i '/^XDG_DATA_HOME/s,$,/data,' $env"  # from its settings, as a confined OpenCode needs
+        repository(host, f"src/{name}", f"own={account.folder} env={account.env_file}; {apart}; {prepare}")
         steps[name] = script(account.shell("echo 1 >made"), {"text": "said"})
     host.install(*tables)
     for name in names:
@@ -95,6 +96,7 @@ def test_the_verdict_is_what_the_night_then_does(agent_host, names):
             if each["id"] != "check-fails"
         )
     )
+    assert "start-refused" not in json.dumps(verdict.findings)  # which would be our doing, and not the set-up's
     assert "klmnop" not in json.dumps(verdict.findings)
 
     def night(name):

@@ -22,6 +22,10 @@ _IGNORED = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\
 
 
 def own_files(owners: Place, own: Path) -> OwnFiles:
+    folders = _settings_folders(owners)
+    if data_folder(owners) in folders:
+        problem = f"OpenCode keeps its settings and your login both in {data_folder(owners)}, so it cannot be confined"
+        raise Refusal(problem, hint="give XDG_DATA_HOME and XDG_CONFIG_HOME different values")
     # XDG_DATA_HOME would move these too, but also the data of every tool that it runs.
     moved = {
         data_folder(owners): own / "opencode",
@@ -31,7 +35,7 @@ def own_files(owners: Place, own: Path) -> OwnFiles:
     named = [owners.workdir / value for name in ("OPENCODE_CONFIG",) if (value := owners.env.get(name))]
     from_others = [owners.home / name for name in (".claude/CLAUDE.md", ".claude/skills", ".agents")]
     variables = {"OPENCODE_DB": str(own / "opencode/opencode.db")}
-    return OwnFiles(variables=variables, moved=moved, read=[*_settings_folders(owners), *named, *from_others])
+    return OwnFiles(variables=variables, moved=moved, read=[*folders, *named, *from_others], needed=folders[:1])
 
 
 def _settings_folders(owners: Place) -> list[Path]:
