@@ -1,13 +1,13 @@
 """Names, durations and times as users type them."""
 
 import os
-from collections.abc import Collection
 from datetime import datetime, time, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
 import click
 
 from ..controller.base.errors import NotInstalled, Refusal
+from ..controller.base.names import known
 from ..controller.config.durations import parse_duration
 
 if TYPE_CHECKING:
@@ -71,14 +71,3 @@ def queue_named(facts: "Facts", name: str | None, profile: str | None) -> str:
     if profile is None:
         return known(name or "", facts.applied.config.harnesses)
     return shared_queue(known(profile, facts.applied.config.profiles, "profile"))
-
-
-def known(name: str, names: Collection[str], what: str = "harness") -> str:
-    if name in names:
-        return name
-    from difflib import get_close_matches
-
-    listing = {"harness": "list", "project": "ps"}.get(what, f"{what}s")
-    nearest = get_close_matches(name[:300], list(names), n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"`harnessgen {listing}` shows them all"
-    raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)

@@ -8,11 +8,11 @@ import click
 
 from ..controller.agents.programs import has_terminal
 from ..controller.base.errors import Refusal
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.systemd import own_terminal
 from ..controller.systemd.terminal import SESSION, Terminal
 from ..controller.views.surveying import survey
-from .arguments import known
 from .showing import clause
 
 

@@ -8,6 +8,7 @@ import click
 
 from ..controller.base import machine
 from ..controller.base.moments import spoken
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.config.durations import LONGEST
 from ..controller.model.config import Harness, zone_of
@@ -16,7 +17,7 @@ from ..controller.model.inputs import PutOnHold
 from ..controller.rules.life import intent
 from ..controller.systemd.health import controller_health
 from ..controller.views.rows import row_of
-from .arguments import Duration, known, parse_time
+from .arguments import Duration, parse_time
 from .output import Progress, complain, json_option, print_json, say, wants_json, warn
 from .showing import sentence
 

@@ -19,7 +19,7 @@ from .output import Progress, json_option, paint, print_json, say, wants_json
 
 
 @click.command(epilog="Example: harnessgen doctor --tonight")
-@click.option("--notify-test", is_flag=True, help="Send a test to notify_command and [notify] too.")
+@click.option("--notify-test", is_flag=True, help="Send a test to the phone and the notify hooks too.")
 @click.option("--tonight", is_flag=True, help="Rehearse each agent's night, at no cost, and say whether it will work.")
 @click.option("--quick", is_flag=True, help="With --tonight: start nothing, and go by the last rehearsal.")
 @json_option
@@ -27,7 +27,7 @@ def doctor(notify_test: bool, tonight: bool, quick: bool) -> None:
     """Look for trouble, and say how to fix it."""
     paths = Paths.from_environment()
     seen = survey(paths) if tonight else None
-    findings = [*examine(paths, seen), *(night.examine(seen) if seen else ())]
+    findings = [*examine(paths, seen), *(night.examine(paths, seen) if seen else ())]
     if seen and not quick and (due := night.to_rehearse(seen, findings)):
         names = {harness.name for harness in due}
         findings = [each for each in findings if not (each.id in rehearsed.IDS and each.harness in names)]

@@ -18,6 +18,7 @@ IN_A_HARNESS_UNIT = {
 SERVICES = {
     "awake": "awake_holder",
     "notify": "notifying",
+    "phone": "phone.listener",
     "report": "reporting",
     "webhooks": "webhooks.service",
     "webhooks-mend": "webhooks.mending",
@@ -76,6 +77,8 @@ def _dispatch() -> None:
         case ["unit", "rehearse", "work" | "agent" as part, name]:
             slowness.measure()
             _run("unit.rehearsal", part, name)
+        case ["unit", "tap"]:
+            _run("commands.tapping")
         case ["unit", "announce"]:
             _run("store.announcing")
         case ["hook", event, name]:
@@ -90,7 +93,7 @@ def _dispatch() -> None:
         case _:
             from .main import harnessgen
 
-            if {"ask", "answer", "send", "tasks", "done"} & {*sys.argv[1:3]}:
+            if {"ask", "answer", "send", "tasks", "done", "phone"} & {*sys.argv[1:3]}:
                 from ..controller.store import announcing
 
                 announcing.keep_command_line_private()

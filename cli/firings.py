@@ -9,6 +9,7 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.model.config import zone_of
 from ..controller.model.inputs import Fire
@@ -17,7 +18,6 @@ from ..controller.rules.case import Case
 from ..controller.rules.runs import firings
 from ..controller.rules.runs.firings import BAD_OUTCOMES
 from ..controller.store import past_runs
-from .arguments import known
 from .control import run_as_operator
 from .output import Coloured, complain, json_option, print_json, print_table, say, wants_json
 from .showing import row_named, warned_survey

@@ -8,6 +8,7 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339, spoken
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.config.hours_grammar import parse_hours, window_without_days
 from ..controller.model.config import Harness, zone_of
@@ -19,7 +20,7 @@ from ..controller.store import last_good
 from ..controller.store.state_file import StateFile
 from ..controller.store.zone import local_zone
 from ..controller.views.status import hours_with_hold
-from .arguments import known, parse_time
+from .arguments import parse_time
 from .configs import accept, config_option, load
 from .output import json_option, print_json, say, wants_json, warn
 

@@ -10,6 +10,7 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import rfc3339
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.base.text import masked, plain
 from ..controller.facts import screens
@@ -21,7 +22,6 @@ from ..controller.systemd.journalctl import Entry, entries, harness_entries
 from ..controller.systemd.terminal import Terminal
 from ..controller.systemd.units import require_installed
 from ..controller.views import history
-from .arguments import known
 from .output import json_option, print_json, wants_json
 
 NOTICE_FIELDS = {"harness": "", "event": "_EVENT", "reason": "_REASON", "next": "_NEXT", "close": "_CLOSE"}

@@ -34,7 +34,12 @@ SECTIONS = {
         "projects": "up down ps",
     },
     "Overnight": {"overnight": "overnight", "brake": "brake", "asks": "ask asks answer", "morning": "report"},
-    "Set up": {"adding": "add", "setup": "install uninstall reload tick", "offline": "check render schema"},
+    "Set up": {
+        "adding": "add",
+        "phone": "phone",
+        "setup": "install uninstall reload tick",
+        "offline": "check render schema",
+    },
 }
 _HOSTS, _WORDS = "harnessgen.hosts", "harnessgen.words"
 MODULES = {name: module for part in SECTIONS.values() for module, names in part.items() for name in names.split()}

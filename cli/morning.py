@@ -7,6 +7,7 @@ import click
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
 from ..controller.base.moments import spoken
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.config.durations import parse_duration
@@ -17,7 +18,7 @@ from ..controller.views.morning import Morning, Night, look_back
 from ..controller.views.morning_json import morning_json
 from ..controller.views.surveying import survey
 from ..controller.views.timeline import Line, Span
-from .arguments import YEARS, known, parse_time
+from .arguments import YEARS, parse_time
 from .listing import COLOURS, print_lines
 from .output import json_option, paint, print_json, say, wants_json, warn
 

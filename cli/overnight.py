@@ -7,6 +7,7 @@ import click
 
 from ..controller.base import machine
 from ..controller.base.errors import Refusal
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.model.inputs import CancelResume, Command, EndPause, EndWaiver
 from ..controller.rules.case import Case
@@ -16,7 +17,6 @@ from ..controller.rules.usage import accounts, pauses
 from ..controller.store import brake
 from ..controller.systemd.logind import FIX, lock_status
 from ..controller.views.rows import Row
-from .arguments import known
 from .control import names_argument, report, run_as_operator
 from .output import json_option, print_json, say, wants_json, warn
 from .showing import sentence, warned_survey

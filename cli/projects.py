@@ -7,11 +7,11 @@ import click
 
 from ..controller.agents.registry import AGENTS
 from ..controller.base.errors import Refusal
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.config.project import find_project_file, load_project
 from ..controller.model.facts import Applied
 from ..controller.rules import projects
-from .arguments import known
 from .configs import accept
 from .control import report, run_as_operator
 from .listing import print_lines

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ..controller.base import machine
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
-from .arguments import known
 from .output import json_option, print_json, say, wants_json, warn
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """What the commands that report share: a survey with its warnings, and a harness in one sentence."""
 
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.store import reloads
 from ..controller.store.state_file import StateFile
@@ -7,7 +8,6 @@ from ..controller.views.rows import Row
 from ..controller.views.status import attention_of, status_of
 from ..controller.views.surveying import Survey, survey
 from . import listing
-from .arguments import known
 from .output import warn
 
 

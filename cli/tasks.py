@@ -8,12 +8,13 @@ import click
 
 from ..controller.base import machine
 from ..controller.base.moments import rfc3339
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.base.text import gist
 from ..controller.base.values import replace
 from ..controller.model.tasks import Stage, Task, profile_of, shared_queue
 from ..controller.model.work import Done
-from .arguments import known, queue_named, speaker
+from .arguments import queue_named, speaker
 from .output import Coloured, complain, json_option, print_json, print_table, say, table_width, wants_json
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from datetime import date
 import click
 
 from ..controller.base.moments import rfc3339
+from ..controller.base.names import known
 from ..controller.base.paths import Paths
 from ..controller.base.text import one_line
 from ..controller.model.days import Day
@@ -18,7 +19,6 @@ from ..controller.rules.usage import accounts, week
 from ..controller.store.past_days import MOST_DAYS, DayTotal
 from ..controller.views import usage as view
 from ..controller.views.usage import AccountUse
-from .arguments import known
 from .output import cut_to, json_option, paint, print_json, print_table, say, wants_json
 from .showing import warned_survey
 

@@ -31,7 +31,7 @@ desktop() {
     body=$(replaced "$(replaced "$(text message reason)" '&' '&amp;')" '<' '&lt;')
     busctl --user --timeout=5 call -- "$server" /org/freedesktop/Notifications "$server" Notify 'susssasa{sv}i' \
         harnessgen 0 '' "harnessgen: $(text event harness)" "$body" 0 1 urgency y 2 -1 >/dev/null 2>&1 ||
-        [ -f "$HOOKS/notify_command" ] || [ -f "$HOOKS/notify" ]
+        [ -f "$HOOKS/notify_command" ] || [ -f "$HOOKS/notify" ] || [ -f "$PHONE" ]
 }
 
 # Gives $1 to the channel's program. Its words and its output may hold a token, so neither is ever repeated.
@@ -83,6 +83,19 @@ notify() {
     )"
 }
 
+# With no buttons. A shell cannot speak HTTPS, so this needs any Python, and waits for ours if there is none.
+phone() {
+    printf %s "$json" | timeout --signal=KILL 15 python3 -I -c '
+import json, sys
+from urllib import request
+phone, told = json.load(open(sys.argv[1])), json.load(sys.stdin)
+text = told["message"].encode(errors="replace")[:3800].decode(errors="ignore")
+call = request.Request(phone["server"] + "/" + phone["topic"], text.encode(), {"Title": "harnessgen", "Priority": "4"})
+if "token" in phone:
+    call.add_unredirected_header("Authorization", "Bearer " + phone["token"])
+request.urlopen(call)' "$PHONE" >/dev/null 2>&1
+}
+
 # Oldest first.
 waiting() {
     for file in "$SPOOL"/*.json "$SPARE"/*.json; do
@@ -92,7 +105,11 @@ waiting() {
 }
 
 is_done() {
-    [ -e "$SPOOL/$id.$1" ] || [ -e "$SPARE/$id.$1" ] || { [ "$1" != desktop ] && [ ! -f "$HOOKS/$1" ]; }
+    [ -e "$SPOOL/$id.$1" ] || [ -e "$SPARE/$id.$1" ] || case $1 in
+    desktop) false ;;
+    phone) [ ! -f "$PHONE" ] ;;
+    *) [ ! -f "$HOOKS/$1" ] ;;
+    esac
 }
 
 # It stops at the first failure, to keep the order.
@@ -108,12 +125,12 @@ send_all() {
 
 umask 077
 ids=$(waiting)
-for channel in desktop notify_command notify; do
+for channel in desktop notify_command notify phone; do
     send_all &
 done
 wait
 for id in $ids; do
-    if is_done desktop && is_done notify_command && is_done notify; then
+    if is_done desktop && is_done notify_command && is_done notify && is_done phone; then
         rm -f "$SPOOL/$id.json" "$SPARE/$id.json" 2>/dev/null && rm -f "$SPOOL/$id".* "$SPARE/$id".*
     else
         failed=yes

@@ -9,7 +9,7 @@ from harnessgen.controller.agents.registry import AGENTS
 
 # Only `list` needs click; the rest are for a reload, the controller, the TUI or one agent's records.
 HEAVY = {"asyncio", "click", "dataclasses", "dbus_next", "inspect", "jinja2", "logging", "rich", "sqlite3", "ssl"}
-HEAVY |= {"difflib", "http", "inotify_simple", "textual", "tomli", "tomllib", "uuid"}
+HEAVY |= {"difflib", "http", "inotify_simple", "segno", "textual", "tomli", "tomllib", "uuid"}
 CLICK = {"click", "inspect", "uuid"}
 FOR_THREADS_AND_CHILDREN = {"subprocess", "threading"}
 
@@ -23,6 +23,7 @@ OFTEN = {
     "the stop hook": ("unit stopped a", TO_DECIDE, HEAVY),
     "a hand-over or a check": ("unit request a", TO_DECIDE | {"git"}, HEAVY),
     "a path's trigger": ("unit fire a", TO_DECIDE, HEAVY),
+    "the controller": ("controller", TO_DECIDE | {"git", "loop", "views"}, {"http", "segno", "ssl"}),
     "list": ("list --help", LOWEST | {"agents", "views"}, HEAVY - CLICK),
     **{
         f"the hooks and status line of {adapter}": (

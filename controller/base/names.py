@@ -1,6 +1,7 @@
 """What a harness may be called, and how its name is spelled in a unit's."""
 
 import re
+from collections.abc import Collection
 
 from .errors import Refusal
 
@@ -44,3 +45,14 @@ def check_length(name: str) -> None:
     if len(escape_name(name)) > LONGEST_ESCAPED_NAME:
         hint = f"keep it to {LONGEST_ESCAPED_NAME} characters, counting four for each byte that systemd needs escaped"
         raise Refusal("the name is too long for a unit", hint=hint)
+
+
+def known(name: str, names: Collection[str], what: str = "harness") -> str:
+    if name in names:
+        return name
+    from difflib import get_close_matches
+
+    listing = {"harness": "list", "project": "ps"}.get(what, f"{what}s")
+    nearest = get_close_matches(name[:300], list(names), n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"`harnessgen {listing}` shows them all"
+    raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)

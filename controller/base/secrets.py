@@ -46,6 +46,8 @@ _SHAPES = {
     ("aiza", "ya29.", "gocspx-"): _START + r"((?:AIza|ya29\.|GOCSPX-)[\w-]{24,})",
     ("npm_", "hf_", "gsk_", "xai-", "dop_v1_"): _START + r"((?:npm_|hf_|gsk_|xai-|dop_v1_)[A-Za-z0-9]{30,})",
     ("pypi-", "tskey-", "age-secret-"): _START + r"((?:pypi-Ag|tskey-[a-z]+-|AGE-SECRET-KEY-1)[\w-]{24,})",
+    ("harnessgen-",): r"harnessgen-(?:taps-)?([0-9a-f]{32,52})",  # a phone's topics, and its buttons' tokens
+    ("tk_",): _START + r"(tk_[a-z0-9]{29})\b",
     ("sg.",): _START + r"(SG\.[\w-]{20,}\.[\w-]{20,})",
     ("eyj",): _START + r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",
     ("private key",): (

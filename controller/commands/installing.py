@@ -15,11 +15,11 @@ from ..loop.reload import unit_files
 from ..loop.reload.applying import TIMEOUT, apply_config
 from ..loop.tick import MAX_JOBS, Ticker
 from ..model.phases import Phase
-from ..store import awake_file, backstop, catalog, copies, spool
+from ..store import awake_file, backstop, catalog, copies, phone_files, spool
 from ..store.installation import Installation, own_executable, write_installation
 from ..store.state_file import StateFile
-from ..systemd.bus import CallFailed, Manager, connect
-from ..systemd.services import STOP_ORDER
+from ..systemd.bus import CallFailed, connect
+from ..systemd.services import PHONE, STOP_ORDER
 from ..systemd.units import CONTROLLER, TIMER, unit_of
 
 POLL = 0.1
@@ -42,8 +42,11 @@ async def install(paths: Paths) -> Loaded | None:
         await manager.call("EnableUnitFiles", "asbb", [TIMER], False, True)
         await manager.call("Reload")
         os.sync()  # systemd does not sync the link that enables the timer
-        await _finish(manager, await manager.queue("StartUnit", TIMER))
-        await _finish(manager, await manager.queue("RestartUnit", CONTROLLER))
+        await manager.finish(await manager.queue("StartUnit", TIMER))
+        await manager.finish(await manager.queue("RestartUnit", CONTROLLER))
+        if phone_files.is_set(paths):
+            with suppress(CallFailed):  # masked
+                await manager.queue("RestartUnit", PHONE)
         return loaded
 
 
@@ -53,7 +56,7 @@ async def uninstall(paths: Paths) -> list[str]:
         paths.mend_runtime_folder()
         for unit in STOP_ORDER:
             with suppress(CallFailed):  # not installed
-                await _finish(manager, await manager.queue("StopUnit", unit))
+                await manager.finish(await manager.queue("StopUnit", unit))
                 await manager.call("ResetFailedUnit", "s", unit)
         with locked(catalog.RELOAD_LOCK.path(paths), TIMEOUT):
             stopped = await _stop_harnesses(Ticker(paths, manager))
@@ -87,11 +90,3 @@ async def _stop_harnesses(ticker: Ticker) -> list[str]:
                 stopped[name] = None
                 await ticker.stop(name)
         await asyncio.sleep(POLL)
-
-
-async def _finish(manager: Manager, job: int) -> None:
-    give_up = time.monotonic() + stretched(TIMEOUT)
-    with suppress(CallFailed):  # there is no such job any more
-        while time.monotonic() < give_up:
-            await manager.call("GetJob", "u", job)
-            await asyncio.sleep(POLL / 2)

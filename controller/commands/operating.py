@@ -85,16 +85,21 @@ class Operator:
         return await self._settle(names, up=True)
 
     async def stop(self, names: Collection[str]) -> Outcome:
+        unsaved = await self.order_stop(names, Stop())
+        outcome = await self._settle(names, up=False)
+        self.problems |= {name: f"the stop of {name} is not saved yet: {unsaved}" for name in names if unsaved}
+        return outcome
+
+    async def order_stop(self, names: Collection[str], stop: Stop) -> str:
+        """Returns why it is not saved, if so. They stop all the same."""
         try:
-            await self.change(names, Stop())
+            await self.change(names, stop)
         except Refusal as refusal:
             for name in names:
                 self.ticker.gatherer.state_file.note_stop(name)
                 await self.ticker.stop(name)
-            outcome = await self._settle(names, up=False)
-            self.problems |= {name: f"the stop of {name} is not saved yet: {refusal}" for name in names}
-            return outcome
-        return await self._settle(names, up=False)
+            return str(refusal)
+        return ""
 
     async def use_profile(self, profile: str, members: Collection[str]) -> Outcome:
         await self.change(members, Enable(f"profile {profile}"), profile=profile)

@@ -11,6 +11,7 @@ from ..base import machine
 from ..base.errors import Refusal
 from ..base.moments import rfc3339
 from ..base.paths import Paths
+from ..base.text import some_of
 from ..base.values import frozen, replace
 from ..facts import observing
 from ..facts.agent_facts import SUBJECT, Resting
@@ -19,13 +20,24 @@ from ..model.awake_reasons import AwakeReason
 from ..model.facts import Facts
 from ..model.notices import HOURS_CHANGED, Notice, Priority
 from ..model.phases import Phase
-from ..rules import daily_report
+from ..rules import daily_report, silence
 from ..rules.closing import wind_down
 from ..rules.decision import Action, Plan
 from ..rules.life.keep_awake import awake_reasons
 from ..rules.step import decide
 from ..rules.turns import restarts
-from ..store import awake_file, backstop, claims, faults, passes, past_runs, reported, samples, stop_warnings
+from ..store import (
+    awake_file,
+    backstop,
+    claims,
+    faults,
+    passes,
+    past_runs,
+    phone_files,
+    reported,
+    samples,
+    stop_warnings,
+)
 from ..store.announcing import announce
 from ..systemd.bus import CallFailed, Manager
 from ..systemd.services import AWAKE, REPORT
@@ -119,6 +131,8 @@ class Ticker:
         await self._act(plan, replace(facts, state=plan.state), stamps, may_start=not blocked)
         await self._turn_watchers(plan)
         await self.keep_awake(awake_reasons(plan))
+        if phone_files.is_set(self.paths) and not facts.stale:
+            phone_files.note_at_work(self.paths, some_of(silence.at_work(plan)))
         for notice in notices:
             if notice.kind == HOURS_CHANGED:
                 in_hours, hours_next = notice.fields["HARNESS_IN_HOURS"] == "true", notice.next and rfc3339(notice.next)

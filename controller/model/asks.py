@@ -1,5 +1,6 @@
 """Questions from agents, their rulings, and the words that an agent is told a ruling in."""
 
+import zlib
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -26,7 +27,7 @@ class Ruling:
 
     @property
     def mode(self) -> str:
-        return "attended" if self.actor == OPERATOR else "unattended"
+        return "unattended" if self.actor in (OVERNIGHT, OURSELVES) else "attended"
 
 
 @frozen(kw_only=True)
@@ -49,6 +50,12 @@ class Ask:
     @property
     def offers(self) -> dict[str, str]:
         return {"recommendation": self.recommendation, "default": self.default}
+
+    @property
+    def version(self) -> str:
+        """Differs once it is put in other words, and for another ask with its id."""
+        terms = (self.asked_at.timestamp(), self.question, self.recommendation, self.default, self.options)
+        return f"{zlib.crc32(ascii(terms).encode()):08x}"
 
     @property
     def status(self) -> str:

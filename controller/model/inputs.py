@@ -33,6 +33,8 @@ class Restart(NamedTuple):
 class Stop(NamedTuple):
     """`harnessgen stop`."""
 
+    by: str = "operator"
+
 
 class PutOnHold(NamedTuple):
     until: datetime

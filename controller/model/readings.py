@@ -30,12 +30,14 @@ class PermissionRequest:
     start_ticks: int
     hides_dialog: bool = False  # the agent shows none, and so does not seem to wait, until the hook has gone
     saves_work: bool = False  # a wind-down lets such a call through
+    is_whole: bool = False  # it is for a shell command, all of which is in `text`
 
 
 @frozen(kw_only=True)
 class Verdict:
     behavior: Literal["allow", "deny"]
     reason: str = ""  # the operator's, for the agent
+    actor: str = "operator"
 
 
 @frozen(kw_only=True)

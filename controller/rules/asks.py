@@ -165,11 +165,15 @@ def settle_routine(book: Book, facts: Facts, now: datetime) -> Change:
     return Change(book.having(ruled), ruled, _answered(ruled))
 
 
-def answer(book: Book, id: str, text: str | None, now: datetime, offer: str = "default") -> Change:
-    """The operator's ruling; with no text, the ask's own default or recommendation."""
+def answer(
+    book: Book, id: str, text: str | None, now: datetime, offer: str = "default", by: str = OPERATOR, version: str = ""
+) -> Change:
+    """The operator's ruling; with no text, the ask's own default or recommendation. `version` is the one they saw."""
     ask = book.find(id)
     if ask is None:
         raise Refusal(f"there is no ask {id[:50]!r}", hint="`harnessgen asks` lists the open ones")
+    if version and version != ask.version:
+        raise Refusal(f"ask {id} has changed since")
     if ask.closed:
         raise Refusal(f"ask {id} is closed, as its task was cancelled or has failed", hint="send the task again")
     if ask.ruling:
@@ -177,7 +181,7 @@ def answer(book: Book, id: str, text: str | None, now: datetime, offer: str = "d
     if text is None and not ask.offers[offer]:
         raise Refusal(f"ask {id} has no {offer}", hint=f"give the answer: `harnessgen answer {id} TEXT`")
     text, took = (ask.offers[offer], offer) if text is None else (text, "")
-    ask = replace(ask, ruling=Ruling(text=text, actor=OPERATOR, at=now, took=took))
+    ask = replace(ask, ruling=Ruling(text=text, actor=by, at=now, took=took))
     return Change(book.having([ask]), (ask,), _answered([ask]))
 
 

@@ -8,9 +8,10 @@ from ..model.records import Record
 from .life.attention import WAITS
 
 # The channels, as the names of files have them.
-DESKTOP, COMMAND, HOOK = "desktop", "notify_command", "notify"
-LABELS = {DESKTOP: "the desktop", COMMAND: "notify_command", HOOK: "[notify]"}
+DESKTOP, COMMAND, HOOK, PHONE = "desktop", "notify_command", "notify", "phone"
+LABELS = {DESKTOP: "the desktop", COMMAND: "notify_command", HOOK: "[notify]", PHONE: "the phone"}
 FAILING = "notify-failed"
+WAY_TO_BE_TOLD = "run `harnessgen phone URL`, or set notify_command under [daemon]"
 # For each notice of ours that the Harness project has a name for: that name, and the harness's state.
 HOOK_NAMES = {
     **dict.fromkeys(("failed", "resume-failed", "signed-out", "cannot-start"), ("failed", "failed")),

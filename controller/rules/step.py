@@ -88,8 +88,8 @@ def _apply(case: Case, input: Input) -> Decision:
             case = intent.start(case, length, may_loosen=may_loosen, over_budget=over_budget)
         case inputs.Restart(fresh, may_loosen):
             case = intent.restart(case, fresh=fresh, may_loosen=may_loosen)
-        case inputs.Stop():
-            case = intent.stop(case)
+        case inputs.Stop(by):
+            case = intent.stop(case, by=intent.Actor(f"the {by}", by))
         case inputs.PutOnHold(until, may_loosen):
             case = intent.hold(case, until, may_loosen=may_loosen)
         case inputs.Enable(by, forgives):

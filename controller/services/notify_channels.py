@@ -17,7 +17,7 @@ from ..base.values import field, frozen
 from ..config.policy_tables import hooks_in
 from ..model.config import Config, Harness
 from ..rules import notifications
-from ..store import catalog, documents, last_good
+from ..store import catalog, documents, last_good, phone_files
 from ..store.spool import Notification
 from ..store.state_file import StateFile
 from ..systemd import desktop
@@ -26,7 +26,7 @@ from . import notify_hook
 
 class Channel(NamedTuple):
     name: str  # in the names of files
-    is_set: Callable[[Config], object]
+    is_set: Callable[[Paths, Config], object]
     send: Callable[[Paths, Config, Notification], Coroutine[None, None, None]]  # raises Refusal to be tried again
 
 
@@ -50,7 +50,7 @@ async def _show(paths: Paths, config: Config, notification: Notification) -> Non
         paths, summary, "\n".join(map(one_line, lines)), critical=notification.priority == "error"
     )
     # Then nothing else would tell them, so it waits for their next login.
-    if not shown and not notifications.has_hook(config) and desktop.is_installed():
+    if not shown and not any(each.is_set(paths, config) for each in HOOKS) and desktop.is_installed():
         raise Refusal("nobody is logged in to it")
 
 
@@ -70,11 +70,18 @@ async def _run_hook(paths: Paths, config: Config, notification: Notification) ->
         keep(call.told)
 
 
+async def _send_to_phone(paths: Paths, config: Config, notification: Notification) -> None:
+    from .phone import sending  # HTTP is slow to import
+
+    await asyncio.to_thread(sending.send, paths, notification)
+
+
 HOOKS = (
-    Channel(notifications.COMMAND, lambda config: config.notify_command, _run_command),
-    Channel(notifications.HOOK, lambda config: config.notify.command, _run_hook),
+    Channel(notifications.COMMAND, lambda paths, config: config.notify_command, _run_command),
+    Channel(notifications.HOOK, lambda paths, config: config.notify.command, _run_hook),
+    Channel(notifications.PHONE, lambda paths, config: phone_files.is_set(paths), _send_to_phone),
 )
-CHANNELS = (Channel(notifications.DESKTOP, lambda config: True, _show), *HOOKS)
+CHANNELS = (Channel(notifications.DESKTOP, lambda paths, config: True, _show), *HOOKS)
 
 
 async def run_notifier(

@@ -148,7 +148,7 @@ class Notifier:
         is_news = config != before or self._wake_file not in (None, last_stamp)
         waiting, wanted = self._notifications(listing.waiting), set[Path]()
         for sender in self._senders:
-            name, is_set = sender.channel.name, sender.channel.is_set(config)
+            name, is_set = sender.channel.name, sender.channel.is_set(self._paths, config)
             sender.done &= waiting.keys()
             left = (file for file in waiting if is_set and not (file in sender.done or listing.is_done(file, name)))
             its_own = {file: waiting[file] for file in left}

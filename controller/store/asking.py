@@ -10,7 +10,7 @@ from ..base.files import stamp
 from ..base.paths import Paths
 from ..base.text import masked, one_line
 from ..base.values import replace
-from ..model.asks import Ask, Book
+from ..model.asks import OPERATOR, Ask, Book
 from ..model.config import Harness
 from ..model.work import Delivery
 from ..rules import asks
@@ -133,12 +133,14 @@ def _cleaned(draft: Ask, clean: Callable[[str], str]) -> Ask:
     )
 
 
-def answer(paths: Paths, id: str, text: str | None, offer: str = "default") -> Ask:
+def answer(
+    paths: Paths, id: str, text: str | None, offer: str = "default", by: str = OPERATOR, version: str = ""
+) -> Ask:
     machine.require_operator("answer an ask")
     if text is not None:
         asks.check_text("answer", text, required=True)
-    ruled = asks_file.change(paths, lambda book: asks.answer(book, id, text and harmless(text), machine.now(), offer))
-    return ruled.asks[0]
+    text = text and harmless(text)
+    return asks_file.change(paths, lambda book: asks.answer(book, id, text, machine.now(), offer, by, version)).asks[0]
 
 
 def wait_for_ruling(paths: Paths, ask: Ask, on_wait: Callable[[], None]) -> Ask:

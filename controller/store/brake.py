@@ -13,7 +13,7 @@ def is_on(paths: Paths) -> bool:
     return any(os.path.lexists(file.path(paths)) for file in (catalog.BRAKE, catalog.UNSAVED_BRAKE))
 
 
-def pull(paths: Paths) -> str:
+def pull(paths: Paths, by: str = "operator") -> str:
     """Puts the brake on. Returns why it will not survive a reboot, if it will not."""
     file, was_on, problem = catalog.BRAKE.path(paths), is_on(paths), ""
     try:
@@ -25,7 +25,7 @@ def pull(paths: Paths) -> str:
         documents.write_text(catalog.UNSAVED_BRAKE, paths, "")
     if not was_on:
         message = "The brake is on: every harness is held until `harnessgen brake off`."
-        announce(paths, Notice("brake-on", None, message, "operator", priority=Priority.WARNING))
+        announce(paths, Notice("brake-on", None, message, by, priority=Priority.WARNING))
     return problem
 
 

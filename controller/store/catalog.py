@@ -74,6 +74,11 @@ COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)  # a running cost; Cla
 PAST_DAYS = File("state", "figures/days-*.json", version=1)  # a harness's spending by day; the step that ends a day
 PAST_RUNS = File("state", "figures/runs-*.json", version=1)  # runs that the state no longer holds; the tick
 REHEARSAL = File("state", "rehearsals/*.json", version=1)  # how an agent's last went; `doctor --tonight` and `add`
+PHONE = File("state", "phone/settings.json", version=1)  # its server, topics and token; `phone`
+# One that a tap can settle, with marks beside it; the notifier, and the phone's listener.
+PHONE_MESSAGE = File("state", "phone/message-*.json", version=1)
+PHONE_ALARM = File("state", "phone/alarm.json", version=1)  # when "gone silent" was last put off; the listener
+PHONE_TIME = File("state", "phone/last-*", Form.TEXT)  # when a message last went, or a tap came; whoever saw to it
 REPORTED = File("state", "reported.json", version=1)  # when the daily report was last sent; its unit
 # A folder for each harness's runs; the webhook service and `trigger` save events, and the launcher all else.
 RUN_FILES = File("state", "jobs/*", Form.FOREIGN)
@@ -138,6 +143,7 @@ SEARCH = File("runtime", "searches/*.json")  # how far a search for an account's
 LAST_LISTING = File("runtime", "listing/lines.json")  # what `list` prints while nothing has changed; the controller
 REPORT_TRIED = File("runtime", "daily-report-tried", Form.TEXT)  # the daily report's last try; the tick, and its unit
 NOTIFY_TIMES = File("runtime", "notify-times.json")  # when each kind was last sent, for the cooldown; the notifier
+AT_WORK = File("runtime", "phone/at-work", Form.TEXT)  # the agents that have work, if there is a phone; the tick
 AWAKE_REASONS = File("runtime", "waits.json")  # why the machine should stay awake; the tick
 FAULT = File("runtime", "faults/*.json")  # an unexpected error, to log once and for `doctor`; whoever meets it
 TROUBLE = File("runtime", "trouble-*", Form.TEXT)  # a lasting problem, so that it is told once; whoever meets it

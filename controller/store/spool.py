@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..base import codec, machine
+from ..base.errors import Refusal
 from ..base.files import Stamp, replace_file, stamp, try_remove
 from ..base.moments import rfc3339
 from ..base.paths import Paths
@@ -28,6 +29,9 @@ MAX_MORE = 6000
 MAX_FILE = 200_000
 PLACES = (catalog.NOTIFICATION, catalog.UNSAVED_NOTIFICATION)
 WAKE_FILE = "bell"
+_WHERE_THEY_APPLY = ("ask", "ending", "prompt", "task", "title")
+# These concern whichever task the harness has in hand.
+_OF_A_TURN = ("ask", "ask-refused", "needs-input", "api-error", "turn-cut", "stalled", "stall-restart", "forced-stop")
 
 
 @frozen(kw_only=True)
@@ -45,13 +49,16 @@ class Notification:
     host: str = ""
     ask: str = ""  # the id of the ask that it is about
     ending: str = ""  # what cut the turn that it is about
+    prompt: str = ""  # the id of the permission request that it is about
+    task: int = 0
+    title: str = ""  # of that task
 
     @property
     def at(self) -> datetime:
         return codec.decode(datetime, self.time)
 
     def to_json(self) -> str:
-        fields = {key: value for key, value in vars(self).items() if value or key not in ("ask", "ending")}
+        fields = {key: value for key, value in vars(self).items() if value or key not in _WHERE_THEY_APPLY}
         return json.dumps(fields) + "\n"
 
 
@@ -92,14 +99,17 @@ def waiting(paths: Paths) -> list[Path]:
     return listing(paths).waiting
 
 
-def notification_of(notice: Notice, more: Sequence[str] = ()) -> Notification:
+def notification_of(notice: Notice, more: Sequence[str] = (), task: int = 0, title: str = "") -> Notification:
     """The notice, masked and cut to size. `more` are lines to go under its message."""
     host, message = os.uname().nodename, notice.unquoted or notice.message
+    if title:
+        rest = message.removeprefix(f"Task {task} ")
+        message = f'Task {task} "{title}"{": " if rest == message else " "}{rest}'
     others = f" The same goes for {', '.join(notice.others)}." if notice.others else ""
     below = "".join(f"\n{one_line(masked(line))}" for line in more)
     below = below if len(below) <= MAX_MORE else f"{below[:MAX_MORE]}…"
     return Notification(
-        event="forced-stop" if notice.fields.get("HARNESS_CLOSE") == "cap" else notice.kind,
+        event=_event_of(notice),
         harness=notice.harness,
         message=one_line(f"{notice.harness or 'harnessgen'} on {host}: {masked(message)}{others}")[:MAX_TEXT] + below,
         reason=one_line(masked(notice.unquoted or notice.reason))[:MAX_TEXT],
@@ -110,7 +120,33 @@ def notification_of(notice: Notice, more: Sequence[str] = ()) -> Notification:
         host=host,
         ask=notice.fields.get("HARNESS_ASK", ""),
         ending=notice.fields.get("HARNESS_ENDING", ""),
+        prompt=notice.fields.get("HARNESS_PROMPT", ""),
+        task=task,
+        title=one_line(title),
     )
+
+
+def _event_of(notice: Notice) -> str:
+    return "forced-stop" if notice.fields.get("HARNESS_CLOSE") == "cap" else notice.kind
+
+
+def _task_of(paths: Paths, notice: Notice) -> tuple[int, str]:
+    """The id and the masked title of the task that it is about, as far as they can be read."""
+    id = int(notice.fields.get("HARNESS_TASK", 0))
+    if not (notice.harness and (id or _event_of(notice) in _OF_A_TURN)):
+        return 0, ""
+    with suppress(Refusal, OSError, ImportError):  # the last, in the middle of an upgrade
+        from ..model.tasks import title_of
+        from . import known_secrets, last_good, task_files
+        from .state_file import StateFile
+
+        in_hand = None if id else StateFile(paths).read_copy().state.tasks_of(notice.harness).in_hand
+        id = in_hand.id if in_hand else id
+        task = task_files.read_any(catalog.OPEN_TASK, paths, id) or task_files.read_any(catalog.ENDED_TASK, paths, id)
+        applied = task and last_good.read(paths, only=notice.harness)
+        if task and applied and (harness := applied.find(notice.harness)):
+            return id, title_of(masked(task.text, known_secrets.of_harness(harness)))
+    return id, ""
 
 
 def add(paths: Paths, notice: Notice, more: Sequence[str] = ()) -> None:
@@ -118,7 +154,8 @@ def add(paths: Paths, notice: Notice, more: Sequence[str] = ()) -> None:
     numbers = (file.name.partition("-")[0] for file in waiting(paths))
     # After all that wait, even if the clock has been set back.
     number = max([time.time_ns(), *(int(each) + 1 for each in numbers if each.isdecimal() and len(each) < 20)])
-    documents.write_to_first(PLACES, paths, notification_of(notice, more).to_json(), f"{number:019d}-{os.getpid()}")
+    text = notification_of(notice, more, *_task_of(paths, notice)).to_json()
+    documents.write_to_first(PLACES, paths, text, f"{number:019d}-{os.getpid()}")
     wake(paths)  # systemd does not see into a state folder that was mounted after it began to watch
 
 

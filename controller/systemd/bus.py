@@ -18,6 +18,8 @@ from ..base.slowness import stretched
 from ..model.notices import HOURS_CHANGED
 from .units import HARNESS_UNITS, Listing, listing_of
 
+JOBS_END_WITHIN = 30.0  # seconds
+
 
 class Peer(NamedTuple):
     title: str  # for messages
@@ -100,6 +102,13 @@ class Manager(Connection):
         """Queue a job, such as StartUnit, and return its id without waiting for it."""
         (job,) = await self.call(member, "ss", unit, mode)
         return int(job.rpartition("/")[2])
+
+    async def finish(self, job: int) -> None:
+        """Waits for a job, if not for ever."""
+        with suppress(CallFailed, TimeoutError):  # the first, once there is no such job
+            async with asyncio.timeout(stretched(JOBS_END_WITHIN)):
+                while await self.call("GetJob", "u", job):
+                    await asyncio.sleep(0.05)
 
     async def is_active(self, unit: str) -> bool:
         """Whether it is active or about to be, as the timer is early in a boot."""

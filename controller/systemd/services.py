@@ -6,6 +6,7 @@ from .units import CONTROLLER, TICK, TIMER
 
 AWAKE = "harnessgen-awake.service"
 NOTIFY = "harnessgen-notify.service"
+PHONE = "harnessgen-phone.service"
 REPORT = "harnessgen-report.service"
 WEBHOOKS = "harnessgen-webhooks.service"
 WEBHOOKS_SOCKET = "harnessgen-webhooks.socket"
@@ -35,6 +36,6 @@ DROP_INS = {service: f"{service}.d/installation.conf" for service in ARGUMENTS}
 # Each trigger comes before the service that it would start again.
 STOP_ORDER = (
     *(TIMER, CONTROLLER, TICK, WEBHOOKS_MEND, WEBHOOKS_SOCKET, WEBHOOKS),
-    *("harnessgen-awake.path", AWAKE, REPORT, NOTIFY_PATH, NOTIFY),
+    *("harnessgen-awake.path", AWAKE, REPORT, PHONE, NOTIFY_PATH, NOTIFY),
     *(BACKSTOP_TIMER, BACKSTOP_PATH, BACKSTOP, BACKSTOP_NOTIFY),
 )

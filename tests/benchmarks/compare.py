@@ -9,6 +9,7 @@ from host import why_no_host
 from real_backlog import backlog
 from real_confinement import entering
 from real_costs import agents, history
+from real_phone import phone
 from real_rehearsal import rehearsal
 from real_review import review
 from real_tasks import tasks
@@ -65,7 +66,7 @@ def per_tick(wheel):
 
 
 IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review)
-IN_ORDER += (entering, rehearsal)
+IN_ORDER += (entering, rehearsal, phone)
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 

@@ -40,8 +40,8 @@ def _install(host, wheel):
 
 
 @contextmanager
-def with_agents(wheel):
-    with AgentHost("bookworm", resident=True, binds=_binds()) as host:
+def with_agents(wheel, *binds):
+    with AgentHost("bookworm", resident=True, binds=[*_binds(), *binds]) as host:
         _install(host, wheel)
         yield host
 

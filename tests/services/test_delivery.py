@@ -229,6 +229,7 @@ def by_the_backstop(paths, tmp_path):
         "SPOOL": spool_folder,
         "SPARE": spare,
         "HOOKS": catalog.NOTIFY_HOOK.parent(paths),
+        "PHONE": catalog.PHONE.path(paths),
         "NAMES": "paused:parked:parked state-damaged:intent_lost:",
         "RETRY_AFTER": "0",
     }

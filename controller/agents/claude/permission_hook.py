@@ -41,8 +41,9 @@ def answer(call: Call, *, saves_work: bool) -> Record | None:
     if not hides_dialog and not dialog.comes_up():
         return None
     words = named_call(tool, telling_input(given) or (json.dumps(given, ensure_ascii=False) if given else ""))
+    command = text(given, "command") if tool == "Bash" else ""
     return permission_prompts.wait(
-        call, words, hides_dialog=hides_dialog, saves_work=saves_work, is_over=dialog.is_over
+        call, words, command=command, hides_dialog=hides_dialog, saves_work=saves_work, is_over=dialog.is_over
     )
 
 

@@ -46,8 +46,9 @@ def _permission(call: Call) -> Record | None:
 
     if not approvals.still_asks_a_person(Path(text(call.payload, "transcript_path"))):
         return None
-    words = approvals.described(text(call.payload, "tool_name"), call.payload.get("tool_input"))
-    return permission_prompts.wait(call, words, hides_dialog=True, saves_work=_saves_work(call))
+    tool, given = text(call.payload, "tool_name"), call.payload.get("tool_input")
+    words, command = approvals.described(tool, given), text(given, "command") if tool == "Bash" else ""
+    return permission_prompts.wait(call, words, command=command, hides_dialog=True, saves_work=_saves_work(call))
 
 
 def _model_request(call: Call) -> None:

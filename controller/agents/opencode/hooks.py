@@ -40,7 +40,9 @@ def _saves_work(call: Call) -> bool:
 def _permission(call: Call) -> Record | None:
     from ..shared import permission_prompts
 
-    return permission_prompts.wait(call, text(call.payload, "words"), hides_dialog=False, saves_work=_saves_work(call))
+    words, tool = text(call.payload, "words"), text(call.payload, "tool")
+    command = text(call.payload.get("input"), "command") if tool == "bash" else ""
+    return permission_prompts.wait(call, words, command=command, hides_dialog=False, saves_work=_saves_work(call))
 
 
 def _question(call: Call, *, waits: bool = False) -> Record | None:

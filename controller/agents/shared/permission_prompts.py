@@ -40,9 +40,18 @@ def live(posted: Iterable[PermissionRequest]) -> list[PermissionRequest]:
 
 
 def wait(
-    call: Call, words: str, *, hides_dialog: bool, saves_work: bool, is_over: Callable[[], bool] = lambda: False
+    call: Call,
+    words: str,
+    *,
+    command: str,
+    hides_dialog: bool,
+    saves_work: bool,
+    is_over: Callable[[], bool] = lambda: False,
 ) -> Record | None:
-    """Waits for a decision, in the shape that Claude Code and Codex share. None leaves it to the agent's dialog."""
+    """Waits for a decision, in the shape that Claude Code and Codex share. None leaves it to the agent's dialog.
+
+    `command` is empty unless the call is to run one in a shell.
+    """
     config, terminal = LiveConfig(call), Terminal(call.paths, call.name)
     harness, own = config.harness(), live_process(os.getpid())
     waiting = live(reports.read(call.paths, call.name).prompts)
@@ -62,6 +71,7 @@ def wait(
         start_ticks=own.start_ticks,
         hides_dialog=hides_dialog,
         saves_work=saves_work,
+        is_whole=bool(command.strip()) and asking.harmless(command) in words[:MOST_TEXT],
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     reports.change_prompts(call.paths, call.name, live)
@@ -115,15 +125,12 @@ def is_abandoned() -> bool:
 
 def _obey(call: Call, request: PermissionRequest, verdict: Verdict, clean: Callable[[str], str]) -> Record:
     if verdict.behavior == "allow":
-        announce(
-            call.paths,
-            Notice("permission-allowed", call.name, f"Allowed by the operator: {request.detail}", "operator"),
-        )
+        message = f"Allowed by the {verdict.actor}: {request.detail}"
+        announce(call.paths, Notice("permission-allowed", call.name, message, verdict.actor))
         return _decision(behavior="allow")
     why = f" ({whole_words(clean(verdict.reason))})" if verdict.reason else ""
-    announce(
-        call.paths, Notice("permission-denied", call.name, f"Denied by the operator{why}: {request.detail}", "operator")
-    )
+    message = f"Denied by the {verdict.actor}{why}: {request.detail}"
+    announce(call.paths, Notice("permission-denied", call.name, message, verdict.actor))
     return _decision(behavior="deny", message=f"{DENIED} They said: {verdict.reason}" if verdict.reason else DENIED)
 
 

@@ -21,7 +21,7 @@ from ...model.notices import Notice, Priority
 from ...model.phases import Phase
 from ...rules import projects
 from ...rules.life import renames
-from ...store import catalog, last_good, reloads, trouble
+from ...store import catalog, last_good, phone_files, reloads, trouble
 from ...store.announcing import announce
 from ...store.installation import executable_for_units
 from ...store.trouble import report_trouble
@@ -100,7 +100,8 @@ async def _put_in_force(paths: Paths, manager: Manager, change: Change) -> InFor
 
     harnesses = [*new.config.harnesses.values(), *(entry.harness for entry in retired.values())]
     tables = timetables(renames.carry_over(replace(facts, applied=new)), now)
-    units = render_units(harnesses, paths, executable_for_units(paths), tables, new.config)
+    has_phone = phone_files.is_set(paths)
+    units = render_units(harnesses, paths, executable_for_units(paths), tables, new.config, has_phone=has_phone)
     # A unit that is up keeps its file, or its stop would run no hook.
     await unit_files.replace_all(paths, manager, units, keep=set(map(unit_of, up)))
     if stored is None or damage or changed or replace(new, config=old.config) != old:

@@ -52,7 +52,13 @@ def renew_at(tables: Timetables) -> datetime | None:
 
 
 def render_units(
-    harnesses: Iterable[Harness], paths: Paths, executable: str, tables: Timetables, config: Config | None = None
+    harnesses: Iterable[Harness],
+    paths: Paths,
+    executable: str,
+    tables: Timetables,
+    config: Config | None = None,
+    *,
+    has_phone: bool = False,
 ) -> dict[str, str]:
     """Each unit's text, by its path within the unit folder. `config` is for those that belong to no harness."""
     jinja = Environment(
@@ -86,6 +92,9 @@ def render_units(
         socket = jinja.get_template("webhooks.socket.j2")
         rendered[services.WEBHOOKS_SOCKET] = socket.render(address=config.webhook_listen)
         watchers.append(services.WEBHOOKS_SOCKET)
+    if has_phone:
+        rendered[services.PHONE] = jinja.get_template("phone.service.j2").render()
+        watchers.append(services.PHONE)
     if watchers:
         rendered[units.WATCHERS_DROP_IN] = jinja.get_template("watchers.conf.j2").render(watchers=watchers)
     drop_in = jinja.get_template("installation.conf.j2")

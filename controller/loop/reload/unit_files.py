@@ -14,6 +14,7 @@ from ...systemd.services import (
     DROP_INS,
     NOTIFY_DROP_IN,
     PACKAGED,
+    PHONE,
     WEBHOOKS,
     WEBHOOKS_MEND,
     WEBHOOKS_SOCKET,
@@ -67,7 +68,7 @@ async def _remove(paths: Paths, manager: Manager, files: list[Path]) -> None:
         if file.name == WEBHOOKS_SOCKET:
             await close_socket(manager)
             webhook_troubles.forget(paths)
-        if _is_watcher(file.name):
+        if _is_watcher(file.name) or file.name == PHONE:
             with suppress(CallFailed):  # not loaded
                 await manager.queue("StopUnit", file.name)
         file.unlink()
@@ -79,7 +80,7 @@ def _ours(paths: Paths) -> dict[str, Path]:
     generated = [
         file.name for pattern in (HARNESS_UNITS, FIRE_UNITS) for file in paths.units.glob(pattern) if file.is_file()
     ]
-    names = [*static_units(), *_ALL_DROP_INS, WEBHOOKS_SOCKET, *BACKSTOP_TEMPLATES, *generated]
+    names = [*static_units(), *_ALL_DROP_INS, WEBHOOKS_SOCKET, PHONE, *BACKSTOP_TEMPLATES, *generated]
     return {name: paths.units / name for name in names if _text(paths.units / name).startswith(HEADER)}
 
 

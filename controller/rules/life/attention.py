@@ -126,6 +126,7 @@ def _tell(case: Case, attention: Attention) -> Case:
         notify=not present and not told_already,
         others=others,
         HARNESS_ATTENTION=attention.kind.value,
+        HARNESS_PROMPT=attention.prompt,
         HARNESS_ENDING=last.ending.value if last and last.cut and attention.kind is Need.TURN_CUT else "",
     )
 

@@ -20,7 +20,11 @@ def examine(paths: Paths, seen: Survey | None = None) -> list[Finding]:
     findings += [*installation.brake(seen), *limits.sleep_lock(seen), *harnesses.open_asks(paths)]
     findings += [*installation.confinement(paths, seen), *rehearsed.findings(paths, seen.cases)]
     findings += [*files.damaged(paths, seen), *installation.webhooks(paths, seen.facts.applied.config)]
-    findings += [*notifications.failing(paths, seen), *notifications.unstarted(paths, seen)]
+    findings += [
+        *notifications.failing(paths, seen),
+        *notifications.unstarted(paths, seen),
+        *notifications.phone(paths),
+    ]
     environment = manager_environment()
     findings += ssh_agent.reach([case.harness for case in seen.cases], environment)
     masks = units.respell(units.masks(paths), seen.rows)

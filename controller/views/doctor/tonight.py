@@ -13,12 +13,13 @@ from ...agents import programs
 from ...agents.registry import AGENTS
 from ...base.paths import Paths
 from ...model.config import Config, Harness
+from ...rules import notifications
 from ...rules.case import Case
 from ...rules.holds import all_holds, reasons, returns_at
 from ...rules.runs import firings
 from ...rules.tasks import queue
 from ...rules.work import idling
-from ...store import rehearsals
+from ...store import phone_files, rehearsals
 from .. import commits
 from ..rows import Row
 from ..surveying import Survey
@@ -62,7 +63,7 @@ def way_to_open(harness: Harness) -> str:
     return f"harnessgen shell {shlex.quote(harness.name)} -- {shlex.join([programs.program_name(harness), *args])}"
 
 
-def examine(seen: Survey) -> Iterator[Finding]:
+def examine(paths: Paths, seen: Survey) -> Iterator[Finding]:
     """All that can be known without starting anything."""
     rows = [row for row in seen.rows.values() if row.case.agent and row.case.record.enabled]
     if not rows:
@@ -72,7 +73,7 @@ def examine(seen: Survey) -> Iterator[Finding]:
     for row in rows:
         case = row.case
         yield from (*_work(row), *_start(case), *_shared_workdir(case, rows), *_refusals(case.harness))
-    yield from (*_sleep_settings(), *_notifications(seen.facts.applied.config))
+    yield from (*_sleep_settings(), *_notifications(paths, seen.facts.applied.config))
 
 
 def to_rehearse(seen: Survey, findings: list[Finding]) -> list[Harness]:
@@ -162,10 +163,10 @@ def _refusals(harness: Harness) -> Iterator[Finding]:
         yield Finding("git-refuses", "warning", harness.name, f"its commits cannot be read: {refusal}", hint)
 
 
-def _notifications(config: Config) -> Iterator[Finding]:
-    if not (config.notify_command or config.notify.command):
+def _notifications(paths: Paths, config: Config) -> Iterator[Finding]:
+    if not (notifications.has_hook(config) or phone_files.is_set(paths)):
         detail = "notifications reach only this machine's desktop, if it has one"
-        yield Finding("notifications-unsent", "warning", None, detail, "set notify_command under [daemon]")
+        yield Finding("notifications-unsent", "warning", None, detail, notifications.WAY_TO_BE_TOLD)
 
 
 def _sleep_settings() -> Iterator[Finding]:

@@ -1,0 +1,1 @@
+"""The phone: notifications with buttons, through an ntfy server."""
