@@ -1,4 +1,4 @@
-# Deliver the notifications that wait, when our own notifier cannot. The rules of backstop.sh apply.
+# Deliver the notifications that wait, when our own notifier cannot. The rules of backstop.sh apply, but for `phone`.
 # It keeps the spool as store/spool.py does: NAME.CHANNEL says that a channel is done with NAME.json.
 
 # The JSON of the field $1, which the field $2 follows.

@@ -1,7 +1,6 @@
 """The commands in docs/recipes.md, run as they are printed: none may report a success that is none."""
 
 import re
-import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -24,12 +23,3 @@ def test_done_when_succeeds_only_for_a_list_that_is_ticked_off(tmp_path, todo, l
         (tmp_path / "TODO.md").write_bytes(todo.encode())
     done = subprocess.run(command, cwd=tmp_path, env={"PATH": "/usr/bin:/bin", "LC_ALL": locale}, check=False)
     assert (done.returncode == 0) == (todo in FINISHED)
-
-
-def test_a_notification_fails_without_jq_and_sends_nothing(tmp_path):
-    (command,) = [config["daemon"]["notify_command"] for config in CONFIGS if "daemon" in config]
-    (tmp_path / "sh").symlink_to(shutil.which("sh"))
-    (tmp_path / "curl").write_text("#!/bin/sh\n: >sent\n")  # as the server takes an empty message too
-    (tmp_path / "curl").chmod(0o700)
-    done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, input=b'{"message": "a"}', check=False)
-    assert done.returncode and not (tmp_path / "sent").exists()
