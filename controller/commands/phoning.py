@@ -85,12 +85,22 @@ async def turn_on(operator: Operator, phone: Phone) -> str:
     with suppress(Refusal):
         if phone_files.read(paths).topic != phone.topic:
             warning = await turn_off(operator)
+    if not phone_files.is_set(paths):
+        _pass_over_old_news(paths)
     phone_files.write(paths, phone)
     await _write_units(operator)
     await operator.ticker.tick()  # which says who has work
     await operator.ticker.manager.queue("RestartUnit", PHONE)
     spool.wake(paths)
     return warning
+
+
+def _pass_over_old_news(paths: Paths) -> None:
+    """A week's worth may wait for another channel. An ask among them is dropped anyway, once it is answered."""
+    for file in spool.waiting(paths):
+        with suppress(ValueError):
+            if (waiting := spool.read(file)) and waiting.event != "ask":
+                spool.note_done(paths, file, notifications.PHONE)
 
 
 async def turn_off(operator: Operator) -> str:

@@ -43,8 +43,9 @@ async def _carry_out(paths: Paths, tap: Tap) -> str:
     subject, button = tap.message.subject, tap.button
     if machine.now() >= tap.message.expires:
         raise Refusal("that button has expired")
-    # A prompt is known by its id, and a stop is never too late.
-    if subject.kind in (Kind.ASK, Kind.TASK) and (why := Subjects(paths).why_settled(subject)):
+    # The saved state may be behind a prompt, whose hook knows it by its id. The brake is never too late.
+    is_looked_up = subject.kind is not Kind.PROMPT and button.action is not Action.BRAKE
+    if is_looked_up and (why := Subjects(paths).why_over(subject)):
         raise Refusal(why)
     match button.action:
         case Action.ANSWER:
@@ -77,9 +78,10 @@ async def _stop(paths: Paths, names: tuple[str, ...]) -> str:
         known = [name for each in names if applied.find(name := now_named.get(each, each))]
         if not known:
             raise Refusal(f"{some_of(names)} has left the config")
-        await acting.order_stop(known, Stop(by=ACTOR))
-        await acting.ticker.tick()
-        return f"Stopping {some_of(known)}."
+        unsaved = await acting.order_stop(known, Stop(by=ACTOR))
+        with suppress(Refusal):  # the next tick finds it
+            await acting.ticker.tick()
+        return f"Stopping {some_of(known)}." + (f" That is not saved yet: {unsaved}." if unsaved else "")
 
 
 async def _tick(paths: Paths) -> None:

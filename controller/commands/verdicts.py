@@ -234,9 +234,9 @@ async def retry(operator: Operator, facts: Facts, id: int | str, note: str) -> l
     task = queue_again(operator.ticker.paths, facts, id, note)
     try:
         await operator.change([harness.name for harness in takers_of(facts, task.queue)], Send(task.profile))
+        outcome = await operator.ticker.tick()
     except Refusal as refusal:
         return [f"Task {task.id} is queued again, but nothing begins until this is fixed: {refusal}."]
-    outcome = await operator.ticker.tick()
     return [f"Task {task.id} is queued again. It {prospect(outcome.plan, task)}."]
 
 

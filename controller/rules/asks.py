@@ -22,6 +22,7 @@ STALE_AFTER = timedelta(hours=72)
 
 CLOSED = "No answer is needed: its task was cancelled, or has failed."
 AUTO_PREFIX = "(auto-accepted overnight)"
+PLAN = "May I carry out this plan?"
 RECOMMENDED = "(Recommended)"
 _APPROVAL = re.compile(r"(?i)\s*(y|yes|ok|okay|approved?|go ahead|lgtm)\s*($|[.,;:!])")
 OPENED, ANSWERED = "ask", "ask-answered"  # the notices

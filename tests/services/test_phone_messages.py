@@ -16,10 +16,14 @@ from harnessgen.controller.model.asks import Ask
 from harnessgen.controller.model.notices import NOTIFIED, Notice
 from harnessgen.controller.model.phone import Action, Kind, Phone, Subject
 from harnessgen.controller.model.readings import PermissionRequest
+from harnessgen.controller.model.records import Record
+from harnessgen.controller.model.state import State
 from harnessgen.controller.model.tasks import Stage, Task
+from harnessgen.controller.rules.asks import PLAN
 from harnessgen.controller.services.phone import messages, ntfy, sending, taps
 from harnessgen.controller.services.phone.subjects import Subjects
 from harnessgen.controller.store import asking, catalog, documents, last_good, phone_files, spool, task_files
+from harnessgen.controller.store.state_file import StateFile
 
 TOPIC, TAPS, TOKEN = f"harnessgen-{'a1' * 16}", f"harnessgen-taps-{'b2' * 16}", f"tk_{'c3' * 14}c"
 ASK = Ask(id="7", harness="night", question="Which?", asked_at=at("09:00"), blocking=True)
@@ -41,6 +45,9 @@ BUTTONS = {
     "nothing offered": ({}, []),
     "options": ({"options": ("a", "b"), "recommendation": "a"}, ["1. a", "2. b"]),
     "more than a phone has buttons": ({"options": ("a", "b", "c", "d")}, ["1. a", "2. b", "3. c"]),
+    "the recommended among them": ({"options": ("a", "b", "c", "d"), "recommendation": "d"}, ["1. a", "2. b", "4. d"]),
+    "a plan": ({"question": f"{PLAN}\nYes or No", "dialog": True}, ["Yes", "No"]),
+    "a plan that was cut": ({"question": f"{PLAN}\nFirst…", "dialog": True}, []),
     "too long to be shown whole": ({"question": "問" * 2000, "default": "b"}, []),
 }
 
@@ -100,10 +107,27 @@ def test_a_task_is_named_by_its_title_and_a_button_is_for_one_try_of_it(paths, s
     told = spool.read(*spool.waiting(paths))
     assert told.message.endswith(': Task 3 "Log in with ***" failed: its check fails.')
     subject, _ = Subjects(paths).of(told)
-    assert Subjects(paths).why_settled(subject) == ""
+    assert Subjects(paths).why_over(subject) == ""
     failed_task(paths, retries=1, ended_at=at("10:30"))
-    assert "retried" in Subjects(paths).why_settled(subject)
-    assert "retried" in Subjects(paths).why_settled(Subjects(paths).of(told)[0])
+    assert "retried" in Subjects(paths).why_over(subject)
+    assert "retried" in Subjects(paths).why_over(Subjects(paths).of(told)[0])
+
+
+def test_stop_is_for_the_task_that_its_message_names(paths, set_clock):
+    def with_in_hand(id):
+        task = Task(id=id, assignee="night", queued_at=at("09:00"), stage=Stage.WORKING)
+        StateFile(paths).save(State(harnesses={"night": Record(enabled=True)}, tasks=(task,)))
+        return Subjects(paths)
+
+    subject, _ = with_in_hand(3).of(replace(notification("stall-restart"), task=3))
+    assert (with_in_hand(3).why_over(subject), with_in_hand(4).why_over(subject)) == ("", "it has left task 3")
+
+
+def test_a_command_s_lines_are_shown_as_lines():
+    request = PermissionRequest(
+        id="1", detail="", text="ls # a\nrm b", since=at("10:00"), pid=1, start_ticks=1, is_whole=True
+    )
+    assert shown("needs-input", Kind.PROMPT, request, may_allow=True).text.startswith("It asks for ls # a\n> rm b\n")
 
 
 def test_a_button_does_not_answer_an_ask_that_was_put_in_other_words(paths, set_clock):

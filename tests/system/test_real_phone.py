@@ -4,7 +4,7 @@ import time
 
 import pytest
 from host import STATE_FOLDER
-from ntfy_server import Ntfy, installed, labels
+from ntfy_server import CACHE, Ntfy, installed, labels
 from real_agents import script
 from rehearsals import CLAUDE, CODEX, IDENTITY, OPENCODE, repository
 from test_phone import keeps_its_secrets
@@ -96,6 +96,10 @@ def test_a_failed_task_is_retried_once_and_a_power_cut_reaches_the_phone(agent_h
     keeps_its_secrets(host)
 
     start_a_task("second")
+    phone.stop()
+    host.root("rm", CACHE)
+    phone.restart()
+    host.wait_for(phone.delayed, "the alarm that the server forgot to be set again")
     host.root("rm", "/var/lib/systemd/linger/dev")  # so that only the server comes back
     host.power_cut()
     cut_at = time.time()

@@ -21,7 +21,6 @@ from .entries import PUT_ASIDE
 from .permission_prompts import LOOK_EVERY, LiveConfig, is_abandoned
 from .records import items, text
 
-PLAN = "May I carry out this plan?"
 _ASKED = (
     f"{PUT_ASIDE} Nobody is at the terminal, so it has gone to the user as ask {{ids}}. Do not ask again, and do not "
     "guess the answer. End your turn now; you will be given the answer in a later prompt."
@@ -50,7 +49,7 @@ def questions_in(call: Call, given: object) -> list[Ask]:
 
 
 def plan_of(call: Call, plan: str) -> Ask:
-    return _draft(call, f"{PLAN}\n{plan}".strip())
+    return _draft(call, f"{asks.PLAN}\n{plan}".strip())
 
 
 def _draft(call: Call, question: str) -> Ask:

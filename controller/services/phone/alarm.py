@@ -23,6 +23,7 @@ class Keeper:
         self._names = "An agent"
         self._idle_since: datetime | None = None
         self._cancelled: list[datetime] = []
+        self.may_be_forgotten = False  # the server has been out of touch
 
     def look(self) -> None:
         """Raises Refusal, to be called again."""
@@ -31,9 +32,12 @@ class Keeper:
         now, host = machine.now(), os.uname().nodename
         self._names, self._idle_since = names or self._names, None if names else self._idle_since or now
         if silence.has_gone_off(self._alarm, now):
-            text = "`harnessgen status` says how things stand."
+            text = "It was out of touch with work in hand. `harnessgen status` says how things stand."
             ntfy.publish(self._phone, "back", f"{host} is back", text, is_loud=False)
-            self._keep(None)
+            self._keep(Alarm())  # a server that was down itself has yet to send it
+        if self.may_be_forgotten and self._alarm and not ntfy.holds_delayed(self._phone, ID):
+            self._keep(Alarm())
+        self.may_be_forgotten = False
         match silence.next_move(self._alarm, now, idle_since=self._idle_since, cancelled=self._cancelled):
             case Move.SET:
                 self._keep(self._alarm or Alarm())

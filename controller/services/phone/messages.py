@@ -9,15 +9,16 @@ from ...model.asks import Ask
 from ...model.phone import Action, Button, Kind, Subject
 from ...model.readings import PermissionRequest
 from ...model.tasks import Stage, Task
+from ...rules.asks import PLAN
 from ...store.spool import Notification
 from .subjects import Found
 
 MOST_BYTES = 3800  # the server takes 4,095
 MOST_BUTTONS, LONGEST_LABEL = 3, 24
-LONGEST_COMMAND = 400  # a phone shows about this much beside the buttons
+LONGEST_COMMAND, MOST_LINES = 400, 6  # a phone shows about this much beside the buttons
 # These are news. Any other needs its reader, and makes a sound.
 QUIET = (
-    *("paused", "resumed", "limit-near", "over-budget", "run-capped", "week-short", "stall-restart", "forced-stop"),
+    *("paused", "resumed", "limit-near", "over-budget", "week-short", "stall-restart", "forced-stop"),
     *("done", "idle-prompts-spent", "run-skipped", "report"),
 )
 # After the harness's name. Any other event is spelt as it is.
@@ -91,23 +92,32 @@ def with_buttons(notification: Notification, subject: Subject, found: Found, *, 
 
 
 def _of_an_ask(ask: Ask) -> tuple[list[str], list[Button]]:
-    lines, buttons = [f"Ask {ask.id}: {one_line(ask.question)}", ""], []
+    lines, buttons = [f"Ask {ask.id}: {_quoted(ask.question)}", ""], []
     for number, option in enumerate(ask.options, 1):
-        lines.append(f"{number}. {one_line(option)}")
+        lines.append(f"{number}. {_quoted(option)}")
         buttons.append(Button(action=Action.ANSWER, label=gist(f"{number}. {option}", LONGEST_LABEL), answer=option))
+    if ask.recommendation in ask.options[MOST_BUTTONS:]:
+        buttons[MOST_BUTTONS - 1] = buttons[ask.options.index(ask.recommendation)]
     offers = {text: offer for offer, text in reversed(ask.offers.items()) if text and not ask.options}
     for offer, label in (("recommendation", "Recommended"), ("default", "Default")):
         if offers.get(text := ask.offers[offer]) == offer:
-            lines.append(f"{label}: {one_line(text)}")
+            lines.append(f"{label}: {_quoted(text)}")
             buttons.append(Button(action=Action.ANSWER, label=label, offer=offer))
+    if ask.dialog and ask.question.startswith(PLAN) and not ask.question.endswith("…"):
+        buttons = [Button(action=Action.ANSWER, label=word, answer=word) for word in ("Yes", "No")]
     by_hand = f"`harnessgen answer {ask.id} TEXT`"
     lines.append(f"A tap sends that answer; any other needs {by_hand}." if buttons else f"It needs {by_hand}.")
     return lines, buttons[:MOST_BUTTONS]
 
 
+def _quoted(text: str) -> str:
+    """An agent's lines, so that none can pass for one of ours."""
+    return "\n> ".join(map(one_line, text.split("\n")))
+
+
 def _of_a_prompt(request: PermissionRequest, may_allow: bool) -> tuple[list[str], list[Button]]:
-    command = one_line(request.text)
-    is_whole = request.is_whole and len(command) <= LONGEST_COMMAND
+    command = _quoted(request.text)
+    is_whole = request.is_whole and len(command) <= LONGEST_COMMAND and command.count("\n") < MOST_LINES
     lines = [f"It asks for {command if is_whole else one_line(request.detail)}", ""]
     lines.append("Deny refuses that, and it goes on without.")
     buttons = [Button(action=Action.DENY, label="Deny")]

@@ -67,6 +67,12 @@ def delete(phone: Phone, id: str) -> None:
     _call(phone, "DELETE", f"{phone.topic}/{id}")
 
 
+def holds_delayed(phone: Phone, id: str) -> bool:
+    with _open(phone, "GET", f"{phone.topic}/json?poll=1&sched=1&since=1s", None, TIMEOUT) as answer:
+        events = map(_object, answer.read(8 * LONGEST_LINE).split(b"\n"))
+        return any((each.get("event"), each.get("sequence_id")) == ("message", id) for each in events)
+
+
 def is_healthy(server: str) -> bool:
     """It is sent no secret, as it may be any address."""
     with suppress(Refused):

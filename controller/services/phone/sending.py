@@ -2,7 +2,7 @@
 
 import secrets
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 
 from ...base import machine
@@ -23,7 +23,7 @@ OTHERS_LAST = timedelta(hours=12)
 
 def send(paths: Paths, notification: Notification) -> None:
     """Raises Refusal. A second try has the same id and buttons, so the phone shows one message."""
-    phone, id = phone_files.read(paths), sha256(notification.to_json().encode()).hexdigest()[:20]
+    phone, id = phone_files.read(paths), id_of(notification.to_json())
     if phone_files.has_mark(paths, id, phone_files.CLEARED):
         return
     message = messages.plain(notification)
@@ -31,7 +31,7 @@ def send(paths: Paths, notification: Notification) -> None:
         subjects = Subjects(paths)
         subject, found = subjects.of(notification)
         message = messages.plain(notification, found)
-        if subject and subjects.why_settled(subject):
+        if subject and subjects.is_settled(subject):
             message = message._replace(is_loud=False)
         elif subject:
             wanted = messages.with_buttons(notification, subject, found, may_allow=phone.may_allow)
@@ -39,12 +39,16 @@ def send(paths: Paths, notification: Notification) -> None:
     post(paths, phone, id, message)
 
 
-def with_tokens(paths: Paths, id: str, subject: Subject, message: Message) -> Message:
+def id_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:20]
+
+
+def with_tokens(paths: Paths, id: str, subject: Subject, message: Message, expires: datetime | None = None) -> Message:
     """Saves what each of its buttons stands for. Raises OSError."""
     saved = phone_files.posted(paths, id)
     if saved is None or saved.subject != subject or _without_tokens(saved) != message.buttons:
         buttons = tuple(replace(each, token=f"harnessgen-{id}{secrets.token_hex(16)}") for each in message.buttons)
-        expires = machine.now() + BUTTONS_LAST.get(subject.kind, OTHERS_LAST)
+        expires = expires or machine.now() + BUTTONS_LAST.get(subject.kind, OTHERS_LAST)
         saved = Posted(id=id, title=message.title, subject=subject, buttons=buttons, expires=expires)
         documents.write(catalog.PHONE_MESSAGE, paths, saved, id)
     return message._replace(buttons=saved.buttons)

@@ -52,12 +52,22 @@ class Subjects:
             task = self._task(notification.task)
             version = _version_of(task) if task and task.ended_at and task.ended_at < made_by else ""
             return Subject(kind=kind, harnesses=names, id=str(notification.task), version=version), task
+        if kind is not Kind.PROMPT:
+            return Subject(kind=kind, harnesses=names, id=str(notification.task or "")), None
         waiting = reports.read(self._paths, names[0]).prompts if notification.prompt else ()
         request = next((each for each in waiting if each.id == notification.prompt), None)
         return Subject(kind=kind, harnesses=names, id=notification.prompt), request
 
-    def why_settled(self, subject: Subject) -> str:
-        """Empty while it still waits for its owner."""
+    def is_settled(self, subject: Subject) -> bool:
+        """Whether it no longer waits for its owner."""
+        if subject.kind in (Kind.STALL, Kind.SPENDING):
+            is_enabled = any(self._state.record(name).enabled for name in subject.harnesses)
+            if not is_enabled or brake.is_on(self._paths):
+                return True
+        return bool(self.why_over(subject))
+
+    def why_over(self, subject: Subject) -> str:
+        """Why a tap would now settle something else, or settle it twice. Empty if it would not."""
         match subject.kind:
             case Kind.ASK:
                 ask = self._asks.find(subject.id)
@@ -72,14 +82,16 @@ class Subjects:
                 return f"task {task.id} has had your verdict" if has_verdict else ""
             case Kind.TEST:
                 return ""
-        records = [self._state.record(name) for name in subject.harnesses]
-        need = records[0].attention
+        need = self._state.record(subject.harnesses[0]).attention
         if subject.kind is Kind.PROMPT:
             stands = need and need.kind in (Need.DIALOG, Need.PERMISSION) and subject.id in ("", need.prompt)
             return "" if stands else "that prompt is over"
         if subject.kind is Kind.STALL and not (need and need.kind is Need.STALLED):
             return "the stall is over"
-        return "" if any(each.enabled for each in records) and not brake.is_on(self._paths) else "it is stopped"
+        in_hand = self._state.tasks_of(subject.harnesses[0]).in_hand
+        return (
+            f"it has left task {subject.id}" if subject.id and not (in_hand and str(in_hand.id) == subject.id) else ""
+        )
 
     def _task(self, id: int) -> Task | None:
         """Its last try. One that has just ended is in the state before the history has it."""
