@@ -85,15 +85,12 @@ notify() {
 
 # With no buttons. A shell cannot speak HTTPS, so this needs any Python, and waits for ours if there is none.
 phone() {
-    printf %s "$json" | timeout --signal=KILL 15 python3 -I -c '
-import json, sys
-from urllib import request
-phone, told = json.load(open(sys.argv[1])), json.load(sys.stdin)
-text = told["message"].encode(errors="replace")[:3800].decode(errors="ignore")
-call = request.Request(phone["server"] + "/" + phone["topic"], text.encode(), {"Title": "harnessgen", "Priority": "4"})
-if "token" in phone:
-    call.add_unredirected_header("Authorization", "Bearer " + phone["token"])
-request.urlopen(call)' "$PHONE" >/dev/null 2>&1
+    # One line, as systemd indents each of ours.
+    post='import json, sys, urllib.request as http; phone = json.load(open(sys.argv[1]))'
+    post=$post'; text = json.load(sys.stdin)["message"].encode(errors="replace")[:3800].decode(errors="ignore")'
+    post=$post'; call = http.Request(phone["server"] + "/" + phone["topic"], text.encode(), {"Priority": "4"})'
+    post=$post'; "token" in phone and call.add_unredirected_header("Authorization", "Bearer " + phone["token"])'
+    printf %s "$json" | timeout --signal=KILL 15 python3 -I -c "$post; http.urlopen(call)" "$PHONE" >/dev/null 2>&1
 }
 
 # Oldest first.

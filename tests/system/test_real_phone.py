@@ -86,7 +86,7 @@ def test_a_failed_task_is_retried_once_and_a_power_cut_reaches_the_phone(agent_h
 
     def start_a_task(flag):
         sent = host.json("send", "a", script(claude.shell(f"touch {flag}"), SAID | {"until": flag}))["id"]
-        host.wait_for(lambda: host.describe("a")["activity"] == "working" and phone.delayed(), "an alarm")
+        host.wait_for(lambda: host.describe("a").get("activity") == "working" and phone.delayed(), "an alarm")
         return sent
 
     done = start_a_task("first")

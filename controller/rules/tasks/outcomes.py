@@ -101,7 +101,7 @@ def end(case: Case, tasks: Sequence[Task], move: Move, detail: str) -> Case:
         flags = f" ({', '.join(task.flags)})" if task.flags and move is Move.PASSED else ""
         case = case.tell(
             "task-end",
-            f"{what}{flags}" + (f": {detail}." if detail else "."),
+            f"{what}{flags}" + (f": {detail.removesuffix('.')}." if detail else "."),
             reason=detail or task.state,
             priority={Move.FAILED: Priority.ERROR, Move.CHANGED_NOTHING: Priority.WARNING}.get(move, Priority.NOTICE),
             notify=move in _WORDS,
