@@ -239,6 +239,10 @@ class Agent(AgentTraits):
         """The args to open it with by hand. It then has the network, so no prompt may be among them."""
         return self.without_work(args)
 
+    def may_yet_change_mode(self, screen: str) -> bool:
+        """Whether a screen at its prompt may not yet show the mode that it will work in."""
+        return False
+
     def shows_its_prompt(self, screen: str) -> bool:
         """For one that writes nothing, before its first turn, by which `observe` could know that."""
         return False

@@ -43,7 +43,7 @@ from .spawning import Spawner
 if TYPE_CHECKING:
     from .rehearsal import Telling
 
-READY_WITHIN, SETTLES_IN, HOOKS_WITHIN, LOOK_EVERY = 90.0, 1.5, 10.0, 0.25  # seconds
+READY_WITHIN, SETTLES_IN, THE_REST_WITHIN, LOOK_EVERY = 90.0, 1.5, 10.0, 0.25  # seconds
 _ASKS_FOR_A_KEY = re.compile(r"(?i)\benter (to )?(confirm|continue|select)|press (enter|any key)|\[y/n\]")
 _NO_NETWORK = re.compile(
     r"(?i)address family|EAFNOSUPPORT|os error 97|(unable|failed) to (connect|fetch)|sending request"
@@ -182,10 +182,11 @@ def _wait_until_ready(
         state = "dialog" if is_asking else "ready" if is_ready else ""
         last, since = state, since if state == last else now
         has_hooks = not agent.hooks_fire_at_start or reports.read(paths, name).hooks_fired
+        is_all_there = has_hooks and not agent.may_yet_change_mode(screen)
         if state == "dialog" and now > since + stretched(SETTLES_IN):
             _tell_dialog(tell, invocation, screen)
             return None
-        if state == "ready" and now > since + stretched(SETTLES_IN if has_hooks else HOOKS_WITHIN):
+        if state == "ready" and now > since + stretched(SETTLES_IN if is_all_there else THE_REST_WITHIN):
             return screen
         if not state and now > began + stretched(READY_WITHIN):
             ended = f"it is not ready for a prompt after {READY_WITHIN:.0f} seconds"

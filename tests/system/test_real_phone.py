@@ -4,7 +4,7 @@ import time
 
 import pytest
 from host import STATE_FOLDER
-from ntfy_server import CACHE, Ntfy, installed, labels
+from ntfy_server import CACHE, LISTENER, Ntfy, installed, labels
 from real_agents import script
 from rehearsals import CLAUDE, CODEX, IDENTITY, OPENCODE, repository
 from test_phone import keeps_its_secrets
@@ -100,10 +100,9 @@ def test_a_failed_task_is_retried_once_and_a_power_cut_reaches_the_phone(agent_h
     host.root("rm", CACHE)
     phone.restart()
     host.wait_for(phone.delayed, "the alarm that the server forgot to be set again")
-    host.root("rm", "/var/lib/systemd/linger/dev")  # so that only the server comes back
+    host.systemctl("mask", LISTENER)  # the server is on this host too, and must hear no more from it
     host.power_cut()
     cut_at = time.time()
-    phone.host = AsRoot(host)
     (alarm,) = phone.delayed()
     assert 0 < alarm["time"] - cut_at < 29.5 * 60 and phone.showing("gone silent") == []
     if not request.config.getoption("--long"):
@@ -111,10 +110,3 @@ def test_a_failed_task_is_retried_once_and_a_power_cut_reaches_the_phone(agent_h
     told = host.wait_for(lambda: phone.showing("has gone silent"), timeout=30 * 60)[0]
     assert told["message"].startswith("a had work in hand") and told["priority"] == 4
     print(f"told after {time.time() - cut_at:.0f} s")
-
-
-class AsRoot:
-    """A host on which the user has no session."""
-
-    def __init__(self, host):
-        self.run, self.root, self.wait_for = host.root, host.root, host.wait_for

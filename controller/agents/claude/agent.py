@@ -154,6 +154,11 @@ class ClaudeCode(Agent):
 
         return inspection.for_its_dialogs(args)
 
+    def may_yet_change_mode(self, screen: str) -> bool:
+        from . import inspection
+
+        return not inspection.shows_a_mode_that_asks_nobody(screen)
+
     def inspect(self, invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
         from . import inspection
 

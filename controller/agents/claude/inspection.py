@@ -40,6 +40,10 @@ def _ends_its_option(before: str, word: str) -> bool:
     return is_whole or (not before.startswith("-") and " " in word and "(" not in word)
 
 
+def shows_a_mode_that_asks_nobody(screen: str) -> bool:
+    return any(mode in _ASKS_NOBODY for mode in _MODE.findall(screen))
+
+
 def inspect(invocation: Invocation, words: list[str], screen: str, report: Report) -> Inspection:
     modes, own = _MODE.findall(screen), option_value(invocation.place.args, "--settings")
     said = _output(invocation, *([f"--settings={own}"] if own else []), "auth", "status")
