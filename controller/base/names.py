@@ -1,7 +1,7 @@
 """What a harness may be called, and how its name is spelled in a unit's."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from .errors import Refusal
 
@@ -50,9 +50,29 @@ def check_length(name: str) -> None:
 def known(name: str, names: Collection[str], what: str = "harness") -> str:
     if name in names:
         return name
+    listing, meant = {"harness": "list", "project": "ps"}.get(what, f"{what}s"), nearest(name, names)
+    hint = f"did you mean {meant!r}?" if meant else f"`harnessgen {listing}` shows them all"
+    raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)
+
+
+def nearest(typed: str, words: Iterable[str]) -> str | None:
+    """The word that was most likely meant, if any is near."""
     from difflib import get_close_matches
 
-    listing = {"harness": "list", "project": "ps"}.get(what, f"{what}s")
-    nearest = get_close_matches(name[:300], list(names), n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"`harnessgen {listing}` shows them all"
-    raise Refusal(f"there is no {what} named {name[:300]!r}", hint=hint)
+    typed, by_lower = typed[:300].lower(), {word.lower(): word for word in words}
+    begun = [word for word in by_lower if typed and word.startswith(typed)]
+    shuffled = [word for word in by_lower if sorted(word) == sorted(typed)]
+    found = get_close_matches(typed, shuffled, n=1, cutoff=0) or get_close_matches(typed, by_lower, n=1) or begun
+    return by_lower[found[0]] if found else None
+
+
+def no_such_id(what: str, typed: str, ids: Iterable[int | str], hint: str) -> Refusal:
+    """Names the nearest of `ids`: the same number, one that a slip of the fingers makes it, or else the closest."""
+    numbers = [int(id) for id in map(str, ids) if id.isascii() and id.isdecimal()]
+    if numbers and (found := re.search("[0-9]+", typed[:50])):
+        digits = str(int(found[0]))
+        slips = {digits[:at] + digits[at + 1 :] for at in range(len(digits))}
+        slips |= {digits[:at] + digits[at : at + 2][::-1] + digits[at + 2 :] for at in range(len(digits))}
+        meant = min(numbers, key=lambda id: (str(id) not in slips, abs(id - int(digits))))
+        hint = f"did you mean {meant}? {hint}"
+    return Refusal(f"there is no {what} {typed[:50]!r}", hint=hint)

@@ -8,6 +8,7 @@ from itertools import count
 
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.names import no_such_id
 from ..base.paths import Paths
 from ..loop.tick import Outcome
 from ..model.facts import Facts
@@ -17,7 +18,7 @@ from ..rules.case import Case
 from ..rules.tasks import arranging
 from ..rules.tasks.arranging import Arranged
 from ..rules.tasks.queue import why_stopped
-from ..store import task_files
+from ..store import catalog, task_files
 from ..views import tasks
 from .operating import Operator
 
@@ -28,7 +29,8 @@ TICK_EVERY = 20  # looks
 def task_numbered(paths: Paths, facts: Facts, typed: str) -> Task:
     task = tasks.find_any(paths, facts, int(typed)) if re.fullmatch("[0-9]{1,12}", typed) else None
     if task is None:
-        raise Refusal(f"there is no task {typed[:50]!r}", hint="`harnessgen tasks --all` lists them")
+        ids = task_files.owners(catalog.OPEN_TASK, paths) or task_files.owners(catalog.ENDED_TASK, paths)
+        raise no_such_id("task", typed, ids, "`harnessgen tasks --all` lists them")
     return task
 
 

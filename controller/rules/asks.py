@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ..base.errors import Refusal
+from ..base.names import no_such_id
 from ..base.values import replace
 from ..model.asks import OPERATOR, OURSELVES, OVERNIGHT, Ask, Book, Ruling, is_same_question
 from ..model.config import Unattended
@@ -172,7 +173,7 @@ def answer(
     """The operator's ruling; with no text, the ask's own default or recommendation. `version` is the one they saw."""
     ask = book.find(id)
     if ask is None:
-        raise Refusal(f"there is no ask {id[:50]!r}", hint="`harnessgen asks` lists the open ones")
+        raise no_such_id("ask", id, (each.id for each in book.open), "`harnessgen asks` lists the open ones")
     if version and version != ask.version:
         raise Refusal(f"ask {id} has changed since")
     if ask.closed:
