@@ -2,33 +2,32 @@
 
 import json
 import os
-import re
 import shlex
-import tempfile
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from ..agents import programs
 from ..agents.registry import AGENTS
 from ..base.errors import Refusal
-from ..base.files import append_whole, locked
+from ..base.files import append_whole
 from ..base.names import check_name
 from ..base.paths import Paths
 from ..base.text import some_of
 from ..config.confine_keys import holds_home
 from ..config.hours_grammar import parse_hours
 from ..config.load import load_config
+from ..config.rewriting import as_key
 from ..facts import repositories
 from ..git.program import Git
 from ..model.config import Budget, Harness, Limits
-from ..store import catalog, known_secrets, worktrees
+from ..store import known_secrets, worktrees
 from ..store.worktrees import Worktree
 from ..views import confinement
 from ..views.confinement import invocation_of
-from . import proposals
+from . import config_files, proposals
 
-LOCK_TIMEOUT = 30.0
 DOLLARS_A_DAY = 20
 TOKENS_A_DAY = 30_000_000  # most of them read from the cache
 
@@ -77,10 +76,13 @@ def add(
         raise Refusal(f"the workdir {workdir} holds your home folder, which an agent is kept out of", hint=hint)
     if confine and (refused := confinement.refusal(paths)):
         raise Refusal(refused.problem, hint=f"{refused.hint}; or pass --no-confine")
-    found = worktrees.of(paths, Harness(name=name, workdir=workdir, worktree=True))
+    spare = _spare_checkout_name(paths, name)
+    found = worktrees.of(paths, Harness(name=name, workdir=workdir, worktree=True, worktree_name=spare))
     found = None if found and confine and holds_home(found.repository) else found
     tree, notes = _look_at_repository(found, name) if found and worktree else (None, [])
     for_the_project = _for_the_project(workdir, found.repository if found else workdir, has_worktree=tree is not None)
+    if tree and spare:
+        for_the_project.insert(1, Choice("worktree_name", spare, "A harness that was renamed still has the usual one."))
     if confine:
         for_the_project.append(
             Choice("confine", True, "It can change only its workdir, and cannot see your home folder.")
@@ -91,6 +93,12 @@ def add(
         return Added(*_add(paths, name, adapter, hours, workdir, for_the_project), notes)
     except OSError as error:
         raise Refusal(f"cannot write {paths.config}: {error.strerror}", hint="nothing was added") from error
+
+
+def _spare_checkout_name(paths: Paths, name: str) -> str | None:
+    config = load_config(paths.config, AGENTS).config
+    taken = {each.checkout_name for each in config.harnesses.values()} if config else set()
+    return next(spare for n in count(2) if (spare := f"{name}-{n}") not in taken) if name in taken else None
 
 
 def _look_at_repository(tree: Worktree, name: str) -> tuple[Worktree | None, list[str]]:
@@ -136,7 +144,7 @@ def _for_the_project(workdir: Path, top: Path, *, has_worktree: bool) -> list[Ch
 def _add(
     paths: Paths, name: str, adapter: str, hours: str | None, workdir: Path, for_the_project: list[Choice]
 ) -> tuple[str, Harness]:
-    with locked(catalog.RELOAD_LOCK.path(paths), LOCK_TIMEOUT):
+    with config_files.lock(paths):
         loaded = load_config(paths.config, AGENTS)
         if loaded.config is None:
             raise Refusal(f"the config has an error: {loaded.errors[0]}", hint="`harnessgen check` lists them all")
@@ -204,8 +212,7 @@ def _for_a_night(plain: Harness) -> list[Choice]:
 
 
 def _table(name: str, choices: list[Choice]) -> str:
-    header = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
-    lines = [f"[harness.{header}]"]
+    lines = [f"[harness.{as_key(name)}]"]
     for key, value, why, is_proposal in choices:
         lines += [*(f"# {line}" for line in why.splitlines()), f"{'# ' if is_proposal else ''}{key} = {_toml(value)}"]
     return "\n".join([*lines, ""])
@@ -230,11 +237,7 @@ def _addition(before: bytes, table: str) -> bytes:
 
 
 def _try(paths: Paths, before: bytes, table: str, name: str) -> Harness:
-    """Loads the config with the table, from a draft beside it so that relative paths lead to the same files."""
-    with tempfile.NamedTemporaryFile(dir=paths.config.parent, prefix=".add-") as draft:
-        draft.write(before + _addition(before, table))
-        draft.flush()
-        loaded = load_config(Path(draft.name), AGENTS, in_place_of=paths.config)
+    loaded = load_config(paths.config, AGENTS, drafts={paths.config: before + _addition(before, table)})
     if loaded.config is None:
         raise Refusal(f"the config would have an error: {loaded.errors[0].problem}", hint=loaded.errors[0].hint)
     return loaded.config.harnesses[name]

@@ -41,7 +41,8 @@ def _refuse_if_work_would_stay(paths: Paths, facts: Facts, tasks: Sequence[Task]
             raise Refusal(f"{has}, where {failure.problem}", hint=hint) from failure
         if not is_shared:
             raise Refusal(f"{has}, and {name} works in another repository", hint=hint)
-        if task.commits and task.landing != worktrees.branch_of(profile_of(queue) or queue):
+        landing = worktrees.branch_of(profile) if (profile := profile_of(queue)) else worktree.branch
+        if task.commits and task.landing != landing:
             raise Refusal(f"task {task.id} has landed commits on {task.landing} already", hint=hint)
 
 

@@ -51,7 +51,7 @@ def _refuse_if_not_shared(paths: Paths, facts: Facts, profile: str, takers: list
         raise Refusal(problem, hint="make a profile for each repository")
     landing = worktrees.branch_of(profile)
     for name in (*facts.applied.config.harnesses, *facts.applied.retired):
-        if worktrees.branch_of(name) == landing:
+        if (other := facts.applied.find(name)) and worktrees.branch_of(other.checkout_name) == landing:
             problem = f"the tasks of the profile {profile} would land on {landing}, the branch of the harness {name}"
             raise Refusal(problem, hint="rename the profile")
 

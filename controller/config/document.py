@@ -17,7 +17,7 @@ from .key_lines import KeyPath, key_lines
 from .keys import BUDGET_KEYS, LIMITS_KEYS, Key
 from .kinds import wrong_type
 from .quoting import printable, shortened
-from .text_file import Missing, Unreadable, read_text
+from .text_file import Missing, Unreadable, as_text, read_text
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class Problem:
 class Document:
     """A parsed file and its problems. One that cannot be read or parsed has one error and no values."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, draft: bytes | None = None) -> None:
         self.file = file
         # The first error about a key is the one to fix; later ones mostly follow from it.
         self.errors: dict[KeyPath, Problem] = {}
@@ -71,7 +71,7 @@ class Document:
         self.advice: list[Problem] = []
         self._text = ""
         try:
-            self._text = read_text(file, limit_mib=4)
+            self._text = read_text(file, limit_mib=4) if draft is None else as_text(draft, limit_mib=4)
             values = _parse_within_limits(self._text)
         except Unreadable as error:
             hint = "create it, or check the path" if isinstance(error, Missing) else error.hint

@@ -140,6 +140,7 @@ def _has_task(table: Table) -> bool:
 
 def _without_main_only_keys(table: Table) -> Table:
     main_only = [*HOURS_KEYS, *written_keys(table.values, Applies.FIRED), "schedule", "triggers", "untrusted_inline"]
+    main_only += ["worktree_name"]
     for key in main_only:
         if table.values.get(key, []) != []:
             table.error(key, "cannot be used in a project file", "move the harness to your main config")

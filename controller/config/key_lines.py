@@ -1,7 +1,8 @@
-"""Finds the line of each table and key in a TOML document, which the parser does not report."""
+"""Finds the place of each table and key in a TOML document, which the parser does not report."""
 
 import re
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import tomli
 
@@ -22,24 +23,50 @@ _TOKEN = re.compile(
 )
 
 
+class Token(NamedTuple):
+    text: str
+    start: int
+    role: Literal["key", "value", "mark", "break"]  # a break ends a header, or a key with its value
+    path: KeyPath  # of a key, up to this part of it; and else of the key that it belongs to
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
 def key_lines(text: str) -> dict[KeyPath, int]:
     """The line on which each path first appears. The text must be valid TOML."""
     lines: dict[KeyPath, int] = {}
+    line, counted = 1, 0
+    for token in tokens(text):
+        if token.role == "key":
+            line, counted = line + text.count("\n", counted, token.start), token.start
+            lines.setdefault(token.path, line)
+    return lines
+
+
+def tokens(text: str) -> Iterator[Token]:
+    """All but its comments. The text must be valid TOML."""
     table: KeyPath = ()
     key: KeyPath = ()
     enclosing: list[tuple[str, KeyPath]] = []  # Each open [ or { of a value, with the key that it belongs to.
     in_header = in_value = False
-    for token, line in _tokens(text):
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        role: Literal["key", "value", "mark", "break"] = "mark"
+        if token[0] == "#" or (token[0] == "\n" and enclosing):
+            continue
         if token[0] == "\n":
-            if not enclosing:
-                key, in_value = table, False
+            key, in_value, role = table, False, "break"
         elif token in ("]", "}") and enclosing:
             key, in_value = enclosing.pop()[1], True
         elif in_value:
             if token in ("[", "{"):
                 enclosing.append((token, key))
                 in_value = token == "["
-            elif token == "," and enclosing[-1][0] == "{":
+            elif token != ",":
+                role = "value"
+            elif enclosing[-1][0] == "{":
                 key, in_value = enclosing[-1][1], False
         elif token == "[":
             key, in_header = (), True
@@ -49,20 +76,12 @@ def key_lines(text: str) -> dict[KeyPath, int]:
         elif token == "=":
             in_value = True
         elif token != ".":
-            key = (*key, _unquoted(token))
-            lines.setdefault(key, line)
-    return lines
+            key, role = (*key, unquoted(token)), "key"
+        yield Token(token, match.start(), role, key)
 
 
-def _tokens(text: str) -> Iterator[tuple[str, int]]:
-    line = 1
-    for match in _TOKEN.finditer(text):
-        if not match[0].startswith("#"):
-            yield match[0], line
-        line += match[0].count("\n")
-
-
-def _unquoted(token: str) -> str:
+def unquoted(token: str) -> str:
     if token[0] not in "\"'":
         return token
-    return str(tomli.loads(f"key = {token}")["key"]) if "\\" in token else token[1:-1]
+    is_plain = "\\" not in token and token[1:3] != token[0] * 2
+    return token[1:-1] if is_plain else str(tomli.loads(f"key = {token}")["key"])

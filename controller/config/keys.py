@@ -75,6 +75,13 @@ HARNESS_KEYS = _by_name(
     Key("argv", kinds.STRINGS, "The program and arguments of a command harness.", launch=True),
     Key("workdir", kinds.PATH, "The folder to run in.", launch=True, default_text="home, or the project's folder"),
     Key("worktree", kinds.BOOLEAN, "Work in a git worktree of its own, on the branch harness/NAME.", launch=True),
+    Key(
+        "worktree_name",
+        kinds.NAME,
+        "The NAME of its checkout and its branch. `harnessgen rename` sets it, so that they stay as they are.",
+        launch=True,
+        default_text="its own",
+    ),
     Key("setup", kinds.SHELL_COMMAND, "A shell command, run in its worktree when that is new or a lock file changes."),
     Key("check", kinds.SHELL_COMMAND, "A shell command that must pass for each task that names none.", Applies.AGENT),
     Key("confine", kinds.BOOLEAN, "Keep it out of your home folder, and of all else but its workdir.", launch=True),

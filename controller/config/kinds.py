@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import Refusal
+from ..base.names import check_name
 from ..base.values import frozen
 from ..model.config import Trigger
 from ..model.days import DayStart
@@ -58,6 +59,11 @@ def _text(value: object) -> str:
     if not text.strip():
         raise Refusal("is blank", hint="give it a value or leave it out")
     return text
+
+
+def _name(value: object, _folder: Path) -> str:
+    check_name(name := _text(value))
+    return name
 
 
 def _shell_command(value: object, _folder: Path) -> str:
@@ -234,6 +240,7 @@ STRING = Kind(lambda value, _: _string(value), {"type": "string"})
 STRINGS = Kind(lambda value, _: tuple(_list(value)), {"type": "array", "items": {"type": "string"}}, list)
 STRINGS_BY_NAME = Kind(_lists_by_name, {"type": "object", "additionalProperties": STRINGS.schema})
 TEXT = Kind(lambda value, _: _text(value), _TEXT_SCHEMA)
+NAME = Kind(_name, _TEXT_SCHEMA)
 TEXTS = Kind(lambda value, _: tuple(dict.fromkeys(map(_text, _list(value)))), _TEXTS_SCHEMA, list)
 COMMAND = Kind(_command, STRINGS.schema, list)
 SHELL_COMMAND = Kind(_shell_command, _TEXT_SCHEMA)

@@ -3,7 +3,7 @@
 import math
 import os
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..base.names import check_typable, escape_name
@@ -40,17 +40,19 @@ class Loaded:
     elsewhere: tuple[str, ...] = ()  # the harnesses that are for other machines
 
 
-def load_config(path: Path, agents: KnownAgents, *, in_place_of: Path | None = None) -> Loaded:
-    main = Document(path)
+def load_config(path: Path, agents: KnownAgents, *, drafts: Mapping[Path, bytes] | None = None) -> Loaded:
+    """`drafts` are read in place of what those files hold."""
+    drafts = drafts or {}
+    main = Document(path, drafts.get(path))
     server = main.root.child("server")
     folder = server.read("server", SERVER_KEYS, tables=("webhook_listen", *TLS_KEYS)).get("harness_d")
-    files = _drop_in_files(server, folder, in_place_of or path) if folder else []
+    files = _drop_in_files(server, folder, path) if folder else []
     sources = (path, folder, *files) if folder else (path,)
 
     documents, tables = [main], harness_tables(main.root, _SECTIONS)
     for file in files:
         if len(tables) <= MOST_HARNESSES:
-            documents.append(Document(file))
+            documents.append(Document(file, drafts.get(file)))
             tables += _drop_in_harness_tables(documents[-1].root)
     if refused := too_many(tables, sources):
         return refused
@@ -184,6 +186,7 @@ def _drop_in_harness_tables(root: Table) -> list[Table]:
 def read_harnesses(tables: list[Table], surroundings: Surroundings) -> dict[str, Harness]:
     harnesses = {}
     first_with: dict[str, Table] = {}
+    checkouts: dict[str, str] = {}
     for table in tables:
         if table.document.full:
             continue
@@ -192,8 +195,12 @@ def read_harnesses(tables: list[Table], surroundings: Surroundings) -> dict[str,
         first = first_with.setdefault(escape_name(unicodedata.normalize("NFC", harness.name)), table)
         if first is not table:
             table.error(None, f"the name is already taken at {first.document.file}:{first.line}", "rename one")
-        if not is_elsewhere(table):
-            harnesses[harness.name] = harness
+        if is_elsewhere(table):
+            continue
+        harnesses[harness.name] = harness
+        if harness.worktree and (other := checkouts.setdefault(harness.checkout_name, harness.name)) != harness.name:
+            problem = f"it would share the checkout and the branch named {harness.checkout_name} with {other}"
+            table.error(None, problem, "give the one that is new another worktree_name")
     return harnesses
 
 

@@ -22,7 +22,10 @@ class Missing(Unreadable):
 
 
 def read_text(path: Path, *, limit_mib: int) -> str:
-    data = read_bytes(path, limit_mib * MIB + 1)
+    return as_text(read_bytes(path, limit_mib * MIB + 1), limit_mib=limit_mib)
+
+
+def as_text(data: bytes, *, limit_mib: int) -> str:
     if len(data) > limit_mib * MIB:
         raise Unreadable(f"the file is over {limit_mib} MiB", hint="check that it is the file you meant")
     try:

@@ -56,7 +56,8 @@ class WorkReader:
         if (tree := worktrees.of(self._paths, harness)) is None:
             return None
         landings = {
-            queue: worktrees.branch_of(profile_of(queue) or queue) for queue in facts.applied.queues_of(harness)
+            queue: worktrees.branch_of(profile_of(queue) or harness.checkout_name)
+            for queue in facts.applied.queues_of(harness)
         }
         return Repository(top=str(tree.repository), landings=landings)
 

@@ -81,6 +81,7 @@ class Harness:
     argv: tuple[str, ...] = ()
     workdir: Path | None = None
     worktree: bool = False
+    worktree_name: str | None = None
     setup: str | None = None
     check: str | None = None
     confine: bool = False
@@ -135,6 +136,11 @@ class Harness:
     stall_action: Literal["notify", "restart", "none"] = "notify"
     limits: Limits = Limits()
     unattended: Unattended = Unattended()
+
+    @property
+    def checkout_name(self) -> str:
+        """What its checkout and its branch are named after. A conversation is tied to its folder, which cannot move."""
+        return self.worktree_name or self.name
 
     @property
     def one_shot(self) -> bool:

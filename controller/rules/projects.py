@@ -38,8 +38,12 @@ def without_project(applied: Applied, project: str) -> Applied:
 
 
 def check_units_differ(applied: Applied) -> None:
-    """Refuses two names that would share a unit, whose name has no `/`."""
+    """Refuses two names that would share a unit, or a checkout, whose names have no `/`."""
     seen: dict[str, str] = {}
     for name in (*applied.config.harnesses, *applied.retired):
         if (other := seen.setdefault(name.replace("/", "-"), name)) != name:
             raise Refusal(f"the harnesses {other} and {name} would share one unit", hint="rename one of them")
+    checkouts: dict[str, str] = {}
+    for name, harness in applied.config.harnesses.items():
+        if harness.worktree and (other := checkouts.setdefault(harness.checkout_name.replace("/", "-"), name)) != name:
+            raise Refusal(f"the harnesses {other} and {name} would share one checkout", hint="rename one of them")

@@ -53,10 +53,10 @@ def of(paths: Paths, harness: Harness) -> Worktree | None:
     if top is None:
         return None
     # A harness whose workdir is moved to another repository leaves its old worktree as it is.
-    name = f"{short_key(harness.name.replace('/', '-'))}-{zlib.crc32(os.fsencode(top)):08x}"
+    name = f"{short_key(harness.checkout_name.replace('/', '-'))}-{zlib.crc32(os.fsencode(top)):08x}"
     earlier = catalog.EARLIER_WORKTREE.parent(paths) / name
     folder = earlier if os.path.lexists(earlier / ".git") else catalog.WORKTREE.parent(paths) / name
-    return Worktree(top, folder, source.relative_to(top), branch_of(harness.name))
+    return Worktree(top, folder, source.relative_to(top), branch_of(harness.checkout_name))
 
 
 def is_ours(paths: Paths, folder: Path) -> bool:

@@ -77,7 +77,7 @@ class Reader:
             work = self._of_an_agent(row, spans, lines, sessions, mask)
         else:
             work = WorkDone(effort=effort.of_a_program(spans, one_shot=case.harness.one_shot or case.harness.fired))
-        landing = worktrees.branch_of(case.name) if case.harness.worktree else ""
+        landing = worktrees.branch_of(case.harness.checkout_name) if case.harness.worktree else ""
         return self._with_git(work, tasks, programs.workdir_of(case.harness), landing, mask)
 
     def work_of_a_removed(

@@ -37,7 +37,7 @@ def _pairs(gone: list[Harness], added: list[Harness]) -> dict[str, str]:
     alike: defaultdict[Harness, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, harnesses in enumerate((gone, added)):
         for harness in harnesses:
-            alike[replace(harness, name="")][side].append(harness.name)
+            alike[replace(harness, name="", worktree_name=None)][side].append(harness.name)
     return {new[0]: old[0] for old, new in alike.values() if len(old) == len(new) == 1}
 
 
