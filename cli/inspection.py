@@ -13,6 +13,7 @@ from ..controller.rules.turns import turns
 from ..controller.rules.usage import accounts
 from ..controller.systemd.units import unit_of
 from ..controller.views import confinement
+from ..controller.views.rows import Row
 from ..controller.views.status import attention_of, pause_outlook, status_of
 from . import listing
 from .output import json_option, print_json, print_table, say, wants_json
@@ -25,10 +26,19 @@ from .showing import row_named, sentence, warned_survey
 def describe(name: str) -> None:
     """Show all that is known of one harness."""
     row = row_named(name)
-    case, reach = row.case, _reach_of(row.case.harness)
     if wants_json():
-        print_json(row.as_json() | ({"confinement": reach} if case.harness.confine else {}))
-        return
+        print_json(described(row))
+    else:
+        print_details(row)
+
+
+def described(row: Row) -> dict[str, object]:
+    harness = row.case.harness
+    return row.as_json() | ({"confinement": _reach_of(harness)} if harness.confine else {})
+
+
+def print_details(row: Row, *, but: str = "") -> None:
+    case, reach = row.case, _reach_of(row.case.harness)
     details = row.as_json() | {
         "holds": ", ".join(hold.reason for hold in row.decision.holds),
         "activity": listing.activity(row.as_json()),
@@ -45,10 +55,10 @@ def describe(name: str) -> None:
         "waivers": describe_waivers(case),
         "next": row.line().upcoming,
         "why": status_of(row.decision).why,
-        "unit": unit_of(name),
+        "unit": unit_of(case.name),
     }
     words = {key: ("yes" if value else "no") if isinstance(value, bool) else value for key, value in details.items()}
-    print_table([[key, str(value)] for key, value in words.items() if value not in (None, "")])
+    print_table([[key, str(value)] for key, value in words.items() if value not in (None, "") and key != but])
 
 
 def _reach_of(harness: Harness) -> dict[str, list[str]] | None:

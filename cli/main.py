@@ -8,50 +8,69 @@ import click
 
 from ..controller.base.errors import Refusal
 from .completion import with_completion
+from .groups import Group
 from .output import complain, json_option, wants_json
 
-# The sections of --help, and each command's module under harnessgen.cli.
-SECTIONS = {
-    "See": {
-        "morning": "status",
-        "listing": "list",
-        "inspection": "describe why profiles",
-        "doctor": "doctor",
-        "logs": "logs events capture",
-        "hours": "hours",
-        "usage": "usage",
-        "firings": "triggers",
-        "top.command": "top",
-    },
-    "Give work": {"sending": "send", "tasks": "tasks done"},
-    "Review": {"review": "review accept reject retry"},
-    "Steer": {
-        "control": "start stop restart hold use-profile",
-        "attach": "attach",
-        "shell": "shell",
-        "permissions": "allow deny",
-        "firings": "trigger runs",
-        "projects": "up down ps",
-    },
-    "Overnight": {"overnight": "overnight", "brake": "brake", "asks": "ask asks answer", "morning": "report"},
-    "Set up": {
-        "adding": "add",
-        "phone": "phone",
-        "setup": "install uninstall reload tick",
-        "offline": "check render schema",
-    },
+# Each command's module under harnessgen.cli.
+_COMMANDS_IN = {
+    "adding": "add",
+    "asks": "ask asks answer",
+    "attach": "attach",
+    "brake": "brake",
+    "control": "start stop restart hold use-profile",
+    "doctor": "doctor",
+    "editing": "edit",
+    "firings": "triggers trigger runs",
+    "hours": "hours",
+    "inspection": "describe why profiles",
+    "listing": "list",
+    "logs": "logs events capture",
+    "morning": "status report",
+    "offline": "check render schema",
+    "overnight": "overnight",
+    "permissions": "allow deny",
+    "phone": "phone",
+    "projects": "up down ps",
+    "removing": "remove rename",
+    "review": "review accept reject retry",
+    "sending": "send",
+    "setup": "install uninstall reload tick",
+    "shell": "shell",
+    "tasks": "tasks done",
+    "top.command": "top",
+    "usage": "usage",
 }
+MODULES = {name: module for module, names in _COMMANDS_IN.items() for name in names.split()}
+# --help gives each of these a line, and each group of the others.
+LEADING = {
+    "In the evening": "add send doctor phone",
+    "In the morning": "status review accept reject retry",
+    "At any time": "start stop attach",
+}
+OTHERS = {
+    "Config": "edit rename remove check reload hours profiles",
+    "Tasks": "tasks report asks answer allow deny",
+    "Look": "top list describe why logs events capture usage",
+    "Steer": "restart hold brake overnight use-profile shell",
+    "Jobs": "trigger triggers runs",
+    "Projects": "up down ps",
+    "For agents": "ask done",
+    "Set up": "install uninstall tick render schema",
+}
+# What other programs call them.
+_ALSO_KNOWN_AS = {"help": "--help", "ls": "list", "rm": "remove", "delete": "remove", "mv": "rename", "config": "edit"}
 _HOSTS, _WORDS = "harnessgen.hosts", "harnessgen.words"
-MODULES = {name: module for part in SECTIONS.values() for module, names in part.items() for name in names.split()}
 
 
-class Commands(click.Group):
+class Commands(Group):
+    also_known_as = _ALSO_KNOWN_AS
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, ctx.meta[_WORDS], _ = self.make_parser(ctx).parse_args(list(args))  # the command, and all after it
         return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
+        return [name for names in (*LEADING.values(), *OTHERS.values()) for name in names.split()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
@@ -61,21 +80,17 @@ class Commands(click.Group):
             next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
         )
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            nearest = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0][:50], MODULES, n=1))
-            ctx.fail(f"No such command {args[0]!r}.{nearest}")
-        return super().resolve_command(ctx, args)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, part in SECTIONS.items():
-            commands = [self.get_command(ctx, name) for names in part.values() for name in names.split()]
+        for title, names in LEADING.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names.split()))
             with formatter.section(title):
-                formatter.write_dl([(each.name or "", each.get_short_help_str(80)) for each in commands if each])
+                formatter.write_dl([(each.name or "", each.get_short_help_str(80)) for each in commands])
+        with formatter.section("More"):
+            formatter.write_dl([(title, ", ".join(names.split())) for title, names in OTHERS.items()])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -96,7 +111,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Example: harnessgen start claude-src --for 2h",
+    epilog="`harnessgen COMMAND --help` tells more of one, with an example.",
 )
 @click.version_option(package_name="harnessgen")
 @click.option(

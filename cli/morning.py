@@ -46,9 +46,15 @@ ENDINGS = {
 
 
 @click.command(epilog="Example: harnessgen status")
+@click.argument("name", required=False)
 @json_option
-def status() -> None:
-    """Show what needs you, every harness, and usage."""
+def status(name: str | None) -> None:
+    """Show what needs you and how things stand, or all of one harness."""
+    if name is not None:
+        from . import one_status
+
+        one_status.show(name)
+        return
     paths, now = Paths.from_environment(), machine.now()
     seen = survey(paths)
     cases, zone = seen.cases, seen.facts.zone

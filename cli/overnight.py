@@ -18,6 +18,7 @@ from ..controller.store import brake
 from ..controller.systemd.logind import FIX, lock_status
 from ..controller.views.rows import Row
 from .control import names_argument, report, run_as_operator
+from .groups import Group
 from .output import json_option, print_json, say, wants_json, warn
 from .showing import sentence, warned_survey
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from ..controller.commands.operating import Operator
 
 
-@click.group(epilog="Example: harnessgen overnight status")
+@click.group(cls=Group, epilog="Example: harnessgen overnight status")
 @json_option
 def overnight() -> None:
     """See and steer pauses for the usage limit."""

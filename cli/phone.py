@@ -37,7 +37,7 @@ _WHAT_IS_SENT = (
 @click.option("--off", is_flag=True, help="End it, and forget the topics.")
 @json_option
 def phone(url: str | None, token_file: Path | None, allow: bool, no_wait: bool, off: bool) -> None:
-    """Be told on your phone, and answer with a tap; with no URL, say whether that works."""
+    """Be told on your phone, and answer with a tap. With no URL, say whether that works."""
     if (url is None and (token_file or allow or no_wait)) or (url is not None and off):
         raise click.UsageError("give a server's URL with its options, or --off, or nothing")
     paths = Paths.from_environment()

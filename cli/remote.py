@@ -60,6 +60,8 @@ def run(hosts: Sequence[str], words: Sequence[str]) -> None:
         raise click.UsageError(f"with several -H, the command is one of {', '.join(MERGED)}")
     if verb in ("tasks", "review") and any(map(FOR_ONE_MACHINE.fullmatch, words)):
         raise click.UsageError(f"with several -H, {verb} only lists; give one -H to see or change a task")
+    if verb == "status" and sum(not word.startswith("-") for word in words) > 1:
+        raise click.UsageError("with several -H, status takes no name; give one -H to see one harness")
     with ThreadPoolExecutor(len(hosts)) as pool:
         answers = list(pool.map(lambda host: _ask(host, ["--json", *words] if verb == "list" else words), hosts))
     if "--json" in words:

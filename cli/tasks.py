@@ -125,8 +125,14 @@ def _list(names: Sequence[str], profile: str | None, *, everything: bool) -> Non
     elif not found:
         say("No task has been sent." if everything else "No task waits or runs.")
     else:
-        _print(view.all_masked(found, facts))
-        _say_what_they_wait_for(seen, [task for task in found if not task.is_over])
+        print_tasks(seen, found)
+
+
+def print_tasks(seen: "Survey", found: Sequence[Task]) -> None:
+    from ..controller.views.tasks import all_masked
+
+    _print(all_masked(found, seen.facts))
+    _say_what_they_wait_for(seen, [task for task in found if not task.is_over])
 
 
 def _print(found: Sequence[Task]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..base import machine
 from ..base.errors import Refusal
+from ..base.names import no_such_id
 from ..base.paths import Paths
 from ..base.text import gist, masked, one_line, plain
 from ..base.values import frozen, replace
@@ -65,6 +66,11 @@ def awaiting(paths: Paths, facts: Facts, name: str | None = None) -> list[Review
     ended = history(paths, facts)
     found = _with_others(paths, facts, [task for task in ended if _may_await(task, facts, name)], ended)
     return [each for each in found if each.is_awaiting]
+
+
+def ids_awaiting(paths: Paths, facts: Facts, harness: str) -> list[str]:
+    """Not those of a profile that has its name."""
+    return [str(each.task.id) for each in awaiting(paths, facts, harness) if each.task.assignee == harness]
 
 
 def notes(paths: Paths, facts: Facts) -> list[str]:
@@ -138,7 +144,9 @@ def find(paths: Paths, facts: Facts, typed: int | str) -> Task:
     id = str(typed)
     if id.isascii() and id.isdecimal() and len(id) <= 12 and (task := _find(paths, facts, int(id))):
         return task
-    raise Refusal(f"there is no task {id[:50]!r}", hint="`harnessgen review` lists those that await a verdict")
+    ended = history(paths, facts)
+    likely = [task for task in ended if _may_await(task, facts, None)] or ended or unended(paths, facts)
+    raise no_such_id("task", id, (task.id for task in likely), "`harnessgen review` lists those that await a verdict")
 
 
 def _find(paths: Paths, facts: Facts, id: int) -> Task | None:

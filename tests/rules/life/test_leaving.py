@@ -1,0 +1,38 @@
+"""When a command may take a harness's name away."""
+
+import pytest
+
+from harnessgen.controller.base.errors import Refusal
+from harnessgen.controller.model.config import Config, Harness
+from harnessgen.controller.model.facts import LONG_AGO, Applied, Facts, Retired
+from harnessgen.controller.model.phases import Phase
+from harnessgen.controller.model.records import Record
+from harnessgen.controller.rules.case import Case
+from harnessgen.controller.rules.life import leaving
+
+A = Harness(name="a")
+REMOVALS = {
+    "idle": (A, Phase.RUNNING, "idle", None),
+    "a plain program": (A, Phase.RUNNING, None, None),
+    "working": (A, Phase.RUNNING, "working", "is in a turn"),
+    "at a prompt": (A, Phase.RUNNING, "waiting", "is in a turn"),
+    "a one-shot that runs": (Harness(name="a", prompt="x"), Phase.RUNNING, None, "is in a run"),
+    "a one-shot that is down": (Harness(name="a", prompt="x"), Phase.DOWN, None, None),
+}
+
+
+@pytest.mark.parametrize(("harness", "phase", "activity", "refusal"), REMOVALS.values(), ids=list(REMOVALS))
+def test_removal(harness, phase, activity, refusal):
+    case = Case(harness, Record(enabled=True), Facts(phases={"a": phase}), LONG_AGO)
+    if refusal is None:
+        leaving.refuse_removal(case, activity, [])
+    else:
+        with pytest.raises(Refusal, match=f"a {refusal}.*--cancel"):
+            leaving.refuse_removal(case, activity, [])
+
+
+@pytest.mark.parametrize(("new", "renamed"), [("z", {}), ("b", {"a": "z"})], ids=["its new name", "its last name"])
+def test_a_rename_waits_for_a_name_that_is_closing(new, renamed):
+    applied = Applied(config=Config({"a": A}), retired={"z": Retired(Harness(name="z"), LONG_AGO)}, renamed=renamed)
+    with pytest.raises(Refusal, match="z is still closing"):
+        leaving.refuse_rename(Facts(applied=applied), "a", new, [])
