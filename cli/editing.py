@@ -47,7 +47,7 @@ def edit(name: str | None) -> None:
         is_saved = _edit(paths, program, file, before, draft)
     except (Refusal, click.Abort, KeyboardInterrupt) as error:
         problem = error.problem if isinstance(error, Refusal) else "the config is as it was"
-        if draft.exists() and config_files.read(draft) != before:
+        if draft.exists() and config_files.read(draft).strip() not in (b"", before.strip()):
             raise Refusal(problem, hint=f"your edit is kept in {draft}") from None
         draft.unlink(missing_ok=True)
         raise Refusal(problem) from None
@@ -92,6 +92,8 @@ def _edit(paths: Paths, program: str, file: Path, before: bytes, draft: Path) ->
             raise Refusal(f"the editor exited with status {status}, so the config is as it was")
         if not draft.exists() or (after := config_files.read(draft)) == before:
             return False
+        if not after.strip():  # as with a commit message; and to save it would stop every harness
+            raise Refusal("the draft is empty, so the config is as it was")
         with config_files.lock(paths):
             if not (errors := _errors_of(paths, file, after)):
                 config_files.save({file: before}, {file: after})

@@ -32,12 +32,16 @@ def remove(name: str, cancel: bool) -> None:
             say(f"Removed from {' and '.join(files)}:")
             for line in ("", *(f"    {line}".rstrip() for line in removed.table.strip("\r\n").split("\n")), ""):
                 say(line.expandtabs())
-        facts = (await removing.put_in_force(operator, name)).facts
-        left, is_closing = left_behind.of(operator.ticker.paths, facts, removed.harness), _is_up(facts.phase(name))
+        told: dict[str, object] = {"name": name, "files": files, "table": removed.table, "cancelled": removed.cancelled}
+        try:
+            facts = (await removing.put_in_force(operator, name)).facts
+            left, is_closing = left_behind.of(operator.ticker.paths, facts, removed.harness), _is_up(facts.phase(name))
+            told |= {"closing": is_closing, "left": left._asdict()}
+        finally:
+            if wants_json():
+                print_json(told)
         _warn_of(removed.edit.mentions(name), name)
         if wants_json():
-            done = {"name": name, "files": files, "table": removed.table, "cancelled": removed.cancelled}
-            print_json(done | {"closing": is_closing, "left": left._asdict()})
             return
         if removed.cancelled:
             say(f"Cancelled {_tasks(removed.cancelled)}.")
@@ -71,7 +75,7 @@ def rename(name: str, new: str) -> None:
             places = {"checkout": tree and str(tree.folder), "landing_branch": tree and tree.branch}
             print_json({"name": new, "was": name, "files": files, "closing": is_closing, **places})
             return
-        say(f"Renamed {name} to {new} in {' and '.join(files)}. It keeps its conversation, tasks and asks.")
+        say(f"Renamed {name} to {new} in {' and '.join(files)}.")
         if tree and edit.config.harnesses[new].checkout_name != new:
             say(f"Its checkout is still {tree.folder}, and its work still lands on {tree.branch}.")
         if is_closing:

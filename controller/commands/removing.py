@@ -90,7 +90,10 @@ async def rename(operator: Operator, old: str, new: str) -> Edit:
 
 async def put_in_force(operator: Operator, gone: str, *come: str) -> Outcome:
     """Waits until the old name is down, unless it has a turn to finish first."""
-    await apply_config(operator.ticker.paths, operator.ticker.manager)
+    try:
+        await apply_config(operator.ticker.paths, operator.ticker.manager)
+    except Refusal as refusal:
+        raise Refusal(f"the edit is saved, but is not in force: {refusal}", hint="run `harnessgen reload`") from refusal
     await operator.wait_until_settled([gone])
     await operator.facts()  # which forgets it, once it is down
     return await operator.wait_until_settled(come)
@@ -106,9 +109,7 @@ def _find(paths: Paths, facts: Facts, name: str) -> tuple[Loaded, Harness]:
         raise Refusal(f"the config has an error: {loaded.errors[0]}", hint="mend it with `harnessgen edit`")
     if name in loaded.elsewhere:
         raise Refusal(f"{name} is for another machine", hint="run this there, where its work is")
-    if name in applied.retired:
-        hint = f"`harnessgen stop {shlex.quote(name)}` stops it at once"
-        raise Refusal(f"{name} has left the config already, and is closing", hint=hint)
+    leaving.refuse_while_closing(applied, name)
     harness = loaded.config.harnesses[known(name, loaded.config.harnesses)]
     if to_json(projects.with_main(applied, loaded.config).config) != to_json(applied.config):
         raise Refusal("the config has changes that are not in force", hint="run `harnessgen reload` first")

@@ -215,6 +215,11 @@ def test_a_bad_edit_is_neither_saved_nor_lost(desk, monkeypatch, script, answers
     assert in_force(desk)["c"].check == "mended" and drafts(desk) == []
 
 
+def test_an_emptied_draft_removes_no_harness(desk, monkeypatch):
+    assert "the draft is empty" in edit(desk, monkeypatch, "echo >$1", status=1)
+    assert len(in_force(desk)) == 3 and drafts(desk) == []
+
+
 def test_a_change_made_meanwhile_is_not_overwritten(desk, monkeypatch):
     main = desk.main.read_text()
     said = edit(desk, monkeypatch, f"echo '# ours' >>$1; echo '# theirs' >>{desk.main}", status=1)

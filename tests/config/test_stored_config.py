@@ -62,6 +62,7 @@ model = "m"
 auto_accept = true
 allow_commits = false
 worktree = true
+worktree_name = "earlier"
 confine = true
 confine_read = "a.env"
 confine_write = ["~/b.env"]

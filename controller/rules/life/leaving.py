@@ -5,12 +5,21 @@ from collections.abc import Sequence
 
 from ...base.errors import Refusal
 from ...base.names import check_name
-from ...model.facts import Facts
+from ...model.facts import Applied, Facts
 from ...model.phases import Phase
 from ...model.tasks import NOT_BEGUN, Task
 from ..case import Case
 
 MOST_IDS = 10
+
+
+def refuse_while_closing(applied: Applied, name: str) -> None:
+    """Until a rename is over, its tasks and its turn are those of the old name."""
+    if name in applied.retired:
+        hint = f"`harnessgen stop {shlex.quote(name)}` stops it at once"
+        raise Refusal(f"{name} has left the config already, and is closing", hint=hint)
+    if (was := applied.renamed.get(name)) in applied.retired:
+        raise Refusal(f"{name} is still closing as {was}", hint="try again once that is down")
 
 
 def tasks_that_need(facts: Facts, name: str, waiting: Sequence[Task]) -> list[Task]:
@@ -30,7 +39,7 @@ def refuse_removal(case: Case, activity: str | None, tasks: Sequence[Task]) -> N
         free = [task for task in tasks if task.stage in NOT_BEGUN]
         move = f"move those that wait with `harnessgen tasks --move {ids_of(free)} --to NAME`, " if free else ""
         problem = f"{name} still has {'task' if len(tasks) == 1 else 'tasks'} {ids_of(tasks)} to do"
-        raise Refusal(problem, hint=f"let it finish, {move}or cancel them with {cancel}")
+        raise Refusal(problem, hint=f"let it finish, {move}or give that up with {cancel}")
     reasons = {
         "is in a run": is_up and case.harness.is_job,
         "is in a turn": is_up and activity in ("working", "waiting"),
@@ -49,8 +58,8 @@ def refuse_rename(facts: Facts, old: str, new: str, waiting: Sequence[Task]) -> 
         raise Refusal(f"{old} has that name already")
     if new in applied.config.harnesses:
         raise Refusal(f"there is a harness named {new} already", hint="choose another name")
-    if closing := next((each for each in (new, applied.renamed.get(old)) if each in applied.retired), None):
-        raise Refusal(f"{closing} is still closing", hint="try again once it is down")
+    if new in applied.retired:
+        raise Refusal(f"an earlier {new} is still closing", hint="try again once it is down")
     if left := [task for task in waiting if task.holder == new]:
         problem = f"an earlier {new} has left tasks, which {old} would begin"
         raise Refusal(problem, hint=f"move them, or run `harnessgen tasks --cancel {ids_of(left)}`")

@@ -31,8 +31,13 @@ def test_removal(harness, phase, activity, refusal):
             leaving.refuse_removal(case, activity, [])
 
 
-@pytest.mark.parametrize(("new", "renamed"), [("z", {}), ("b", {"a": "z"})], ids=["its new name", "its last name"])
-def test_a_rename_waits_for_a_name_that_is_closing(new, renamed):
-    applied = Applied(config=Config({"a": A}), retired={"z": Retired(Harness(name="z"), LONG_AGO)}, renamed=renamed)
-    with pytest.raises(Refusal, match="z is still closing"):
-        leaving.refuse_rename(Facts(applied=applied), "a", new, [])
+def test_a_name_that_is_closing_is_waited_for():
+    retired = {"z": Retired(Harness(name="z"), LONG_AGO)}
+    applied = Applied(config=Config({"a": A, "b": Harness(name="b")}), retired=retired, renamed={"a": "z"})
+    leaving.refuse_while_closing(applied, "b")
+    with pytest.raises(Refusal, match="a is still closing as z"):
+        leaving.refuse_while_closing(applied, "a")
+    with pytest.raises(Refusal, match="z has left the config already"):
+        leaving.refuse_while_closing(applied, "z")
+    with pytest.raises(Refusal, match="an earlier z is still closing"):
+        leaving.refuse_rename(Facts(applied=applied), "b", "z", [])
