@@ -32,7 +32,10 @@ def remove(name: str, cancel: bool) -> None:
             say(f"Removed from {' and '.join(files)}:")
             for line in ("", *(f"    {line}".rstrip() for line in removed.table.strip("\r\n").split("\n")), ""):
                 say(line.expandtabs())
-        told: dict[str, object] = {"name": name, "files": files, "table": removed.table, "cancelled": removed.cancelled}
+            if removed.profiles:
+                say(f"It is no longer in the profile {' or '.join(removed.profiles)}.")
+        told: dict[str, object] = {"name": name, "files": files, "table": removed.table}
+        told |= {"profiles": removed.profiles, "cancelled": removed.cancelled}
         try:
             facts = (await removing.put_in_force(operator, name)).facts
             left, is_closing = left_behind.of(operator.ticker.paths, facts, removed.harness), _is_up(facts.phase(name))
@@ -48,7 +51,7 @@ def remove(name: str, cancel: bool) -> None:
         if is_closing:
             say(f"{name} is still closing. `harnessgen stop {shlex.quote(name)}` stops it at once.")
         lines = list(_in_words(left))
-        say("Nothing else was deleted. What is left:" if lines else "It leaves no checkout, branch or task.")
+        say("It leaves:" if lines else "It leaves no checkout, branch or task.")
         for line in lines:
             say(f"  {line}")
 

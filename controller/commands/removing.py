@@ -50,6 +50,7 @@ class Removed(NamedTuple):
     harness: Harness
     edit: Edit
     table: str
+    profiles: list[str]  # that listed it, and may have given it its hours
     cancelled: list[str]
 
 
@@ -66,7 +67,9 @@ async def remove(operator: Operator, name: str, *, cancel: bool) -> Removed:
     with config_files.lock(paths):
         edit, table = _plan_removal(paths, facts, name)
         config_files.save(edit.before, edit.after)
-    return Removed(facts.applied.config.harnesses[name], edit, table, cancelled)
+    config = facts.applied.config
+    profiles = [each.name for each in config.profiles.values() if name in each.harnesses]
+    return Removed(config.harnesses[name], edit, table, profiles, cancelled)
 
 
 async def rename(operator: Operator, old: str, new: str) -> Edit:

@@ -102,7 +102,7 @@ def test_remove_says_what_is_left_and_its_table_brings_it_back(desk):
     said = desk.cli("remove", "b").output
     assert texts(desk) == (main.replace(', "b"', ""), "") and list(in_force(desk)) == ["a", "c"]
     assert "".join(f"{line[4:]}\n" for line in said.splitlines() if line.startswith("    ")) == more
-    for words in (f"{tree.folder}, with 1 uncommitted file", "the branch harness/b", "1 open ask"):
+    for words in (f"{tree.folder}, with 1 uncommitted file", "the branch harness/b", "1 open ask", "profile night"):
         assert words in said
     assert (tree.folder / "loose").exists() and len(holders(desk)) == 1
 
