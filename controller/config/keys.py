@@ -54,10 +54,15 @@ HOURS_KEYS = _by_name(
     Key(
         "hours_shutdown",
         choice("graceful", "immediate"),
-        "Whether a close waits for the agent's turn to end.",
+        "Whether the agent may finish its turn when its time is up.",
         Applies.WITH_HOURS,
     ),
-    Key("hours_shutdown_timeout", kinds.DURATION, "The longest that a graceful close waits.", Applies.WITH_HOURS),
+    Key(
+        "hours_shutdown_timeout",
+        kinds.DURATION,
+        "The longest that it may take to finish that turn.",
+        Applies.WITH_HOURS,
+    ),
 )
 
 HARNESS_KEYS = _by_name(
@@ -108,7 +113,7 @@ HARNESS_KEYS = _by_name(
     Key(
         "wind_down",
         kinds.DURATION_OR_OFF,
-        "How long before a cap or a timeout the agent is told to save its work.",
+        "How long before a forced stop or a run's timeout the agent is told to save its work.",
         Applies.AGENT,
         default_text="off",
     ),
@@ -145,7 +150,7 @@ HARNESS_KEYS = _by_name(
         launch=True,
         restricts=True,
     ),
-    Key("quiet", kinds.BOOLEAN, "Leave out the agent's progress output.", Applies.ONE_SHOT, launch=True),
+    Key("quiet", kinds.BOOLEAN, "Leave out Crush's progress output.", Applies.ONE_SHOT, launch=True),
     Key("system_prompt_file", kinds.PATH, "A file of standing instructions.", Applies.ONE_SHOT, launch=True),
     Key("mcp_config", kinds.PATH, "A file of MCP servers to use.", Applies.ONE_SHOT, launch=True, restricts=True),
     Key("allowed_tools", kinds.TEXTS, "Tools that need no approval.", Applies.ONE_SHOT, launch=True, restricts=True),
@@ -154,10 +159,10 @@ HARNESS_KEYS = _by_name(
     Key(
         "resume_prompt",
         kinds.TEXT,
-        "Sent once after a turn was cut short.",
+        "Sent once after a turn was interrupted.",
         Applies.AGENT,
         launch=True,
-        default_text="says what cut it",
+        default_text="says what interrupted it",
     ),
     Key("idle_prompt", kinds.TEXT, "Sent whenever it is idle, may run and has no task.", Applies.TERMINAL_AGENT),
     Key("max_idle_prompts", count(1), "The most idle prompts in a day.", Applies.TERMINAL_AGENT),
@@ -168,30 +173,30 @@ HARNESS_KEYS = _by_name(
         Applies.TERMINAL_AGENT,
     ),
     Key("schedule", kinds.SCHEDULE, "When to run: cron's five fields, a shorthand such as @daily, or @every 90m."),
-    Key("triggers", kinds.TRIGGERS, "The sources that fire it, each written path.NAME or webhook.NAME."),
+    Key("triggers", kinds.TRIGGERS, "What starts a run, as a list of path.NAME and webhook.NAME."),
     Key("timeout", kinds.TIMEOUT, "The longest that a run may take.", default_text="1h with a schedule or triggers"),
     Key(
         "on_overlap",
         choice("skip", "queue", "replace"),
-        "What a firing does while a run is in flight.",
+        "What happens when a run is due and the last one has not ended.",
         Applies.FIRED,
         default_text="skip; queue with triggers",
     ),
     Key(
         "catch_up",
         kinds.BOOLEAN,
-        "Run missed and held firings later.",
+        "Make up later for runs that were missed, or were not allowed when they were due.",
         Applies.FIRED,
         default_text="true for a trigger's, false for a schedule's",
     ),
     Key("keep_runs", count(1), "How many runs to keep in its history.", Applies.FIRED),
-    Key("daily_tokens", kinds.TOKENS, "Hold it for the day once it has used this many tokens."),
-    Key("max_runs_per_day", count(0), "Hold it for the day once it has run this many times."),
-    Key("daily_cost_usd", kinds.DOLLARS, "Hold it for the day once it has spent this many dollars."),
+    Key("daily_tokens", kinds.TOKENS, "Stop it for the day once it has used this many tokens."),
+    Key("max_runs_per_day", count(0), "Start it at most this many times in a day."),
+    Key("daily_cost_usd", kinds.DOLLARS, "Stop it for the day once it has spent this many dollars."),
     Key("max_cost_usd", kinds.DOLLARS, "Stop a one-shot's run once it has spent this many dollars."),
     Key("max_tokens", kinds.TOKENS, "Stop a one-shot's run once it has used this many tokens, cache reads aside."),
     Key("stall_timeout", kinds.DURATION_OR_ZERO, 'How long an agent may work with no progress. "0" is off.'),
-    Key("stall_action", choice("notify", "restart", "none"), "What to do about a stall or a loop."),
+    Key("stall_action", choice("notify", "restart", "none"), "What to do about an agent that is stuck."),
 )
 
 DEFAULTS_KEYS = HOURS_KEYS | _by_name(
@@ -207,7 +212,7 @@ PROFILE_KEYS = _by_name(
 
 DAEMON_KEYS = _by_name(
     Key("watch_config", kinds.BOOLEAN, "Reload when a config file changes."),
-    Key("resident", kinds.BOOLEAN, "Keep the controller running between ticks."),
+    Key("resident", kinds.BOOLEAN, "Keep harnessgen's own process running. If false, each check starts a new one."),
     Key("notify_command", kinds.COMMAND, "A program and its arguments, given each notification as JSON on stdin."),
     Key("report_at", kinds.TIME_OF_DAY, "When the report is sent as a notification, each day."),
 )
@@ -224,23 +229,33 @@ LIMITS_KEYS = _by_name(
     Key(
         "weekly_percent_per_day",
         kinds.or_off(number(0, 100)),
-        "Hold it for the day once the account's weekly figure has risen by this much.",
+        "Stop it for the day once the account's weekly figure has risen by this much.",
         default_text="off",
     ),
-    Key("pace", choice("off", "even"), 'With "even", hold it while weekly usage runs ahead of the week.'),
+    Key("pace", choice("off", "even"), 'With "even", stop it while weekly usage runs ahead of the week.'),
 )
 
 BUDGET_KEYS = _by_name(
-    Key("daily_cost_usd", kinds.DOLLARS, "Hold every agent for the day once they have spent this many dollars in all."),
+    Key("daily_cost_usd", kinds.DOLLARS, "Stop every agent for the day once they have spent this many dollars in all."),
     Key("day_starts", kinds.DAY_START, "When each budget's day begins: HH:MM, after an optional TZ=Zone."),
-    Key("max_concurrent", count(1), "The most scheduled and triggered runs in flight at once."),
+    Key("max_concurrent", count(1), "The most scheduled and triggered runs at once. The others wait."),
 )
 
 PRICE_KEYS = _by_name(
     Key("input_per_mtok", number(0, 10**6), "Dollars for a million tokens of input."),
     Key("output_per_mtok", number(0, 10**6), "Dollars for a million tokens of output."),
-    Key("cache_write_per_mtok", number(0, 10**6), "The same, written to the cache.", default_text="input_per_mtok"),
-    Key("cache_read_per_mtok", number(0, 10**6), "The same, read from the cache.", default_text="input_per_mtok"),
+    Key(
+        "cache_write_per_mtok",
+        number(0, 10**6),
+        "The same for input written to the cache.",
+        default_text="input_per_mtok",
+    ),
+    Key(
+        "cache_read_per_mtok",
+        number(0, 10**6),
+        "The same for input read from the cache.",
+        default_text="input_per_mtok",
+    ),
 )
 
 UNATTENDED_KEYS = _by_name(
@@ -258,8 +273,8 @@ UNATTENDED_KEYS = _by_name(
 POLICY_TABLES = {"limits": LIMITS_KEYS, "unattended": UNATTENDED_KEYS}
 
 SERVER_KEYS = _by_name(
-    Key("harness_d", kinds.PATH, "A folder of *.toml files with more harnesses."),
-    Key("webhook_listen", webhook_kinds.ADDRESS, "The address and port at which webhooks are received."),
+    Key("harness_d", kinds.PATH, "A folder of *.toml files with more harnesses and webhooks, read in name order."),
+    Key("webhook_listen", webhook_kinds.ADDRESS, "The IP address and port at which webhooks are received."),
 )
 
 WEBHOOK_KEYS = _by_name(
@@ -268,7 +283,7 @@ WEBHOOK_KEYS = _by_name(
     Key("env_file", kinds.PATH, "The file of NAME=value lines that sets that variable."),
     Key("enabled", kinds.BOOLEAN, "Whether it takes requests."),
     Key("description", kinds.STRING, "A note for people."),
-    Key("events", kinds.TEXTS, "The events that fire: NAME, or a forge's NAME.ACTION.", default_text="all"),
+    Key("events", kinds.TEXTS, "The events that start a run: NAME, or NAME.ACTION.", default_text="all"),
     Key("signature_header", webhook_kinds.HEADER, "For hmac-sha256: the header that holds the signature."),
     Key("signature_prefix", kinds.STRING, "For hmac-sha256: what stands before the signature."),
     Key("event_header", webhook_kinds.HEADER, "For bearer and hmac-sha256: the header that names the event."),
@@ -278,7 +293,7 @@ WEBHOOK_KEYS = _by_name(
     Key(
         "trusted_actors",
         kinds.TEXTS,
-        'The logins whose events fire; ["*"] is anyone.',
+        'The logins whose events start a run; ["*"] is anyone.',
         default_text="for an agent, the repository's owner, members and collaborators",
     ),
 )
@@ -291,7 +306,7 @@ NOTIFY_KEYS = _by_name(
 )
 
 PATH_KEYS = _by_name(
-    Key("watch", kinds.PATH, "The file or folder whose change is a firing."),
+    Key("watch", kinds.PATH, "The file or folder whose change starts a run."),
 )
 
 PROJECT_KEYS = _by_name(
@@ -328,10 +343,10 @@ SECTIONS = (
     Section("limits", "What happens near a usage limit. A harness may have its own.", LIMITS_KEYS, Limits()),
     Section("unattended", "How questions are settled. A harness may have its own.", UNATTENDED_KEYS, Unattended()),
     Section("budget", "What all harnesses may spend together, and what tokens cost.", BUDGET_KEYS, Budget()),
-    Section("path", "A source that triggers can name.", PATH_KEYS, named=True),
-    Section("webhook", "A source that an HTTP request fires.", WEBHOOK_KEYS, Webhook(), named=True),
+    Section("path", "A watched file or folder, which triggers can name.", PATH_KEYS, named=True),
+    Section("webhook", "A webhook, which triggers can name.", WEBHOOK_KEYS, Webhook(), named=True),
     Section("notify", "A hook for notifications, with a filter.", NOTIFY_KEYS, Notify()),
-    Section("daemon", "The controller's settings.", DAEMON_KEYS, Config()),
+    Section("daemon", "Settings of harnessgen itself.", DAEMON_KEYS, Config()),
     Section("server", "Where more config is, and where webhooks arrive.", SERVER_KEYS),
     Section("project", "Only in a project's file.", PROJECT_KEYS),
 )
