@@ -7,7 +7,7 @@ from enum import IntEnum
 from ..base.values import field, frozen
 
 HOURS_CHANGED = "harness_hours_changed"
-# The `event` of every notification. docs/notifications.md says when each is sent.
+# The `event` of every notification. docs/scripts.md says when each is sent.
 NOTIFIED = (
     *("ask", "ask-refused", "needs-input", "signed-out", "api-error", "turn-cut", "stalled", "stall-restart"),
     *("failed", "run-end", "run-skipped", "forced-stop", "events-dropped"),

@@ -1,4 +1,7 @@
-"""Write the man pages under a folder, from the commands and the config's keys as the code declares them."""
+"""Write the man pages under a folder, from the commands and the config's keys as the code declares them.
+
+docs/make-reference makes the manual's two references with the same functions.
+"""
 
 import inspect
 import json
@@ -60,6 +63,10 @@ def entries(command: click.Command, context: click.Context) -> Iterator[Entry]:
                 yield from entries(child, click.Context(child, parent=context, info_name=name))
 
 
+def all_entries() -> Iterator[Entry]:
+    return entries(harnessgen, click.Context(harnessgen, info_name="harnessgen"))
+
+
 def values(schema: Mapping[str, Any]) -> str:
     if "anyOf" in schema:
         return " | ".join(map(values, schema["anyOf"]))
@@ -73,16 +80,20 @@ def values(schema: Mapping[str, Any]) -> str:
     return TYPES[schema["type"]] + bounds
 
 
-def explain(key: Key, section: Section) -> str:
+def default_shown(key: Key, section: Section) -> str:
     default = section.default_of(key)
-    shown = key.default_text or ("" if default is None else json.dumps(default))
+    return key.default_text or ("" if default is None else json.dumps(default))
+
+
+def explain(key: Key, section: Section) -> str:
+    shown = default_shown(key, section)
     return " ".join([key.help, ONLY.get(key.applies, ""), f"Default: {shown}." if shown else ""])
 
 
 def write_pages(folder: Path, epoch: int) -> None:
     jinja = Environment(loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined, trim_blocks=True)
     jinja.filters.update(roff=roff, values=values, explain=explain)
-    program, *commands = entries(harnessgen, click.Context(harnessgen, info_name="harnessgen"))
+    program, *commands = all_entries()
     jinja.globals.update(version=version("harnessgen"), date=strftime("%Y-%m-%d", gmtime(epoch)))
     for page in PAGES:
         text = jinja.get_template(f"{page}.j2").render(program=program, commands=commands, sections=SECTIONS)

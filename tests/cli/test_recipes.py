@@ -1,4 +1,4 @@
-"""The commands in docs/recipes.md, run as they are printed: none may report a success that is none."""
+"""The `done_when` in docs/tasks.md, run as it is printed: it may not report a success that is none."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/tasks.md").read_text()
 CONFIGS = [tomllib.loads(block) for block in re.findall(r"(?s)```toml\n(.*?)```", PAGE)]
 HARNESSES = [each for config in CONFIGS for each in config.get("harness", {}).values()]
 UNFINISHED = [f"- [x] a\n{line}\n" for line in ("- [ ] b", "* [ ] b", "  + [ ] b", "1. [ ] b", "-[] b", "- [\xa0] b")]

@@ -11,8 +11,8 @@ from harnessgen.controller.config.project import load_project
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
-    f"{page.name} {number}": textwrap.dedent(example)
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    f"{page.relative_to(ROOT)} {number}": textwrap.dedent(example)
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     for number, example in enumerate(re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL), start=1)
 }
 
@@ -20,7 +20,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("example", EXAMPLES.values(), ids=list(EXAMPLES))
 def test_an_example_loads_cleanly(load, tmp_path, example):
     (tmp_path / "hooks.env").touch(mode=0o600)
-    (tmp_path / "hooks.env").write_text("HOOK_SECRET=made-up\nGITHUB_SECRET=made-up\n")
+    (tmp_path / "hooks.env").write_text("HOOK_SECRET=made-up\n")
     loaded = load(example)
     if example.startswith("# project file\n"):
         _, loaded = load_project(tmp_path / "harness.toml", AGENTS)

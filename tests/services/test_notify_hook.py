@@ -64,8 +64,8 @@ def test_each_of_an_account_s_harnesses_is_told_once_although_a_call_fails():
 
 
 def test_the_manual_lists_every_notice():
-    page = (Path(__file__).parents[2] / "docs/notifications.md").read_text()
-    table = page.partition("## Events")[2].partition("\n## ")[0]
+    page = (Path(__file__).parents[2] / "docs/scripts.md").read_text()
+    table = page.partition("## Notifications")[2].partition("\n## ")[0]
     first_cells = " ".join(line.split("|")[1] for line in table.splitlines() if line.startswith("| `"))
     assert set(re.findall("`(.+?)`", first_cells)) - {"event"} == set(NOTIFIED)
 

@@ -47,7 +47,7 @@ class Owed:
     excused: list[datetime] = field(default_factory=list)  # the ends of leases, and reloads
     crashes: int = 0  # since the operator's last start
     clean_exits: int = 0  # likewise
-    # Its last one, if that did not finish: cut, cancelled, braked, fresh, or "either" where docs/limits.md allows it.
+    # Its last one, if that did not finish: cut, cancelled, braked, fresh, or "either" where the clock was set back.
     turn: str = ""
     runs: Counter = field(default_factory=Counter)  # by day
     resumes: Counter = field(default_factory=Counter)  # after a pause, which count as no run; by day

@@ -66,7 +66,7 @@ class Machine(TaskWorld):
         self._reset, self._percent, self.week_began_on = START, 0, None
 
     def hides_a_rejection(self, account):
-        """docs/limits.md: the clock was set back to before the account's last rejection, or just before an answer."""
+        """A known limit: the clock was set back to before the account's last rejection, or just before an answer."""
         answers = (at for name, at in self.last_answer.items() if name[-1] == account)
         is_just_ahead = any(self.now < at <= self.now + JUST_AHEAD for at in answers)
         return is_just_ahead or self.last_rejection.get(account, self.now) > self.now
@@ -155,7 +155,7 @@ class Year:
         owed.turn = owed.turn if owed.turn == "braked" else ""
 
     def ends(self, name, cause):
-        """`cause` is None for an exit. The table of docs/hours.md, as a user would read it."""
+        """`cause` is None for an exit. The table of docs/contributing/stops.md, as a user would read it."""
         owed, world = self.owed[name], self.world
         working, one_shot = world.units[name].working, owed.one_shot
         is_paused = owed.met_the_limit and world.now < owed.limit_until
