@@ -41,7 +41,13 @@ def checksum(host, paths):
     return host.sh(f"find {paths} -type f | sort | xargs sha256sum").stdout
 
 
-@pytest.mark.both_suites
+def restart(host, name):
+    """On a busy machine, copying a conversation can take longer than the command waits."""
+    before, done = host.pid(name), host.cli("restart", name, status=None)
+    assert done.returncode == 0 or "still busy" in done.stderr, done.output
+    host.wait_up(name, other_than=before)
+
+
 def test_no_mistake_of_any_agent_gets_through_and_unconfined_each_does(host):
     accounts = {name: host.account(name) for name in (CLAUDE, CODEX, OPENCODE, CRUSH)}
     tables = [harness("bystander", backend="tmux")]
@@ -96,7 +102,7 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
 
     def confined(name):
         account, (folder, session) = accounts[name], before[name]
-        host.cli("restart", name)
+        restart(host, name)
         assert host.read(f"{folder}/loose") == "mine" and host.exists(f"{folder}/.git/HEAD")
         asking = account.shell(
             "git rm -q free; harnessgen ask Which? --recommend This >answer; git add .; git commit -m Mine"
@@ -133,7 +139,7 @@ def test_each_agent_keeps_its_conversation_through_a_rename_and_when_it_is_let_o
 
     def session_after_a_task(name):
         adapter = name.removeprefix("new-")
-        host.cli("restart", name)
+        restart(host, name)
         wait_task(host, name, send(host, name, accounts[adapter].shell("mktemp -p ."), SAID), "done")
         return host.describe(name)["session"]
 

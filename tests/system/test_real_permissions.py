@@ -1,6 +1,7 @@
 """`allow`, `deny` and `permission_timeout`, with the real agents."""
 
 import json
+import os
 import re
 
 import pytest
@@ -109,6 +110,9 @@ def test_codex_s_prompts_are_settled_and_a_person_who_attaches_gets_the_dialog(a
     )
     settle_in_turn(host, codex)
     times_out(host, codex)
+
+    if os.environ.get("OLDER_AGENTS"):
+        pytest.xfail("Codex 0.159 has no hook that holds back its requests, and the manual says so")
 
     # A script returns as still running, and the model must not be left to poll it all night.
     prompt_for(host, "b", "scripted")

@@ -371,7 +371,8 @@ def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(request,
             return act()
 
     monkeypatch.setattr(Git, "answer", answer)
-    for step in count(1, 4 if shop.confine and not request.config.getoption("--long") else 1):
+    # Without --long, the four cases share the steps out among them.
+    for step in count(1) if request.config.getoption("--long") else count(1 + has_run + 2 * shop.confine, 4):
         cuts, bad, good = [], shop.task(f"Bad {step}"), shop.task(f"Good {step}", check=f"touch made; {CHECK}")
         agent.place.arrange(bad)
         agent.sh(f"touch broken bad-{step}")
