@@ -17,7 +17,7 @@ from ..controller.rules.usage import accounts, pauses
 from ..controller.store import brake
 from ..controller.systemd.logind import FIX, lock_status
 from ..controller.views.rows import Row
-from .control import names_argument, report, run_as_operator
+from .control import report, run_as_operator
 from .groups import Group
 from .output import json_option, print_json, say, wants_json, warn
 from .showing import sentence, warned_survey
@@ -81,7 +81,7 @@ def _show_account(account: str | None, rows: list[Row]) -> None:
 
 
 @overnight.command(epilog="Example: harnessgen overnight cancel --clear")
-@names_argument
+@click.argument("names", nargs=-1, metavar="[NAME...]")
 @click.option("--clear", is_flag=True, help="Take over: end the pause with no prompt, and waive the threshold.")
 @click.option("--waiver", is_flag=True, help="End a waiver instead, so that the thresholds count again.")
 @json_option
@@ -95,7 +95,7 @@ def cancel(names: Sequence[str], clear: bool, waiver: bool) -> None:
 
 
 @overnight.command(epilog="Example: harnessgen overnight resume")
-@names_argument
+@click.argument("names", nargs=-1, metavar="[NAME...]")
 @json_option
 def resume(names: Sequence[str]) -> None:
     """Resume now, and waive the threshold until its window resets."""
