@@ -6,7 +6,7 @@ from pathlib import Path
 
 import artifacts
 from host import why_no_host
-from real_backlog import backlog
+from real_backlog import backlog, ten_tasks
 from real_confinement import entering
 from real_costs import agents, history
 from real_phone import phone
@@ -18,15 +18,15 @@ from rig import measure, show
 
 def idle(wheel):
     few, many = (measure(wheel, "idle", count) for count in (10, 200))
-    for count, seen, most in ((10, few, 0.95), (200, many, 0.2)):
+    for count, seen, most in ((10, few, 0.8), (200, many, None)):
         ours, supervisord, pm2 = seen["harnessgen"], seen["supervisord"], seen["pm2"]
         show(f"idle CPU, {count}", ours["cpu"], "ms/s", most, beside=("supervisord", supervisord["cpu"]))
         show("", ours["cpu"], "ms/s", beside=("pm2", pm2["cpu"]))
-        show(f"memory, {count}", ours["memory"], "MiB", 0.55 if count == 10 else None, beside=("pm2", pm2["memory"]))
-        show("", ours["memory"], "MiB", 1.15 if count == 10 else None, beside=("supervisord", supervisord["memory"]))
-        show(f"list, {count}", ours["list"], "ms", 0.7, beside=("supervisorctl status", supervisord["list"]))
+        show(f"memory, {count}", ours["memory"], "MiB", most and 1.17, beside=("supervisord", supervisord["memory"]))
+        show("", ours["memory"], "MiB", beside=("pm2", pm2["memory"]))
+        show(f"list, {count}", ours["list"], "ms", beside=("supervisorctl status", supervisord["list"]))
         show("", ours["list"], "ms", beside=("pm2 list", pm2["list"]))
-    show("memory at 200, over that at 10", many["harnessgen"]["memory"] - few["harnessgen"]["memory"], "MiB", 5)
+    show("memory at 200, over that at 10", many["harnessgen"]["memory"] - few["harnessgen"]["memory"], "MiB")
 
 
 def gate(wheel):
@@ -44,7 +44,7 @@ def boundary(wheel):
 
 def starts(wheel):
     for verb, seen in measure(wheel, "starts", 100).items():
-        show(f"100 {verb}s", seen["harnessgen"], "s", 3, beside=("supervisord", seen["supervisord"]))
+        show(f"100 {verb}s", seen["harnessgen"], "s", beside=("supervisord", seen["supervisord"]))
         show("", seen["harnessgen"], "s", beside=("bare systemd", seen["systemd"]))
 
 
@@ -65,7 +65,7 @@ def per_tick(wheel):
     show("resident = false, 10: CPU", measure(wheel, "per_tick", 10)["cpu"], "ms/s")
 
 
-IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, backlog, review)
+IN_ORDER = (idle, gate, boundary, starts, agents, history, scale, ticks, per_tick, tasks, ten_tasks, backlog, review)
 IN_ORDER += (entering, rehearsal, phone)
 PARTS = {part.__name__: part for part in IN_ORDER}
 

@@ -212,10 +212,11 @@ def starts(count):
     return {verb: {name: statistics.median(each) for name, each in by.items()} for verb, by in times.items()}
 
 
-def list_beside_supervisord():
+def status_beside_supervisord():
     """With the harnesses that are there already."""
     start_supervisord(10)
-    return medians_ms({"harnessgen": ["harnessgen", "list"], "supervisord": [BIN / "supervisorctl", "status"]}, 31)
+    ours = {command: ["harnessgen", command] for command in ("status", "list")}
+    return medians_ms(ours | {"supervisord": [BIN / "supervisorctl", "status"]}, 31)
 
 
 def tick_and_list():
@@ -284,7 +285,7 @@ if __name__ == "__main__":
         gate,
         boundary,
         starts,
-        list_beside_supervisord,
+        status_beside_supervisord,
         tick_and_list,
         scale,
         ticks,

@@ -5,8 +5,10 @@ from statistics import median
 
 from host import HOME
 from real_agents import script
+from rehearsals import IDENTITY, repository
 from rig import show, with_agents
 from tables import table
+from test_real_confinement import EVERY_PERMISSION
 
 TASKS, SECONDS = 18, 6
 REPOSITORY = """
@@ -41,9 +43,28 @@ def backlog(wheel):
         show(f"{TASKS} tasks of {SECONDS} s, three agents", together, "s", round(1 / 2.6, 3), beside=("one", alone))
 
 
-def _seconds_for(host, account, word, queue):
-    steps = (script(account.shell(f"echo >{word}-{number}; sleep {SECONDS}")) for number in range(TASKS))
+def ten_tasks(wheel):
+    """Each agent in turn, as `add` sets it up, beside a shell that runs the same commands and commits them."""
+    with with_agents(wheel) as host:
+        host.sh(IDENTITY)
+        keys = {"worktree": True, "confine": True, "check": "true", "first_prompt": "Hello."}
+        loop = f"for n in $(seq 10); do echo >file-$n; sleep {SECONDS}; true; git add .; git commit -qm $n; done"
+        alone = _timed(host, f"cd {repository(host, 'alone')}; {loop}")
+        for name, args in EVERY_PERMISSION.items():
+            account = host.account(name)
+            host.install(account.harness(name, workdir=repository(host, name), args=args, **keys))
+            account.wait_calls(1)
+            host.wait_state(name, "running", activity="idle")
+            took = _seconds_for(host, account, name, name, 10)
+            show(f"10 tasks of {SECONDS} s, {name}", took, "s", 1.25, beside=("no agent", alone))
+
+
+def _seconds_for(host, account, word, queue, count=TASKS):
+    steps = (script(account.shell(f"echo >{word}-{number}; sleep {SECONDS}")) for number in range(count))
     host.write(f"{word}.md", "".join(f"- {word} {number}. {each}\n" for number, each in enumerate(steps)))
-    command = f"date +%s.%N; harnessgen send {queue} --each --file {word}.md --wait >/dev/null; date +%s.%N"
-    began, ended = map(float, host.sh(command, timeout=900).stdout.split())
+    return _timed(host, f"harnessgen send {queue} --each --file {word}.md --wait >/dev/null")
+
+
+def _timed(host, command):
+    began, ended = map(float, host.sh(f"date +%s.%N; {command}; date +%s.%N", timeout=900).stdout.split())
     return ended - began

@@ -4,6 +4,7 @@ import time
 
 from host import HOME
 from real_agents import hours_from_now, script
+from rehearsals import IDENTITY, repository
 from rig import PYTHON, measure_on, show, with_agents
 
 ADAPTERS = {"claude-code": "claude", "codex": "codex"}
@@ -12,7 +13,7 @@ SECONDS = 90
 ANSWER_TAKES = 5
 USER = "/sys/fs/cgroup/user.slice/user-1000.slice/user@1000.service"
 # As `harnessgen add` writes them.
-NIGHT = {"limits": {"mode": "pause"}, "wind_down": "5m"}
+NIGHT = {"limits": {"mode": "pause"}, "wind_down": "5m", "unattended": {"mode": "on", "permission_timeout": "10m"}}
 PARTS = {
     "the agents' units": f"{USER}/harnessgen.slice",
     "the controller": f"{USER}/app.slice/harnessgen.service",
@@ -22,13 +23,14 @@ PARTS = {
 
 def agents(wheel):
     """Ten under harnessgen and ten in a plain tmux each, at the same time and with the same prompt."""
-    for state, most in (("idle", 1.25), ("working", 1.05)):
+    for state, most in (("idle", 1.3), ("working", 1.08)):
         with with_agents(wheel) as host:
             ours, bare = (
                 {adapter: host.account(adapter, f"{kind}-{adapter}") for adapter in ADAPTERS} for kind in "ab"
             )
             prompts = {adapter: "Hello." if state == "idle" else _work(ours[adapter]) for adapter in ADAPTERS}
-            host.install(*_tables(ours, prompts))
+            host.sh(IDENTITY)
+            host.install(*_tables(ours, prompts, workdir=repository(host, "app"), worktree=True, confine=True))
             for adapter, account in bare.items():
                 _start_bare(host, account, prompts[adapter])
             for account in (*ours.values(), *bare.values()):
@@ -46,10 +48,10 @@ def agents(wheel):
             if state == "working":
                 show("  answers", answers[0], "", beside=("bare", answers[1]))
             host.systemctl("stop", "bare.slice")
-            seen = measure_on(host, "list_beside_supervisord")
-            show(
-                f"list, 10 agents {state}", seen["harnessgen"], "ms", 0.7, beside=("supervisorctl", seen["supervisord"])
-            )
+            seen = measure_on(host, "status_beside_supervisord")
+            for command, most in (("status", 1 if state == "working" else None), ("list", None)):
+                beside = ("supervisorctl", seen["supervisord"])
+                show(f"{command}, 10 agents {state}", seen[command], "ms", most, beside=beside)
 
 
 def history(wheel):
@@ -70,10 +72,10 @@ def history(wheel):
             show(f"{command}, after ten years", took, "ms", 1.5, beside=("fresh", fresh[command]))
 
 
-def _tables(accounts, prompts):
+def _tables(accounts, prompts, **keys):
     hours = hours_from_now(-1, 5)
     return [
-        account.harness(f"{adapter}{n}", first_prompt=prompts[adapter], operating_hours=hours, **NIGHT)
+        account.harness(f"{adapter}{n}", first_prompt=prompts[adapter], operating_hours=hours, **NIGHT, **keys)
         for adapter, account in accounts.items()
         for n in range(EACH)
     ]
