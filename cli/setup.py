@@ -49,14 +49,15 @@ def uninstall() -> None:
     """Stop every harness and remove the units; config, state and worktrees stay."""
     import asyncio
 
-    from ..controller.commands import installing, phoning
+    from ..controller.commands import installing
+    from ..controller.services.phone import alarm
     from ..controller.store import catalog
 
     machine.require_operator("uninstall harnessgen")
     paths = Paths.from_environment()
     for name in asyncio.run(installing.uninstall(paths)):
         say(f"Stopped {name}.")
-    if warning := phoning.cancel_alarm(paths):
+    if warning := alarm.cancel(paths):
         warn(warning)
     say("The units are removed. `harnessgen install` brings every harness back as it was.")
     for file in (catalog.WORKTREE, catalog.EARLIER_WORKTREE):

@@ -5,7 +5,6 @@ import subprocess
 from contextlib import suppress
 
 from .interface import Agent, Invocation
-from .registry import AGENTS
 from .shared import probes
 
 ANSWERS_WITHIN = 30.0  # seconds
@@ -13,10 +12,10 @@ ANSWERS_WITHIN = 30.0  # seconds
 _known: dict[str, str] = {}
 
 
-def of(invocation: Invocation) -> str:
-    """Empty if it names none."""
+def of(invocation: Invocation, own: str) -> str:
+    """Empty if it names none. `own` is the agent's usual program, which it may print first."""
     if invocation.program not in _known:
-        said, own = "", AGENTS[invocation.harness.adapter].program
+        said = ""
         with suppress(OSError, subprocess.SubprocessError):
             said = probes.run(invocation, "--version", seconds=ANSWERS_WITHIN).stdout.decode(errors="replace")
         # A wrapper or a version manager may print lines of its own first.

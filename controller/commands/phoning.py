@@ -108,22 +108,13 @@ async def turn_off(operator: Operator) -> str:
     paths = operator.ticker.paths
     with suppress(CallFailed):  # not loaded
         await operator.ticker.manager.finish(await operator.ticker.manager.queue("StopUnit", PHONE))
-    warning = cancel_alarm(paths)
+    warning = alarm.cancel(paths)
     phone_files.forget(paths)
     for key in (phone_files.NOT_LISTENING, notifications.trouble_of(notifications.PHONE)):
         trouble.note(paths, key, "")
     await _write_units(operator)
     spool.wake(paths)
     return warning
-
-
-def cancel_alarm(paths: Paths) -> str:
-    """Returns a warning, if any."""
-    try:
-        alarm.cancel(paths)
-    except Refusal as refusal:
-        return f"the phone may yet be told that this machine has gone silent: {refusal.problem}"
-    return ""
 
 
 async def _write_units(operator: Operator) -> None:

@@ -59,7 +59,7 @@ def rehearse(context: Context, tell: "Telling") -> None:
         harness = replace(harness, workdir=paths.state.with_name("workdir"), worktree=False)
         programs.workdir_of(harness).mkdir()
     invocation, spawner = _invocation(context, paths, harness)
-    version = versions.of(invocation)
+    version = versions.of(invocation, agent.program)
     tell.facts(program=stamps_of([invocation.program]), agent_version=version)
     agent.check_launch(invocation)
     if untested := versions.untested(agent, version):

@@ -49,7 +49,7 @@ def saying(paths, tmp_path):
     ],
 )
 def test_its_version_is_read(saying, adapter, said, version):
-    assert versions.of(saying(adapter, said)) == version
+    assert versions.of(saying(adapter, said), AGENTS[adapter].program) == version
 
 
 def test_a_version_is_compared_by_its_numbers():

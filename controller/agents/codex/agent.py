@@ -99,7 +99,11 @@ class Codex(Agent):
         super().check_launch(invocation)
         # A wrapper may drop its arguments, and so would do its task.
         is_asked = not invocation.harness.one_shot and Path(invocation.program).name == self.program
-        if is_asked and (version := versions.of(invocation)) and versions.numbers(version) < _FIRST_WITH_NO_DAEMON:
+        if (
+            is_asked
+            and (version := versions.of(invocation, self.program))
+            and versions.numbers(version) < _FIRST_WITH_NO_DAEMON
+        ):
             problem = f"Codex {version} refuses --no-daemon, which keeps its turns in its unit"
             raise Refusal(problem, hint=f"upgrade it to {self.tested[1]}")
 

@@ -250,7 +250,7 @@ def _check_version(invocation: Invocation) -> None:
     """
     from .. import versions
 
-    if not (version := versions.of(invocation)):
+    if not (version := versions.of(invocation, OpenCode.program)):
         problem = (
             f"`{invocation.program} --version` names no version, so its turns might run where no stop reaches them"
         )

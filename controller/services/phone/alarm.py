@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from ...base import machine
+from ...base.errors import Refusal
 from ...base.files import try_remove
 from ...base.paths import Paths
 from ...model.phone import Alarm, Phone
@@ -60,8 +61,12 @@ class Keeper:
                     catalog.PHONE_ALARM.path(self._paths).unlink()
 
 
-def cancel(paths: Paths) -> None:
-    """For when nothing will put it off any more. Raises Refusal."""
+def cancel(paths: Paths) -> str:
+    """For when nothing will put it off any more. Returns a warning, if any."""
     if (file := catalog.PHONE_ALARM.path(paths)).exists():
-        ntfy.delete(phone_files.read(paths), ID)
+        try:
+            ntfy.delete(phone_files.read(paths), ID)
+        except Refusal as refusal:
+            return f"the phone may yet be told that this machine has gone silent: {refusal.problem}"
         try_remove(file)
+    return ""
