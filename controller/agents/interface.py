@@ -222,6 +222,7 @@ class Agent(AgentTraits):
 
     def clean_up(self, paths: Paths, name: str) -> None:
         """Removes what `with_hooks` and its plugin wrote, which may hold a copy of the user's secrets."""
+        self.collect(paths, name)
         shutil.rmtree(catalog.AGENT_FILES.path(paths, name), ignore_errors=True)
         harness_folders.clear(paths, name)
 
@@ -260,6 +261,9 @@ class Agent(AgentTraits):
     @abstractmethod
     def observe(self, launch: LiveLaunch) -> Observation:
         """What it is doing. Never raises or blocks, and reads a bounded amount."""
+
+    def collect(self, paths: Paths, name: str) -> None:
+        """Saves the figures in the files of `harness_folders.to_collect`, and removes those. Also once it is over."""
 
     def trail(self, launch: LiveLaunch) -> Trail | None:
         """Its own process, and the newest entries of what it has open, subagents included. None if it cannot say."""

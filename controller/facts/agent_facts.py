@@ -15,6 +15,7 @@ from ..model.facts import Facts
 from ..model.records import Need
 from ..model.stalls import Progress
 from ..model.turns import Turn, Waiting
+from ..store import harness_folders
 from ..store.faults import Fault
 from . import listening, observing, progress_reads
 from .isolation import read_apart
@@ -63,6 +64,12 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
     faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
     observations = {name: observation for name, (observation, _, _) in seen.items()}
     return AgentFacts(facts, agents, observations, faults, {} if errors else resting(observations, read_at))
+
+
+def collect(paths: Paths, agents: observing.Agents) -> None:
+    """For a controller between ticks, so that a reading is acted on at once. A tick reports any fault."""
+    waiting = (name for name in agents if harness_folders.to_collect(paths, name))
+    read_apart({f"run {name}": partial(agents[name].agent.collect, paths, name) for name in waiting})
 
 
 def have_records_changed(

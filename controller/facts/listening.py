@@ -27,8 +27,9 @@ def _read_launch(
     paths: Paths, facts: Facts, harness: Harness, adapter: str, place: Place, session: str | None
 ) -> LaunchFacts:
     """One launch, up or just over. `session` is the one that its process shows, if any."""
-    agent, report = AGENTS[adapter], reports.read(paths, harness.name)
-    record = facts.state.record(harness.name)
+    agent, record = AGENTS[adapter], facts.state.record(harness.name)
+    agent.collect(paths, harness.name)
+    report = reports.read(paths, harness.name)
     named = agent.conversation_of(report.session, place) if session is None and report.session else None
     if named and agent.session_status(named, place) != "missing":
         session = named

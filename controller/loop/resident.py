@@ -101,6 +101,8 @@ class Resident:
             self._loop.call_soon_threadsafe(callback)
 
     def _compare_stamps(self) -> None:
+        if self._outcome.agents:
+            agent_facts.collect(self._paths, self._outcome.agents)
         if not self._tick_due.is_set() and self._ticker.gatherer.stamps() != self._stamps:
             self._tick_due.set()
 

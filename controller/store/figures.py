@@ -47,10 +47,10 @@ def note_usage(paths: Paths, before: "State", after: "State") -> None:
             _add(catalog.USAGE_FIGURES.path(paths, folder), news)
 
 
-def note_cost(paths: Paths, name: str, session: str, dollars: float) -> None:
+def note_cost(paths: Paths, name: str, session: str, dollars: float, *, at: datetime | None = None) -> None:
     last = last_cost(paths, name)
     if last is None or (last.of, last.value) != (session, dollars):
-        now = machine.now()
+        now = at or machine.now()
         # Totals are read in the order of their times, which a clock that is set back must not upset.
         at = last.at + timedelta(microseconds=1) if last and now <= last.at < now + timedelta(days=1) else now
         news, unsaved = [Figure(at=at, of=session, value=dollars)], catalog.UNSAVED_COSTS.path(paths, name)

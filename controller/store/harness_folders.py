@@ -15,6 +15,7 @@ from ..base.paths import Paths
 from . import catalog, documents
 
 MOST_BYTES = 1024 * 1024
+TO_COLLECT = "status-"  # how the names begin of the files that an agent leaves for `Agent.collect`
 _OUTLAST_A_RUN = (catalog.REPORT, catalog.RUN_FAULT, catalog.UNSAVED_COSTS)
 
 
@@ -26,6 +27,13 @@ def find_all(paths: Paths) -> list[Path]:
     """Every harness's folder. A plain program has none."""
     with suppress(OSError), os.scandir(catalog.HARNESS_FOLDER.parent(paths)) as entries:
         return [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
+    return []
+
+
+def to_collect(paths: Paths, name: str) -> list[Path]:
+    folder = path_of(paths, name)
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [folder / entry.name for entry in entries if entry.name.startswith(TO_COLLECT) and _is_folder(folder)]
     return []
 
 

@@ -42,7 +42,9 @@ def reset(paths: Paths, name: str) -> None:
     harness_folders.make(paths, name)
 
 
-def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] = ()) -> Report:
+def add(
+    paths: Paths, name: str, news: Report, *, known_modes: Collection[str] = (), timeout: float = TIMEOUT
+) -> Report:
     """Merges in what `news` has, and returns the whole. A mode outside `known_modes` makes the mode unknown."""
 
     def merge(saved: _Saved) -> _Saved:
@@ -61,7 +63,7 @@ def add(paths: Paths, name: str, news: Report, *, known_modes: Collection[str] =
         )
         return replace(saved, report=report)
 
-    return _change(paths, name, merge).report
+    return _change(paths, name, merge, timeout).report
 
 
 def count_refusal(paths: Paths, name: str, until: datetime, *, subagent: bool) -> int:
@@ -124,8 +126,8 @@ def _load(paths: Paths, name: str) -> _Saved:
     return replace(saved, report=report)
 
 
-def _change(paths: Paths, name: str, change: Callable[[_Saved], _Saved]) -> _Saved:
-    with locked(harness_folders.make(paths, name), TIMEOUT, folder=True):
+def _change(paths: Paths, name: str, change: Callable[[_Saved], _Saved], timeout: float = TIMEOUT) -> _Saved:
+    with locked(harness_folders.make(paths, name), timeout, folder=True):
         before = _load(paths, name)
         after = change(before)
         if after != before:

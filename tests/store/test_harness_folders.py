@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 from fake_systemd import FakeManager
 
-from harnessgen.controller.agents.claude import injection
+from harnessgen.controller.agents.claude import status_line
 from harnessgen.controller.agents.opencode import live, locations, plugin
 from harnessgen.controller.agents.registry import AGENTS
 from harnessgen.controller.base.files import remove, stamp
@@ -30,6 +30,7 @@ FILES = {
     "status.json": json.dumps({"pid": 1}),
     "prompt.json": "{}",
     "last-status": "",
+    "status-1": json.dumps({"session_id": "s", "cost": {"total_cost_usd": 7}}),
 }
 
 
@@ -78,6 +79,7 @@ def outside(tmp_path):
 
 def assert_only_its_report_is_lost(paths):
     folder = harness_folders.path_of(paths, "a")
+    status_line.collect(paths, "a")
     assert reports.read(paths, "a") == Report() and faults.read_of_run(paths, "a") is None
     assert figures.last_cost(paths, "a") is None and [*figures.totals_backwards(paths, "a", "s")] == []
     assert live.read(Place(workdir=folder, home=folder, env={locations.PLUGIN_FOLDER: str(folder)})) is None
@@ -142,7 +144,7 @@ def test_a_folder_too_deep_to_delete_stops_no_launch(paths, outside):
 @pytest.mark.parametrize("how", ["a link to a file", "a link to nothing", "a pipe", "a folder"])
 def test_our_shells_neither_wait_nor_follow_a_link(paths, outside, how):
     folder = fill(paths, JUNK[how], outside)
-    command = injection.status_line("echo ran", None, folder / "last-status", refreshed=False)["command"]
+    command = status_line.setting(folder, {"command": "echo ran"}, every=None)["command"]
     assert subprocess.check_output(command, shell=True, input=b"{}", timeout=20) == b"ran\n"
     assert subprocess.run(reports.shell_test_for_prompts(paths, "a"), shell=True, timeout=20).returncode == 1
 

@@ -17,7 +17,7 @@ from ..shared.arguments import give_as_input, is_command, valued, with_operand
 from ..shared.entries import Entry
 from ..shared.narration import narrate_json, short, tool_call
 from ..shared.records import Record, field, items, modified, number, parse, text
-from . import confinement, inbox, injection, limits, reopening, sessions, settings, usage
+from . import confinement, injection, limits, plugin, reopening, sessions, settings, status_line, usage
 from .hooks import AUTONOMOUS_MODES
 from .transcript import entries_backwards
 
@@ -66,6 +66,7 @@ class ClaudeCode(Agent):
     session = staticmethod(sessions.current_session)
     session_status = staticmethod(sessions.session_status)
     observe = staticmethod(sessions.observe)
+    collect = staticmethod(status_line.collect)
     trail = staticmethod(sessions.trail)
     turn_began = staticmethod(sessions.status_changed)
     turn_left = staticmethod(sessions.turn_left)
@@ -139,7 +140,7 @@ class ClaudeCode(Agent):
         mode = reports.read(invocation.paths, invocation.harness.name).permission_mode
         if invocation.harness.unattended.mode and mode == "plan" and self.starting_mode(invocation) != "plan":
             raise Refusal("Claude Code is in plan mode, which only a person or a restart ends")
-        inbox.deliver(invocation.paths, invocation.harness.name, text)
+        plugin.deliver(invocation.paths, invocation.harness.name, text)
 
     def opens_a_session(self, args: Sequence[str]) -> bool:
         return not injection.is_service(list(args))

@@ -15,12 +15,12 @@ from ...store import figures
 from ..shared import records, token_count
 from ..shared.entries import FURTHEST_BACK
 from ..shared.records import number, text
+from . import status_line
 from .sessions import transcript_of
 from .usage import copied_from
 
 Total = tuple[datetime, float]
 
-STATUS_LINE_LAGS = timedelta(seconds=3)
 OVERLAP = 256 * 1024  # read again, for the record that gives a saved total its time
 
 
@@ -53,7 +53,7 @@ def cost_on(transcript: Path | None, day: Day, cursor: str, told: Iterable[Total
     for at, total in sorted([*news, *saved]):
         is_saved = (at, total) in saved
         # A status line that lags an exit would pass for a kill, and the way back up be counted again.
-        lags = meter.was_saved and total < meter.total and at - (meter.at or at) < STATUS_LINE_LAGS
+        lags = meter.was_saved and total < meter.total and at - (meter.at or at) < status_line.LAGS
         # A run that saved no record gives its total the time of the killed run before it, which had gone higher.
         is_early = is_saved and meter.at is not None and total < meter.total
         if at < day.ends and not (lags or is_early):

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ...base import machine
 from ...base.paths import Paths
 from ...base.values import frozen
-from ...model.readings import Report, is_session_id
+from ...model.readings import Report
 from ...store import reports, stop_warnings
 from ..hook_calls import Call
-from ..shared.records import Record, number, text
+from ..shared.records import Record, text
 from ..shared.wind_down import (
     Scope,
     binding_warning,
@@ -21,7 +20,6 @@ from ..shared.wind_down import (
     scope_of,
 )
 
-STATUS_LINE = "StatusLine"
 QUESTION_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 AUTONOMOUS_MODES = ("acceptEdits", "auto", "bypassPermissions", "dontAsk")
@@ -45,7 +43,7 @@ Until the pause is over you can only read files, write in that folder,"""
 
 @frozen()
 class Hook:
-    event: str | None  # Claude Code's name for it
+    event: str  # Claude Code's name for it
     answer: Callable[[Call], Record | None]
     matcher: str = ""
     only_with: Callable[[Paths, str], Path] | None = None  # a file without which no Python starts
@@ -111,21 +109,6 @@ def _acts_alone(call: Call) -> bool:
     return mode in AUTONOMOUS_MODES
 
 
-def _status_line(call: Call) -> None:
-    from ...store import figures
-    from ...systemd.terminal import Terminal
-    from .limits import paid_usage_on, status_line_readings
-
-    now = machine.now()
-    readings = status_line_readings(call.payload, now)
-    if readings:  # an API key has none, and no limit to pass
-        readings += paid_usage_on(Terminal(call.paths, call.name).screen(), now, readings)
-    reports.add(call.paths, call.name, Report(readings=readings))
-    session, dollars = text(call.payload, "session_id"), number(call.payload, "cost", "total_cost_usd")
-    if is_session_id(session) and dollars is not None:
-        figures.note_cost(call.paths, call.name, session, float(dollars))
-
-
 def _saves_work(call: Call) -> bool:
     return passes(text(call.payload, "tool_name"), call.payload.get("tool_input"), scope_of(call))
 
@@ -158,12 +141,11 @@ HOOKS = {
     "Plan": Hook("PreToolUse", _plan, matcher=PLAN_TOOL),
     "ModeChanged": Hook("PostToolUse", _mode_changed, matcher=f"EnterPlanMode|{PLAN_TOOL}"),
     "PermissionRequest": Hook("PermissionRequest", _permission, waits=True),
-    STATUS_LINE: Hook(None, _status_line),
 }
 
 
 def answer(event: str, call: Call) -> Record | None:
-    return HOOKS[event].answer(call)
+    return HOOKS[event].answer(call) if event in HOOKS else None
 
 
 def passes(tool: str, arguments: object, scope: Scope) -> bool:

@@ -17,9 +17,9 @@ from .. import hook_calls
 from ..interface import Invocation
 from ..shared import instructions, records
 from ..shared.arguments import options_of
-from ..shared.records import Record, items, number, text
-from . import inbox, settings
-from .hooks import HOOKS, STATUS_LINE
+from ..shared.records import Record, items
+from . import plugin, settings, status_line
+from .hooks import HOOKS
 
 # Subcommands that can stay up. They open no session of their own, and refuse a session's options.
 _SERVICES = ("agents", "attach", "gateway", "mcp", "rc", "remote-control")
@@ -32,19 +32,6 @@ _NO_RESUME_DIALOG = {
 }
 # These subcommands are the agent view, and would refuse to start.
 _AGENT_VIEWS = ("agents", "attach")
-REFRESH_SECONDS = 5
-# This runs every few seconds all night, so it starts no process. A line break in JSON is only spacing.
-_READ = """\
-harnessgen_status=; while IFS= read -r harnessgen_line || [ -n "$harnessgen_line" ]; \
-do harnessgen_status=$harnessgen_status$harnessgen_line; done"""
-# Runs ours only if more than the session's age has changed, so that an idle agent starts no Python.
-_IF_CHANGED = """\
-harnessgen_news=${{harnessgen_status%%total_duration_ms*}}${{harnessgen_status#*total_duration_ms*,}}; \
-harnessgen_file={last}; if [ -h {last} ] || [ -p {last} ]; then harnessgen_file=/dev/null; fi; \
-harnessgen_last=; IFS= read -r harnessgen_last 2>/dev/null <"$harnessgen_file"; \
-[ "$harnessgen_news" = "$harnessgen_last" ] || \
-{{ {command} && printf %s "$harnessgen_news" 2>/dev/null >"$harnessgen_file"; }}"""
-_FEED = "printf '%s\\n' \"$harnessgen_status\" |"
 
 
 def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
@@ -63,7 +50,7 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
     rules = ",".join(f"Bash({command} *)" for command in instructions.allowed_commands(executable))
     args = _with_option(args, f"--allowedTools={rules}")
     if not harness.one_shot and runs_hooks(args, invocation):
-        args = _with_option(args, f"--plugin-dir={inbox.install(paths, harness.name)}")
+        args = _with_option(args, f"--plugin-dir={plugin.install(paths, harness.name)}")
     own = settings.from_flag(place, args)
     if own is None or not isinstance(own.get("hooks", {}), dict) or _passes_settings(invocation.program):
         # Only the last --settings counts, so ours would displace theirs. A plugin can bring hooks, but no status line.
@@ -75,9 +62,8 @@ def with_hooks(args: list[str], invocation: Invocation) -> list[str]:
     own["hooks"] = _hooks(paths, harness.name, commands, own.get("hooks", {}))
     if not harness.one_shot:
         theirs = settings.in_force(place, args, "statusLine")
-        last = harness_folders.path_of(paths, harness.name) / "last-status"
-        refreshed = harness.limits.mode != "off" or invocation.is_capped
-        own["statusLine"] = status_line(commands[STATUS_LINE], theirs, last, refreshed=refreshed)
+        folder = harness_folders.path_of(paths, harness.name)
+        own["statusLine"] = status_line.setting(folder, theirs, every=_refresh_seconds(invocation))
     if settings.is_managed("statusLine"):
         _lose_status_line(invocation, f"a managed statusLine in {settings.MANAGED} replaces harnessgen's")
     return _with_settings(args, _write(paths, harness.name, "settings.json", own))
@@ -100,16 +86,10 @@ def default_environment(harness: Harness) -> dict[str, str]:
     return _NO_RESUME_DIALOG | ({} if is_view(harness.args) else _IN_ITS_UNIT)
 
 
-def status_line(ours: str, theirs: object, last: Path, *, refreshed: bool) -> Record:
-    """The `statusLine` setting, which runs ours and then theirs. Nothing else tells a terminal's usage and dollars.
-
-    `refreshed`: by itself it runs only after the conversation's own replies, and never while a subagent works.
-    """
-    own = theirs if isinstance(theirs, dict) and text(theirs, "command").strip() else {}
-    steps = [_READ, _IF_CHANGED.format(command=f"{_FEED} {ours}", last=shlex.quote(str(last)))]
-    steps.append(f"{_FEED} eval {shlex.quote(own['command'])}" if own else ":")
-    every = min(number(own, "refreshInterval") or REFRESH_SECONDS, REFRESH_SECONDS)
-    return {**own, "type": "command", "command": "; ".join(steps), **({"refreshInterval": every} if refreshed else {})}
+def _refresh_seconds(invocation: Invocation) -> int | None:
+    if invocation.is_capped:
+        return status_line.REFRESH_SECONDS_UNDER_A_BUDGET
+    return None if invocation.harness.limits.mode == "off" else status_line.REFRESH_SECONDS
 
 
 def _lose_status_line(invocation: Invocation, cause: str) -> None:
@@ -130,7 +110,7 @@ def _handoff_option(harness: Harness, handoff: Path) -> str:
 def _hooks(paths: Paths, name: str, commands: Mapping[str, str], theirs: Record) -> Record:
     hooks = dict(theirs)
     for key, hook in HOOKS.items():
-        if hook.event and key in commands:
+        if key in commands:
             test = f"[ -e {shlex.quote(str(hook.only_with(paths, name)))} ] && " if hook.only_with else ""
             seconds = hook_calls.WAITING_HOOK_SECONDS if hook.waits else hook_calls.HOOK_SECONDS
             # Status 2 would block the tool or the prompt.

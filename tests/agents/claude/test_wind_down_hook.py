@@ -15,7 +15,7 @@ from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.readings import Report, StopWarning
-from harnessgen.controller.store import harness_folders, reports, stop_warnings
+from harnessgen.controller.store import faults, harness_folders, reports, stop_warnings
 from harnessgen.controller.store.handoff import handoff_folder
 from harnessgen.controller.systemd.terminal import Terminal
 
@@ -160,6 +160,6 @@ def test_a_subagent_is_bound_by_its_parents_mode(paths, attended):
     assert reports.read(paths, "a").permission_mode == "bypassPermissions"
 
 
-def test_the_status_line_reports_its_figures_and_prints_nothing(paths):
-    assert hook(paths, (SAMPLES / "statusline-near-limit.json").read_text(), event="StatusLine") is None
-    assert [reading.percent for reading in reports.read(paths, "a").readings] == [97.4, 10]
+def test_an_event_that_we_do_not_listen_for_is_no_fault(paths):
+    assert hook(paths, "{}", event="Unheard") is None
+    assert faults.read_of_run(paths, "a") is None

@@ -1,6 +1,6 @@
-"""A prompt for a running Claude Code, through a plugin that submits it as the user's own.
+"""Our plugin in a running Claude Code. It submits a prompt as the user's own, and tells what subagents spend.
 
-The plugin reads a named pipe, so waiting costs nothing, and a pipe with no reader shows that the plugin is off.
+It reads a named pipe, so waiting costs nothing, and a pipe with no reader shows that the plugin is off.
 """
 
 import json
@@ -21,10 +21,40 @@ RECEIPT_WITHIN = 20.0
 LOOK_EVERY = 0.05
 
 _SCRIPT = """\
-const [folder, receiptFile] = %s
+const [folder, receiptFile, statusPrefix] = %s
+const subagentTurns = new Set()
 let listening = false
+let timer, lastStatus
+
+// In the form of the status line's input.
+const leaveStatus = async ($) => {
+  const [id, usage, now] = await Promise.all([$.session.id(), $.session.usage(), $.clock.now()])
+  const windows = usage.rateLimits.map((each) => [
+    each.kind,
+    { used_percentage: each.percentUsed, resets_at: Date.parse(each.resetsAt) / 1000 },
+  ])
+  const cost = { total_cost_usd: usage.cost?.usd }
+  const status = JSON.stringify({ session_id: id, cost, rate_limits: Object.fromEntries(windows) })
+  if (status !== lastStatus) await $.fs.write(`${statusPrefix}${now}`, status)
+  lastStatus = status
+}
 
 export const register = (on) => {
+  on("turn.start", ($, event, next) => {
+    if (event.agentId !== undefined) {
+      subagentTurns.add(event.turnId)
+      timer ??= $.clock.every(2000, () => leaveStatus($).catch(() => {}))
+    }
+    return next(event)
+  })
+  on("turn.complete", async ($, event, next) => {
+    if (subagentTurns.delete(event.turnId) && subagentTurns.size === 0) {
+      timer.cancel()
+      timer = undefined
+      await leaveStatus($).catch(() => {})
+    }
+    return next(event)
+  })
   on("session.start", async ($, event, next) => {
     const started = await next(event)
     if (listening) return started
@@ -48,10 +78,11 @@ export const register = (on) => {
 def install(paths: Paths, name: str) -> Path:
     """Writes the plugin and makes its pipe. Returns the plugin's folder."""
     plugin, folder = _folder(paths, name).with_name("inbox-plugin"), _folder(paths, name)
+    statuses = harness_folders.path_of(paths, name) / harness_folders.TO_COLLECT
     files = {
         ".claude-plugin/plugin.json": json.dumps({"name": "harnessgen-tasks"}),
         "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}),
-        "hooks/register.js": _SCRIPT % json.dumps([str(folder), str(_receipt(paths, name))]),
+        "hooks/register.js": _SCRIPT % json.dumps([str(folder), str(_receipt(paths, name)), str(statuses)]),
     }
     for each in (folder.parent, folder):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
