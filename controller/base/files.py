@@ -91,10 +91,10 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def stamp(path: Path, *, follow: bool = True) -> Stamp:
+def stamp(path: Path | str, *, follow: bool = True) -> Stamp:
     """Differs whenever the file, or with `follow` what a symlink points to, has changed."""
     try:
-        status = path.stat(follow_symlinks=follow)
+        status = os.stat(path, follow_symlinks=follow)  # noqa: PTH116 - making a Path costs more than this
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
@@ -102,7 +102,7 @@ def stamp(path: Path, *, follow: bool = True) -> Stamp:
 
 def stamps_of(files: Iterable[Path | str]) -> dict[str, str]:
     """Each file's stamp, in a form that can be saved."""
-    return {str(file): str(stamp(Path(file))) for file in files}
+    return {str(file): str(stamp(file)) for file in files}
 
 
 def are_unchanged(stamps: Mapping[str, str]) -> bool:

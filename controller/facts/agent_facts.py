@@ -11,7 +11,8 @@ from ..agents.shared.processes import kernel_now
 from ..base.files import are_unchanged, stamps_of
 from ..base.paths import Paths
 from ..base.values import field, frozen, replace
-from ..model.facts import Facts
+from ..model.facts import Facts, LaunchFacts
+from ..model.readings import Usage
 from ..model.records import Need
 from ..model.stalls import Progress
 from ..model.turns import Turn, Waiting
@@ -46,10 +47,13 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
         for each in filter(None, map(facts.applied.find, names))
         if listening.needs_recount(facts, each)
     }
-    values, errors = read_apart(looks | recounts | _record_reads(paths, facts, names, agents, now, closely=closely))
+    launches = _launch_reads(paths, facts, names, agents, now, closely=closely)
+    values, errors = read_apart(looks | recounts | _account_reads(facts, names, closely=closely) | launches)
     seen = {name: values.get(f"look {name}") or (_unseen(now), None, None) for name in agents}
     facts = replace(
-        _with_records(facts, values),
+        facts,
+        launches=_of_kind("run", values),
+        accounts=_of_kind("account", values),
         recounts={key.partition(" ")[2]: values[key] for key in recounts if key in values},
         unread=frozenset(name for name in names if {f"run {name}", f"recount {name}"} & errors.keys()),
         turns={**facts.turns, **{name: observation.turn for name, (observation, _, _) in seen.items()}},
@@ -75,40 +79,45 @@ def collect(paths: Paths, agents: observing.Agents) -> None:
 def have_records_changed(
     paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, at_rest: Resting, now: datetime
 ) -> bool:
-    """Whether `read` would find anything new, with less work, for a controller between ticks."""
+    """Whether `read` would find anything new in these launches, with less work, for a controller between ticks."""
     if not all(map(are_unchanged, at_rest.values())):
         return True
     if facts.attached and not facts.attached <= observing.client_checks(paths, agents).keys():
         return True
-    reads = _record_reads(paths, facts, names, agents, now, closely=False)
-    known = {key: facts.launches.get(name) for name in at_rest if (key := f"run {name}") in reads}
-    values = read_apart({key: read for key, read in reads.items() if key not in known}).values
-    latest = _with_records(facts, known | values)
-    # With an agent that is not at rest, a tick is due within seconds whatever is found here.
-    return _less_routine(latest) != _less_routine(facts) if agents.keys() - at_rest else latest != facts
+    reads = _launch_reads(paths, facts, [name for name in names if name not in at_rest], agents, now, closely=False)
+    found, known = _of_kind("run", read_apart(reads).values), facts.launches
+    return any(_less_routine(found.get(name)) != _less_routine(known.get(name)) for name in _of_kind("run", reads))
 
 
-def _less_routine(facts: Facts) -> Facts:
-    """Without what each answer in a turn changes. Its figures and counts stay, and so does the end of the turn."""
+def have_accounts_changed(facts: Facts, names: Collection[str], *, answers_count: bool) -> bool:
+    """The same for their accounts. `answers_count`: also if there is only a newer answer."""
 
-    launches = dict(facts.launches)
-    for name, each in facts.launches.items():
-        if each.transcript.end == "work":
-            session, transcript = replace(each.session, last_answer=None), replace(each.transcript, at=None)
-            launches[name] = replace(each, session=session, transcript=transcript)
-    accounts = {name: replace(usage, last_answer=None) for name, usage in facts.accounts.items()}
-    return replace(facts, launches=launches, accounts=accounts)
+    def news(accounts: Mapping[str, Usage]) -> Mapping[str, Usage]:
+        return accounts if answers_count else {key: replace(each, last_answer=None) for key, each in accounts.items()}
+
+    found = _of_kind("account", read_apart(_account_reads(facts, names, closely=False)).values)
+    return news(found) != news(facts.accounts)
 
 
-def _record_reads(
+def _less_routine(launch: LaunchFacts | None) -> LaunchFacts | None:
+    """Without what each answer in a turn changes, as a tick is due within seconds. Its figures and counts stay."""
+    if launch is None or launch.transcript.end != "work":
+        return launch
+    return replace(
+        launch, session=replace(launch.session, last_answer=None), transcript=replace(launch.transcript, at=None)
+    )
+
+
+def _account_reads(facts: Facts, names: Collection[str], *, closely: bool) -> dict[str, Callable[[], Any]]:
+    reads = listening.account_reads(facts, filter(None, map(facts.applied.find, names)), closely=closely)
+    return {f"account {account}": read for account, read in reads.items()}
+
+
+def _launch_reads(
     paths: Paths, facts: Facts, names: Collection[str], agents: observing.Agents, now: datetime, *, closely: bool
 ) -> dict[str, Callable[[], Any]]:
-    harnesses = list(filter(None, map(facts.applied.find, names)))
-    reads: dict[str, Callable[[], Any]] = {
-        f"account {account}": read
-        for account, read in listening.account_reads(facts, harnesses, closely=closely).items()
-    }
-    for harness in harnesses:
+    reads: dict[str, Callable[[], Any]] = {}
+    for harness in filter(None, map(facts.applied.find, names)):
         if running := agents.get(harness.name):
             reads[f"run {harness.name}"] = partial(
                 listening.read_live_launch, paths, facts, harness, running, now, closely=closely
@@ -118,11 +127,8 @@ def _record_reads(
     return reads
 
 
-def _with_records(facts: Facts, values: dict[str, Any]) -> Facts:
-    def of(kind: str) -> dict[str, Any]:
-        return {key.partition(" ")[2]: value for key, value in values.items() if value and key.startswith(f"{kind} ")}
-
-    return replace(facts, launches=of("run"), accounts=of("account"))
+def _of_kind(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.partition(" ")[2]: value for key, value in values.items() if value and key.startswith(f"{kind} ")}
 
 
 def _look(

@@ -1,8 +1,10 @@
 """Reads of files that are not ours. One that raises, or never returns, costs only its own result."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from threading import Thread
+from contextlib import suppress
+from threading import Thread, current_thread
 from typing import Generic, NamedTuple, TypeVar
 
 from ..base.slowness import stretched
@@ -23,18 +25,29 @@ def read_apart(reads: Mapping[str, Callable[[], T]]) -> Results[T]:
     values: dict[str, T] = {}
     errors: dict[str, str] = {}
 
-    def read(key: str) -> None:
-        try:
-            values[key] = reads[key]()
-        except Exception as error:
-            errors[key] = faults.describe(error)
+    waiting = deque(key for key in reads if not (key in _stuck and _stuck[key].is_alive()))
+    readers: dict[str, Thread] = {}
 
-    fresh = [key for key in reads if not (key in _stuck and _stuck[key].is_alive())]
-    threads = {key: Thread(target=read, args=[key], daemon=True) for key in fresh}
-    for thread in threads.values():
-        thread.start()
-    _wait(list(threads.values()))
-    _stuck.update({key: thread for key, thread in threads.items() if thread.is_alive()})
+    def read_in_turn() -> None:
+        with suppress(IndexError):
+            while True:
+                readers[key := waiting.popleft()] = current_thread()
+                try:
+                    values[key] = reads[key]()
+                except Exception as error:
+                    errors[key] = faults.describe(error)
+
+    def start(count: int) -> list[Thread]:
+        threads = [Thread(target=read_in_turn, daemon=True) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+        return threads
+
+    # Side by side they take three times the CPU, so the rest get threads of their own only if the first is held up.
+    for first in (threads := start(min(1, len(waiting)))):
+        first.join(TIMEOUT / 8)
+    _wait(threads + start(len(waiting)))
+    _stuck.update({key: each for key, each in dict(readers).items() if key not in values and key not in errors})
     done = dict(values)
     failed = {key: errors.get(key, "a read of its files does not return") for key in reads if key not in done}
     return Results(done, failed)

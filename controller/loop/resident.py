@@ -8,7 +8,7 @@ import asyncio
 import gc
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import count
@@ -40,6 +40,7 @@ WITH_RESTING_AGENTS_EVERY = timedelta(minutes=1)
 CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
 LOOK_AT_TASKS_EVERY = 0.25
+LOOK_AT_QUIET_ACCOUNTS_EVERY = 30  # with no agent at work. The tick that gives one any reads them first
 LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
 
 
@@ -51,7 +52,7 @@ class Resident:
         self._has_ticked = asyncio.Event()
         self._reload_asked = self._ticking = False
         self._stamps: dict[str, Stamp] = {}
-        self._stands_from = self._stands_until = 0.0
+        self._stands_from = self._stands_until = self._accounts_read_at = 0.0
 
     def hang_up(self) -> None:
         self._reload_asked = True
@@ -90,11 +91,16 @@ class Resident:
                 self._soon(self._tick_due.set)
             elif second % PING_EVERY == 0:
                 to_manager("WATCHDOG=1")
-                if self._outcome.agents or self._outcome.facts.accounts:
+                if self._outcome.agents or self._are_accounts_due():
                     self._soon(self._agents_due.set)
             if second % LOOK_AT_FILES_EVERY == 0 or not (self._facts_watch.sees_all and self._config_watch.sees_all):
                 self._soon(self._compare_stamps)
                 self._soon(self._config_due.set)
+
+    def _are_accounts_due(self) -> bool:
+        is_any_at_work = self._outcome.agents.keys() - self._outcome.resting
+        is_old = time.monotonic() - self._accounts_read_at >= LOOK_AT_QUIET_ACCOUNTS_EVERY
+        return bool(self._outcome.facts.accounts and (is_any_at_work or is_old))
 
     def _soon(self, callback: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # the loop has closed, and the process is on its way out
@@ -118,7 +124,7 @@ class Resident:
                 self._outcome = await self._ticker.tick()
                 self._stands_from, self._stands_until = now.timestamp(), self._save_listing(now).timestamp()
                 to_manager("WATCHDOG=1")
-            self._ticking = False
+            self._ticking, self._accounts_read_at = False, time.monotonic()
             self._config_due.set()
             self._has_ticked.set()
             # A burst of signals becomes one tick, and long ticks leave the CPU to the jobs that they queued.
@@ -155,28 +161,37 @@ class Resident:
     async def _follow_agents(self) -> None:
         while await self._agents_due.wait():
             self._agents_due.clear()
-            facts, agents, resting = self._outcome.facts, self._outcome.agents, self._outcome.resting
-            names, now = self._ticker.gatherer.names(facts), machine.now()
-            if agent_facts.have_records_changed(self._paths, facts, names, agents, resting, now):
-                self._tick_due.set()
+            outcome, names = self._outcome, self._ticker.gatherer.names(self._outcome.facts)
+            self._look_at(names)
+            if self._are_accounts_due() and not self._tick_due.is_set():
+                self._accounts_read_at, all_rest = time.monotonic(), outcome.agents.keys() <= outcome.resting.keys()
+                if agent_facts.have_accounts_changed(outcome.facts, names, answers_count=all_rest):
+                    self._tick_due.set()
+
+    def _look_at(self, names: Collection[str]) -> None:
+        facts, agents, resting = self._outcome.facts, self._outcome.agents, self._outcome.resting
+        if agent_facts.have_records_changed(self._paths, facts, names, agents, resting, machine.now()):
+            self._tick_due.set()
 
     async def _follow_tasks(self) -> None:
         """Looks more often at an agent that is on a task, as the next one waits for the end of its turn."""
-        seen: dict[str, str] = {}
+        seen: dict[str, dict[str, str]] = {}
         while await self._has_ticked.wait():
             self._has_ticked.clear()
             cases = [each.case for each in self._outcome.plan.decisions.values() if each.case.tasks.in_hand]
             names = {case.name for case in cases if not case.harness.one_shot} & self._outcome.observations.keys()
-            files = [catalog.HARNESS_FOLDER.path(self._paths, name) for name in names]
-            files += [file for name in names for file in self._outcome.observations[name].ends_in]
+            files = {
+                name: (catalog.HARNESS_FOLDER.path(self._paths, name), *self._outcome.observations[name].ends_in)
+                for name in names
+            }
             ends = min(filter(None, map(handing_over.turn_ends_at, cases)), default=None)
             while files and not self._has_ticked.is_set():
                 if ends and machine.now() >= ends:
                     ends = None
                     self._tick_due.set()
-                elif (stamps := stamps_of(files)) != seen:
+                elif (stamps := {name: stamps_of(own) for name, own in files.items()}) != seen:
+                    self._look_at([name for name in stamps if stamps[name] != seen.get(name)])
                     seen = stamps
-                    self._agents_due.set()
                 left = (ends - machine.now()).total_seconds() if ends else LOOK_AT_TASKS_EVERY
                 await asyncio.sleep(min(left, LOOK_AT_TASKS_EVERY))
 

@@ -36,7 +36,7 @@ def _read(paths: Paths) -> list[Line] | None:
     if saved is None or not saved["since"] <= time.time() < (saved["until"] or float("inf")):
         return None
     untrusted = f"{catalog.HARNESS_FOLDER.parent(paths)}/"
-    stamps = {file: str(stamp(Path(file), follow=not file.startswith(untrusted))) for file in saved["stamps"]}
+    stamps = {file: str(stamp(file, follow=not file.startswith(untrusted))) for file in saved["stamps"]}
     lines = [Line(*line) for line in saved["lines"]]
     # Nothing announces the end of a process whose unit is masked, and so has no hooks.
     alive = all(Path(f"/proc/{line.fields['pid']}").exists() for line in lines if "pid" in line.fields)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harnessgen.controller.base.values import replace
-from harnessgen.controller.facts.agent_facts import _less_routine
+from harnessgen.controller.facts import agent_facts
 from harnessgen.controller.model.facts import Facts, LaunchFacts
 from harnessgen.controller.model.readings import Failure, Reading, Usage
 from harnessgen.controller.model.spending import Count
@@ -32,6 +32,10 @@ NEWS = {
 
 
 @pytest.mark.parametrize(("run", "account", "is_urgent"), NEWS.values(), ids=list(NEWS))
-def test_news(run, account, is_urgent):
+def test_news(paths, monkeypatch, run, account, is_urgent):
+    monkeypatch.setattr(agent_facts, "_launch_reads", lambda *_, closely: {"run a": lambda: run})
+    monkeypatch.setattr(agent_facts, "_account_reads", lambda *_, closely: {"account mine": lambda: account})
     before = Facts(launches={"a": BEFORE}, accounts={"mine": Usage(last_answer=THEN)})
-    assert (_less_routine(Facts(launches={"a": run}, accounts={"mine": account})) != _less_routine(before)) == is_urgent
+    of_its_run = agent_facts.have_records_changed(paths, before, ["a"], {}, {}, NOW)
+    assert (of_its_run or agent_facts.have_accounts_changed(before, ["a"], answers_count=False)) == is_urgent
+    assert agent_facts.have_accounts_changed(before, ["a"], answers_count=True)

@@ -89,6 +89,15 @@ def test_the_brake_stops_it_at_once_and_the_fault_ends_with_its_cause(manager, b
     assert faults.read_all(paths) == []
 
 
+def test_reads_that_hang_keep_back_none_of_those_behind_them(monkeypatch):
+    monkeypatch.setattr(isolation, "TIMEOUT", 0.8)
+    mended = threading.Event()
+    found = isolation.read_apart({"a": lambda: 1, "hung": mended.wait, "too": mended.wait, "b": lambda: 2})
+    again = isolation.read_apart({"a": lambda: 3, "hung": lambda: 4})
+    mended.set()
+    assert (found.values, sorted(found.errors), again.values) == ({"a": 1, "b": 2}, ["hung", "too"], {"a": 3})
+
+
 def test_a_hook_that_fails_lets_the_agent_go_on_and_is_logged_once(paths, journalled, monkeypatch, capsys):
     monkeypatch.setenv("HARNESSGEN_HARNESS", "night")
     monkeypatch.setenv("HARNESSGEN_AGENT", "claude-code")
