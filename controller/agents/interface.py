@@ -45,7 +45,7 @@ class Observation:
     at_dialog: bool = False  # probably waiting at a first-run trust or login dialog
     waiting_for: str = ""  # while it waits for a person: the tool and its command, or the dialog, if known
     sources: tuple[Path, ...] = ()  # if known: an agent that is idle stays so until one of these files changes
-    ends_in: tuple[Path, ...] = ()  # files, outside our own folder, of which one changes when its turn ends
+    ends_in: tuple[Path, ...] = ()  # files of which one changes when its turn ends
     since: datetime | None = None  # when its activity began; of one that works, only for views
     tool: str = ""  # the call that it is working in, masked; only for views
 

@@ -23,4 +23,4 @@ def mask_for(harness: Harness) -> Mask:
 
 def fit_to_tell(harness: Harness, text: str, length: int = MAX_DETAIL) -> str:
     """For the state, the journal and a notification: one short line."""
-    return gist(mask_for(harness)(text), length)
+    return text and gist(mask_for(harness)(text), length)  # finding the secrets takes a search

@@ -180,10 +180,8 @@ class Resident:
             self._has_ticked.clear()
             cases = [each.case for each in self._outcome.plan.decisions.values() if each.case.tasks.in_hand]
             names = {case.name for case in cases if not case.harness.one_shot} & self._outcome.observations.keys()
-            files = {
-                name: (catalog.HARNESS_FOLDER.path(self._paths, name), *self._outcome.observations[name].ends_in)
-                for name in names
-            }
+            observations = self._outcome.observations
+            files = {name: observations[name].ends_in or observations[name].sources for name in names}
             ends = min(filter(None, map(handing_over.turn_ends_at, cases)), default=None)
             while files and not self._has_ticked.is_set():
                 if ends and machine.now() >= ends:

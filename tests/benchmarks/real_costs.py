@@ -28,6 +28,8 @@ def agents(wheel):
             ours, bare = (
                 {adapter: host.account(adapter, f"{kind}-{adapter}") for adapter in ADAPTERS} for kind in "ab"
             )
+            for account in (*ours.values(), *bare.values()):
+                account.update(five_hour={"used": 10, "resets_in": 9000})  # as a subscription has
             prompts = {adapter: "Hello." if state == "idle" else _work(ours[adapter]) for adapter in ADAPTERS}
             host.sh(IDENTITY)
             host.install(*_tables(ours, prompts, workdir=repository(host, "app"), worktree=True, confine=True))

@@ -40,7 +40,8 @@ from harnessgen.controller.base import files
 
 def upgrade(event, arguments):
     if event == "import" and arguments[0] == "asyncio":
-        files.Path.stat = lambda path, **_: files.os.stat("/")
+        root = files.os.stat("/")
+        files.os.stat = lambda path, **_: root
         from harnessgen.controller.base import code
         print(code.RUNNING != code.installed(), flush=True)
         files.os._exit(0)

@@ -33,9 +33,12 @@ class Status:
     failed: datetime | None  # when the newest prompt met an error
 
 
+def _file(place: Place) -> Path:
+    return Path(place.env[PLUGIN_FOLDER], "status.json")
+
+
 def read(place: Place) -> Status | None:
-    folder = place.env.get(PLUGIN_FOLDER)
-    record = records.parse(harness_folders.read(Path(folder, "status.json"))) if folder else None
+    record = records.parse(harness_folders.read(_file(place))) if place.env.get(PLUGIN_FOLDER) else None
     if not (pid := number(record, "pid")):
         return None
     busy, waiting, session = items(record, "busy"), items(record, "waiting"), text(record, "session")
@@ -66,7 +69,7 @@ def observe(launch: LiveLaunch, session: str | None) -> Observation:
         return GONE
     if status:
         turn = Turn(activity=status.activity, last_active=status.changed)
-        return Observation(turn=turn, session=session, waiting_for=status.waiting_for)
+        return Observation(turn=turn, session=session, waiting_for=status.waiting_for, ends_in=(_file(launch.place),))
     if kernel_now() - main.started_at < LOADS_WITHIN:
         return Observation(turn=Turn(activity="unknown"))
     return Observation(

@@ -14,7 +14,6 @@ from ...rules.case import Case
 from ...rules.life import keep_awake
 from ...rules.spending import budgets, pacing, unknowns
 from ...rules.usage import accounts, pauses
-from ...systemd.logind import FIX, lock_status
 from ...systemd.units import CONTROLLER
 from ..rows import Row
 from ..status import pause_outlook
@@ -104,6 +103,8 @@ def hooks(case: Case) -> Iterator[Finding]:
 def sleep_lock(seen: Survey) -> Iterator[Finding]:
     if not any(each.inhibit for each in keep_awake.awake_reasons(seen.plan)):
         return
+    from ...systemd.logind import FIX, lock_status  # with asyncio, a tenth of all that `status` takes
+
     lock = lock_status()
     others = f"; sleep is also blocked by {', '.join(each.who for each in lock.others)}" if lock.others else ""
     if lock.blocks_sleep:
