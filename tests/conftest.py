@@ -11,7 +11,7 @@ VM_TESTS = Path(__file__).with_name("vm")
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no host and are not marked slow")
-    parser.addoption("--long", action="store_true", help="the simulation, fault campaign and upgrades in full")
+    parser.addoption("--long", action="store_true", help="also the tests marked long, and the rest at full length")
     parser.addoption(
         "--vm", action="store_true", help="only the tests on a virtual machine, which are otherwise left out"
     )
@@ -29,6 +29,12 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("--quick"):
         config.option.markexpr = f"({config.option.markexpr or 'not system'}) and not system and not slow"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 def _fail_a_skip_under_ci(report):

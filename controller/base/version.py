@@ -1,6 +1,6 @@
 """This release's number, which the package's metadata would take a hook too long to look up."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 
 
 def is_older(version: str) -> bool:

@@ -70,7 +70,7 @@ ENDED_TASK = File("state", "tasks/ended/*.json", version=2)  # a task with its o
 # With no worktree: how the workdir was when a task began; the launcher, the runner of requests and the stop hook.
 WORKDIR_BEFORE = File("state", "tasks/before-*.json", version=1)
 USAGE_FIGURES = File("state", "figures/usage-*", Form.TEXT)  # an account's past readings; the step that saves one
-COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)  # a running cost; Claude Code's status line, the launcher
+COST_FIGURES = File("state", "figures/cost-*", Form.TEXT)  # a running cost; `Agent.collect`, and the launcher
 PAST_DAYS = File("state", "figures/days-*.json", version=1)  # a harness's spending by day; the step that ends a day
 PAST_RUNS = File("state", "figures/runs-*.json", version=1)  # runs that the state no longer holds; the tick
 REHEARSAL = File("state", "rehearsals/*.json", version=1)  # how an agent's last went; `doctor --tonight` and `add`
@@ -100,7 +100,7 @@ SCRATCH_COPY = File("data", "rehearsals/*", Form.FOREIGN)  # of a workdir that i
 
 # The folder, which is also the report's lock; plugins and the status line keep their own files in it too.
 HARNESS_FOLDER = File("runtime", "harnesses/*", Form.FOREIGN)
-# What this run has told us; the launcher, the agent's hooks and status line, the relay and the runner of requests.
+# What this run has told us; the launcher, the agent's hooks, `Agent.collect`, the relay and the runner of requests.
 REPORT = File("runtime", "harnesses/*/report.json")
 RUN_FAULT = File("runtime", "harnesses/*/fault", Form.TEXT)  # which of our parts failed in this run; that hook or relay
 UNSAVED_COSTS = File("runtime", "harnesses/*/unsaved-costs", Form.TEXT)  # as COST_FIGURES, while the disk refuses them

@@ -1,4 +1,4 @@
-"""What each run has told us: one runtime file a harness, written by its hooks, status line and relay."""
+"""What each run has told us: one runtime file a harness, written by its hooks and relay, and from its status line."""
 
 import json
 import math

@@ -14,14 +14,16 @@ sys.path[:0] = [str(HERE.parent / "system"), str(HERE.parent / "agents")]
 
 import artifacts  # noqa: E402
 from host import CONFIG, STATE, STATE_FOLDER, TESTHOST, why_no_host  # noqa: E402
+from ntfy_server import Ntfy, installed  # noqa: E402
 from real_agents import TOOLS, AgentHost, hours_from_now, script  # noqa: E402
 from tables import harness, job, table  # noqa: E402
 from webhook_senders import ENV_FILE, LISTEN, Sender, webhook  # noqa: E402
 
 from harnessgen.controller.store import catalog, past_runs  # noqa: E402
 
-# The brake would hide every other state, git keeps no empty folder, and the last two are gone once all is well.
-LEFT_OUT = (catalog.BRAKE, catalog.MOUNT_POINTS, catalog.NOTIFICATION, catalog.SPARE_TROUBLE)
+# The brake would hide every other state, git keeps no empty folder, the next two are gone once all is well,
+# and only an earlier release makes the last.
+LEFT_OUT = (catalog.BRAKE, catalog.MOUNT_POINTS, catalog.NOTIFICATION, catalog.SPARE_TROUBLE, catalog.EARLIER_WORKTREE)
 UNSUPERVISED = ["--dangerously-skip-permissions"]
 JOBS = ("nightly", "filer", "hooked", "paused", "busy")
 GIT = "git config --global user.name Test; git config --global user.email test@example.invalid"
@@ -64,6 +66,8 @@ def use(host, claude, codex, spent):
     sender = Sender(host)
     claude.update(five_hour={"used": 20, "resets_in": 4 * 3600}, seven_day={"used": 40, "resets_in": 3 * 86400})
     install(host, claude, codex, spent)
+    phone = Ntfy(host)
+    phone.subscribe()
     host.wait_event("paused", "paused")
     spent.update(paused=True)
     host.wait_state("paused", "paused")
@@ -76,8 +80,12 @@ def use(host, claude, codex, spent):
     ):
         host.cli("send", "talker", script(*steps), "--check", "test -e one")
     host.wait_for(lambda: states(host, "talker") == ["done", "done", "blocked"])
-    codex.wait_calls(1)
+    phone.wait_shown("Drop the table?")
+    host.cli("send", "coder", script(codex.shell("touch two"), {"text": "Made."}))
+    host.wait_for(lambda: states(host, "coder") == ["done"])
     host.cli("hold", "coder", "--for", "3h")
+    host.wait_down("coder")
+    host.cli("doctor", "--tonight", status=None, timeout=300)
     for text in ("Tidy the imports.", "Never mind."):
         host.cli("send", "coder", text)
     host.cli("tasks", "--cancel", host.json("tasks", "coder")[-1]["id"])
@@ -138,7 +146,8 @@ def main():
     if reason := why_no_host():
         sys.exit(reason)
     subprocess.run([TOOLS / "install-agents"], check=True, stdout=subprocess.DEVNULL)
-    with AgentHost("bookworm", resident=True, binds=[f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}"]) as host:
+    binds = [f"{artifacts.wheelhouse()}:{artifacts.WHEELHOUSE}", installed()]
+    with AgentHost("bookworm", resident=True, binds=binds) as host:
         artifacts.install_working_tree(host)
         try:
             use(host, host.account("claude-code"), host.account("codex"), host.account("claude-code", "spent"))

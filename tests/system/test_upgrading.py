@@ -8,6 +8,7 @@ import packages
 import pytest
 from host import CONTROLLER, STATE, STATE_FOLDER
 from real_agents import script
+from rehearsals import IDENTITY, repository
 from tables import harness, table
 
 VENV = "/opt/upgraded"
@@ -185,3 +186,37 @@ def test_tasks_that_are_queued_in_a_turn_blocked_or_in_a_check_are_each_done_onc
     # One call for each task, and for the one that asked two more: after its tool, and with the answer.
     assert sum(len(account.calls()) for account in set(accounts.values())) == len(before) + 2
     assert len(accounts["claude-ask"].calls("The user has answered: Keep")) == 1
+
+
+@pytest.mark.parametrize(("kind", "release"), [("deb", "0.2.0")])
+def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_through_apt(agent_host, kind, release):
+    host, accounts = agent_host, {"tree": agent_host.account("claude-code"), "plain": agent_host.account("codex")}
+    install_deb(host, "/mnt/old")
+    host.sh(IDENTITY)
+    skips = {"tree": "--dangerously-skip-permissions", "plain": "--dangerously-bypass-approvals-and-sandbox"}
+    keys = {"tree": {"workdir": repository(host, "app"), "worktree": True}, "plain": {}}
+    host.install(*(each.harness(name, args=[skips[name]], **keys[name]) for name, each in accounts.items()))
+    for name, account in accounts.items():
+        steps = account.shell("echo half >>f; echo new >untracked"), account.shell("echo rest >>f") | {"until": "go"}
+        host.cli("send", name, f"First. {script(*steps, {})}", "--check", "grep -q rest f")
+        host.cli("send", name, f"Second. {script(account.shell('echo 2 >second'), {})}")
+        account.wait_calls(2, "First.")
+        host.wait_event(name, "task-start")
+    pids, controller = {name: host.pid(name) for name in accounts}, host.pid(CONTROLLER)
+    checkout = f"{STATE_FOLDER}/worktrees/tree"
+    assert host.run("git", "-C", checkout, "status", "--porcelain").stdout == " M f\n?? untracked\n"
+
+    install_deb(host, "/mnt/new")
+    host.wait_up(CONTROLLER, other_than=controller)
+    host.wait_for(lambda: "start-check" in host.property("tree", "ExecCondition"), "the new units")
+    assert host.cli("--version").stdout.split()[-1] != release and {name: host.pid(name) for name in pids} == pids
+    for account in accounts.values():
+        account.update(go=True)
+    host.wait_for(lambda: all(task["ended_at"] for task in host.json("tasks", "--all")), "the tasks to end")
+
+    assert [task["state"] for task in host.json("tasks", "--all")] == ["done"] * 4
+    assert [len(account.calls()) for account in accounts.values()] == [5, 5]
+    assert host.sh("cd work/plain; cat f untracked second").stdout == "half\nrest\nnew\n2\n"
+    host.sh("cd app; harnessgen accept tree")
+    assert host.sh("cd app; cat f untracked second").stdout == "1\nhalf\nrest\nnew\n2\n"
+    assert not host.events(None, "fault")
