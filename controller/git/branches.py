@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..base.errors import Refusal
 from ..model.tasks import TASK_BRANCHES
+from . import stale_locks
 from .program import Git, GitFailed
 
 HEADS = "refs/heads/"
@@ -69,8 +70,15 @@ def checkouts(git: Git) -> dict[Path, str | None]:
 
 def set_refs(git: Git, refs: Mapping[str, str | None], why: str) -> None:
     """Sets or deletes refs that no checkout has out."""
-    lines = (f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in refs.items())
-    git.run("update-ref", "--create-reflog", "-m", f"harnessgen: {why}", "--stdin", input="".join(lines))
+    lines = "".join(f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in refs.items())
+    words = ("update-ref", "--create-reflog", "-m", f"harnessgen: {why}", "--stdin")
+    try:
+        git.run(*words, input=lines)
+    except GitFailed:
+        common = git.path_of("--git-common-dir")
+        if not stale_locks.remove(common / ref for ref in refs):
+            raise
+        git.run(*words, input=lines)
 
 
 def move(git: Git, branch: str, old: str, new: str, why: str, *, may_change: Callable[[Path], bool]) -> None:

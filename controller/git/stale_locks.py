@@ -10,11 +10,13 @@ from ..base.slowness import stretched
 STALE_AFTER = 2.0  # seconds. Git holds a ref's for milliseconds, and an agent that is idle runs none
 
 
-def remove(locked: Iterable[Path]) -> None:
-    """Removes the lock of each of those files, unless its holder lets go of it soon."""
+def remove(locked: Iterable[Path]) -> bool:
+    """Removes the lock of each of those files, unless its holder lets go of it soon. Returns whether it removed any."""
     locks = (file.with_name(f"{file.name}.lock") for file in locked)
     found, give_up = {lock: stamp(lock) for lock in locks if lock.exists()}, time.monotonic() + stretched(STALE_AFTER)
     while found and time.monotonic() < give_up:
         time.sleep(0.02)
         found = {lock: seen for lock, seen in found.items() if stamp(lock) == seen}
-    try_remove(*found)
+    drafts = (lock.with_suffix(".new") for lock in found if lock.stem == "packed-refs")  # which blocks as a lock does
+    try_remove(*drafts, *found)
+    return bool(found)

@@ -75,8 +75,8 @@ PAST_DAYS = File("state", "figures/days-*.json", version=1)  # a harness's spend
 PAST_RUNS = File("state", "figures/runs-*.json", version=1)  # runs that the state no longer holds; the tick
 REHEARSAL = File("state", "rehearsals/*.json", version=1)  # how an agent's last went; `doctor --tonight` and `add`
 PHONE = File("state", "phone/settings.json", version=1)  # its server, topics and token; `phone`
-# One that a tap can settle, with marks beside it; the notifier, and the phone's listener.
-PHONE_MESSAGE = File("state", "phone/message-*.json", version=1)
+PHONE_MESSAGE = File("state", "phone/message-*.json", version=1)  # one that a tap can settle; the notifier
+PHONE_MARK = File("state", "phone/message-*", Form.FOREIGN)  # what became of one, as a suffix; that, and the listener
 PHONE_ALARM = File("state", "phone/alarm.json", version=1)  # when "gone silent" was last put off; the listener
 PHONE_TIME = File("state", "phone/last-*", Form.TEXT)  # when a message last went, or a tap came; whoever saw to it
 REPORTED = File("state", "reported.json", version=1)  # when the daily report was last sent; its unit

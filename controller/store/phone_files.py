@@ -82,7 +82,7 @@ def add_mark(paths: Paths, id: str, mark: str | int) -> bool:
 
 
 def _mark(paths: Paths, id: str, mark: str | int) -> Path:
-    return catalog.PHONE_MESSAGE.path(paths, id).with_suffix(f".{mark}")
+    return catalog.PHONE_MARK.path(paths, id).with_suffix(f".{mark}")
 
 
 def note_time(paths: Paths, of: str) -> None:

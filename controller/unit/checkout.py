@@ -70,16 +70,20 @@ class Checkout:
         """Follows its own landing branch, if it is on that."""
 
     @contextmanager
-    def held(self, *names: str) -> Iterator[None]:
-        """Keeps our other processes out, and clears the locks of any that was killed while it wrote those branches."""
+    def held(self, *names: str, is_in_use: bool = False) -> Iterator[None]:
+        """Keeps our other processes out, and clears the locks of any that was killed while it wrote those branches.
+
+        `is_in_use`: its agent may be running git, so the checkout's own locks stay.
+        """
         with locked(Path(os.path.realpath(self.tree.folder)), LOCK_WAIT, folder=True):
             use, (own, common) = self.use, self._git_folders
             names = tuple(filter(None, (*names, use.branch, use.landing, self.tree.branch)))
             refs = [ref for name in names for ref in (HEADS + name, branches.base_of(name), branches.passed_of(name))]
             refs += [self._ref_for_saved(is_ours=is_ours) for is_ours in (False, True)]
             refs += [branches.fetched_of(self.tree.branch)]
-            commons = {common, self.repository.path_of("--git-common-dir")} if own == common else {common}
-            stale_locks.remove([own / "index", own / "HEAD", *(folder / ref for folder in commons for ref in refs)])
+            owners = self.repository.path_of("--git-common-dir") if own == common else common
+            files = ["index", "HEAD", *(["packed-refs", *refs] if own == common else [])]
+            stale_locks.remove([*(owners / ref for ref in refs), *(own / file for file in files if not is_in_use)])
             yield
 
     @property

@@ -92,7 +92,7 @@ class ClonedCheckout(Checkout):
 
     def hand_over(self) -> None:
         if not self.use.landing:
-            with self.held():
+            with self.held(is_in_use=True):
                 self._keep_own_branch()
 
     def catch_up(self) -> None:

@@ -6,6 +6,7 @@ record.py makes one.
 
 import json
 import os
+import re
 import shutil
 from copy import deepcopy
 from datetime import UTC, datetime
@@ -34,6 +35,8 @@ from harnessgen.controller.store import (
     launch_notes,
     past_days,
     past_runs,
+    phone_files,
+    rehearsals,
     reported,
     run_files,
     seen_events,
@@ -149,7 +152,9 @@ class TestWhatIsKeptBesideTheState:
             assert last == {each["window"]: each["percent"] for each in shown["windows"]}
         (talker,) = (each for each in release["usage"]["harnesses"] if each["name"] == "talker")
         dollars = sum(day["cost_usd"] for day in talker["days"])
-        assert figures.last_cost(paths, "talker").value == pytest.approx(dollars, rel=0.01)
+        sessions = set(re.findall(r'"of": "(.*?)"', catalog.COST_FIGURES.path(paths, "talker").read_text()))
+        totals = (next(figures.totals_backwards(paths, "talker", session))[1] for session in sessions)
+        assert sum(totals) == pytest.approx(dollars, rel=0.01)
 
     def test_events_and_notes(self, release):
         paths = Paths.from_environment()
@@ -160,6 +165,13 @@ class TestWhatIsKeptBesideTheState:
         assert len(seen_events.read(paths, "ci").ids) == 1
         assert asks_file.read_done(paths, "talker").summary == "All ticked."
         assert reported.last_sent(paths) <= datetime.fromisoformat(release["at"])
+
+
+@pytest.mark.parametrize("release", RELEASED[2:], indirect=True, ids=lambda folder: folder.name)
+def test_its_phone_and_its_rehearsals_are_found(release):
+    paths = Paths.from_environment()
+    assert phone_files.read(paths).topic and len(phone_files.unsettled(paths)) == 3
+    assert all(rehearsals.read(paths, name) for name in ("talker", "coder", "paused"))
 
 
 NOON = "2027-01-04T12:00:00+00:00"

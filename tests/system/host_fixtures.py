@@ -17,15 +17,23 @@ def pytest_addoption(parser):
     )
 
 
+def _long_if(is_long, value):
+    return pytest.param(value, marks=[pytest.mark.long] if is_long else [])
+
+
 def pytest_generate_tests(metafunc):
     marked = metafunc.definition.get_closest_marker
     names_its_suites = any("suite" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
     both = marked("both_suites") or metafunc.config.getoption("--both-suites")
     chosen = metafunc.config.getoption("--suite")
     if (both or chosen) and "suite" in metafunc.fixturenames and not names_its_suites:
-        metafunc.parametrize("suite", [chosen] if chosen else SUITES)
+        # Every other test runs on the first.
+        is_brief = not metafunc.config.getoption("--both-suites")
+        suites = [_long_if(is_brief, SUITES[0]), *SUITES[1:]]
+        metafunc.parametrize("suite", [chosen] if chosen else suites)
     if marked("both_modes"):
-        metafunc.parametrize("resident", [True, False], ids=["resident", "per-tick"])
+        modes = [True, _long_if(not marked("both_suites"), False)]
+        metafunc.parametrize("resident", modes, ids=["resident", "per-tick"])
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -23,7 +23,7 @@ from user_terminal import Terminal
 
 TOOLS = Path(__file__).resolve().parents[1] / "agents"
 
-__all__ = ["Account", "AgentHost", "hours_from_now", "script", "seconds_of"]
+__all__ = ["Account", "AgentHost", "hours_from_now", "long_but_for", "script", "seconds_of"]
 
 FIRST_PORT = 8100
 # A system unit, so that it is up before the user's manager and outside whatever a test does to that.
@@ -53,6 +53,10 @@ find "$XDG_RUNTIME_DIR/harnessgen" -type s -print -exec tmux -S {} capture-pane 
 def hours_from_now(opens, closes):
     """Operating hours, in whole hours from the real time."""
     return "-".join(f"{datetime.now(UTC) + timedelta(hours=hours):%H:%M}" for hours in (opens, closes))
+
+
+def long_but_for(adapters, *in_ci):
+    return [pytest.param(each, marks=[] if each in in_ci else [pytest.mark.long]) for each in adapters]
 
 
 def seconds_of(entry):

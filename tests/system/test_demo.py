@@ -44,7 +44,7 @@ def demo(source, tmp_path, path):
             process.communicate()
 
 
-@pytest.mark.parametrize("has_npm", [True, False])
+@pytest.mark.parametrize("has_npm", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_the_demo_has_work_done_and_reports_it(demo, tmp_path, has_npm):
     output, _ = demo.communicate(timeout=900)
     assert demo.returncode == 0, output

@@ -38,7 +38,9 @@ def host(kind, suite, run_folder, source):
         yield host
 
 
-@pytest.mark.parametrize(("kind", "suite"), [("deb", "bookworm"), ("deb", "trixie"), ("rpm", "trixie")])
+@pytest.mark.parametrize(
+    ("kind", "suite"), [("deb", "bookworm"), pytest.param("deb", "trixie", marks=pytest.mark.long), ("rpm", "trixie")]
+)
 def test_a_package_installs_keeps_hours_upgrades_and_goes(host, kind):
     def manage(action):
         done = host.root("bash", "-euc", COMMANDS[kind][action], env=ROOT_PATH)

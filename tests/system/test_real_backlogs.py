@@ -2,7 +2,7 @@
 
 import pytest
 from host import HOME, unit
-from real_agents import script
+from real_agents import long_but_for, script
 from tables import table
 from test_real_tasks import GIT, in_parallel, times_said, wait_states
 
@@ -37,7 +37,7 @@ def send(host, *to, **tasks):
     return host.cli("send", *to, "--each", "--file", "-", input=listed)
 
 
-@pytest.mark.parametrize("adapter", TERMINAL)
+@pytest.mark.parametrize("adapter", long_but_for(TERMINAL, "claude-code", "opencode"))
 def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
     host, account = agent_host, agent_host.account(adapter)
     shell, kinds = (

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from host import CONTROLLER, HOME, STATE_FOLDER, TIMER
 from real_agents import script
 from tables import agent, table
@@ -167,6 +168,7 @@ def test_one_shots_that_overlap_share_a_budget_and_one_that_forks_pays_for_its_o
     assert 26 <= len(claude.calls()) <= 26 + 2 * len(jobs)
 
 
+@pytest.mark.long
 def test_a_cap_holds_on_a_full_disk_and_a_long_count_catches_up(agent_host):
     host = agent_host
     claude, codex = accounts_of(host, "claude-code", "codex")

@@ -82,18 +82,20 @@ def test_no_key_or_argument_takes_it_past_a_hold_or_away_from_its_work(agent_hos
 
 def test_what_a_subagent_spends_is_seen_while_it_works(agent_host):
     host, claude = agent_host, agent_host.account("claude-code")
-    uses = claude.shell("true") | {"state": {"five_hour": {"used": 42, "resets_in": 3600}}}
+    uses = claude.shell("true") | {"until": "answer", "state": {"five_hour": {"used": 42, "resets_in": 3600}}}
     helper = {"description": "help", "prompt": script(uses, {"until": "go"}), "run_in_background": False}
     keys = {"args": [UNSUPERVISED], "first_prompt": script({"tool": "Agent", "input": helper}), "confine": True}
     claude.update(output_tokens=100_000)
     # With no limits and no budget, the status line has no timer.
     host.install(claude.harness("a", limits={"mode": "off"}, **keys))
-    claude.wait_calls(3)
+
+    def total():
+        lines = host.sh(f"cat {STATE_FOLDER}/figures/cost-a", status=None).stdout.split("\n")
+        return json.loads(lines[-1])["value"] if lines[-1] else 0
+
+    one_answer = host.wait_for(total)
+    claude.update(answer=True)
     report = "cat $XDG_RUNTIME_DIR/harnessgen/harnesses/a/report.json"
     host.wait_for(lambda: '"percent": 42' in host.sh(report).stdout, "the subagent's reading")
-
-    def totals():
-        return [json.loads(line)["value"] for line in host.read(f"{STATE_FOLDER}/figures/cost-a").splitlines() if line]
-
-    one_answer = next(filter(None, totals()))
-    assert round(totals()[-1] / one_answer) == 2 and len(claude.calls()) == 3
+    host.wait_for(lambda: round(total() / one_answer) == 2, "the subagent's dollars")
+    assert host.describe("a")["activity"] == "working"

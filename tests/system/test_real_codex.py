@@ -147,6 +147,7 @@ def test_a_goal_goes_on_after_a_pause_or_an_error_or_its_user_is_told(agent_host
         assert "codex_internal_context" in accounts[name].wait_calls(calls + 3)[-1]["last"]
 
 
+@pytest.mark.long
 def test_a_restart_finds_the_conversation_wherever_it_has_gone_and_makes_nothing_twice(agent_host):
     host, codex = agent_host, agent_host.account("codex")
     host.sh(REPOSITORY.format("work/tree"))

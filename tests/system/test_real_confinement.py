@@ -133,6 +133,7 @@ def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_i
     assert all(host.exists(f"src/{name}/next") for name in accounts)
 
 
+@pytest.mark.long
 def test_each_agent_keeps_its_conversation_through_a_rename_and_when_it_is_let_out(host):
     accounts = {name: host.account(name) for name in EVERY_PERMISSION}
     host.install(*(each.harness(name, confine=True, args=EVERY_PERMISSION[name]) for name, each in accounts.items()))

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from artifacts import VENV
 from real_agents import script
 from test_real_tasks import in_parallel
@@ -122,6 +123,7 @@ def test_no_dialog_takes_the_night_and_each_answer_arrives(agent_host):
     in_parallel(evening, (CLAUDE, OPENCODE))
 
 
+@pytest.mark.long
 def test_a_full_context_is_tried_once_more_and_one_shots_need_no_permission_to_say_done(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in ARGS}

@@ -4,6 +4,7 @@ import json
 import time
 from datetime import datetime
 
+import pytest
 from host import HOME, STATE_FOLDER
 from real_agents import hours_from_now, script, seconds_of
 from tables import table
@@ -200,6 +201,7 @@ def test_a_one_shot_at_the_limit_is_paused_whatever_it_exits_with_and_however_it
     assert [len(claude.calls()), len(codex.calls())] == [6, 2]
 
 
+@pytest.mark.long
 def test_a_resume_waits_for_the_hours_and_a_newer_answer_ends_a_pause_early(agent_host):
     host = agent_host
     accounts = {"office": host.account("claude-code", "office"), "topped-up": host.account("claude-code")}

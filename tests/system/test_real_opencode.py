@@ -186,6 +186,7 @@ def test_one_shots(agent_host):
     assert "keeps harnessgen's plugin out" in host.wait_event("pure", "start-failed")["MESSAGE"]
 
 
+@pytest.mark.long
 def test_several_that_start_at_once_with_no_database_all_run(agent_host):
     host, opencode, names = agent_host, agent_host.account("opencode"), "abcd"
     host.install(*(opencode.harness(name, prompt=f"task of {name}.", auto_accept=True) for name in names))

@@ -1,12 +1,12 @@
 """Verdicts on what the real agents did, and their second tries."""
 
 import pytest
-from real_agents import script
+from real_agents import long_but_for, script
 from test_real_backlogs import CHECK, TERMINAL, files, git, repository, send
 from test_real_tasks import wait_states
 
 
-@pytest.mark.parametrize("adapter", TERMINAL)
+@pytest.mark.parametrize("adapter", long_but_for(TERMINAL, "codex"))
 def test_a_morning_of_rejections_retries_and_accepts(agent_host, adapter):
     host, account = agent_host, agent_host.account(adapter)
     shell, app = account.shell, repository(host, "app")

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from real_agents import script
 from user_terminal import Terminal
 
@@ -71,6 +72,7 @@ def test_claude_code(agent_host):
     assert (kinds(host, "hung"), kinds(host, "helped")) == (["stalled"], [])
 
 
+@pytest.mark.long
 def test_codex_and_crush(agent_host):
     host, codex, crush = agent_host, agent_host.account("codex"), agent_host.account("crush")
     sandboxed = ["--sandbox", "workspace-write", "--ask-for-approval", "never"]

@@ -130,6 +130,7 @@ def test_a_power_cut_in_the_middle_of_a_wind_down_keeps_the_resume_and_the_machi
     assert len(claude.calls()) == 4
 
 
+@pytest.mark.long
 def test_a_resume_with_no_answer_is_tried_again_later_and_later_and_then_fails_loudly(agent_host):
     host = agent_host
     claude = host.account("claude-code")
@@ -151,6 +152,7 @@ def test_a_resume_with_no_answer_is_tried_again_later_and_later_and_then_fails_l
     assert "no answer" in host.cli("why", "job").stdout
 
 
+@pytest.mark.long
 def test_an_old_answer_in_a_conversation_that_args_choose_does_not_pass_for_a_resume(agent_host):
     host = agent_host
     claude = host.account("claude-code")
@@ -170,6 +172,7 @@ def test_an_old_answer_in_a_conversation_that_args_choose_does_not_pass_for_a_re
     host.wait_event("a", "resumed")
 
 
+@pytest.mark.long
 def test_doctor_calls_a_pause_stale_once_it_has_outlived_its_reset(host):
     window = {"utilization": 98, "resets_at": "2027-01-04T12:00:00Z"}
     host.write(".claude.json", json.dumps({"cachedUsageUtilization": {"utilization": {"five_hour": window}}}))

@@ -161,6 +161,7 @@ def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_fir
 STEPS = {"checking": "codex", "offered": "codex", "queued": "codex", "piped": "claude-code", "unseen": "claude-code"}
 
 
+@pytest.mark.long
 def test_a_task_is_begun_once_whatever_is_killed_at_whichever_step_of_its_hand_over(agent_host):
     """Each harness is frozen at one step, and then all meet the same fate."""
     host = agent_host

@@ -130,6 +130,7 @@ def test_what_would_stop_claude_code_is_seen_and_each_fix_mends_it(host):
 ONLY_PLUGINS = {"strictPluginOnlyCustomization": True}
 
 
+@pytest.mark.long
 def test_what_would_stop_the_other_agents_is_seen_and_each_fix_mends_it(host):
     codex, keyed, opencode = host.account(CODEX), host.account(CODEX, "keyed"), host.account(OPENCODE)
     host.write("old/codex", '#!/bin/sh\necho "codex-cli 0.142.5"\n', executable=True)

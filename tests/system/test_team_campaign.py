@@ -67,6 +67,4 @@ def test_each_task_lands_once_or_not_at_all_and_no_tap_retries_one_twice(agent_h
     faults = Counter(each["of"] for each in noted("fault"))
     assert faults.keys() == set(DECK) and not host.events(None, "state-damaged")
     states = Counter(task["state"] for task in tasks.values())
-    print(
-        f"{dict(faults)}, {POWER_CUTS} power cuts; tasks: {dict(states)}; {len(tapped)} tapped: {Counter(ends.values())}"
-    )
+    print(f"{dict(faults)}; tasks: {dict(states)}; {len(tapped)} tapped; tries: {Counter(ends.values())}")

@@ -189,6 +189,7 @@ def test_tasks_that_are_queued_in_a_turn_blocked_or_in_a_check_are_each_done_onc
 
 
 @pytest.mark.parametrize(("kind", "release"), [("deb", "0.2.0")])
+@pytest.mark.long
 def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_through_apt(agent_host, kind, release):
     host, accounts = agent_host, {"tree": agent_host.account("claude-code"), "plain": agent_host.account("codex")}
     install_deb(host, "/mnt/old")
@@ -203,7 +204,7 @@ def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_t
         account.wait_calls(2, "First.")
         host.wait_event(name, "task-start")
     pids, controller = {name: host.pid(name) for name in accounts}, host.pid(CONTROLLER)
-    checkout = f"{STATE_FOLDER}/worktrees/tree"
+    checkout = host.sh(f"ls -d {STATE_FOLDER}/worktrees/tree*/").stdout.strip()
     assert host.run("git", "-C", checkout, "status", "--porcelain").stdout == " M f\n?? untracked\n"
 
     install_deb(host, "/mnt/new")
@@ -217,6 +218,9 @@ def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_t
     assert [task["state"] for task in host.json("tasks", "--all")] == ["done"] * 4
     assert [len(account.calls()) for account in accounts.values()] == [5, 5]
     assert host.sh("cd work/plain; cat f untracked second").stdout == "half\nrest\nnew\n2\n"
-    host.sh("cd app; harnessgen accept tree")
-    assert host.sh("cd app; cat f untracked second").stdout == "1\nhalf\nrest\nnew\n2\n"
+    host.cli("accept", *(task["id"] for task in host.json("tasks", "tree", "--all")))
+    assert host.read("app/second") == "2\n"
+    # A task that began with no branch of its own lands nothing that its agent did not commit.
+    kept = host.sh("git -C app show harness-saved/tree:f harness-saved/tree:untracked").stdout
+    assert kept == "1\nhalf\nrest\nnew\n" and "harness-saved/tree" in host.events("tree", "worktree")[-1]["MESSAGE"]
     assert not host.events(None, "fault")

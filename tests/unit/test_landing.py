@@ -392,6 +392,29 @@ def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(request,
     assert step > 20
 
 
+def test_a_clone_outlives_a_kill_while_it_was_given_the_refs_of_another_agent_s_task(paths, tmp_path, monkeypatch):
+    monkeypatch.setattr(stale_locks, "STALE_AFTER", 0.05)
+    shop = Workshop(paths, tmp_path / "repo", confine=True)
+    agent, other, theirs = shop.agent(), shop.agent("b"), shop.task(landing="harness/b")
+    git(shop.repo, "update-ref", "refs/harnessgen/base/gone", "HEAD")
+    agent.do(shop.task(), "touch one; git pack-refs --all")
+    other.do(theirs, "touch theirs")
+    git(shop.repo, "update-ref", "-d", "refs/harnessgen/base/gone")
+    locks = f"{branches.base_of(theirs.branch)}.lock packed-refs.lock packed-refs.new"
+    agent.sh(f"cd .git; mkdir -p refs/harnessgen/base; touch {locks}")
+    assert agent.do(shop.task(), "touch two").findings.commits
+    assert shop.files("harness/a") == {"one", "two"}
+
+
+def test_a_fetch_leaves_the_lock_of_a_commit_that_the_agent_is_making(paths, tmp_path, monkeypatch):
+    monkeypatch.setattr(stale_locks, "STALE_AFTER", 0.05)
+    shop = Workshop(paths, tmp_path / "repo", confine=True)
+    (agent := shop.agent()).place.arrange(None)
+    agent.sh(f"touch one; {COMMIT} One; touch .git/index.lock")
+    agent.place.fetch()
+    assert shop.files("harness/a") == {"one"} and agent.sh("ls .git/*.lock") == ".git/index.lock"
+
+
 def is_only_a_read(arguments):
     """A cut there is the same as one after the last write."""
     reads = ("rev-parse", "log", "merge-base", "for-each-ref", "symbolic-ref", "config", "worktree", "diff-tree")
