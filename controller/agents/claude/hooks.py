@@ -1,12 +1,13 @@
 """What we answer at each of Claude Code's hook events. Each hook imports only what it needs."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from ...base.paths import Paths
 from ...base.values import frozen
 from ...model.readings import Report
-from ...store import reports, stop_warnings
+from ...store import harness_folders, reports, stop_warnings
 from ..hook_calls import Call
 from ..shared.records import Record, text
 from ..shared.wind_down import (
@@ -145,7 +146,11 @@ HOOKS = {
 
 
 def answer(event: str, call: Call) -> Record | None:
-    return HOOKS[event].answer(call) if event in HOOKS else None
+    if event == "StatusLine":  # from a launch of 0.2.0, whose limits have to hold until its turn is over
+        file = harness_folders.make(call.paths, call.name) / f"{harness_folders.TO_COLLECT}{call.pid}"
+        harness_folders.write(file, json.dumps(call.payload))
+        return None
+    return HOOKS[event].answer(call)
 
 
 def passes(tool: str, arguments: object, scope: Scope) -> bool:

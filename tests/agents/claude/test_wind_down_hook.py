@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harnessgen.controller.agents.claude import hooks
+from harnessgen.controller.agents.claude import hooks, status_line
 from harnessgen.controller.agents.hook_calls import Call
 from harnessgen.controller.agents.shared.wind_down import MOST_REFUSALS
 from harnessgen.controller.base.paths import Paths
 from harnessgen.controller.base.values import replace
 from harnessgen.controller.model.readings import Report, StopWarning
-from harnessgen.controller.store import faults, harness_folders, reports, stop_warnings
+from harnessgen.controller.store import harness_folders, reports, stop_warnings
 from harnessgen.controller.store.handoff import handoff_folder
 from harnessgen.controller.systemd.terminal import Terminal
 
@@ -160,6 +160,7 @@ def test_a_subagent_is_bound_by_its_parents_mode(paths, attended):
     assert reports.read(paths, "a").permission_mode == "bypassPermissions"
 
 
-def test_an_event_that_we_do_not_listen_for_is_no_fault(paths):
-    assert hook(paths, "{}", event="Unheard") is None
-    assert faults.read_of_run(paths, "a") is None
+def test_the_figures_of_a_turn_that_began_before_an_upgrade_still_arrive(paths):
+    assert hook(paths, (SAMPLES / "statusline-near-limit.json").read_text(), event="StatusLine") is None
+    status_line.collect(paths, "a")
+    assert [reading.percent for reading in reports.read(paths, "a").readings] == [97.4, 10]
