@@ -36,7 +36,7 @@ from .upgrading import is_upgraded
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
 WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
-WITH_RESTING_AGENTS_EVERY = timedelta(minutes=1)
+WITH_RESTING_AGENTS_EVERY = timedelta(minutes=2)
 CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
 LOOK_AT_TASKS_EVERY = 0.25

@@ -13,10 +13,11 @@ from . import answering
 from .context import Context
 from .workplace import Workplace
 
-LOOK_EVERY = 10  # seconds
-# No Python starts unless the branch has moved. A fetch that fails is tried again with the next commit.
+AFTER = 4  # seconds, so that a burst of commits is one fetch, and none is in the way between two tasks
+# No process starts unless the branch has moved. A fetch that fails is tried again with the next commit.
 _WHEN_IT_MOVES = f"""log=$1 seen=$2; shift 2; : >"$seen"
-while sleep {LOOK_EVERY}; do [ -e "$log" ] && ! [ "$seen" -nt "$log" ] && : >"$seen" && "$@"; done &"""
+tail -n 0 -s {AFTER} -F "$log" 2>/dev/null | while read -r _; do
+[ "$seen" -nt "$log" ] || {{ sleep {AFTER}; : >"$seen"; "$@" </dev/null; }}; done &"""
 
 
 def start_beside(paths: Paths, name: str, tree: Worktree) -> None:

@@ -4,12 +4,12 @@ import time
 
 from host import HOME
 from real_agents import hours_from_now, script
-from rehearsals import IDENTITY, repository
+from rehearsals import ALONE, IDENTITY, repository
 from rig import PYTHON, measure_on, show, with_agents
 
 ADAPTERS = {"claude-code": "claude", "codex": "codex"}
 EACH = 5
-SECONDS = 90
+SECONDS = 120  # in which the controller decides once, however idle they are
 ANSWER_TAKES = 5
 USER = "/sys/fs/cgroup/user.slice/user-1000.slice/user@1000.service"
 # As `harnessgen add` writes them.
@@ -77,7 +77,9 @@ def history(wheel):
 def _tables(accounts, prompts, **keys):
     hours = hours_from_now(-1, 5)
     return [
-        account.harness(f"{adapter}{n}", first_prompt=prompts[adapter], operating_hours=hours, **NIGHT, **keys)
+        account.harness(
+            f"{adapter}{n}", args=ALONE[adapter], first_prompt=prompts[adapter], operating_hours=hours, **NIGHT, **keys
+        )
         for adapter, account in accounts.items()
         for n in range(EACH)
     ]
@@ -90,7 +92,9 @@ def _work(account):
 def _start_bare(host, account, prompt):
     workdirs = [f"{HOME}/bare/{account.adapter}{n}" for n in range(EACH)]
     account.trust(*workdirs)
+    command = (ADAPTERS[account.adapter], *ALONE[account.adapter])
     for workdir in workdirs:
+        host.run("git", "clone", "-q", "app", workdir)
         unit = (
             "--slice=bare",
             "-pType=forking",
@@ -100,7 +104,7 @@ def _start_bare(host, account, prompt):
         # With these, tmux would move the pane out into a scope of its own.
         unit += ("-pUnsetEnvironment=DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR",)
         tmux = ("tmux", "-u", "-S", f"{workdir}.socket", "new-session", "-d", "-x", 160, "-y", 50)
-        host.run("systemd-run", "--user", "--quiet", *unit, *tmux, ADAPTERS[account.adapter], prompt)
+        host.run("systemd-run", "--user", "--quiet", *unit, *tmux, *command, prompt)
 
 
 def _calls(accounts):
