@@ -34,6 +34,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("promise", "owner", "name", "planted"), FAULTS.values(), ids=list(FAULTS))
+@pytest.mark.long
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, owner, name, planted):
     monkeypatch.setattr(owner, name, planted)
     expectations.keep_only(promise, monkeypatch)

@@ -40,6 +40,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seed", range(1, years))
 
 
+@pytest.mark.long
 def test_the_years_take_every_event_and_run_every_kind_of_harness(tmp_path, monkeypatch):
     missing = {*get_args(Input), *MUST_HAPPEN}
     for seed in range(5):  # one year may lack something rare by chance
@@ -166,6 +167,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.long
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, fault):
     promise, module, name, plant = FAULTS[fault]
     monkeypatch.setattr(module, name, plant(getattr(module, name)))

@@ -58,6 +58,7 @@ FAULTS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("promise", "module", "name", "plant"), FAULTS.values(), ids=list(FAULTS))
+@pytest.mark.long
 def test_a_planted_fault_breaks_its_promise(tmp_path, monkeypatch, promise, module, name, plant):
     monkeypatch.setattr(module, name, plant(getattr(module, name)))
     expectations.keep_only(promise, monkeypatch)

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import pytest
 from host import CONFIG, HOME
 from tables import EVENING, harness, table
 from test_real_confinement import CLAUDE, CODEX, EVERY_PERMISSION, SAID, repository
@@ -41,6 +42,7 @@ def test_a_linked_config_is_edited_and_no_harness_may_do_that(host):
     assert host.read(CONFIG).startswith("# mine\n") and 'harnesses = ["a"]' in host.read(CONFIG)
 
 
+@pytest.mark.long
 def test_an_agent_keeps_all_its_work_through_a_rename_and_leaves_it_when_removed(agent_host):
     host = agent_host
     host.sh("git config --global user.name Dev; git config --global user.email dev@example.org")

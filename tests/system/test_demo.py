@@ -56,6 +56,7 @@ def test_the_demo_has_work_done_and_reports_it(demo, tmp_path, has_npm):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long
 def test_ctrl_c_deletes_the_demos_host(demo, tmp_path):
     assert "$ packaging/install\n" in demo.stdout
     assert f"demo-{demo.pid}" in hosts()

@@ -100,6 +100,7 @@ def test_three_commands_and_the_agents_own_dialogs_make_a_night(new_machine):
     declined.wait_text("[exit 0]")
 
 
+@pytest.mark.long
 def test_add_and_start_say_what_is_wrong_and_change_nothing_by_halves(agent_host):
     host, later = agent_host, {"operating_hours": hours_from_now(2, 6)}
     claude = host.account("claude-code", "own")

@@ -37,7 +37,7 @@ def send(host, *to, **tasks):
     return host.cli("send", *to, "--each", "--file", "-", input=listed)
 
 
-@pytest.mark.parametrize("adapter", long_but_for(TERMINAL, "claude-code", "opencode"))
+@pytest.mark.parametrize("adapter", long_but_for(TERMINAL, "claude-code"))
 def test_a_night_with_a_mess_lands_exactly_what_passed(agent_host, adapter):
     host, account = agent_host, agent_host.account(adapter)
     shell, kinds = (

@@ -91,6 +91,7 @@ def test_a_cap_of_0_spends_nothing_and_a_model_with_no_price_is_held(agent_host)
     assert host.is_down("crush") and host.is_down("claude")
 
 
+@pytest.mark.long
 def test_tokens_wind_down_and_a_fork_is_counted_once(agent_host):
     host = agent_host
     claude, codex, opencode = accounts_of(host, "claude-code", "codex", "opencode")

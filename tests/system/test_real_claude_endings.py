@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from real_agents import script
 from tables import table
 
@@ -13,6 +14,7 @@ def limit_headers(claim, **more):
     return {f"anthropic-ratelimit-unified-{key}": value for key, value in fields.items()}
 
 
+@pytest.mark.long
 def test_errors_are_retried_or_told_and_one_models_limit_pauses_only_who_met_it(agent_host):
     host = agent_host
     claude, signed_out = host.account("claude-code"), host.account("claude-code", "signed-out")

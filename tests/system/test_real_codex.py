@@ -114,6 +114,7 @@ def test_past_the_threshold_codex_saves_its_work_and_goes_on_after_the_pause(age
         assert (shown["session"], shown["restart_count"]) == (sessions[name], 0)
 
 
+@pytest.mark.long
 def test_a_goal_goes_on_after_a_pause_or_an_error_or_its_user_is_told(agent_host):
     host = agent_host
     limits = {"near": "pause", "walled": "pause", "unpaused": "off", "failed": "off"}

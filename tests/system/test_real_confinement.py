@@ -78,6 +78,7 @@ def test_no_mistake_of_any_agent_gets_through_and_unconfined_each_does(host):
     assert len(planted().split()) == 6
 
 
+@pytest.mark.long
 def test_each_agent_keeps_its_conversation_when_it_is_confined_and_rm_rf_costs_it_one_task(host):
     accounts = {name: host.account(name) for name in EVERY_PERMISSION}
     tables = []

@@ -3,6 +3,7 @@
 import time
 from fnmatch import fnmatch
 
+import pytest
 from host import HOME, STATE_FOLDER
 from real_agents import hours_from_now, script
 from tables import table
@@ -86,6 +87,7 @@ def assert_every_file_is_declared(host):
         assert found and [path for path in found if not any(fnmatch(path, each) for each in patterns)] == []
 
 
+@pytest.mark.long
 def test_a_close_at_a_permission_prompt_is_resumed_and_a_stopped_one_shot_is_not(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")
@@ -134,6 +136,7 @@ def test_a_close_at_a_permission_prompt_is_resumed_and_a_stopped_one_shot_is_not
         assert [len(account.calls(words)) for words in ("the old job", "the new job")] == [1, 1]
 
 
+@pytest.mark.long
 def test_a_pause_holds_a_newcomer_repeats_no_finished_work_and_ends_with_the_controller_down(agent_host):
     host = agent_host
     claude = host.account("claude-code")

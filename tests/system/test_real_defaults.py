@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from host import HOME
 from real_agents import script
 from test_real_tasks import GIT, in_parallel, times_said, wait_states
@@ -17,6 +18,7 @@ ODD_TASKS = [
 WATCH = "while :; do grep -ahsz 'PRIV[A]TE' /proc/[0-9]*/cmdline >>/tmp/seen; sleep 0.1; done"
 
 
+@pytest.mark.long
 def test_any_text_arrives_once_and_is_on_no_command_line(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in ("claude-code", "codex", "opencode", "crush")}

@@ -159,6 +159,7 @@ def test_the_limit_pauses_a_whole_account_and_each_cut_turn_resumes_once_after_a
     assert host.told("apart") == []
 
 
+@pytest.mark.long
 def test_a_one_shot_at_the_limit_is_paused_whatever_it_exits_with_and_however_it_was_fired(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

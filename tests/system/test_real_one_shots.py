@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from host import HOME
 from real_agents import script
 
@@ -45,6 +46,7 @@ def test_each_agent_does_its_task_outside_git_and_leaves_a_readable_log(agent_ho
         assert "mock error" in host.cli("logs", f"{name}-failing").stdout
 
 
+@pytest.mark.long
 def test_daily_tokens_closes_a_resident_agent_until_it_is_raised(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

@@ -86,6 +86,7 @@ def test_a_terminal_is_asked_for_permission_takes_tasks_and_loses_no_turn(agent_
     assert "made-up-token" not in json.dumps([host.told("a"), host.json("events"), conversation])
 
 
+@pytest.mark.long
 def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_limit_and_an_error(agent_host):
     host, opencode = agent_host, agent_host.account("opencode")
     shell = opencode.shell
@@ -115,7 +116,7 @@ def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_limit_and_an_error(a
     assert "in bash until [ -e" in stalled["attention"]["detail"]
 
     host.reload(*config(CLOSED))
-    host.wait_for(lambda: host.exists("/run/user/1000/harnessgen/wind-down-a"), "the wind-down")
+    host.wait_for(lambda: host.exists("/run/user/1000/harnessgen/warnings/a/wind-down"), "the wind-down")
     host.run("touch", "enough")
     host.run("kill", sleeper)
     assert "Save your work and stop" in opencode.wait_calls(4)[2]["last"]
@@ -141,6 +142,7 @@ def test_a_terminal_meets_a_stall_a_close_the_wind_down_the_limit_and_an_error(a
 
 
 @pytest.mark.core
+@pytest.mark.long
 def test_one_shots(agent_host):
     host, opencode, walled = agent_host, agent_host.account("opencode"), agent_host.account("opencode", "walled")
     shell = opencode.shell

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from real_agents import script
 from test_real_claude_endings import UNSUPERVISED, limit_headers
 
@@ -54,6 +55,7 @@ def test_paid_usage_pauses_unless_it_was_asked_for(agent_host):
     assert host.exists("work/pays/made") and host.events("pays", "paused") == []
 
 
+@pytest.mark.long
 def test_an_agent_that_goes_round_in_circles_is_stopped_and_its_owner_told(agent_host):
     host, claude = agent_host, agent_host.account("claude-code")
     loop = script(*[claude.shell("sleep 1; ls nothing")] * 45)

@@ -19,6 +19,7 @@ def binds(can_boot):
     return [installed()]
 
 
+@pytest.mark.long
 def test_a_prompt_is_settled_only_by_its_own_button_and_allowed_only_if_it_is_shown_whole(agent_host):
     host, phone = agent_host, Ntfy(agent_host)
     claude, codex, opencode = map(host.account, (CLAUDE, CODEX, OPENCODE))

@@ -1,5 +1,6 @@
 """Sending a backlog and changing the queue, with the real Claude Code."""
 
+import pytest
 from host import HOME
 from real_agents import script
 from user_terminal import Terminal
@@ -23,6 +24,7 @@ def states(host, *words):
     return [(int(task["id"]), task["state"]) for task in host.json("tasks", *words)]
 
 
+@pytest.mark.long
 def test_a_backlog_is_sent_twice_rearranged_and_rescued_from_a_harness_that_has_left(agent_host):
     host, claude = agent_host, agent_host.account("claude-code")
     old, new = claude.harness("old", **KEYS, **QUICK_CLOSE), claude.harness("new", **KEYS)

@@ -171,6 +171,7 @@ def test_a_terminal_agent_s_dollars_are_counted_once_through_a_subagent_a_clear_
         assert "over-budget" in host.wait_told(name, "over-budget")
 
 
+@pytest.mark.long
 def test_one_shots_are_stopped_at_their_caps_and_that_is_no_failure(agent_host):
     host = agent_host
     claude, codex, crush = map(host.account, ("claude-code", "codex", "crush"))

@@ -34,6 +34,7 @@ def dollars(models):
     return pytest.approx(sum(RATES[model] for model in models) * OUTPUT / 1e6, abs=0.002)  # the rest is input
 
 
+@pytest.mark.long
 def test_a_task_has_its_own_cost_model_and_limits(agent_host):
     host = agent_host
     accounts = {adapter: host.account(adapter) for adapter in MODELS}

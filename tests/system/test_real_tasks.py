@@ -113,6 +113,7 @@ ODD = ["/clear", "!touch ran", "-h 'a' \"b\" $(touch ran) `c`\n\n  second line Ã
 
 
 @pytest.mark.core
+@pytest.mark.long
 def test_an_idle_agent_takes_any_text_in_the_same_process_and_a_person_comes_first(agent_host):
     host = agent_host
     accounts = {name: host.account(name) for name in AUTONOMOUS}
@@ -212,6 +213,7 @@ def test_a_task_is_begun_once_whatever_is_killed_at_whichever_step_of_its_hand_o
     assert [times_said(accounts[kind], f" {name}.") for name, kind in STEPS.items()] == [3] * len(STEPS)
 
 
+@pytest.mark.long
 def test_the_fallback_one_shots_idle_prompts_and_bad_input(agent_host):
     host = agent_host
     claude, codex, crush = map(host.account, ("claude-code", "codex", "crush"))

@@ -1,5 +1,6 @@
 """The keys `wind_down` and `worktree`, with the real agents."""
 
+import pytest
 from host import HOME
 from real_agents import hours_from_now, script
 
@@ -13,6 +14,7 @@ def subjects(host, branch):
     return host.run("git", "-C", "repo", "log", "--format=%s", branch).stdout.splitlines()
 
 
+@pytest.mark.long
 def test_each_agent_saves_its_work_in_its_worktree_before_the_cut_and_goes_on_there(agent_host):
     host = agent_host
     claude, codex = host.account("claude-code"), host.account("codex")

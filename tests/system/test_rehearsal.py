@@ -173,6 +173,7 @@ def test_what_would_stop_the_other_agents_is_seen_and_each_fix_mends_it(host):
     assert "new: its agent's version has changed" in host.cli("send", "new", "Work.").stderr
 
 
+@pytest.mark.long
 def test_the_checkout_setup_commit_and_checks_are_tried_and_work_in_hand_is_left_alone(host):
     claude, with_env = host.account(CLAUDE), "echo .env >.gitignore; echo API_URL=x >.env"
     names = ("branch", "hook", "env", "setup", "tool", "signed", "busy", "own")

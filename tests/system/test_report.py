@@ -13,6 +13,7 @@ SECRET = "made-up-secret-of-the-report"
 WORK = 4  # seconds
 
 
+@pytest.mark.long
 def test_each_agents_night_is_told_though_the_controller_was_down_and_the_power_was_cut(agent_host):
     host = agent_host
     claude, codex, crush = map(host.account, ("claude-code", "codex", "crush"))

@@ -1,5 +1,6 @@
 """`harnessgen top` in a real terminal, against real units."""
 
+import pytest
 from host import is_near
 from real_agents import script
 from tables import EVENING, harness
@@ -67,6 +68,7 @@ def test_its_keys_steer_real_units(host):
     terminal.wait_text("[exit 0]")
 
 
+@pytest.mark.long
 def test_it_opens_the_review_of_a_real_agents_tasks_and_comes_back(agent_host):
     host, claude = agent_host, agent_host.account("claude-code")
     table = claude.harness("app", worktree=True, args=["--permission-mode=acceptEdits", "--allowedTools=Bash"])

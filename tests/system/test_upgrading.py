@@ -18,8 +18,8 @@ KINDS = ("deb", "wheel")
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("parametrize"):  # it names its own
         return
-    pairs = itertools.product if metafunc.config.getoption("--long") else zip
-    metafunc.parametrize(("kind", "release"), list(pairs(KINDS, artifacts.RELEASES)))
+    pairs = list(itertools.product(KINDS, artifacts.RELEASES))
+    metafunc.parametrize(("kind", "release"), pairs if metafunc.config.getoption("--long") else pairs[-1:])
 
 
 @pytest.fixture
@@ -144,6 +144,7 @@ def earned(task):
 
 
 @pytest.mark.parametrize(("kind", "release"), [("wheel", "0.2.0")])
+@pytest.mark.long
 def test_tasks_that_are_queued_in_a_turn_blocked_or_in_a_check_are_each_done_once(agent_host, kind, release):
     host = agent_host
     install_wheel(host, "/mnt/old")

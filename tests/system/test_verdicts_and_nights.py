@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from host import HOME
 from real_agents import script
 from rehearsals import CLAUDE, CODEX, CRUSH, IDENTITY, OPENCODE, Verdict, for_tonight, repository
@@ -74,6 +75,7 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("names", groups, ids=lambda group: group[0])
 
 
+@pytest.mark.long
 def test_the_verdict_is_what_the_night_then_does(agent_host, names):
     host, tables, steps = agent_host, [], {}
     host.sh(IDENTITY)

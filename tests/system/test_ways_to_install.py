@@ -35,7 +35,7 @@ def hours_that_are_closed_now():
     return f"TZ=UTC {(hour + 6) % 24:02}:00-{(hour + 7) % 24:02}:00"
 
 
-@pytest.mark.parametrize("way", ["pip", "pipx"])
+@pytest.mark.parametrize("way", ["pip", pytest.param("pipx", marks=pytest.mark.long)])
 def test_it_runs_a_harness_once_the_checkout_is_gone(host, way):
     host.sh(FIRST_INSTALL[way], env=OFFLINE)
     host.write_config(harness("a", backend="tmux"))
@@ -43,6 +43,7 @@ def test_it_runs_a_harness_once_the_checkout_is_gone(host, way):
 
 
 @pytest.mark.parametrize("way", UPGRADE)
+@pytest.mark.long
 def test_an_upgrade_keeps_every_pid_intent_and_lease(host, way):
     assert "harness.toml" in host.sh(FIRST_INSTALL[way], env=OFFLINE).stdout
     host.reload(

@@ -143,6 +143,7 @@ def check_a_new_address_that_is_taken(host, sender):
     host.wait_starts("later", 6)
 
 
+@pytest.mark.long
 def test_a_flood_delays_no_close_and_stays_within_its_memory(host):
     sender = Sender(host)
     # A host may have no memory controller. This limit the kernel always keeps.
