@@ -65,17 +65,11 @@ BROKEN = {
 }
 
 
-def pytest_generate_tests(metafunc):
-    names = [*WORKING, *BROKEN]
-    groups = (
-        [names[start::4] for start in range(4)]
-        if metafunc.config.getoption("--long")
-        else [["claude-job", "old-wire-api"]]
-    )
-    metafunc.parametrize("names", groups, ids=lambda group: group[0])
+GROUPS = [[*WORKING, *BROKEN][start::4] for start in range(4)]
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("names", GROUPS, ids=lambda group: group[0])
 def test_the_verdict_is_what_the_night_then_does(agent_host, names):
     host, tables, steps = agent_host, [], {}
     host.sh(IDENTITY)
