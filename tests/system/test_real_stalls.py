@@ -89,6 +89,10 @@ def test_codex_and_crush(agent_host):
         codex.harness("loop", prompt=script(*[in_a_script("ls nothing")] * 10, {"until": "go"}), auto_accept=True),
         crush.harness("crush", prompt=script(crush.shell(HANG)), auto_accept=True, stall_action="restart", **QUICK),
     )
+    # First, as after a minute it leaves the command in the background and ends.
+    assert host.wait_told("crush", "stalled") == ["stalled"]  # this version could not reopen its conversation
+    assert host.describe("crush")["attention"]["detail"] == "no progress for 5s in bash sleep 900"
+
     assert host.wait_told("loop", "failed") == ["failed"]
     assert "10 times in a row: exec ls nothing" in host.wait_event("loop", "stall")["MESSAGE"]
     assert "ls nothing" not in str(host.told("loop"))
@@ -98,9 +102,6 @@ def test_codex_and_crush(agent_host):
     assert "sleep 900" not in str(host.told("hung"))
     assert codex.wait_calls(1, RESUMED)[0] in codex.calls("write_stdin")  # in the same conversation
     host.cli("stop", "hung")
-
-    assert host.wait_told("crush", "stalled") == ["stalled"]  # this version could not reopen its conversation
-    assert host.describe("crush")["attention"]["detail"] == "no progress for 5s in bash sleep 900"
 
     busy = host.describe("busy")
     assert (busy["activity"], busy["tool"], kinds(host, "busy")) == ("working", f"exec {SPIN}", [])

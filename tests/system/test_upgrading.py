@@ -196,8 +196,9 @@ def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_t
     install_deb(host, "/mnt/old")
     host.sh(IDENTITY)
     skips = {"tree": "--dangerously-skip-permissions", "plain": "--dangerously-bypass-approvals-and-sandbox"}
-    keys = {"tree": {"workdir": repository(host, "app"), "worktree": True}, "plain": {}}
+    keys = {"tree": {"workdir": repository(host, "app"), "worktree": True}, "plain": {"first_prompt": "Hello."}}
     host.install(*(each.harness(name, args=[skips[name]], **keys[name]) for name, each in accounts.items()))
+    accounts["plain"].wait_calls(1)
     for name, account in accounts.items():
         steps = account.shell("echo half >>f; echo new >untracked"), account.shell("echo rest >>f") | {"until": "go"}
         host.cli("send", name, f"First. {script(*steps, {})}", "--check", "grep -q rest f")
@@ -217,7 +218,7 @@ def test_tasks_in_a_worktree_and_in_a_plain_folder_keep_their_uncommitted_work_t
     host.wait_for(lambda: all(task["ended_at"] for task in host.json("tasks", "--all")), "the tasks to end")
 
     assert [task["state"] for task in host.json("tasks", "--all")] == ["done"] * 4
-    assert [len(account.calls()) for account in accounts.values()] == [5, 5]
+    assert [len(account.calls()) for account in accounts.values()] == [5, 6]
     assert host.sh("cd work/plain; cat f untracked second").stdout == "half\nrest\nnew\n2\n"
     host.cli("accept", *(task["id"] for task in host.json("tasks", "tree", "--all")))
     assert host.read("app/second") == "2\n"
