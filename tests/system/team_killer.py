@@ -54,6 +54,7 @@ def kill_git():
 
 def run(seed, topic):
     chance, killed_at = random.Random(seed), dict.fromkeys(TEAM, time.monotonic())
+    listener_killed_at = time.monotonic()
     while True:
         for victim in chance.sample(DECK, len(DECK)):
             if victim == "listener":
@@ -67,7 +68,8 @@ def run(seed, topic):
                     command.kill()
                 case "controller":
                     kill("harnessgen.service", victim)
-                case "listener":
+                case "listener" if time.monotonic() - listener_killed_at > LEAST_LIFE:  # or it could act on no tap
+                    listener_killed_at = time.monotonic()
                     kill("harnessgen-phone.service", victim)
                 case "git":
                     kill_git()
