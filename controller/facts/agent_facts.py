@@ -54,17 +54,18 @@ def read(paths: Paths, facts: Facts, names: Collection[str], now: datetime, *, c
         facts,
         launches=_of_kind("run", values),
         accounts=_of_kind("account", values),
-        recounts={key.partition(" ")[2]: values[key] for key in recounts if key in values},
+        recounts=_of_kind("recount", values),
         unread=frozenset(name for name in names if {f"run {name}", f"recount {name}"} & errors.keys()),
         turns={**facts.turns, **{name: observation.turn for name, (observation, _, _) in seen.items()}},
         waiting={name: waiting for name, (_, waiting, _) in seen.items() if waiting},
         progress={name: progress for name, (_, _, progress) in seen.items() if progress},
     )
     asked = read_apart({f"clients {name}": ask for name, ask in observing.client_checks(paths, agents).items()})
-    facts = replace(facts, attached=frozenset(key.partition(" ")[2] for key, there in asked.values.items() if there))
+    facts = replace(facts, attached=frozenset(_of_kind("clients", asked.values)))
     keys = read_apart({f"keys {name}": ask for name, ask in observing.key_checks(paths, facts, agents).items()})
-    typed_at = {key.partition(" ")[2]: moment for key, moment in keys.values.items()}
-    facts = replace(facts, typed_at=typed_at, unreachable=observing.unreachable(paths, facts, agents))
+    facts = replace(
+        facts, typed_at=_of_kind("keys", keys.values), unreachable=observing.unreachable(paths, facts, agents)
+    )
     faults = {_fault(*key.split(" ", 1)): details for key, details in errors.items()}
     observations = {name: observation for name, (observation, _, _) in seen.items()}
     return AgentFacts(facts, agents, observations, faults, {} if errors else resting(observations, read_at))
