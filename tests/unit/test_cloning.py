@@ -244,7 +244,8 @@ def test_a_worktree_becomes_a_clone_in_mid_task_whenever_the_power_is_cut(shop, 
         agent = shop.agent(name)
         assert agent.sh("git status -sb; git -C lib log --format=%s") == f"## {task.branch}\nA  y\n?? z\nWork", step
         agent.finish(task)
-        assert {"x", "y", "z"} <= shop.files(f"harness/{name}") and name not in git(shop.repo, "worktree", "list")
+        assert {"x", "y", "z"} <= shop.files(f"harness/{name}")
+        assert len(git(shop.repo, "worktree", "list").splitlines()) == 1
         if not was_cut:
             break
     assert step > 5
