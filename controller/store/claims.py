@@ -1,14 +1,16 @@
 """Claims on the jobs that we queue, by which a unit's hooks tell them from an operator's `systemctl`.
 
 A claim is made before the call and given the job's id after it, so a controller that is killed in
-between is still not taken for the operator.
+between is still not taken for the operator. Its maker holds a lock on it meanwhile.
 """
 
+import fcntl
+import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from ..base.files import try_remove
 from ..base.paths import Paths
@@ -36,10 +38,14 @@ def _path(paths: Paths, kind: Kind, name: str) -> Path:
 def claiming(paths: Paths, kind: Kind, name: str) -> Iterator[Callable[[int | None], object]]:
     """Gives a function that records the job's id, if known. Raises OSError if no claim can be made."""
     paths.mend_runtime_folder()
-    drop(paths, kind, name)
+    path, draft = _path(paths, kind, name), paths.runtime / f".claim.{os.getpid()}.new"
+    if not path.is_file():
+        try_remove(path)
     # The id goes to this very file: once a hook has dropped the claim, it does not come back.
-    with _path(paths, kind, name).open("wb", buffering=0) as file:
+    with draft.open("wb", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
         file.write(f"{time.monotonic()}".encode())
+        draft.replace(path)  # in one step, as a hook may be looking for another tick's claim on the same job
         yield lambda job: job is None or file.write(f" {job}".encode())
 
 
@@ -67,6 +73,12 @@ def drop_if_queued(paths: Paths, kind: Kind, name: str) -> None:
         drop(paths, kind, name)
 
 
-def drop_all(paths: Paths, name: str) -> None:
-    for kind in get_args(Kind):
-        drop(paths, kind, name)
+def drop_stop(paths: Paths, name: str) -> None:
+    """Spares one whose call is under way: a tick that is late may yet stop the next run."""
+    with suppress(OSError), open(_path(paths, "stop", name), "rb", opener=_without_waiting) as file:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        drop(paths, "stop", name)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)

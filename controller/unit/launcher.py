@@ -26,7 +26,9 @@ def main(paths: Paths, name: str) -> int:
     try:
         taken = passes.take(paths, name)
         if taken and (program_config := taken.program_config_at(paths, name, machine.now())):
-            claims.drop_all(paths, name)
+            claims.drop(paths, "start", name)
+            claims.drop(paths, "restart", name)
+            claims.drop_stop(paths, name)
             _become(paths, name, from_config(paths, name, program_config, note))
         with importing():  # only now, as the rules are most of a launch's cost
             from . import preparing, start_check

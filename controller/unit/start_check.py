@@ -36,7 +36,7 @@ def admits(paths: Paths, name: str) -> bool:
         return False
     claims.drop(paths, "restart", name)
     if claims.read(paths, "stop", name) and not _is_being_stopped(name):
-        claims.drop(paths, "stop", name)
+        claims.drop_stop(paths, name)
     backstop.forget_cut(paths, name)
     if admitted:  # a start claim that is left standing tells the tick not to try again at once
         claims.drop(paths, "start", name)

@@ -67,7 +67,7 @@ def main(paths: Paths, name: str) -> int:
         if note and note.workdir:
             try_remove(catalog.REQUEST_PIPE.path(paths, name))
         launch_notes.drop(paths, name)
-        claims.drop(paths, "stop", name)
+        claims.drop_stop(paths, name)
     claim = claims.read(paths, "start", name)
     if ran and claim and claim.job is not None and claim.job != (job and job.id):
         claims.drop(paths, "start", name)  # of a second tick that raced the first one's start
