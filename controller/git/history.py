@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from typing import NamedTuple
 
 from ..model.tasks import Commit
@@ -10,7 +11,17 @@ from .program import Git
 # No message holds a NUL and no path is empty, so two of them begin a commit.
 _FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ad%x00%B"
 LONGEST_SUBJECT = 200
-MOST_STEPS = 5000  # of a reflog
+MOST_MOVES = 5000
+
+
+class Move(NamedTuple):
+    """An entry of a reflog."""
+
+    id: str
+    at: int  # seconds since 1970
+    action: str
+    date: str  # of the commit, by its author
+    subject: str
 
 
 class Logged(NamedTuple):
@@ -55,10 +66,12 @@ def log(git: Git, *revisions: str) -> list[Logged]:
     return found
 
 
-def reflog(git: Git, ref: str) -> list[tuple[str, str]]:
-    """Where it has been, newest first, each with what took it there."""
-    lines = git.run("log", "-g", f"-{MOST_STEPS}", "--format=%H %gs", ref, "--").split("\n")
-    return [line.partition(" ")[::2] for line in lines if line]
+def reflog(git: Git, *refs: str) -> list[Move]:
+    """Where they have been, newest first. One that does not exist has been nowhere."""
+    options = ("-g", "-z", f"-{MOST_MOVES}", "--date=unix", "--encoding=UTF-8", "--no-diff-merges", "--ignore-missing")
+    listed = git.run("log", *options, "--format=%H %gd %at %gs%n%s", *refs, "--")
+    found = re.findall(r"(\w+) \S*@\{(\d+)\} (\S*) (.*)\n([^\0]*)\0", listed)
+    return [Move(id, int(at), action, date, subject) for id, at, date, action, subject in found]
 
 
 def identities(git: Git, *revisions: str) -> set[str]:

@@ -22,7 +22,7 @@ def caught_up(theirs: Git, branch: str, landing: str, owners: str) -> str | None
 
 
 def _committed_at(git: Git, ref: str) -> set[str]:
-    return {id for id, action in history.reflog(git, ref) if action.startswith("commit")}
+    return {move.id for move in history.reflog(git, ref) if move.action.startswith("commit")}
 
 
 def with_commits_of(git: Git, landing: str, owners: str) -> str | None:

@@ -1,7 +1,7 @@
 """A task's branch: finding its work wherever the agent left it, and putting that on top of the landing branch."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import zip_longest
 from typing import NamedTuple
 
 from . import branches, history, replaying
@@ -29,13 +29,14 @@ class Rebased(NamedTuple):
 
 def _visits(git: Git) -> Visits:
     made, visited = set(), []
-    for (id, action), (before, _) in pairwise([*history.reflog(git, "HEAD"), ("", "")]):
-        if action == OUR_SWITCH:
+    moves = history.reflog(git, "HEAD")
+    for move, before in zip_longest(moves, (each.id for each in moves[1:])):
+        if move.action == OUR_SWITCH:
             break
-        if action.startswith("checkout: "):
-            visited.append(action.rpartition(" ")[2])
-        elif id != before:
-            made.add(id)
+        if move.action.startswith("checkout: "):
+            visited.append(move.action.rpartition(" ")[2])
+        elif move.id != before:
+            made.add(move.id)
     return Visits(frozenset(made), visited)
 
 
@@ -73,9 +74,9 @@ def save(
 
 
 def _before_the_agent(git: Git, landing: str, seen: Visits) -> str | None:
-    entries = history.reflog(git, HEADS + landing)
-    own = (id for id, action in entries if action.startswith("harnessgen: ") or id not in seen.made)
-    return next(own, entries[-1][0] if entries else None)
+    moves = history.reflog(git, HEADS + landing)
+    own = (move.id for move in moves if move.action.startswith("harnessgen: ") or move.id not in seen.made)
+    return next(own, moves[-1].id if moves else None)
 
 
 def _gather(git: Git, tips: Iterable[str], known: Sequence[str], message: str) -> str | None:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from ..agents.shared.records import from_epoch
 from ..base.slowness import stretched
+from ..git import history
 from ..git.program import Answer, Git, GitFailed
 from ..model.tasks import Span
 
 TIMEOUT = 10.0
-MOST_ENTRIES = 5000
 # What a repository's own config could otherwise make git run.
 _QUIET = {
     "core.fsmonitor": "false",
@@ -135,21 +135,21 @@ def made_in(workdir: Path | str) -> list[Commit]:
 
     One that was rebased has its new id, and one that is no longer on any branch is left out.
     """
-    format = "--format=%H%n%gd%n%gs%n%at%n%s"
-    listed = git(workdir, "log", "-g", "-z", f"-{MOST_ENTRIES}", "--date=unix", format, "HEAD", "--")
+    try:
+        moves = history.reflog(reader(workdir), "HEAD")
+    except GitFailed:
+        return []
     made: list[tuple[Commit, list[str]]] = []  # each with its id and those of its rebased copies
     copies: dict[tuple[str, str], list[str]] = {}
     before = ""
-    for entry in reversed((listed or "").split("\0")[:-1]):
-        id, selector, action, written, subject = entry.split("\n", 4)
-        at = from_epoch(int(selector.rpartition("{")[2][:-1]))
+    for id, seconds, action, date, subject in reversed(moves):
         if action.startswith("commit (amend)") and made and before in made[-1][1]:
             made.pop()
-        if at and action.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
-            copies[written, subject] = [id]
-            made.append((Commit(id, subject, at), copies[written, subject]))
+        if (at := from_epoch(seconds)) and action.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
+            copies[date, subject] = [id]
+            made.append((Commit(id, subject, at), copies[date, subject]))
         elif _REBASES.match(action):
-            copies.get((written, subject), []).append(id)
+            copies.get((date, subject), []).append(id)
         before = id
     gone = _on_no_branch(workdir, [id for _, ids in made for id in ids])
     now = ((commit, [id for id in ids if id not in gone]) for commit, ids in made)
