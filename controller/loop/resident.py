@@ -36,11 +36,10 @@ from .upgrading import is_upgraded
 # However steady things look, in case a signal was missed.
 DECIDE_AT_LEAST_EVERY = timedelta(minutes=5)
 WITH_AGENTS_EVERY = timedelta(seconds=10)  # one may have begun to wait for a person
-WITH_RESTING_AGENTS_EVERY = timedelta(minutes=2)
 CATCH_UP_FOR = 5  # seconds; after that, hours matter more
 PING_EVERY = 3  # seconds; each one wakes systemd too
 LOOK_AT_TASKS_EVERY = 0.25
-LOOK_AT_QUIET_ACCOUNTS_EVERY = 30  # with no agent at work. The tick that gives one any reads them first
+LOOK_AT_QUIET_ACCOUNTS_EVERY = 60  # with no agent at work. The tick that gives one any reads them first
 LOOK_AT_FILES_EVERY = 60  # for what inotify cannot see, as on a network file system
 
 
@@ -97,10 +96,12 @@ class Resident:
                 self._soon(self._compare_stamps)
                 self._soon(self._config_due.set)
 
+    def _is_any_at_work(self) -> bool:
+        return not self._outcome.agents.keys() <= self._outcome.resting.keys()
+
     def _are_accounts_due(self) -> bool:
-        is_any_at_work = self._outcome.agents.keys() - self._outcome.resting
         is_old = time.monotonic() - self._accounts_read_at >= LOOK_AT_QUIET_ACCOUNTS_EVERY
-        return bool(self._outcome.facts.accounts and (is_any_at_work or is_old))
+        return bool(self._outcome.facts.accounts and (self._is_any_at_work() or is_old))
 
     def _soon(self, callback: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # the loop has closed, and the process is on its way out
@@ -154,8 +155,7 @@ class Resident:
             )
             lines = [row.line()._replace(rests_on=outcome.resting.get(row.case.name)) for row in rows]
             last_listing.save(paths, lines, self._stamps, now, until)
-        with_agents = WITH_AGENTS_EVERY if outcome.agents.keys() - outcome.resting else WITH_RESTING_AGENTS_EVERY
-        latest = now + (with_agents if outcome.agents else DECIDE_AT_LEAST_EVERY)
+        latest = now + (WITH_AGENTS_EVERY if self._is_any_at_work() else DECIDE_AT_LEAST_EVERY)
         return min(latest, until or latest, daily_report.next_due(outcome.facts, now) or latest)
 
     async def _follow_agents(self) -> None:
@@ -164,8 +164,8 @@ class Resident:
             outcome, names = self._outcome, self._ticker.gatherer.names(self._outcome.facts)
             self._look_at(names)
             if self._are_accounts_due() and not self._tick_due.is_set():
-                self._accounts_read_at, all_rest = time.monotonic(), outcome.agents.keys() <= outcome.resting.keys()
-                if agent_facts.have_accounts_changed(outcome.facts, names, answers_count=all_rest):
+                self._accounts_read_at = time.monotonic()
+                if agent_facts.have_accounts_changed(outcome.facts, names, answers_count=not self._is_any_at_work()):
                     self._tick_due.set()
 
     def _look_at(self, names: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from rig import PYTHON, measure_on, show, with_agents
 
 ADAPTERS = {"claude-code": "claude", "codex": "codex"}
 EACH = 5
-SECONDS = 120  # in which the controller decides once, however idle they are
+SECONDS = {"idle": 300, "working": 120}  # the controller decides once in 300, however idle they are
 ANSWER_TAKES = 5
 USER = "/sys/fs/cgroup/user.slice/user-1000.slice/user@1000.service"
 # As `harnessgen add` writes them.
@@ -40,8 +40,8 @@ def agents(wheel):
             time.sleep(75)  # for start-up work to end, theirs and ours
             groups = {"all": USER, "bare": f"{USER}/bare.slice", **PARTS}
             before, calls = _cpu(host, groups), [_calls(each) for each in (ours, bare)]
-            time.sleep(SECONDS)
-            used = {name: (now - before[name]) / SECONDS for name, now in _cpu(host, groups).items()}
+            time.sleep(SECONDS[state])
+            used = {name: (now - before[name]) / SECONDS[state] for name, now in _cpu(host, groups).items()}
             answers = [_calls(each) - then for each, then in zip((ours, bare), calls, strict=True)]
             assert {row["activity"] for row in host.json("list")} == {state}
             show(f"CPU, 10 agents {state}", used["all"] - used["bare"], "ms/s", most, beside=("bare", used["bare"]))
