@@ -1,12 +1,15 @@
 """When a command may take a harness's name away."""
 
 import pytest
+from bench import Bench, at
 
 from harnessgen.controller.base.errors import Refusal
-from harnessgen.controller.model.config import Config, Harness
+from harnessgen.controller.model.config import Config, Harness, Trigger
 from harnessgen.controller.model.facts import LONG_AGO, Applied, Facts, Retired
+from harnessgen.controller.model.inputs import Received
 from harnessgen.controller.model.phases import Phase
 from harnessgen.controller.model.records import Record
+from harnessgen.controller.model.turns import Turn
 from harnessgen.controller.rules.case import Case
 from harnessgen.controller.rules.life import leaving
 
@@ -29,6 +32,22 @@ def test_removal(harness, phase, activity, refusal):
     else:
         with pytest.raises(Refusal, match=f"a {refusal}.*--cancel"):
             leaving.refuse_removal(case, activity, [])
+
+
+def test_a_turn_that_a_close_cut_is_not_given_up_unasked():
+    bench = Bench()
+    bench.set_turn(Turn(activity="working", last_active=at("12:00")))
+    assert (bench.tick("13:00"), bench.tick("13:15")) == ("leave", "stop")
+    with pytest.raises(Refusal, match="has a turn to finish"):
+        leaving.refuse_removal(bench.decision.case, None, [])
+
+
+def test_nor_is_an_event_that_waits_for_its_hours():
+    bench = Bench(now="14:00", enabled=False, prompt="go", triggers=(Trigger("gh"),))
+    leaving.refuse_removal(bench.decision.case, None, [])
+    bench.step(Received("webhook.gh", "a"))
+    with pytest.raises(Refusal, match="has a run that waits"):
+        leaving.refuse_removal(bench.decision.case, None, [])
 
 
 def test_a_name_that_is_closing_is_waited_for():
