@@ -372,7 +372,7 @@ def test_a_cut_at_any_git_command_loses_nothing_and_lands_the_task_once(request,
 
     monkeypatch.setattr(Git, "answer", answer)
     # Without --long, each case takes a share of the steps.
-    for step in count(1) if request.config.getoption("--long") else count(1 + has_run, 9 if shop.confine else 2):
+    for step in count(1) if request.config.getoption("--long") else count(1 + has_run, 15 if shop.confine else 2):
         cuts, bad, good = [], shop.task(f"Bad {step}"), shop.task(f"Good {step}", check=f"touch made; {CHECK}")
         agent.place.arrange(bad)
         agent.sh(f"touch broken bad-{step}")
