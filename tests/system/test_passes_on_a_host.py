@@ -23,6 +23,7 @@ def test_the_controller_s_jobs_skip_the_hooks_and_a_stale_pass_opens_no_door(hos
     host.install(harness("a", operating_hours=OFFICE), agent("b", "~/stand-in"))
     host.wait_up("a")
     host.wait_up("b")
+    host.stop_controller()  # its tick may take back the pass of the command's, which only costs a process
     host.cli("stop", "--all")
     assert host.read("a.hooks").split() == ["launch"]
     assert host.read("b.hooks").split() == ["launch", "stopped"]
@@ -32,7 +33,6 @@ def test_the_controller_s_jobs_skip_the_hooks_and_a_stale_pass_opens_no_door(hos
         host.run("cp", "a.pass", f"{PASSES}/start-a")
         host.systemctl("start", unit("a"))
 
-    host.stop_controller()
     start_with_the_old_pass()
     assert host.describe("a")["enabled"] is True  # so it was known for the operator's
     host.wait_starts("a", 2)
