@@ -362,6 +362,8 @@ class Year:
         owed = self.owed[name]
         if owed.fired:
             return
+        if self._let_the_last_edit_be_seen(name, "hours"):
+            owed.forget_what_is_over(self.world.now)  # hours that were open for a moment have ended its lease
         owed.week = self._week()
         owed.excused.append(self.world.now)
         self.config[name] = self._harness(name, self.config[name].enabled)
@@ -370,15 +372,20 @@ class Year:
     def edit_enabled(self, name):
         if self.owed[name].fired:
             return
-        if name in self._just_edited:  # a reload ends in a tick, so no edit is undone before one has seen it
-            self.world.tick()
-        self._just_edited.add(name)
+        self._let_the_last_edit_be_seen(name, "enabled")
         self.config[name] = replace(self.config[name], enabled=not self.config[name].enabled)
         self.world.reload(dict(self.config))
         if self.config[name].enabled:
             self.owed[name].enabled = True
         elif self.owed[name].enabled:
             self._stopped(name)
+
+    def _let_the_last_edit_be_seen(self, name, key):
+        """A reload ends in a tick, so no edit is undone before one has seen it. Returns whether there was one."""
+        if is_second := (name, key) in self._just_edited:
+            self.world.tick()
+        self._just_edited.add((name, key))
+        return is_second
 
     def rename(self, name):
         self.world.rename(name)
