@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 from ..agents import programs, versions
 from ..agents.interface import Agent, Inspection, Invocation, LiveLaunch
 from ..agents.registry import AGENTS
+from ..agents.shared.processes import seconds_kept_waiting
 from ..base import machine
 from ..base.errors import Refusal
 from ..base.files import stamps_of
@@ -173,7 +174,9 @@ def _wait_until_ready(
     terminal, began = Terminal(paths, name), time.monotonic()
     last, since = "", began
     while not (ended := how_it_ended()):
-        screen, now = terminal.screen(), time.monotonic()
+        # Claude Code shows auto mode until it has worked out that it lacks it, which a busy machine puts off.
+        now = time.monotonic() - seconds_kept_waiting(launch.pid)
+        screen = terminal.screen()
         seen = agent.observe(launch)
         activity = seen.turn.activity if isinstance(seen.turn, Turn) else "unknown"
         # In a conversation, the words of a dialog may be anyone's, and `needs-input` tells of a prompt.
@@ -188,7 +191,7 @@ def _wait_until_ready(
             return None
         if state == "ready" and now > since + stretched(SETTLES_IN if is_all_there else THE_REST_WITHIN):
             return screen
-        if not state and now > began + stretched(READY_WITHIN):
+        if not state and time.monotonic() > began + stretched(READY_WITHIN):
             ended = f"it is not ready for a prompt after {READY_WITHIN:.0f} seconds"
             break
         time.sleep(LOOK_EVERY)

@@ -117,6 +117,14 @@ def _uptime() -> float:
     return float(_read(f"{PROC}/uptime").split()[0])
 
 
+def seconds_kept_waiting(pid: int) -> float:
+    """How long its main thread has been queued for a processor. 0 if the kernel does not say."""
+    try:
+        return int(_read(f"{PROC}/{pid}/schedstat").split()[1]) / 1e9
+    except OSError:
+        return 0
+
+
 # A look at one agent goes through hundreds of these names, and making a Path of each would be most of its cost.
 
 
