@@ -83,6 +83,11 @@ def make_durable_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
+def without_waiting(path: str, flags: int) -> int:
+    """An opener for `open`, which a FIFO would otherwise block."""
+    return os.open(path, flags | os.O_NONBLOCK)
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -1,10 +1,10 @@
 """Reads a small UTF-8 file that the user names, without hanging on a pipe or a device."""
 
-import os
 import stat
 from pathlib import Path
 
 from ..base.errors import Refusal
+from ..base.files import without_waiting
 
 MIB = 1024 * 1024
 
@@ -44,7 +44,7 @@ def read_bytes(path: Path, most: int) -> bytes:
         if not stat.S_ISREG(path.stat().st_mode):
             raise Unreadable("not a regular file", hint="name a file, not a folder, pipe or device")
         # Non-blocking, in case a pipe has taken the file's place since the check.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        with open(path, "rb", opener=without_waiting) as file:
             return file.read(most) or b""
     except (FileNotFoundError, NotADirectoryError):
         raise Missing("no such file") from None

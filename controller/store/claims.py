@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..base.files import try_remove
+from ..base.files import try_remove, without_waiting
 from ..base.paths import Paths
 from ..base.slowness import stretched
 from . import catalog, documents
@@ -75,10 +75,6 @@ def drop_if_queued(paths: Paths, kind: Kind, name: str) -> None:
 
 def drop_stop(paths: Paths, name: str) -> None:
     """Spares one whose call is under way: a tick that is late may yet stop the next run."""
-    with suppress(OSError), open(_path(paths, "stop", name), "rb", opener=_without_waiting) as file:
+    with suppress(OSError), open(_path(paths, "stop", name), "rb", opener=without_waiting) as file:
         fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         drop(paths, "stop", name)
-
-
-def _without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NONBLOCK)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..base import codec
 from ..base.errors import Refusal
-from ..base.files import make_durable_folder, remove, replace_file
+from ..base.files import make_durable_folder, remove, replace_file, without_waiting
 from ..base.paths import Paths
 from .catalog import File
 
@@ -125,7 +125,7 @@ def damaged_copies(file: File, paths: Paths) -> list[Path]:
 
 def _read_bytes(path: Path, length: int = -1) -> bytes:
     # A pipe in the file's place must not hang a tick.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+    with open(path, "rb", opener=without_waiting) as file:
         return file.read(length) or b""
 
 
