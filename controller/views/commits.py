@@ -147,7 +147,8 @@ def made_in(workdir: Path | str) -> list[Commit]:
             made.pop()
         if (at := from_epoch(seconds)) and action.partition(":")[0].partition(" ")[0] in _MAKES_A_COMMIT:
             copies[date, subject] = [id]
-            made.append((Commit(id, subject, at), copies[date, subject]))
+            shown = os.fsencode(subject).decode(errors="replace")
+            made.append((Commit(id, shown, at), copies[date, subject]))
         elif _REBASES.match(action):
             copies.get((date, subject), []).append(id)
         before = id
